@@ -1,0 +1,1 @@
+"""Stock brains, market brains and the inputs that they read."""

@@ -1,0 +1,184 @@
+"""What a brain sees, and what it must offer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Array, Floats, State, frozen
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class History:
+    """Days by eligible stocks, up to a decision's close. Indexing copies only what it asks for."""
+
+    __slots__ = ("_columns", "_past")
+
+    def __init__(self, past: Floats, columns: Array) -> None:
+        self._past = past
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return len(self._past)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self._past), len(self._columns)
+
+    def __getitem__(self, index: Any) -> Floats:
+        days, *stocks = index if isinstance(index, tuple) else (index,)
+        values: Floats = self._past[days].take(self._columns, axis=-1)
+        return values[..., stocks[0]] if stocks else values
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[:], dtype=dtype)
+
+
+class Week:
+    """Read-only data up to one decision's close. Every array follows `tickers`."""
+
+    __slots__ = ("_timeline", "number")
+
+    def __init__(self, timeline: Timeline, number: int) -> None:
+        self._timeline = timeline
+        self.number = number  # its place on the timeline that `Brain.prepare` received
+
+    def __len__(self) -> int:
+        return self._timeline.count(self.number)
+
+    @property
+    def date(self) -> "pd.Timestamp":
+        import pandas as pd
+
+        return pd.Timestamp(self._timeline.panel.dates[self._row])
+
+    @property
+    def dates(self) -> "pd.DatetimeIndex":
+        """The days of `close` and of the other histories."""
+        import pandas as pd
+
+        return pd.DatetimeIndex(self._timeline.panel.dates[: self._row + 1], copy=True)
+
+    @property
+    def tickers(self) -> list[str]:
+        """The stocks that are eligible today."""
+        tickers = self._timeline.panel.market.tickers
+        return [tickers[column] for column in self._columns.tolist()]
+
+    @property
+    def inputs(self) -> Floats:
+        """Stocks by `input_names`: normal scores, clipped to ±2.5."""
+        return self._timeline.inputs(self.number, self.number + 1)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return self._timeline.input_names
+
+    def input(self, name: str) -> Floats:
+        """One column of `inputs`."""
+        if name not in self.input_names:
+            raise KeyError(f"There is no input {name!r}; see week.input_names.")
+        return self.inputs[:, self.input_names.index(name)]
+
+    @property
+    def market_inputs(self) -> Floats:
+        """The ten standardised market inputs."""
+        return frozen(self._timeline.market_inputs[self.number].copy())
+
+    @property
+    def features(self) -> Mapping[str, Floats]:
+        """The latest known value of each column of the market's features file."""
+        return self._timeline.features(self.number)
+
+    @property
+    def close(self) -> History:
+        """Closes adjusted for splits and dividends, in each stock's own currency."""
+        return self._history(self._timeline.panel.close)
+
+    @property
+    def open(self) -> History:
+        return self._history(self._timeline.panel.adjusted("open"))
+
+    @property
+    def high(self) -> History:
+        return self._history(self._timeline.panel.adjusted("high"))
+
+    @property
+    def low(self) -> History:
+        return self._history(self._timeline.panel.adjusted("low"))
+
+    @property
+    def volume(self) -> History:
+        return self._history(self._timeline.panel.volume)
+
+    @property
+    def returns(self) -> History:
+        """Daily log returns."""
+        return self._history(self._timeline.panel.returns)
+
+    @property
+    def _row(self) -> int:
+        return int(self._timeline.rows[self.number])
+
+    @property
+    def _columns(self) -> Array:
+        return self._timeline.eligible(self.number)
+
+    def _history(self, values: Floats) -> History:
+        return History(values[: self._row + 1], self._columns)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """How the previous decision turned out. Arrays follow `week.tickers`.
+
+    A market brain receives one row, about the equal-weighted eligible stocks.
+    """
+
+    week: Week  # the decision, with all that the brain saw then
+    returns: Floats  # log return since that close
+    excess: Floats  # that, less the market's, in volatility units; NaN if it cannot be known
+    position: Floats  # +1 held long, -1 held short, else 0
+    cost: Floats  # what entering that position cost, in volatility units
+    trade_cost: Floats  # what one side of a trade would have cost, held or not, likewise
+    love: float  # 0 to 1, by how far the run leads its benchmark
+
+
+class Brain:
+    """The base of built-in brains. A user's function or class need not inherit from it.
+
+    A stock brain returns one score per ticker: higher is better, and NaN is never bought. A
+    market brain returns one number: below zero means short. One that learns adds
+    `learn(outcome)`, which is called before each decision but the first.
+    """
+
+    history: int = 260  # the row on which it can first decide
+    schooled: ClassVar[bool] = False  # it goes to school before it trades
+    explores: ClassVar[bool] = False  # its scores have unit scale, and take noise in training
+    holds_all: ClassVar[bool] = False  # its book is every stock that it scores
+    keep_factor: float = 1.0  # widens the keep buffer
+    notes: tuple[str, ...] = ()  # what a reader of its results should know
+
+    def __call__(self, week: Week) -> Any:
+        raise NotImplementedError
+
+    def prepare(self, timeline: Timeline) -> None:
+        """Work ahead for the weeks to come, on whatever does not depend on learning.
+
+        The result belongs in `timeline.memo`, so that later runs and other threads share it.
+        """
+
+    def feelings(self) -> dict[str, float]:
+        """Inner quantities that are worth plotting over time."""
+        return {}
+
+    def state(self) -> State:
+        """Copies of all that it has learned, as named numeric arrays."""
+        return {}
+
+    def restore(self, state: State) -> None:
+        """Take up a `state()`."""

@@ -1,0 +1,60 @@
+"""The `flytrader` command."""
+
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Annotated
+
+import typer
+
+from flytrader.cli import commands
+from flytrader.cli.progress import showing_progress
+from flytrader.core.errors import FlytraderError
+from flytrader.core.version import VERSION
+
+BAD_INPUT = 2
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"flytrader {VERSION}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Backtest weekly stock pickers that learn as they trade.
+
+    Example: flytrader backtest --start 2024-01-01
+    """
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for module in iter_modules(commands.__path__):
+        command = import_module(f"{commands.__name__}.{module.name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=module.name)
+        else:
+            app.command(module.name)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with showing_progress():
+            build()(arguments, prog_name="flytrader")
+    except (FlytraderError, OSError) as error:
+        from flytrader.core.text import printable
+
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

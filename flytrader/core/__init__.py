@@ -1,0 +1,1 @@
+"""Errors, settings, rules, atomic writes, the compile decorator and the thread pool."""

@@ -1,0 +1,77 @@
+"""The decorators that compile every kernel, and their cache on disk.
+
+Numba's own cache goes stale when a callee in another file changes, and its index can be torn
+by two processes. Here each compiled kernel is one file, named by a hash of all that made it.
+"""
+
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+
+from flytrader.core.files import cache_folder, write_atomically
+from flytrader.core.sources import module_hash
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _KernelCache(NullCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+        self._sources = module_hash(function.__module__)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        versions = (sys.version, numba.__version__, np.__version__)
+        # The repr of a named tuple's type lacks its fields' names, but the sources hold them.
+        made_by = (str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK, versions)
+        variant = hashlib.sha256(repr(made_by).encode()).hexdigest()[:16]
+        return cache_folder() / "kernels" / self._sources / f"{self._name}-{variant}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        try:
+            stored = pickle.loads(self._path(signature, context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+        return CompileResult._rebuild(context, *stored)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:
+            with suppress(OSError):  # without a writable cache, kernels compile on every start
+                write_atomically(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
+
+
+def _compiled(function: F, **options: bool) -> F:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    if not numba.config.DISABLE_JIT:
+        dispatcher._cache = _KernelCache(function)
+    return cast(F, dispatcher)
+
+
+def kernel(function: F) -> F:
+    """Compile a function that releases the GIL, divides as NumPy does and uses no fast-math.
+
+    It fills arrays that it is given and makes none, so it needs no reference counting.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def inlined(function: F) -> F:
+    """A small `kernel` that only other kernels call, and that is compiled into them."""
+    return _compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def allocating_kernel(function: F) -> F:
+    """A `kernel` that may make arrays, or draw from a NumPy Generator."""
+    return _compiled(function, _nrt=True)

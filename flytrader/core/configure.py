@@ -1,0 +1,120 @@
+"""Builds `Settings` from presets, TOML files and dotted keys."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from flytrader.core.errors import SettingsError
+from flytrader.core.rules import RULE_SETS, Rules
+from flytrader.core.section import Section
+from flytrader.core.settings import COST_PRESETS, Costs, Settings
+
+Overrides = Settings | Mapping[str, Any] | None
+CostsChoice = Costs | Mapping[str, Any] | str | Path | None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text, as TOML must be. Save it so.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(
+            f"{path} is not valid TOML: {error}. Write one `key = value` a line, with a decimal "
+            "point in numbers, quotes around words and # before a title."
+        ) from None
+
+
+@cache
+def _known_keys() -> frozenset[str]:
+    return frozenset(Settings.described())
+
+
+def _cost_keys(choice: CostsChoice) -> dict[str, Any]:
+    """Every cost setting, from a preset's name, a TOML file, a mapping or `Costs`."""
+    if isinstance(choice, str) and choice.lower() in COST_PRESETS:
+        choice = COST_PRESETS[choice.lower()]
+    elif isinstance(choice, str | Path):
+        if not Path(choice).exists():
+            raise SettingsError(
+                f"Costs {str(choice)!r} are neither a preset ({', '.join(COST_PRESETS)}) "
+                "nor a TOML file."
+            )
+        table = {key.lower(): value for key, value in read_toml(Path(choice)).items()}
+        inner = table.pop("costs", {})
+        return _cost_keys(inner) | dotted(table, "costs.")
+    return dotted(dict(Costs()), "costs.") | dotted(dict(choice or {}), "costs.")
+
+
+def _rule_keys(choice: Rules | str) -> dict[str, Any]:
+    if isinstance(choice, str):
+        if choice.lower() not in RULE_SETS:
+            raise SettingsError(f"There are no {choice!r} rules. Choose {' or '.join(RULE_SETS)}.")
+        choice = RULE_SETS[choice.lower()]
+    return dotted(dict(choice), "rules.")
+
+
+def dotted(tree: Overrides, prefix: str = "") -> dict[str, Any]:
+    """Settings as {dotted key: value}, from any mixture of nested and dotted keys."""
+    flat: dict[str, Any] = {}
+    for name, value in dict(tree or {}).items():
+        key = prefix + str(name).strip().lower()
+        if key in _known_keys():
+            flat[key] = None if isinstance(value, str) and value.lower() == "none" else value
+        elif key == "rules" and isinstance(value, str):
+            flat |= _rule_keys(value)
+        elif key == "costs" and isinstance(value, str | Path):
+            flat |= _cost_keys(value)
+        elif isinstance(value, Mapping | Section):
+            flat |= dotted(dict(value), f"{key}.")
+        else:
+            raise SettingsError(Settings.unknown(key))
+    return flat
+
+
+def _built(flat: Mapping[str, Any]) -> Settings:
+    tree: dict[str, Any] = {}
+    for key, value in flat.items():
+        section, _, name = key.rpartition(".")
+        (tree.setdefault(section, {}) if section else tree)[name] = value
+    return Settings(**tree)
+
+
+def chosen_keys(
+    settings: Overrides = None,
+    *,
+    config: str | Path | None = None,
+    rules: Rules | str | None = None,
+    costs: CostsChoice = None,
+    seed: int | None = None,
+) -> dict[str, Any]:
+    """The keys that the arguments set. Later wins: `config`, `rules`, `costs`, `seed`, `settings`.
+
+    A whole `Settings` counts as a starting point, as `config` does.
+    """
+    flat = dotted(read_toml(Path(config))) if config is not None else {}
+    if isinstance(settings, Settings):
+        flat, settings = flat | dotted(settings), None
+    if rules is not None:
+        flat |= _rule_keys(rules)
+    if costs is not None:
+        flat |= _cost_keys(costs)
+    if seed is not None:
+        flat["seed"] = seed
+    return flat | dotted(settings)
+
+
+def configure(settings: Overrides = None, **choices: Any) -> Settings:
+    """Validated settings, from the arguments of `chosen_keys`."""
+    if isinstance(settings, Settings) and all(choice is None for choice in choices.values()):
+        return settings
+    return _built(chosen_keys(settings, **choices))
+
+
+def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """A copy of `settings` with some dotted keys replaced."""
+    return _built(dotted(settings) | dotted(changes))

@@ -1,0 +1,32 @@
+"""Errors that a user can mend. Each message names the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FlytraderError(ValueError):
+    """Bad input of any kind. The command line prints it and exits with status 2."""
+
+
+class DataError(FlytraderError):
+    """A file or table that cannot be used as it is."""
+
+
+class SettingsError(FlytraderError):
+    """An unknown, implausible or contradictory setting or option."""
+
+
+class BrainError(FlytraderError):
+    """A user's brain, input or cost model raised, or returned something unusable."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """The known word that is most like `word`."""
+    return get_close_matches(word, list(known), n=1, cutoff=0.0)[0]
+
+
+def some(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, for a message."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest

@@ -1,0 +1,72 @@
+"""The one thread pool. Work is cut into fixed chunks, so no result depends on the thread count."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from flytrader.core.errors import SettingsError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_this_thread = threading.local()
+
+
+def thread_count() -> int:
+    """`FLYTRADER_THREADS`, or else the cores that this process may use."""
+    if chosen := os.environ.get("FLYTRADER_THREADS"):
+        if not chosen.isdecimal() or int(chosen) < 1:
+            raise SettingsError(f"FLYTRADER_THREADS is {chosen!r}; give a whole number from 1.")
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def work_alone() -> None:
+    """Make the calling thread do its own chunks: for workers that already fill the cores."""
+    _this_thread.alone = True
+
+
+@cache
+def _executor(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "flytrader", initializer=work_alone)
+
+
+def ahead(work: Callable[[T], R], items: Iterable[T], depth: int = 0) -> Iterator[R]:
+    """Yield `work(item)` in order while the pool works up to `depth` items ahead.
+
+    The default depth keeps every thread busy. Inside the pool the work runs in place.
+    """
+    threads = thread_count()
+    if threads == 1 or getattr(_this_thread, "alone", False):
+        yield from map(work, items)
+        return
+    waiting: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            waiting.append(_executor(threads).submit(work, item))
+            if len(waiting) > (depth or 4 * threads):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+def chunks(count: int, size: int) -> list[tuple[int, int]]:
+    """(start, stop) pairs that cover range(count)."""
+    return [(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def in_chunks(work: Callable[[int, int], R], count: int, size: int) -> list[R]:
+    """Run `work(start, stop)` over range(count) on the pool; the results are in order.
+
+    Read any memoised value that the chunks need before the call, not inside them.
+    """
+    if count <= size:
+        return [work(0, count)] if count else []
+    return list(ahead(lambda span: work(*span), chunks(count, size)))

@@ -1,0 +1,23 @@
+"""Progress of slow work. It is silent until an interface, such as the terminal, watches."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+Advance = Callable[[int], None]
+Watcher = Callable[[str, int | None], AbstractContextManager[Advance]]
+
+_watchers: list[Watcher] = []
+
+
+@contextmanager
+def watched_by(watcher: Watcher) -> Iterator[None]:
+    _watchers.append(watcher)
+    try:
+        yield
+    finally:
+        _watchers.pop()
+
+
+def task(label: str, total: int | None = None) -> AbstractContextManager[Advance]:
+    """Announce work of `total` steps. Call the value with the number of steps just done."""
+    return _watchers[-1](label, total) if _watchers else nullcontext(lambda steps: None)

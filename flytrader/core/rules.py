@@ -1,0 +1,47 @@
+"""The two sets of rules, as one switch per difference between them."""
+
+from pydantic import Field
+
+from flytrader.core.section import Section
+
+
+class Rules(Section):
+    """Every switch is on under `realistic` rules, and off under `published` ones."""
+
+    next_day_fills: bool = Field(True, description="fill at the next open, not the signal's close")
+    positions_ledger: bool = Field(
+        True, description="keep positions and cash, not weights that re-balance free"
+    )
+    actual_order_size: bool = Field(
+        True, description="impact on the actual order, and a daily size cap, not always $10,000"
+    )
+    dated_spreads: bool = Field(True, description="the spread known that day, not one per stock")
+    book_gaps: bool = Field(True, description="book gaps, large moves and thin weeks")
+    rolling_calendar: bool = Field(
+        True, description="judge a trading day against the previous 20, not against all columns"
+    )
+    strict_eligibility: bool = Field(
+        True, description="require today's close and membership; shrink the book in a small market"
+    )
+    lagged_clock: bool = Field(
+        True, description="decide on the benchmark and FX values struck before the close"
+    )
+    raw_turnover: bool = Field(
+        True, description="turnover from the unadjusted close, at that day's exchange rate"
+    )
+    causal_scaling: bool = Field(True, description="scale market inputs from the past only")
+    continuous_stages: bool = Field(True, description="one book through all stages")
+    basket_borrow: bool = Field(True, description="the short basket pays the borrow fee")
+    calendar_years: bool = Field(
+        True, description="annualise by calendar time, and measure drawdown on daily equity"
+    )
+
+    @property
+    def label(self) -> str:
+        """`realistic`, `published`, or `mixed`: for display only."""
+        return next((name for name, rules in RULE_SETS.items() if rules == self), "mixed")
+
+
+REALISTIC = Rules()
+PUBLISHED = Rules(**dict.fromkeys(Rules.model_fields, False))
+RULE_SETS = {"realistic": REALISTIC, "published": PUBLISHED}

@@ -1,0 +1,193 @@
+"""The settings tree: the same in Python, in TOML and after `--set`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from flytrader.core.charge import STORED_BY_NAME, Charge, charge_up_to
+from flytrader.core.companion_settings import FlyhashSettings, ForagerSettings, NetworkSettings
+from flytrader.core.fly_settings import FlySettings, SchoolSettings
+from flytrader.core.gated_settings import GatedSettings
+from flytrader.core.rules import Rules
+from flytrader.core.section import Section
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+class Costs(Section):
+    """What trading costs. Rates are fractions of the value traded: 0.001 is 0.1%.
+
+    A `Charge` is a number, a table by ticker (`"*"` stands for the others), or a model: a
+    function from the market to a number, one per ticker, or a table of dates by tickers.
+    """
+
+    commission: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = Field(
+        0.001, description="commission on each trade, as a fraction"
+    )
+    min_commission: float = Field(0.0, ge=0, le=10_000, description="least commission, in USD")
+    half_spread: Annotated[Charge | None, charge_up_to(0.25), STORED_BY_NAME] = Field(
+        None, description="half the bid-ask spread, as a fraction; quoted or estimated if unset"
+    )
+    spread_scale: float = Field(1.0, ge=0, le=100, description="a multiple of the spread")
+    impact: Annotated[Charge | None, charge_up_to(1.0), STORED_BY_NAME] = Field(
+        None, description="price impact of a $10,000 order, as a fraction; Amihud's if unset"
+    )
+    impact_scale: float = Field(1.0, ge=0, le=1000, description="a multiple of the impact")
+    max_impact: float = Field(0.05, ge=0, le=0.5, description="the cap on one trade's impact")
+    sell_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = Field(
+        0.0, description="tax on the sale of a long position, as a fraction"
+    )
+    borrow: Annotated[Charge, charge_up_to(2.0), STORED_BY_NAME] = Field(
+        0.03, description="yearly fee on a short position, as a fraction"
+    )
+    basket_fee: float = Field(
+        0.001, ge=0, le=0.05, description="fee to enter or leave the short basket, as a fraction"
+    )
+    min_turnover: Annotated[Charge, charge_up_to(1e12), STORED_BY_NAME] = Field(
+        100_000.0, description="the median daily turnover, in USD, that makes a stock eligible"
+    )
+    max_participation: float | None = Field(
+        0.1, gt=0, le=1, description="the share of median turnover that can fill in a day, or none"
+    )
+
+    @model_validator(mode="after")
+    def _only_estimates_may_be_unset(self) -> Self:
+        for name in ("commission", "sell_tax", "borrow", "min_turnover"):
+            if getattr(self, name) is None:
+                raise ValueError(f"{name} cannot be unset; 0 turns it off")
+        return self
+
+
+COST_PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "none": {
+        "commission": 0,
+        "half_spread": 0,
+        "impact": 0,
+        "borrow": 0,
+        "basket_fee": 0,
+        "min_turnover": 0,
+        "max_participation": None,
+    },
+}
+
+
+class LedgerSettings(Section):
+    capital: float = Field(200_000.0, gt=0, le=1e13, description="starting cash, in USD")
+    lot: int = Field(0, ge=0, le=1_000_000, description="shares per lot; 0 allows fractions")
+    delisting_return: float = Field(
+        0.0, ge=-1, le=1, description="the return on a holding that is written off"
+    )
+    write_off_days: int = Field(
+        60, ge=1, le=10_000, description="trading days without a traded price before a write-off"
+    )
+
+
+class FillSettings(Section):
+    at: Literal["next_open", "next_close", "close"] | None = Field(
+        None, description="next_open, next_close or close; set by the rules if unset"
+    )
+
+
+class ScheduleSettings(Section):
+    every: int | str = Field(5, description="a number of trading days, a weekday, or month_end")
+    offset: int = Field(0, ge=0, le=1000, description="trading days by which to delay the start")
+
+    @field_validator("every", mode="before")
+    @classmethod
+    def _known_schedule(cls, value: Any) -> int | str:
+        word = str(value).strip().lower().replace("-", "_").replace(" ", "_")
+        if word.isdecimal() and 1 <= int(word) <= 10_000:
+            return int(word)
+        if word in ("month", "monthly", "month_end"):
+            return "month_end"
+        for weekday in WEEKDAYS:
+            if word in (weekday, weekday[:3]):
+                return weekday
+        raise ValueError("give a number of trading days from 1, a weekday, or month_end")
+
+
+class BookSettings(Section):
+    size: int = Field(20, ge=1, le=100_000, description="stocks in a book")
+    keep: float = Field(
+        3.0, ge=1, le=1000, description="a member stays while in the best keep × size scores"
+    )
+    drift: float | None = Field(
+        None,
+        ge=0,
+        le=100,
+        description="how far off target a kept name may be; 0.25 if unset, 0 with given weights",
+    )
+    short: Literal["basket", "names"] = Field("basket", description="short a basket or names")
+    sides: Literal["timed", "long", "both"] = Field(
+        "timed", description="timed by the market brain, always long, or both (market-neutral)"
+    )
+
+
+class InputSettings(Section):
+    news: bool = Field(True, description="false sets the news inputs to zero")
+    features: tuple[str, ...] = Field(
+        (), description="columns of the market's features file to add to the inputs"
+    )
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+class LearningSettings(Section):
+    school: bool = Field(True, description="send a brain that has a school there first")
+    warm_up: bool = Field(True, description="let a brain that learns paper-trade the history")
+    online: bool = Field(True, description="false freezes the brains once the run starts")
+
+
+class LuckSettings(Section):
+    draws: int = Field(2000, ge=0, le=1_000_000, description="draws per luck test; 0 skips them")
+
+
+class Settings(Section):
+    seed: int = Field(0, ge=0, le=10**12, description="seed of wiring, school and all draws")
+    rules: Rules = Field(default_factory=Rules)
+    costs: Costs = Field(default_factory=Costs)
+    ledger: LedgerSettings = Field(default_factory=LedgerSettings)
+    fills: FillSettings = Field(default_factory=FillSettings)
+    schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
+    book: BookSettings = Field(default_factory=BookSettings)
+    inputs: InputSettings = Field(default_factory=InputSettings)
+    learning: LearningSettings = Field(default_factory=LearningSettings)
+    luck: LuckSettings = Field(default_factory=LuckSettings)
+    brain: FlySettings = Field(default_factory=FlySettings)
+    school: SchoolSettings = Field(default_factory=SchoolSettings)
+    gated: GatedSettings = Field(default_factory=GatedSettings)
+    flyhash: FlyhashSettings = Field(default_factory=FlyhashSettings)
+    forager: ForagerSettings = Field(default_factory=ForagerSettings)
+    network: NetworkSettings = Field(default_factory=NetworkSettings)
+
+    @property
+    def fills_at(self) -> str:
+        return self.fills.at or ("next_open" if self.rules.next_day_fills else "close")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        fly = self.brain
+        if fly.active > fly.cells or fly.market_active > fly.market_cells:
+            raise ValueError(
+                "A brain cannot have more active cells than cells: lower brain.active."
+            )
+        if fly.resting_weight > fly.max_weight:
+            raise ValueError("brain.resting_weight is above brain.max_weight: lower it.")
+        if not self.rules.positions_ledger:
+            for key, unsupported in (
+                ("fills.at", self.fills.at not in (None, "close")),
+                ("ledger.lot", self.ledger.lot),
+                ("ledger.delisting_return", self.ledger.delisting_return),
+                ("costs.min_commission", self.costs.min_commission),
+                ("book.drift", self.book.drift),
+            ):
+                if unsupported:
+                    raise ValueError(
+                        f"{key} needs a ledger of positions, and the published rules keep only "
+                        "weights. Leave it out, or use the realistic rules."
+                    )
+        return self

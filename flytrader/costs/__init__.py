@@ -1,0 +1,1 @@
+"""What trading costs, and which stocks are liquid enough to trade."""

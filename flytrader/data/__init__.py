@@ -1,0 +1,1 @@
+"""Markets: their arrays, readers, checks, simulations and download services."""

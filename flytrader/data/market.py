@@ -1,0 +1,217 @@
+"""`Market`: raw, aligned, read-only arrays. Each run applies its own rules to them."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints, frozen
+from flytrader.core.errors import DataError
+from flytrader.core.memo import Memo
+from flytrader.core.pool import ahead
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PRICE_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
+HUNDREDTHS = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
+ALWAYS = np.datetime64("0001-01-01", "D")
+FOREVER = np.datetime64("9999-12-31", "D")
+
+
+class Series(NamedTuple):
+    """Positive values on ascending, distinct days."""
+
+    dates: Dates
+    values: Floats
+
+
+class Facts(NamedTuple):
+    """Values about single stocks, sorted by date, then by column."""
+
+    dates: Dates
+    columns: Ints
+    values: Floats
+
+
+class Quotes(NamedTuple):
+    """Full bid-ask spreads as fractions, sorted by date. An undated one is dated `ALWAYS`."""
+
+    dates: Dates
+    columns: Ints
+    values: Floats
+    market_open: Bools
+
+
+class Membership(NamedTuple):
+    """Spells in the universe, both ends included. Open ends are `ALWAYS` and `FOREVER`."""
+
+    columns: Ints
+    starts: Dates
+    ends: Dates
+
+
+class News(NamedTuple):
+    """Consecutive calendar days by subjects. An absent count is 0; an absent tone is NaN."""
+
+    dates: Dates
+    columns: Ints  # the stock that each subject is; [-1] for the market as a whole
+    total: Floats
+    bullish: Floats
+    bearish: Floats
+    monitored: Floats
+    tone: Floats
+
+
+class Finding(NamedTuple):
+    """Something about the data that a user should know."""
+
+    kind: str
+    detail: str
+    ticker: str | None = None
+    date: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Market:
+    """Prices of days by stocks, as given, with all else that is known about them.
+
+    Price arrays are C-ordered float64 with NaN for missing values; dates are ascending
+    `datetime64[D]`; tickers are sorted. Build one with `load_market` or `Market.from_frames`.
+    """
+
+    name: str
+    dates: Dates
+    tickers: tuple[str, ...]
+    currencies: tuple[str, ...]  # one per ticker, as quoted: "GBp" is pence
+    close: Floats
+    adj_close: Floats | None = None
+    open: Floats | None = None
+    high: Floats | None = None
+    low: Floats | None = None
+    volume: Floats | None = None
+    fx: Mapping[str, Series] = field(default_factory=dict)  # whole units per USD
+    benchmark: Series | None = None
+    benchmark_name: str = "S&P 500 total return"
+    spreads: Quotes | None = None
+    membership: Membership | None = None
+    splits: Facts | None = None  # new shares per old share
+    market_news: News | None = None
+    stock_news: News | None = None
+    features: Mapping[str, Facts] = field(default_factory=dict)  # dated when they became known
+    survivors_only: bool | None = None
+    simulated: bool = False
+    findings: tuple[Finding, ...] = ()
+    source: str | None = None  # the path that it was loaded from
+    load_options: Mapping[str, Any] = field(default_factory=dict)  # JSON, to load it again
+    memo: Memo = field(default_factory=lambda: Memo(8), init=False)
+
+    def __post_init__(self) -> None:
+        for _, part in self._parts():
+            for array in _arrays(part):
+                frozen(array)
+
+    def __repr__(self) -> str:
+        span = f"{self.dates[0]} to {self.dates[-1]}"
+        return f"<Market {self.name!r}: {len(self.tickers):,} stocks, {span}>"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()  # arrays arrive writable in another process
+
+    @staticmethod
+    def from_frames(close: "pd.DataFrame", **others: Any) -> "Market":
+        """A market from DataFrames of dates by tickers; see `data.frames.market_from_frames`."""
+        from flytrader.data.frames import market_from_frames
+
+        return market_from_frames(close, **others)
+
+    def frame(self, name: str = "adj_close") -> "pd.DataFrame":
+        """One price field as a DataFrame of dates by tickers."""
+        import pandas as pd
+
+        values = getattr(self, name) if name in PRICE_FIELDS else None
+        if values is None and name != "adj_close":
+            raise DataError(f"{self.name} has no {name} column.")
+        return pd.DataFrame(
+            self.close if values is None else values,
+            index=pd.DatetimeIndex(self.dates, name="date"),
+            columns=list(self.tickers),
+            copy=False,
+        )
+
+    @cached_property
+    def column_of(self) -> dict[str, int]:
+        return {ticker: column for column, ticker in enumerate(self.tickers)}
+
+    def until(self, last: np.datetime64 | str) -> "Market":
+        """The market as it was known on `last`: every later value of every table is gone."""
+        day = np.datetime64(last).astype("datetime64[D]")
+
+        def cut(table: Any) -> Any:
+            if table is None:
+                return None
+            count = np.searchsorted(table.dates, day, side="right")
+            whole = ("columns",) if isinstance(table, News) else ()
+            return table._replace(
+                **{k: v[:count] for k, v in table._asdict().items() if k not in whole}
+            )
+
+        days = np.searchsorted(self.dates, day, side="right")
+        changes: dict[str, Any] = {
+            name: getattr(self, name)[:days]
+            for name in ("dates", *PRICE_FIELDS)
+            if getattr(self, name) is not None
+        }
+        for name in ("benchmark", "spreads", "splits", "market_news", "stock_news"):
+            changes[name] = cut(getattr(self, name))
+        for name in ("fx", "features"):
+            changes[name] = {key: cut(table) for key, table in getattr(self, name).items()}
+        if (spells := self.membership) is not None:
+            begun = spells.starts <= day
+            ends = np.where(spells.ends > day, FOREVER, spells.ends)
+            changes["membership"] = Membership(
+                spells.columns[begun], spells.starts[begun], ends[begun]
+            )
+        return replace(self, **changes)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all the data, whatever files it came from."""
+
+        def digest(named: tuple[str, Any]) -> bytes:
+            name, part = named
+            hashed = hashlib.sha256(name.encode())
+            if isinstance(part, Mapping):
+                hashed.update(repr(sorted(part)).encode())
+            for array in _arrays(part):
+                hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+            return hashed.digest()
+
+        labels = repr((self.tickers, self.currencies)).encode()
+        return hashlib.sha256(labels + b"".join(ahead(digest, self._parts()))).hexdigest()[:32]
+
+    def _parts(self) -> Iterator[tuple[str, Any]]:
+        """The fields that hold arrays."""
+        for part in fields(self):
+            if part.name not in _LABELS:
+                yield part.name, getattr(self, part.name)
+
+
+_LABELS = frozenset(
+    {"name", "tickers", "currencies", "benchmark_name", "survivors_only", "simulated"}
+    | {"findings", "source", "load_options", "memo"}
+)
+
+
+def _arrays(part: Any) -> Iterator[Array]:
+    if isinstance(part, np.ndarray):
+        yield part
+    elif isinstance(part, Mapping):
+        for key in sorted(part):
+            yield from _arrays(part[key])
+    elif part is not None:
+        yield from part

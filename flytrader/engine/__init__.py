@@ -1,0 +1,1 @@
+"""The event loop, book selection and the ledger."""

@@ -1,0 +1,1 @@
+"""Metrics, statistics, the run folder, and terminal and HTML output."""

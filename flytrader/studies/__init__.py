@@ -1,0 +1,1 @@
+"""Work that takes one or more runs of the engine."""
