@@ -1,58 +1,32 @@
-"""Draws for the synthetic worlds. Each consumes a Generator exactly as NumPy's samplers do."""
+"""The synthetic worlds' loops."""
 
-import math
-
-import numpy as np
-from numpy.random import Generator
-
-from flytrader.core.arrays import Floats, Ints
-from flytrader.core.compile import allocating_kernel, kernel
-
-_PRODUCT_METHOD_BELOW = 10.0  # the mean at which NumPy changes its Poisson algorithm
+from flytrader.core.arrays import Floats
+from flytrader.core.compile import kernel
+from flytrader.data.stream import Stream, fill_normal, fill_poisson
 
 
-@allocating_kernel
-def fill_normal(rng: Generator, mean: float, sd: float, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = mean + sd * rng.standard_normal()
-
-
-@allocating_kernel
-def fill_poisson(rng: Generator, means: Floats, which: Ints, out: Floats) -> None:
-    """Draw `out[i]` from Poisson(`means[which[i]]`), with one exponential per run of `which`."""
-    current, mean, floor = -1, 0.0, 1.0
-    for i in range(len(out)):
-        if which[i] != current:
-            current = which[i]
-            mean = means[current]
-            floor = math.exp(-mean)
-        if mean >= _PRODUCT_METHOD_BELOW:
-            out[i] = rng.poisson(mean)
-            continue
-        count, product = 0, rng.random()
-        while product > floor:
-            count += 1
-            product *= rng.random()
-        out[i] = count
-
-
-@allocating_kernel
-def fill_news(rng: Generator, weekly: Floats, tone_sd: float, week: Ints, out: Floats) -> None:
-    """Draw total, bullish, bearish and tone into `out`: 4 by days by subjects.
+@kernel
+def fill_news(stream: Stream, weekly: Floats, tone_sd: float, scratch: Floats, out: Floats) -> None:
+    """Draw total, bullish, bearish and tone into `out`: 4 by days, from a Monday, by subjects.
 
     `weekly` is subjects by 4 by weeks: the means of bullish, bearish, neutral and tone.
+    `scratch` is a few subjects by 4 by days, so that `out` is written a cache line at a time.
     """
-    series = np.empty((4, len(week)))
-    for subject in range(len(weekly)):
-        means = weekly[subject]
-        for kind in range(3):
-            fill_poisson(rng, means[kind], week, series[kind])
-        fill_normal(rng, 0.0, tone_sd, series[3])
-        for day in range(len(week)):
-            out[0, day, subject] = series[0, day] + series[1, day] + series[2, day]
-            out[1, day, subject] = series[0, day]
-            out[2, day, subject] = series[1, day]
-            out[3, day, subject] = means[3, week[day]] + series[3, day]
+    for first in range(0, len(weekly), len(scratch)):
+        group = min(len(scratch), len(weekly) - first)
+        for member in range(group):
+            means, series = weekly[first + member], scratch[member]
+            for kind in range(3):
+                fill_poisson(stream, means[kind], 7, series[kind])
+            fill_normal(stream, 0.0, tone_sd, series[3])
+        for day in range(out.shape[1]):
+            for member in range(group):
+                subject = first + member
+                bullish, bearish = scratch[member, 0, day], scratch[member, 1, day]
+                out[0, day, subject] = bullish + bearish + scratch[member, 2, day]
+                out[1, day, subject] = bullish
+                out[2, day, subject] = bearish
+                out[3, day, subject] = weekly[subject, 3, day // 7] + scratch[member, 3, day]
 
 
 @kernel

@@ -9,12 +9,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from flytrader.core.arrays import Floats, Ints, frozen
 from flytrader.core.errors import SettingsError
 from flytrader.data.market import ALWAYS, Market, News, Quotes
-from flytrader.data.world_kernels import accumulate_returns, autoregress, fill_news, fill_normal
+from flytrader.data.stream import Stream, fill_normal, skip_normals, stream_of
+from flytrader.data.world_kernels import accumulate_returns, autoregress, fill_news
 
 DAYS = 1300
 STOCKS = 100
@@ -27,7 +27,6 @@ _COLUMNS = frozen(np.arange(STOCKS))
 _QUOTES = Quotes(np.full(STOCKS, ALWAYS), _COLUMNS, np.full(STOCKS, SPREAD), np.ones(STOCKS, bool))
 _PREVIOUS_WEEK = np.maximum(np.arange(DAYS) // 5 - 1, 0)
 _NEWS_DATES = frozen(np.arange(_DATES[0], _DATES[-1] + 1))
-_NEWS_WEEK = np.arange(len(_NEWS_DATES)) // 7
 
 
 class World(NamedTuple):
@@ -52,54 +51,54 @@ class _Pattern(NamedTuple):
     market_drift: Floats | float = 0.0
 
 
-def _normal(rng: Generator, out: Floats, mean: float = 0.0, sd: float = 1.0) -> Floats:
-    fill_normal(rng, mean, sd, out.reshape(-1))
+def _normal(stream: Stream, out: Floats, mean: float = 0.0, sd: float = 1.0) -> Floats:
+    fill_normal(stream, mean, sd, out.reshape(-1))
     return out
 
 
-def _autoregressive(rng: Generator, persistence: Floats, sd: Floats) -> Floats:
+def _autoregressive(stream: Stream, persistence: Floats, sd: Floats) -> Floats:
     path = np.empty((DAYS, len(sd)))
-    _normal(rng, path[1:])
+    _normal(stream, path[1:])
     autoregress(persistence, sd, path)
     return path
 
 
-def _random(rng: Generator, cast: _Cast) -> _Pattern:
+def _random(stream: Stream, cast: _Cast) -> _Pattern:
     return _Pattern(np.zeros((1, STOCKS)), cast.volatility, np.zeros((DAYS, STOCKS)))
 
 
-def _momentum(rng: Generator, cast: _Cast) -> _Pattern:
+def _momentum(stream: Stream, cast: _Cast) -> _Pattern:
     # The market's drift is drawn after each day's stocks, so it is one more column.
     persistence = np.repeat([0.996, 0.995], [STOCKS, 1])
     sd = np.repeat([0.0012, 0.0006], [STOCKS, 1]) * np.sqrt(1 - persistence**2)
-    path = _autoregressive(rng, persistence, sd)
+    path = _autoregressive(stream, persistence, sd)
     alpha = path[:, :STOCKS].copy()
     return _Pattern(alpha, cast.volatility, alpha, path[:, STOCKS])
 
 
-def _reversion(rng: Generator, cast: _Cast) -> _Pattern:
-    overshoot = _autoregressive(rng, np.full(STOCKS, 0.85), np.full(STOCKS, 0.012))
+def _reversion(stream: Stream, cast: _Cast) -> _Pattern:
+    overshoot = _autoregressive(stream, np.full(STOCKS, 0.85), np.full(STOCKS, 0.012))
     alpha = np.empty_like(overshoot)
     alpha[0] = 0.0
     np.subtract(overshoot[1:], overshoot[:-1], out=alpha[1:])
     return _Pattern(alpha, cast.volatility, np.negative(overshoot, out=overshoot))
 
 
-def _lowvol(rng: Generator, cast: _Cast) -> _Pattern:
-    volatility = _autoregressive(rng, np.full(STOCKS, 0.97), np.full(STOCKS, 0.1))
+def _lowvol(stream: Stream, cast: _Cast) -> _Pattern:
+    volatility = _autoregressive(stream, np.full(STOCKS, 0.97), np.full(STOCKS, 0.1))
     np.exp(volatility, out=volatility)
     volatility *= cast.volatility
     return _Pattern(0.0006 - 0.12 * (cast.volatility - 0.021), volatility, -volatility)
 
 
-def _news(rng: Generator, cast: _Cast) -> _Pattern:
+def _news(stream: Stream, cast: _Cast) -> _Pattern:
     alpha = (0.004 * cast.stock_story / 5)[_PREVIOUS_WEEK]
     alpha[:5] = 0.0
     drift = 0.0015 * cast.market_story[_PREVIOUS_WEEK] / 5
     return _Pattern(alpha, cast.volatility, cast.stock_story[_PREVIOUS_WEEK], drift)
 
 
-_PATTERNS: dict[str, Callable[[Generator, _Cast], _Pattern]] = {
+_PATTERNS: dict[str, Callable[[Stream, _Cast], _Pattern]] = {
     "random": _random,
     "momentum": _momentum,
     "reversion": _reversion,
@@ -110,23 +109,24 @@ WORLDS = tuple(_PATTERNS)
 
 
 def _feed(
-    rng: Generator, means: tuple[Floats, ...], tone_sd: float, columns: Ints, monitored: Floats
+    stream: Stream, means: tuple[Floats, ...], tone_sd: float, columns: Ints, monitored: Floats
 ) -> News:
     """News from weekly means of bullish, bearish, neutral and tone, each subjects by weeks."""
     drawn = np.empty((4, len(_NEWS_DATES), len(columns)))
-    fill_news(rng, np.ascontiguousarray(np.stack(means, axis=1)), tone_sd, _NEWS_WEEK, drawn)
+    scratch = np.empty((8, 4, len(_NEWS_DATES)))
+    fill_news(stream, np.ascontiguousarray(np.stack(means, axis=1)), tone_sd, scratch, drawn)
     total, bullish, bearish, tone = drawn
     return News(_NEWS_DATES, columns, total, bullish, bearish, monitored, tone)
 
 
-def _feeds(rng: Generator, cast: _Cast) -> tuple[News, News]:
+def _feeds(stream: Stream, cast: _Cast) -> tuple[News, News]:
     """The stocks' news, then the market's."""
     story = cast.stock_story.T
     means = (np.exp(0.8 * story), np.exp(-0.8 * story), np.full_like(story, 3), 1.5 * story)
-    stocks = _feed(rng, means, 1.0, _COLUMNS, _monitored(STOCKS))
+    stocks = _feed(stream, means, 1.0, _COLUMNS, _monitored(STOCKS))
     story = cast.market_story[np.newaxis]
     means = (20 * np.exp(0.5 * story), 20 * np.exp(-0.5 * story), np.full_like(story, 60), story)
-    return stocks, _feed(rng, means, 0.5, np.array([-1]), _monitored(1))
+    return stocks, _feed(stream, means, 0.5, np.array([-1]), _monitored(1))
 
 
 @cache
@@ -142,22 +142,22 @@ def make_world(name: str, seed: int) -> World:
     beta = rng.uniform(0.6, 1.4, STOCKS)
     volatility = rng.uniform(0.012, 0.03, (1, STOCKS))
     shock = rng.normal(0.0002, 0.009, DAYS)
-    stories = _normal(rng, np.empty((_STORIES, STOCKS)))
-    cast = _Cast(volatility, stories, rng.standard_normal(_STORIES))
-    pattern = _PATTERNS[name](rng, cast)
+    stream = stream_of(rng)
+    stories = _normal(stream, np.empty((_STORIES, STOCKS)))
+    cast = _Cast(volatility, stories, _normal(stream, np.empty(_STORIES)))
+    pattern = _PATTERNS[name](stream, cast)
 
-    close = _normal(rng, np.empty((DAYS, STOCKS)))
+    close = _normal(stream, np.empty((DAYS, STOCKS)))
     accumulate_returns(beta, shock + pattern.market_drift, pattern.alpha, pattern.volatility, close)
     np.exp(close, out=close)
     close *= 20
 
-    volume = np.empty_like(close)
-    for _unused in ("open", "high", "low"):
-        _normal(rng, volume)
-    np.exp(_normal(rng, volume, math.log(2e6), 0.5), out=volume)
+    skip_normals(stream, 3 * close.size)  # the open, high and low, which no lesson reads
+    volume = _normal(stream, np.empty_like(close), math.log(2e6), 0.5)
+    np.exp(volume, out=volume)
     volume /= close
 
-    stock_news, market_news = _feeds(rng, cast) if name == "news" else (None, None)
+    stock_news, market_news = _feeds(stream, cast) if name == "news" else (None, None)
     market = Market(
         name=f"{name} world {seed} (simulated)",
         dates=_DATES,
