@@ -11,7 +11,16 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints, frozen
 from flytrader.core.pool import in_chunks
-from flytrader.data.window_kernels import MEAN, SD, SUM, window_statistic
+from flytrader.data.window_kernels import (
+    MEAN,
+    MEDIAN_LANES,
+    MINIMUM,
+    SD,
+    SUM,
+    fill_from_above,
+    window_medians,
+    window_statistic,
+)
 
 _CELLS_PER_CHUNK = 2**18
 _COLUMNS_AT_A_TIME = 512
@@ -39,6 +48,53 @@ def window_sd(values: Array | Derived, window: int, least: int, rows: Ints) -> F
     return _over_windows(values, window, least, rows, SD)
 
 
+def window_minimum(values: Array | Derived, window: int, least: int, rows: Ints) -> Floats:
+    return _over_windows(values, window, least, rows, MINIMUM)
+
+
+def window_median(values: Array | Derived, window: int) -> Floats:
+    """Medians at every row, of however few values."""
+
+    def fill(start: int, stop: int, out: Floats) -> None:
+        table = _part(values, max(start - window + 1, 0), stop)
+        scratch = _aligned(window + 5, MEDIAN_LANES)
+        window_medians(table, scratch[4:], scratch[:4], out)
+
+    return table_of(values.shape, fill, least_rows=8 * window)
+
+
+def carry_forward(table: Floats, default: float) -> Floats:
+    """Replace each NaN, in place, by the last value above it, or else by `default`."""
+    fill_from_above(table, default)
+    return table
+
+
+def table_of(
+    shape: tuple[int, ...], fill: Callable[[int, int, Floats], object], least_rows: int = 1
+) -> Floats:
+    """A new table whose rows `fill(start, stop, out)` writes, in chunks on the pool."""
+    table = np.empty(shape)
+    size = max(rows_per_chunk(shape[1]), least_rows)
+    in_chunks(lambda start, stop: fill(start, stop, table[start:stop]), shape[0], size)
+    return table
+
+
+def rows_per_chunk(stocks: int) -> int:
+    return max(_CELLS_PER_CHUNK // max(stocks, 1), 1)
+
+
+def _part(values: Array | Derived, start: int, stop: int) -> Floats:
+    part = values.part(start, stop) if isinstance(values, Derived) else values[start:stop]
+    return frozen(np.ascontiguousarray(part, np.float64).view())
+
+
+def _aligned(rows: int, columns: int) -> Floats:
+    """Scratch space that starts on a cache line, so that no vector straddles two."""
+    space = np.empty(rows * columns + 8)
+    start = -space.ctypes.data % 64 // 8
+    return space[start : start + rows * columns].reshape(rows, columns)
+
+
 def _over_windows(
     values: Array | Derived, window: int, least: int, rows: Ints, statistic: int
 ) -> Floats:
@@ -57,12 +113,11 @@ def _over_windows(
         if first == last or not stocks:
             return
         start, stop = max(rows[first] // window - 1, 0) * window, rows[last - 1] + 1
-        part = values.part(start, stop) if isinstance(values, Derived) else values[start:stop]
-        table = frozen(np.ascontiguousarray(part, np.float64).view())
+        table = _part(values, start, stop)
         fields = 4 if statistic == SD else 2
         scratch = np.empty((min(window, last - first) + 1, fields, min(stocks, _COLUMNS_AT_A_TIME)))
         wanted = rows[first:last] - start
         window_statistic(table, window, least, statistic, wanted, scratch, out[first:last])
 
-    in_chunks(fill, days, window * max(_CELLS_PER_CHUNK // (window * max(stocks, 1)), 4))
+    in_chunks(fill, days, window * max(rows_per_chunk(stocks) // window, 4))
     return out

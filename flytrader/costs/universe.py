@@ -1,0 +1,104 @@
+"""`Universe`: the stocks that may be picked each day, and their mean returns."""
+
+import numpy as np
+
+from flytrader.core.arrays import Bools, Floats, frozen
+from flytrader.core.memo import Memo
+from flytrader.core.pool import in_chunks
+from flytrader.core.settings import Costs
+from flytrader.costs.given import given_table, key_of, require_volume
+from flytrader.costs.universe_kernels import chosen_means, mark_active
+from flytrader.data.market import Membership
+from flytrader.data.panel import LEAST_DAYS, WINDOW, Panel
+from flytrader.data.rolling import rows_per_chunk, window_sum
+
+
+class Universe:
+    """A stock is eligible if, over the last 60 days, its median turnover reaches the filter, at
+    least 50 returns are present and under 30% of them are 0. `strict_eligibility` also asks for
+    today's close and, where the market gives it, membership.
+    """
+
+    def __init__(self, panel: Panel, min_turnover: Floats) -> None:
+        self.panel = panel
+        self.memo = Memo()
+        self.eligible = frozen(_eligible(panel, min_turnover))
+
+    @property
+    def market_return(self) -> Floats:
+        """The mean log return of the stocks that were eligible the day before; NaN if none."""
+        return self._mean_returns()[0]
+
+    @property
+    def basket_return(self) -> Floats:
+        """The log return of an equal-weighted basket of the same stocks."""
+        return self._mean_returns()[1]
+
+    def _mean_returns(self) -> tuple[Floats, Floats]:
+        return self.memo.keep("mean_returns", lambda: _mean_returns(self.panel, self.eligible))
+
+
+def universe_of(panel: Panel, costs: Costs) -> Universe:
+    """The universe under the turnover filter of `costs`, shared by all runs with that filter."""
+    least = given_table(panel, costs, "min_turnover").table
+    key = ("universe", key_of(costs.min_turnover))
+    return panel.memo.keep(key, lambda: Universe(panel, least))
+
+
+def _eligible(panel: Panel, min_turnover: Floats) -> Bools:
+    returns, close = panel.returns, panel.close
+    days, stocks = returns.shape
+    strict = panel.rules.strict_eligibility
+    eligible = np.empty((days, stocks), np.bool_)
+
+    def mark(start: int, stop: int) -> None:
+        history, out = returns[max(start - WINDOW + 1, 0) : stop], eligible[start:stop]
+        mark_active(history, WINDOW, np.zeros((2, stocks), np.int64), out)
+        if strict:
+            out &= close[start:stop] > 0
+
+    in_chunks(mark, days, max(rows_per_chunk(stocks), 4 * WINDOW))
+    eligible[: WINDOW - 1] = False
+    if min_turnover.any():
+        require_volume(panel, "the turnover filter")
+        eligible &= _liquid(panel, min_turnover)
+    if strict and panel.market.membership is not None:
+        eligible &= _members(panel, panel.market.membership)
+    return eligible
+
+
+def _liquid(panel: Panel, min_turnover: Floats) -> Bools:
+    median, turnover = panel.median_turnover, panel.turnover_parts
+    least = np.broadcast_to(min_turnover, median.shape)
+    liquid = np.empty(median.shape, np.bool_)
+
+    def mark(start: int, stop: int) -> None:
+        first = max(start - WINDOW + 1, 0)
+        rows = np.arange(start - first, stop - first)
+        known = window_sum(turnover.part(first, stop), WINDOW, LEAST_DAYS, rows) >= 0
+        reached = known & (median[start:stop] >= least[start:stop])
+        liquid[start:stop] = reached | (least[start:stop] == 0)
+
+    in_chunks(mark, len(median), max(rows_per_chunk(median.shape[1]), 4 * WINDOW))
+    return liquid
+
+
+def _members(panel: Panel, spells: Membership) -> Bools:
+    by_stock = np.zeros(panel.close.shape[::-1], np.bool_)
+    firsts = np.searchsorted(panel.dates, spells.starts)
+    stops = np.searchsorted(panel.dates, spells.ends, side="right")
+    for column, first, stop in zip(spells.columns, firsts, stops, strict=True):
+        by_stock[column, first:stop] = True
+    return by_stock.T
+
+
+def _mean_returns(panel: Panel, eligible: Bools) -> tuple[Floats, Floats]:
+    returns = panel.returns[1:]
+    means = np.full((len(eligible), 2), np.nan)
+
+    def fill(start: int, stop: int) -> None:
+        logs = returns[start:stop]
+        chosen_means(logs, np.expm1(logs), eligible[start:stop], means[start + 1 : stop + 1])
+
+    in_chunks(fill, len(returns), rows_per_chunk(returns.shape[1]))
+    return frozen(means[:, 0].copy()), frozen(np.log1p(means[:, 1].copy()))
