@@ -1,0 +1,1 @@
+"""The mushroom body: fixed wiring, sparse codes, a plastic readout, and the brains built on it."""

@@ -1,0 +1,67 @@
+"""Single instructions that Numba does not offer, for kernels. Words are int64."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from flytrader.brains.fly.vectors import Typed, address, call_llvm, operation, pick, repeated
+
+_I8, _I16, _I64 = ir.IntType(8), ir.IntType(16), ir.IntType(64)
+
+
+def _lowest_bit(builder: Any, word: Any) -> Any:
+    return call_llvm(builder, "cttz", _I64, word, ir.IntType(1)(0))
+
+
+@operation
+def lowest_bit(typing: Any, word: Any) -> Typed:
+    """The position of the lowest set bit."""
+    return types.int64(types.int64), lambda _, builder, __, values: _lowest_bit(builder, *values)
+
+
+@operation
+def count_bits(typing: Any, word: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call_llvm(builder, "ctpop", _I64, *values)
+
+    return types.int64(types.int64), emit
+
+
+@operation
+def fused_multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Typed:
+    """left * right + addend with one rounding, also on processors without the instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call_llvm(builder, "fma", values[0].type, *values)
+
+    return addend(addend, addend, addend), emit
+
+
+@operation
+def list_low_bits(typing: Any, array: Any, index: Any, word: Any, offset: Any) -> Typed:
+    """Write `offset` plus the positions of the lowest set bits as uint16, without branching.
+
+    Returns how many places it wrote, 16 at most. Those beyond the set bits hold rubbish.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word, offset = values[2], builder.trunc(values[3], _I16)
+        # Without VBMI2, LLVM would expand a compress into far slower code than the loop below.
+        if "+avx512vbmi2" in context.codegen().magic_tuple()[2]:
+            every, listed = ir.VectorType(_I8, 64), ir.VectorType(_I16, 16)
+            mask = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+            places = every(list(range(64)))
+            packed = call_llvm(builder, "experimental.vector.compress", every, places, mask, places)
+            lowest = builder.zext(pick(builder, packed, packed, range(16)), listed)
+            target = address(context, builder, signature, values, listed)
+            builder.store(builder.add(lowest, repeated(builder, offset, 16)), target, align=1)
+            return _I64(16)
+        target = address(context, builder, signature, values, _I16)
+        for place in range(7):
+            position = builder.add(builder.trunc(_lowest_bit(builder, word), _I16), offset)
+            builder.store(position, builder.gep(target, [_I64(place)]))
+            word = builder.and_(word, builder.sub(word, _I64(1)))
+        return _I64(7)
+
+    return types.int64(array, index, types.int64, types.int64), emit

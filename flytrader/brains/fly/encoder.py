@@ -1,0 +1,92 @@
+"""Sparse codes: which Kenyon cells a pattern of responses drives hardest."""
+
+import math
+import threading
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from flytrader.brains.fly.screening import BLOCK, WORD
+from flytrader.brains.fly.selection import FEW, WIDEST_SHIFT, Workspace, select
+from flytrader.brains.fly.wiring import LARGEST_VALUE, Wiring
+from flytrader.core.arrays import Array, frozen
+from flytrader.core.errors import DataError, SettingsError
+from flytrader.core.memo import Memo
+from flytrader.core.pool import chunks
+
+__all__ = ["Wiring", "active_cells", "aligned_zeros", "fill_active_cells"]
+
+_SYNAPSES_PER_CALL = 100_000_000  # times rows; keeps each kernel call short
+_this_thread = threading.local()
+
+
+def active_cells(wiring: Wiring, responses: ArrayLike, active: int) -> Array:
+    """The `active` most driven cells of each row, ascending, as uint16.
+
+    `responses` is float32, rows by neurons. A cell's drive is a chain of float32 fused
+    multiply-adds over its neurons in ascending order. Of equal drives the lowest cell wins.
+    """
+    responses = np.ascontiguousarray(responses, np.float32)
+    if responses.ndim != 2 or responses.shape[1] != wiring.neurons:
+        raise DataError(f"Responses must be rows by {wiring.neurons}, not {responses.shape}.")
+    if not 1 <= active <= wiring.cells:
+        raise SettingsError(f"Between 1 and {wiring.cells:,} cells can be active, not {active:,}.")
+    reach = max(float(responses.max(initial=0)), -float(responses.min(initial=0)))
+    if not reach <= LARGEST_VALUE:
+        raise DataError(f"Responses must be numbers within ±{LARGEST_VALUE:g}.")
+    codes = np.empty((len(responses), active), np.uint16)
+    fill_active_cells(wiring, responses, reach, codes)
+    return codes
+
+
+def fill_active_cells(wiring: Wiring, responses: Array, reach: float, codes: Array) -> None:
+    """`active_cells` without its checks, for responses that are known to lie within ±`reach`."""
+    if not hasattr(_this_thread, "workspaces"):
+        _this_thread.workspaces = Memo(4)
+    active = codes.shape[1]
+    space = _this_thread.workspaces.keep((wiring.key, active), lambda: _workspace(wiring, active))
+    scale = 32767 / max(reach, 1 / LARGEST_VALUE)
+    rows = BLOCK * max(1, _SYNAPSES_PER_CALL // (BLOCK * wiring.weights.size))
+    for start, stop in chunks(len(responses), rows):
+        select(space, frozen(responses[start:stop]), scale, codes[start:stop])
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + 64, np.uint8)
+    start = -spare.ctypes.data % 64
+    return spare[start : start + size].view(dtype).reshape(shape)
+
+
+def _workspace(wiring: Wiring, active: int) -> Workspace:
+    words = -(-wiring.cells // WORD)
+    keys = aligned_zeros((words * WORD, BLOCK), np.int8)
+    keys[wiring.cells :] = -128
+    return Workspace(
+        sources=wiring.sources,
+        weights=wiring.weights,
+        fan_ins=wiring.fan_ins,
+        synapses=_synapses(wiring),
+        # Per input: 1 for flooring the product, 0.5 for rounding the weight, and under 0.01 for
+        # float32 itself. Cutting the responses to integers adds under 3 in all.
+        error=math.ceil(1.51 * wiring.weights.shape[1]) + 3,
+        window=np.array([0, WIDEST_SHIFT]),
+        levels=aligned_zeros((2 * wiring.neurons * BLOCK,), np.int16),
+        keys=keys,
+        cuts=aligned_zeros((BLOCK,), np.int8),
+        planes=aligned_zeros((32 * BLOCK,), np.int8),
+        marks=aligned_zeros((words, 2, BLOCK), np.int64),
+        contenders=aligned_zeros((BLOCK, words * WORD + FEW), np.int64),
+        counts=aligned_zeros((2, BLOCK), np.int64),
+        listed=aligned_zeros((BLOCK * active + WORD,), np.uint16),
+    )
+
+
+def _synapses(wiring: Wiring) -> Array:
+    """Each input's place among the levels, and its weight as large as int16 sums allow."""
+    weights = wiring.weights.astype(np.float64)
+    sizes = np.maximum(np.abs(weights), 1 / LARGEST_VALUE)
+    scale = min(32767 / sizes.max(), (65534 - 4 * weights.shape[1]) / sizes.sum(axis=1).max())
+    twice = np.rint(weights * scale).astype(np.int16).repeat(2, axis=1).view(np.int32)
+    return np.stack(((wiring.neurons + wiring.sources) * BLOCK, twice), axis=-1)

@@ -1,0 +1,223 @@
+"""Fixed-width vectors for kernels, as LLVM IR that every processor can run.
+
+A vector may be wider than a register: LLVM splits it. Lanes are combined in the order written,
+so no result depends on the processor. Arrays are C-ordered, indexed flat and not bounds-checked.
+Where an operation takes two vectors, the second may be a scalar.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+Typed = tuple[Any, Callable[..., Any]]  # an intrinsic's signature, and what emits its code
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        lane = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(lane, kind.lanes))
+
+
+def operation(define: Callable[..., Typed]) -> Any:
+    """Make an intrinsic whose constant arguments, such as lane counts, arrive as literals."""
+    return intrinsic(prefer_literal=True)(define)
+
+
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's own functions; LLVM completes the name from the types."""
+    suffix = f"v{result.count}{result.element}" if isinstance(result, ir.VectorType) else result
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
+    return builder.call(function, arguments)
+
+
+def pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    """The listed lanes of two vectors laid end to end."""
+    order = list(lanes)
+    return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(order))(order))
+
+
+def repeated(builder: Any, scalar: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _I32(0))
+    return pick(builder, single, single, [0] * lanes)
+
+
+def address(context: Any, builder: Any, signature: Any, values: Any, of: Any) -> Any:
+    """A pointer to an `of` at the array and the flat index that are the first two arguments."""
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    index = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [index], inbounds=True), of.as_pointer())
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, like: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    return repeated(builder, context.cast(builder, value, kind, like.dtype), like.lanes)
+
+
+def _is_float(vector: Any) -> bool:
+    return not isinstance(vector.type.element, ir.IntType)
+
+
+def _lanewise(combine: Callable[[Any, Any, Any], Any], result: Any = None) -> Any:
+    def define(typing: Any, left: Any, right: Any) -> Typed:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return combine(builder, values[0], _as_vector(context, builder, values[1], right, left))
+
+        return (result(left) if result else left)(left, right), emit
+
+    return operation(define)
+
+
+def _multiply_high(builder: Any, left: Any, right: Any) -> Any:
+    wide = ir.VectorType(_I32, left.type.count)
+    product = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
+    return builder.trunc(builder.lshr(product, wide([16] * wide.count)), left.type)
+
+
+def _zipped(builder: Any, left: Any, right: Any) -> Any:
+    lanes = left.type.count
+    return pick(builder, left, right, (i // 2 + i % 2 * lanes for i in range(2 * lanes)))
+
+
+def _saturating(name: str) -> Any:
+    return _lanewise(lambda b, x, y: call_llvm(b, f"{name}.sat", x.type, x, y))
+
+
+add = _lanewise(lambda b, x, y: b.fadd(x, y) if _is_float(x) else b.add(x, y))
+multiply = _lanewise(lambda b, x, y: b.fmul(x, y))
+multiply_high = _lanewise(_multiply_high)  # of int16 lanes: floor(x * y / 65536)
+add_saturating = _saturating("sadd")
+subtract_saturating = _saturating("ssub")
+shift_right = _lanewise(lambda b, x, y: b.ashr(x, y))
+exclusive_or = _lanewise(lambda b, x, y: b.xor(x, y))
+larger = _lanewise(lambda b, x, y: call_llvm(b, "smax", x.type, x, y))
+smaller = _lanewise(lambda b, x, y: call_llvm(b, "smin", x.type, x, y))
+greater = _lanewise(
+    lambda b, x, y: b.icmp_signed(">", x, y), lambda kind: Vector(types.boolean, kind.lanes)
+)
+differs = _lanewise(
+    lambda b, x, y: b.icmp_signed("!=", x, y), lambda kind: Vector(types.boolean, kind.lanes)
+)
+zipped = _lanewise(_zipped, lambda kind: Vector(kind.dtype, 2 * kind.lanes))  # x0 y0 x1 y1 ...
+
+
+@operation
+def full(typing: Any, scalar: Any, lanes: Any) -> Typed:
+    """A vector with the scalar in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return repeated(builder, values[0], lanes.literal_value)
+
+    return Vector(types.unliteral(scalar), lanes.literal_value)(scalar, lanes), emit
+
+
+@operation
+def load(typing: Any, array: Any, index: Any, lanes: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.get_value_type(signature.return_type)
+        return builder.load(address(context, builder, signature, values, kind), align=1)
+
+    return Vector(array.dtype, lanes.literal_value)(array, index, lanes), emit
+
+
+@operation
+def load_some(typing: Any, array: Any, index: Any, lanes: Any, count: Any) -> Typed:
+    """Load `count` lanes at most. The others are zero, and their memory is not touched."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.get_value_type(signature.return_type)
+        places = ir.VectorType(_I32, kind.count)(list(range(kind.count)))
+        limit = repeated(builder, builder.trunc(values[3], _I32), kind.count)
+        wanted = builder.icmp_signed("<", places, limit)
+        source = address(context, builder, signature, values, kind)
+        return call_llvm(builder, "masked.load", kind, source, _I32(1), wanted, kind(None))
+
+    return Vector(array.dtype, lanes.literal_value)(array, index, lanes, types.int64), emit
+
+
+@operation
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Typed:
+    """Write the vector's bytes, whatever the array's type."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        target = address(context, builder, signature, values, values[2].type)
+        builder.store(values[2], target, align=1)
+
+    return types.void(array, index, vector), emit
+
+
+@operation
+def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(*values)
+
+    return chosen(mask, chosen, other), emit
+
+
+@operation
+def convert(typing: Any, vector: Any, to: Any) -> Typed:
+    """Widen each lane, cut floats to integers, or narrow integers with saturation."""
+    source, target = vector.dtype, to.instance_type
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, value = context.get_value_type(signature.return_type), values[0]
+        if isinstance(source, types.Float):
+            return (builder.fpext if isinstance(target, types.Float) else builder.fptosi)(
+                value, kind
+            )
+        if target.bitwidth > source.bitwidth:
+            return builder.sext(value, kind)
+        for name, limit in (("smax", target.minval), ("smin", target.maxval)):
+            value = call_llvm(builder, name, value.type, value, value.type([limit] * kind.count))
+        return builder.trunc(value, kind)
+
+    return Vector(target, vector.lanes)(vector, to), emit
+
+
+@operation
+def reinterpret(typing: Any, vector: Any, to: Any) -> Typed:
+    """The same bytes, as lanes of another type."""
+    lanes = vector.lanes * vector.dtype.bitwidth // to.instance_type.bitwidth
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(to.instance_type, lanes)(vector, to), emit
+
+
+@operation
+def pair_sums(typing: Any, vector: Any) -> Typed:
+    """The sum of the even lanes and the sum of the odd lanes, by repeated halving."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total = values[0]
+        while (half := total.type.count // 2) > 1:
+            low, high = (pick(builder, total, total, range(at, at + half)) for at in (0, half))
+            total = builder.fadd(low, high)
+        sums = [builder.extract_element(total, _I32(lane)) for lane in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return types.UniTuple(vector.dtype, 2)(vector), emit
+
+
+@operation
+def as_bits(typing: Any, mask: Any) -> Typed:
+    """A mask of up to 64 lanes as an integer, with lane 0 in the lowest bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.lanes)), _I64)
+
+    return types.int64(mask), emit
