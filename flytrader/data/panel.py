@@ -11,7 +11,7 @@ from flytrader.core.memo import Memo
 from flytrader.core.rules import Rules
 from flytrader.data import rates
 from flytrader.data.closes import Closes, closes_of
-from flytrader.data.market import FOREVER, Finding, Market, Series
+from flytrader.data.market import Finding, Market, Series
 from flytrader.data.price_kernels import (
     Bars,
     difference_logs,
@@ -269,7 +269,7 @@ class Panel:
         if self.rules.raw_turnover:
             # On the first day of a series, its own rate is the only one.
             return np.where(np.isnan(self.known_usd_rate), self.usd_rate, self.known_usd_rate)
-        last = rates.usd_rates(self.market, self.currencies, np.array([FOREVER]))
+        last = rates.usd_rates(self.market, self.currencies, self.dates[-1:])
         return np.broadcast_to(last, (len(self.dates), len(self.currencies)))
 
     def _bars(self, start: int, stop: int) -> Bars:
