@@ -1,0 +1,1 @@
+"""Two small networks that differ only in their hidden units: classical and microstate."""
