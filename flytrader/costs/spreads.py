@@ -4,14 +4,13 @@ import numpy as np
 
 from flytrader.core.arrays import Bools, Floats, frozen
 from flytrader.core.pool import in_chunks
-from flytrader.costs.given import constant, require_volume
+from flytrader.costs.given import require_volume
+from flytrader.costs.spread_kernel import WIDEST_SPREAD, estimate_half_spreads
 from flytrader.data.market import ALWAYS, Quotes
 from flytrader.data.panel import WINDOW, Panel
 from flytrader.data.rolling import carry_forward, rows_per_chunk, window_minimum
 
 ASSUMED_VOLATILITY = 0.02  # daily, until a stock has shown its own
-_SCALE = 0.18  # fitted to the typical spreads of US and Tokyo stocks, not to quotes
-_NARROWEST, _WIDEST = 0.0001, 0.05
 _COLUMNS_PER_CHUNK = 64
 
 _ESTIMATED = (
@@ -30,7 +29,7 @@ def half_spreads(panel: Panel, given: Floats, dated: bool) -> tuple[Floats, tupl
     if not unknown.any():
         return frozen(table), ()
     if not (count := _stocks_priced(panel, unknown)) and panel.market.volume is None:
-        return frozen(np.where(unknown, constant(_WIDEST / 2), table)), ()
+        return frozen(np.where(unknown, WIDEST_SPREAD / 2, table)), ()
     require_volume(panel, "the spread estimate")
     estimate = _daily_estimate(panel) if dated else _median_estimate(panel)
     if unknown.all():
@@ -65,22 +64,13 @@ def _last_quotes(panel: Panel, quotes: Quotes) -> Floats:
 
 
 def _daily_estimate(panel: Panel) -> Floats:
-    """Half of 0.18 · σ / √(median turnover in $M), kept between a tick, or 1 bp, and 5%."""
-
     def build() -> Floats:
         turnover, rows = panel.median_turnover, np.arange(len(panel.dates))
         ticks = window_minimum(panel.price_gaps, WINDOW, 1, rows)
         table = carry_forward(panel.volatility(rows, least=2), ASSUMED_VOLATILITY)
 
         def convert(start: int, stop: int) -> None:
-            spread, traded = table[start:stop], turnover[start:stop]
-            with np.errstate(all="ignore"):
-                spread *= _SCALE * 1000
-                spread /= np.sqrt(traded)
-            np.fmax(spread, ticks[start:stop], out=spread)
-            np.clip(spread, _NARROWEST, _WIDEST, out=spread)
-            spread[(traded == 0) | (traded == np.inf)] = _WIDEST
-            spread /= 2
+            estimate_half_spreads(table[start:stop], turnover[start:stop], ticks[start:stop])
 
         in_chunks(convert, len(rows), rows_per_chunk(table.shape[1]))
         return frozen(table)
@@ -96,7 +86,7 @@ def _median_estimate(panel: Panel) -> Floats:
 
         def medians(left: int, right: int) -> list[float]:
             stocks = (daily[close[:, j] > 0, j] for j in range(left, right))
-            return [np.median(days) if len(days) else _WIDEST / 2 for days in stocks]
+            return [np.median(days) if len(days) else WIDEST_SPREAD / 2 for days in stocks]
 
         return frozen(np.hstack(in_chunks(medians, close.shape[1], _COLUMNS_PER_CHUNK))[np.newaxis])
 

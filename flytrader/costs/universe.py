@@ -9,8 +9,8 @@ from flytrader.core.settings import Costs
 from flytrader.costs.given import given_table, key_of, require_volume
 from flytrader.costs.universe_kernels import chosen_means, mark_active
 from flytrader.data.market import Membership
-from flytrader.data.panel import LEAST_DAYS, WINDOW, Panel
-from flytrader.data.rolling import rows_per_chunk, window_sum
+from flytrader.data.panel import WINDOW, Panel
+from flytrader.data.rolling import rows_per_chunk
 
 
 class Universe:
@@ -48,7 +48,10 @@ def universe_of(panel: Panel, costs: Costs) -> Universe:
 def _eligible(panel: Panel, min_turnover: Floats) -> Bools:
     returns, close = panel.returns, panel.close
     days, stocks = returns.shape
-    strict = panel.rules.strict_eligibility
+    strict, filtered = panel.rules.strict_eligibility, min_turnover.any()
+    if filtered:
+        require_volume(panel, "the turnover filter")
+        turnover, enough = panel.median_turnover, panel.enough_turnover
     eligible = np.empty((days, stocks), np.bool_)
 
     def mark(start: int, stop: int) -> None:
@@ -56,31 +59,16 @@ def _eligible(panel: Panel, min_turnover: Floats) -> Bools:
         mark_active(history, WINDOW, np.zeros((2, stocks), np.int64), out)
         if strict:
             out &= close[start:stop] > 0
+        if filtered:
+            least = min_turnover[start:stop] if len(min_turnover) > 1 else min_turnover
+            liquid = enough[start:stop] & (turnover[start:stop] >= least)
+            out &= liquid if least.all() else liquid | (least == 0)
 
     in_chunks(mark, days, max(rows_per_chunk(stocks), 4 * WINDOW))
     eligible[: WINDOW - 1] = False
-    if min_turnover.any():
-        require_volume(panel, "the turnover filter")
-        eligible &= _liquid(panel, min_turnover)
     if strict and panel.market.membership is not None:
         eligible &= _members(panel, panel.market.membership)
     return eligible
-
-
-def _liquid(panel: Panel, min_turnover: Floats) -> Bools:
-    median, turnover = panel.median_turnover, panel.turnover_parts
-    least = np.broadcast_to(min_turnover, median.shape)
-    liquid = np.empty(median.shape, np.bool_)
-
-    def mark(start: int, stop: int) -> None:
-        first = max(start - WINDOW + 1, 0)
-        rows = np.arange(start - first, stop - first)
-        known = window_sum(turnover.part(first, stop), WINDOW, LEAST_DAYS, rows) >= 0
-        reached = known & (median[start:stop] >= least[start:stop])
-        liquid[start:stop] = reached | (least[start:stop] == 0)
-
-    in_chunks(mark, len(median), max(rows_per_chunk(median.shape[1]), 4 * WINDOW))
-    return liquid
 
 
 def _members(panel: Panel, spells: Membership) -> Bools:

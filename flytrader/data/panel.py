@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from flytrader.core.arrays import Dates, Floats, Ints, frozen
+from flytrader.core.arrays import Bools, Dates, Floats, Ints, frozen
 from flytrader.core.errors import DataError
 from flytrader.core.memo import Memo
 from flytrader.core.rules import Rules
@@ -30,7 +30,7 @@ from flytrader.data.rolling import (
 )
 
 WINDOW = 60  # days behind volatility, illiquidity, flat share and median turnover
-LEAST_DAYS = 40
+_LEAST_DAYS = 40
 _LEAST_FOR_ILLIQUIDITY = 30
 
 _SWITCHES = ("book_gaps", "rolling_calendar", "strict_eligibility", "lagged_clock", "raw_turnover")
@@ -218,7 +218,12 @@ class Panel:
     @_kept
     def median_turnover(self) -> Floats:
         """The median of whatever turnover the window holds, or the last; infinite before any."""
-        return frozen(carry_forward(window_median(self.turnover_parts, WINDOW), np.inf))
+        return self._median_turnover[0]
+
+    @_kept
+    def enough_turnover(self) -> Bools:
+        """Where `median_turnover` rests on at least 40 days."""
+        return self._median_turnover[1]
 
     @_kept
     def price_gaps(self) -> Derived:
@@ -233,7 +238,7 @@ class Panel:
 
         return Derived(close.shape, part)
 
-    def volatility(self, rows: Ints, least: int = LEAST_DAYS) -> Floats:
+    def volatility(self, rows: Ints, least: int = _LEAST_DAYS) -> Floats:
         """The deviation of daily returns."""
         return window_sd(self.returns, WINDOW, least, rows)
 
@@ -258,7 +263,12 @@ class Panel:
             flags += returns[start:stop] == 0
             return flags
 
-        return window_mean(Derived(returns.shape, part), WINDOW, LEAST_DAYS, rows)
+        return window_mean(Derived(returns.shape, part), WINDOW, _LEAST_DAYS, rows)
+
+    @_kept
+    def _median_turnover(self) -> tuple[Floats, Bools]:
+        medians, enough = window_median(self.turnover_parts, WINDOW, _LEAST_DAYS)
+        return frozen(carry_forward(medians, np.inf)), frozen(enough)
 
     @_kept
     def _valued_benchmark(self) -> Series | None:

@@ -9,16 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats, Ints, frozen
+from flytrader.core.arrays import Array, Bools, Floats, Ints, frozen
 from flytrader.core.pool import in_chunks
+from flytrader.data.median_kernel import median_scratch, window_medians
 from flytrader.data.window_kernels import (
     MEAN,
-    MEDIAN_LANES,
     MINIMUM,
     SD,
     SUM,
     fill_from_above,
-    window_medians,
     window_statistic,
 )
 
@@ -52,15 +51,15 @@ def window_minimum(values: Array | Derived, window: int, least: int, rows: Ints)
     return _over_windows(values, window, least, rows, MINIMUM)
 
 
-def window_median(values: Array | Derived, window: int) -> Floats:
-    """Medians at every row, of however few values."""
+def window_median(values: Array | Derived, window: int, least: int) -> tuple[Floats, Bools]:
+    """Medians at every row, of however few values; and whether those were at least `least`."""
+    enough = np.empty(values.shape, np.bool_)
 
     def fill(start: int, stop: int, out: Floats) -> None:
         table = _part(values, max(start - window + 1, 0), stop)
-        scratch = _aligned(window + 5, MEDIAN_LANES)
-        window_medians(table, scratch[4:], scratch[:4], out)
+        window_medians(table, window, least, median_scratch(window), out, enough[start:stop])
 
-    return table_of(values.shape, fill, least_rows=8 * window)
+    return table_of(values.shape, fill, least_rows=8 * window), enough
 
 
 def carry_forward(table: Floats, default: float) -> Floats:
@@ -86,13 +85,6 @@ def rows_per_chunk(stocks: int) -> int:
 def _part(values: Array | Derived, start: int, stop: int) -> Floats:
     part = values.part(start, stop) if isinstance(values, Derived) else values[start:stop]
     return frozen(np.ascontiguousarray(part, np.float64).view())
-
-
-def _aligned(rows: int, columns: int) -> Floats:
-    """Scratch space that starts on a cache line, so that no vector straddles two."""
-    space = np.empty(rows * columns + 8)
-    start = -space.ctypes.data % 64 // 8
-    return space[start : start + rows * columns].reshape(rows, columns)
 
 
 def _over_windows(

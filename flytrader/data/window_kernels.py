@@ -11,7 +11,6 @@ from flytrader.core.arrays import Floats, Ints
 from flytrader.core.compile import inlined, kernel
 
 SUM, MEAN, SD, MINIMUM = range(4)
-MEDIAN_LANES = 64
 
 # The running state of a part. For a deviation, values are measured from the part's first one,
 # which avoids cancellation and makes a constant window exactly 0.
@@ -75,10 +74,10 @@ def _join(tail: Floats, head: Floats, statistic: int, least: int, out: Floats) -
 
 
 @inlined
-def _fill(part: Floats, value: float) -> None:
+def _clear(part: Floats) -> None:
     for field in range(part.shape[0]):
         for j in range(part.shape[1]):
-            part[field, j] = value
+            part[field, j] = 0.0
 
 
 @kernel
@@ -99,7 +98,7 @@ def window_statistic(
             stop += 1
         for left in range(0, stocks, parts.shape[2]):
             right = min(left + parts.shape[2], stocks)
-            _fill(running, 0.0)
+            _clear(running)
             reached = edge
             for i in range(stop - 1, first - 1, -1):
                 while reached > max(rows[i] - window + 1, 0):
@@ -108,7 +107,7 @@ def window_statistic(
                 for field in range(parts.shape[1]):
                     for j in range(right - left):
                         parts[i - first, field, j] = running[field, j]
-            _fill(running, 0.0)
+            _clear(running)
             reached = edge
             for i in range(first, stop):
                 while reached <= rows[i]:
@@ -116,44 +115,6 @@ def window_statistic(
                     reached += 1
                 _join(parts[i - first], running, statistic, least, out[i][left:right])
         first = stop
-
-
-@kernel
-def window_medians(values: Floats, ranked: Floats, lanes: Floats, out: Floats) -> None:
-    """Fill `out` with the medians at the last rows of `values`.
-
-    `ranked` is scratch space of window + 1 by `MEDIAN_LANES`: each stock's window in ascending
-    order, with infinity for what is missing. One pass without branches takes the oldest value
-    out and puts the newest in. `lanes` is scratch space of 4 by `MEDIAN_LANES`.
-    """
-    window, skipped = len(ranked) - 1, len(values) - len(out)
-    leaving, joining, below, count = lanes[0], lanes[1], lanes[2], lanes[3]
-    for left in range(0, values.shape[1], MEDIAN_LANES):
-        right = min(left + MEDIAN_LANES, values.shape[1])
-        _fill(ranked, np.inf)
-        _fill(lanes, 0.0)
-        for t in range(len(values)):
-            newest, oldest = values[t][left:right], values[max(t - window, 0)][left:right]
-            for j in range(len(newest)):
-                joins, leaves = abs(newest[j]) < np.inf, (abs(oldest[j]) < np.inf) & (t >= window)
-                joining[j] = newest[j] if joins else np.inf
-                leaving[j] = oldest[j] if leaves else np.inf
-                count[j] += (1.0 if joins else 0.0) - (1.0 if leaves else 0.0)
-                below[j] = -np.inf
-            for k in range(window):
-                here, above = ranked[k], ranked[k + 1]
-                for j in range(len(here)):
-                    value, higher, new, lower = here[j], above[j], joining[j], below[j]
-                    stays = value if value < leaving[j] else higher
-                    floor = lower if lower > new else new
-                    here[j] = floor if floor < stays else stays
-                    below[j] = stays
-            if t >= skipped:
-                medians = out[t - skipped][left:right]
-                for j in range(len(medians)):
-                    n = int(count[j])
-                    middle = (ranked[max(n - 1, 0) >> 1, j] + ranked[n >> 1, j]) / 2
-                    medians[j] = middle if n else np.nan
 
 
 @kernel
