@@ -4,9 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flytrader.data.rolling import Derived, window_mean, window_sd, window_sum
+from flytrader.data.rolling import (
+    Derived,
+    carry_forward,
+    window_mean,
+    window_median,
+    window_minimum,
+    window_sd,
+    window_sum,
+)
 
-STATISTICS = {"sum": window_sum, "mean": window_mean, "std": window_sd}
+STATISTICS = {"sum": window_sum, "mean": window_mean, "std": window_sd, "min": window_minimum}
 
 
 def ragged(seed, days, stocks):
@@ -58,3 +66,22 @@ def test_rows_outside_the_table():
     np.testing.assert_array_equal(window_sum(values, 2, 1, np.array([-4, 1])), [[np.nan], [2]])
     with pytest.raises(IndexError):
         window_sum(values, 2, 1, np.array([3]))
+
+
+@pytest.mark.parametrize(
+    ("days", "stocks", "window"), [(1, 1, 5), (40, 3, 1), (90, 70, 7), (1200, 600, 60)]
+)
+def test_median_matches_pandas(days, stocks, window):
+    values = ragged(2, days, stocks).round(1)
+    values[10:30, 0] = np.nan
+    least = window * 3 // 4 + 1
+    medians, enough = window_median(values, window, least)
+    windows = pd.DataFrame(values).rolling(window, 1)
+    np.testing.assert_array_equal(medians, windows.median())
+    counts = pd.DataFrame(np.isfinite(values)).rolling(window, 1).sum()
+    np.testing.assert_array_equal(enough, counts >= least)
+
+
+def test_carry_forward():
+    table = np.array([[np.nan, 1], [2, np.nan], [np.nan, np.nan]])
+    assert carry_forward(table, 9.0).tolist() == [[9, 1], [2, 1], [2, 1]]
