@@ -28,7 +28,7 @@ def raw_market_inputs(universe: Universe, days: int, news: bool) -> Floats:
     panel, rows = universe.panel, np.arange(days)
     raw = np.full((days, len(MARKET_FEATURES)), np.nan)
     if news and (feed := panel.market.market_news) is not None:
-        raw[:, :4] = news_measures(feed, panel.dates[:days], panel.rules.lagged_clock)[:, :, 0].T
+        raw[:, :4] = np.hstack(news_measures(feed, panel.dates[:days], panel.rules.lagged_clock))
     basket = np.cumsum(np.nan_to_num(universe.basket_return[:days]))
     raw[:, 4] = _trend(basket)
     market = universe.market_return[:days, None]

@@ -4,9 +4,9 @@ import numpy as np
 
 from flytrader.brains.inputs.normal_table import CLIP
 from flytrader.brains.inputs.ranks import correlations, ranks_of
-from flytrader.brains.inputs.signal_kernels import pair_up
+from flytrader.brains.inputs.signal_kernels import keep_where_finite
 from flytrader.brains.inputs.signals import Sink
-from flytrader.core.arrays import Floats, Ints
+from flytrader.core.arrays import Floats, Ints, frozen
 from flytrader.core.pool import in_chunks
 from flytrader.data.panel import Panel
 from flytrader.data.rolling import window_mean, window_sd, window_sum
@@ -30,14 +30,15 @@ def _daily_payoffs(signals: tuple[Floats, Floats], returns: Floats, start: int) 
     """Each signal's rank correlation with the week that follows it, from row `start` on."""
     later = returns[start:][: len(signals[0])]
     gain = window_sum(returns, _HORIZON, 1, np.arange(start, start + len(later)))
-    pairs = np.empty((2, *later.shape))
+    paired, paired_gain = np.empty(later.shape), np.empty(later.shape)
     payoffs = np.empty((len(later), len(signals)))
     gain_ranks = None
     for side, signal in enumerate(signals):
-        pair_up(signal, gain, later, pairs)
-        ranks = ranks_of(pairs[0])
+        keep_where_finite(signal, later, paired)
+        ranks = ranks_of(paired)
         if gain_ranks is None or ((ranks.codes == 0) != (gain_ranks.codes == 0)).any():
-            gain_ranks = ranks_of(pairs[1])
+            keep_where_finite(gain, frozen(paired.view()), paired_gain)
+            gain_ranks = ranks_of(paired_gain)
         enough = ranks.counts >= _LEAST_STOCKS
         payoffs[:, side] = np.where(enough, correlations(ranks, gain_ranks), np.nan)
     return payoffs

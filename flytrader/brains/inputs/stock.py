@@ -6,11 +6,12 @@ from flytrader.brains.input_names import FEATURES
 from flytrader.brains.inputs.news import news_measures
 from flytrader.brains.inputs.payoffs import put_signals_and_payoffs
 from flytrader.brains.inputs.ranked import StockInputs
-from flytrader.brains.inputs.regression import put_forecasts
+from flytrader.brains.inputs.regression import Regression
 from flytrader.brains.inputs.signals import (
     Sink,
     put_running_inputs,
-    put_window_inputs,
+    other_windows,
+    predictors,
     weeks_per_block,
 )
 from flytrader.core.arrays import Floats, Ints
@@ -34,24 +35,54 @@ def stock_inputs(
 
 def put_raw_inputs(universe: Universe, rows: Ints, news: bool, put: Sink) -> Floats:
     """Hand `put` the raw inputs a block at a time, and return the two pay-offs."""
-    panel = universe.panel
+    # This comes first because it builds the panel's tables, which pool threads must not wait for.
     put_running_inputs(universe, rows, put)
-    put_window_inputs(universe, rows, put)
-    put_forecasts(universe, rows, put)
+    _put_window_inputs(universe, rows, put)
     if news:
-        _put_news(panel, rows, put)
-    return put_signals_and_payoffs(panel, rows, put)
+        _put_news(universe.panel, rows, put)
+    return put_signals_and_payoffs(universe.panel, rows, put)
+
+
+def _put_window_inputs(universe: Universe, rows: Ints, put: Sink) -> None:
+    """The decision days and the regression's fit days share one pass over the prices."""
+    panel, regression = universe.panel, Regression(universe, rows)
+    days = np.union1d(rows, regression.fit_rows)
+
+    @np.errstate(all="ignore")
+    def block(start: int, stop: int) -> None:
+        part = days[start:stop]
+        volatility = panel.volatility(part)
+        tables = predictors(panel, part, volatility)
+        fits, places = _among(regression.fit_rows, part)
+        regression.measure(fits, (values[places] for values in tables.values()))
+        weeks, places = _among(rows, part)
+        for name, values in tables.items():
+            put(name, weeks.start, values[places])
+        for name, values in other_windows(universe, rows[weeks], volatility[places]):
+            put(name, weeks.start, values)
+
+    in_chunks(block, len(days), weeks_per_block(panel))
+    regression.put_forecasts(put)
+
+
+def _among(rows: Ints, days: Ints) -> tuple[slice, slice | Ints]:
+    """Which of `rows` lie among `days`, and their places there."""
+    span = slice(*np.searchsorted(rows, (days[0], days[-1] + 1)).tolist())
+    return span, slice(None) if len(rows[span]) == len(days) else np.searchsorted(days, rows[span])
 
 
 def _put_news(panel: Panel, rows: Ints, put: Sink) -> None:
-    if (feed := panel.market.stock_news) is None:
+    if (feed := panel.market.stock_news) is None or not len(feed.columns):
         return
-    subject_of = np.full(panel.close.shape[1], len(feed.columns))
-    subject_of[feed.columns] = np.arange(len(feed.columns))
+    stocks = panel.close.shape[1]
 
     def block(first: int, stop: int) -> None:
         measures = news_measures(feed, panel.dates[rows[first:stop]], panel.rules.lagged_clock)
-        for name, values in zip(_NEWS, measures, strict=True):
-            put(name, first, values.take(subject_of, axis=1))
+        for name, measure in zip(_NEWS, measures, strict=True):
+            # A stock that the feed never mentions has counts of 0 while the feed runs, and no tone.
+            values = np.empty((stop - first, stocks))
+            values[:] = measure[:, :1] * (np.nan if name == "news_tone" else 0.0)
+            values[:, feed.columns] = measure
+            put(name, first, values)
 
     in_chunks(block, len(rows), weeks_per_block(panel))
