@@ -64,7 +64,7 @@ def _latest(facts: Facts, panel: Panel, rows: Ints) -> Floats:
     first_known = np.searchsorted(panel.dates[rows], facts.dates)
     np.maximum.at(newest, (first_known, facts.columns), np.arange(len(first_known)))
     np.maximum.accumulate(newest, axis=0, out=newest)
-    return np.append(facts.values, np.nan)[newest[:-1]]
+    return np.append(facts.values, np.nan).take(newest[:-1])
 
 
 def _computed(name: str, function: Callable[[Market], Any], market: Market) -> Floats:

@@ -87,7 +87,7 @@ def unpack_codes(values: Floats, keys: Array, column_mask: int, counts: Ints, co
 def correlate_codes(left: Array, right: Array, counts: Ints, out: Floats) -> None:
     """Pearson's correlation of each row's codes, which are 0 in the same places on both sides."""
     for row in range(left.shape[0]):
-        both = left_squares = right_squares = 0
+        both = left_squares = right_squares = np.int64(0)
         for column in range(left.shape[1]):
             a, b = np.int64(left[row, column]), np.int64(right[row, column])
             both += a * b

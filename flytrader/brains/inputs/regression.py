@@ -52,9 +52,10 @@ class Regression:
         products = self._products.reshape(-1, TERMS * (TERMS + 1))
         pooled = window_sum(products, _POOLED, _LEAST_POOLED, self._standing - 1)
         equations = pooled.reshape(-1, TERMS, TERMS + 1)
-        weights = np.linalg.solve(
+        solved = np.linalg.solve(
             equations[:, :, :TERMS] + _RIDGE * np.eye(TERMS), equations[:, :, TERMS:]
-        ).reshape(-1, TERMS)
+        )
+        weights = np.ascontiguousarray(solved[:, :, 0], np.float64)
 
         def block(first: int, stop: int) -> None:
             fits = self._standing[first:stop] - self._oldest

@@ -9,9 +9,9 @@ from flytrader.brains.inputs.ranked import StockInputs
 from flytrader.brains.inputs.regression import Regression
 from flytrader.brains.inputs.signals import (
     Sink,
-    put_running_inputs,
     other_windows,
     predictors,
+    put_running_inputs,
     weeks_per_block,
 )
 from flytrader.core.arrays import Floats, Ints
