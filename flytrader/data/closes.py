@@ -110,22 +110,20 @@ def _closed_days(market: Market, rows: Ints) -> list[Finding]:
 
 def _unusable(market: Market, bars: Bars, survey: _Survey) -> list[Finding]:
     """One finding a stock: some files write 0 for every missing price."""
-    days: dict[int, list[np.datetime64]] = {}
-    for row in np.flatnonzero(survey.unusable):
-        usable = np.empty((1, len(market.tickers)))
+    rows = np.flatnonzero(survey.unusable)
+    usable = np.empty((1, len(market.tickers)))
+    faulty = np.empty((len(rows), len(market.tickers)), np.bool_)
+    for marks, row in zip(faulty, rows, strict=True):
         usable_closes(bars._replace(rows=bars.rows[row : row + 1]), usable)
-        day = market.dates[row]
-        for column in np.flatnonzero(np.isnan(usable[0]) & ~np.isnan(bars.adj_close[row])).tolist():
-            days.setdefault(column, []).append(day)
-    return [
-        Finding(
-            "price_set_aside",
-            f"The close is not a price above 0 on {some(dates)}; it counts as missing.",
-            market.tickers[column],
-            str(dates[0]),
-        )
-        for column, dates in sorted(days.items())
-    ]
+        marks[:] = np.isnan(usable[0]) & ~np.isnan(bars.adj_close[row])
+    findings = []
+    for column in np.flatnonzero(faulty.any(axis=0)):
+        first, *later = rows[faulty[:, column]].tolist()
+        more = f", as on {len(later):,} more up to {market.dates[later[-1]]}" if later else ""
+        detail = f"The close is not a price above 0 on this day{more}; it counts as missing."
+        day = str(market.dates[first])
+        findings.append(Finding("price_set_aside", detail, market.tickers[column], day))
+    return findings
 
 
 def _apply_splits(market: Market, rows: Ints, close: Floats) -> list[Finding]:

@@ -10,7 +10,7 @@ from flytrader.core.arrays import Bools, Floats
 from flytrader.core.compile import inlined, kernel
 
 _LANES = 64  # stocks at a time, so that their windows stay in the first-level cache
-_RANKS_AT_A_TIME = 6
+_RANKS_AT_A_TIME = 10
 
 # Scratch space starts with one value a lane of each of these; the ranks follow.
 _LEAVING, _JOINING, _BELOW, _COUNT, _RANKS = (field * _LANES for field in range(5))
@@ -39,6 +39,21 @@ def _exchange(lanes: Floats, ranks: Floats) -> None:
         lanes[_BELOW + j] = below
 
 
+@inlined
+def _middles(scratch: Floats, least: int, medians: Floats, enough: Bools) -> None:
+    for j in range(len(enough)):
+        enough[j] = scratch[_COUNT + j] >= least
+    for j in range(len(medians)):
+        # Unsigned indices spare the test for negative ones. An empty window is mended below.
+        count = int(scratch[_COUNT + j])
+        lower = scratch[np.uint64(_RANKS + ((count - 1) >> 1) * _LANES + j)]
+        upper = scratch[np.uint64(_RANKS + (count >> 1) * _LANES + j)]
+        medians[j] = (lower + upper) / 2
+    for j in range(len(medians)):
+        median = medians[j]
+        medians[j] = median if scratch[_COUNT + j] > 0 else np.nan
+
+
 @kernel
 def window_medians(
     values: Floats, window: int, least: int, scratch: Floats, out: Floats, enough: Bools
@@ -61,10 +76,6 @@ def window_medians(
             for first in range(0, window, _RANKS_AT_A_TIME):
                 _exchange(scratch, ranks[first * _LANES :])
             if t >= skipped:
-                medians, marks = out[t - skipped][left:right], enough[t - skipped][left:right]
-                for j in range(len(medians)):
-                    count = int(scratch[_COUNT + j])
-                    lower = ranks[(max(count - 1, 0) >> 1) * _LANES + j]
-                    upper = ranks[(max(count, 0) >> 1) * _LANES + j]
-                    medians[j] = (lower + upper) / 2 if count else np.nan
-                    marks[j] = count >= least
+                _middles(
+                    scratch, least, out[t - skipped][left:right], enough[t - skipped][left:right]
+                )

@@ -98,7 +98,10 @@ class Panel:
         """The price of one share; NaN where `close` is."""
         if self.market.adj_close is None and self.market.splits is None:
             return self.close
-        return frozen(np.where(np.isnan(self.close), np.nan, self._field("close")))
+        raw, missing = self._field("close"), np.isnan(self.close)
+        if np.isnan(raw[missing]).all():
+            return raw
+        return frozen(np.where(missing, np.nan, raw))
 
     @_kept
     def volume(self) -> Floats:

@@ -11,7 +11,7 @@ from flytrader.data.market import HUNDREDTHS, Market, Series
 _LONG_WEEKEND = np.timedelta64(4, "D")
 _MOST_STALE = np.timedelta64(7, "D")
 _LONGEST_HOLE = np.timedelta64(45, "D")
-_FOREIGN_SUFFIX = re.compile(r"\.(?![ABC]$)[A-Z]{1,3}$")
+_FOREIGN_SUFFIX = re.compile(r"\.(?!(?:[ABC]|US)$)[A-Z]{1,3}$")
 
 
 def as_of(series: Series, dates: Dates, *, lagged: bool = False) -> Floats:

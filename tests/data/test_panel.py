@@ -31,6 +31,8 @@ def test_a_clean_market_is_not_copied():
     panel = panel_of(market, REALISTIC)
     assert panel.close is panel.raw_close is panel.fill_prices("next_open") is market.close
     assert panel.findings == ()
+    adjusted = replace(market, adj_close=market.close / 2)
+    assert panel_of(adjusted, REALISTIC).raw_close is market.close
 
 
 def test_rules_share_a_panel_unless_they_change_it():
@@ -87,7 +89,7 @@ def test_negative_adjusted_closes_are_set_aside():
     assert_array_equal(panel.close[:, 0], [nan, nan, 1])
     assert_array_equal(panel.raw_close[:, 0], [nan, nan, 5])
     assert listed(panel) == [("price_set_aside", "A", "2024-01-01")]
-    assert "2024-01-02" in panel.findings[0].detail
+    assert "1 more up to 2024-01-02" in panel.findings[0].detail
 
 
 @pytest.mark.parametrize(
