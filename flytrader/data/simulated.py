@@ -76,7 +76,7 @@ def exchangeable_market(seed: int, stocks: int, days: int) -> Market:
     before. All stocks are eligible as soon as they have the history for it.
     """
     rng = _generator(seed, stocks, days)
-    dates = np.busday_offset(FIRST_DAY, np.arange(days))
+    dates = np.busday_offset(FIRST_DAY, np.arange(days), "forward")
     ones = np.ones(stocks)
     shared = _days(rng, np.ones(days))
     benchmark = _benchmark(rng, dates, shared, 0.0)
@@ -165,12 +165,12 @@ def _absences(rng: Generator, days: int, stocks: int) -> list[tuple[int, int, in
     late, leaving, suspended, _ = np.split(
         rng.permutation(stocks), [stocks * 15 // 100, stocks * 25 // 100, stocks * 45 // 100]
     )
-    spans = [(column, 0, rng.integers(days)) for column in late]
-    spans += [(column, 1 + rng.integers(days), days) for column in leaving]
+    spans = [(column, 0, int(rng.integers(days))) for column in late]
+    spans += [(column, 1 + int(rng.integers(days)), days) for column in leaving]
     for column in suspended:
-        first = 1 + rng.integers(days)
-        spans.append((column, first, min(first + rng.integers(1, 30), days - 1)))
-    return [(int(column), int(first), int(stop)) for column, first, stop in spans]
+        first = 1 + int(rng.integers(days))
+        spans.append((column, first, min(first + int(rng.integers(1, 30)), days - 1)))
+    return spans
 
 
 def _bars(

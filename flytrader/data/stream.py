@@ -146,8 +146,8 @@ def fill_poisson(stream: Stream, means: Floats, run: int, out: Floats) -> None:
             factor, state = _uniform(state)
             product *= factor
             part[done] = count
-            more = product > floor
+            more = product - floor > 0  # a second comparison lets `product` stay in its register
             done += 1 - more
             count = (count + 1) * more
-            product = product if more else 1.0
+            product = product if product > floor else 1.0
     stream[0], stream[1] = state[:2]

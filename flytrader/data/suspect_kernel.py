@@ -11,6 +11,7 @@ LARGE_MOVE, SUSPECTED_SPLIT, ADJUSTMENT_MISMATCH = 1, 2, 4
 LARGE_FALL, LARGE_RISE = 0.6, 1.67
 SPLIT_FALL, SPLIT_RISE = 0.55, 1.82
 CALM_BAR = 1.1  # high / low: a true halving seldom leaves the rest of the day this quiet
+SPLIT_GAP = 21  # trading days: over longer, a price may well halve or double
 MISMATCH = 1.25
 
 
@@ -49,7 +50,8 @@ def flag_moves(prices: Prices, rows: Ints, columns: Ints, flags: Array, ratios: 
         ratios[i, 0] = move = close[row, column] / close[previous, column]
         if move < LARGE_FALL or move > LARGE_RISE:
             flags[i] = LARGE_MOVE
-            if (move < SPLIT_FALL or move > SPLIT_RISE) and len(high) and len(low):
+            sudden = (move < SPLIT_FALL or move > SPLIT_RISE) and row - previous <= SPLIT_GAP
+            if sudden and len(high) and len(low):
                 top, bottom = high[today, column], low[today, column]
                 if 0 < bottom <= top < CALM_BAR * bottom:
                     flags[i] = SUSPECTED_SPLIT

@@ -25,8 +25,9 @@ class Suspect(NamedTuple):
     """One doubtful move, from the stock's last close to its close on a panel's `row`.
 
     - `large_move`: beyond ×0.6 or ×1.67. `ratio` is the new total-return close over the old.
-    - `suspected_split`: instead, if beyond ×0.55 or ×1.82 on a day with high/low under 1.1.
-      `split_ratio` is the nearest usual number of new shares per old share, for splits.csv.
+    - `suspected_split`: instead, if beyond ×0.55 or ×1.82 on a day with high/low under 1.1,
+      at most 21 trading days after the last close. `split_ratio` is the nearest usual number of
+      new shares per old share, for splits.csv.
     - `adjustment_mismatch`: `ratio` is adj_close's move over close's, beyond 1.25 either way.
     """
 
@@ -67,7 +68,7 @@ def _prices(panel: Panel) -> Prices:
 
 
 def _suspects(prices: Prices, days: ArrayLike, stocks: ArrayLike) -> tuple[Suspect, ...]:
-    rows, columns = (np.require(index, np.int64, "CW") for index in (days, stocks))
+    rows, columns = (np.require(index, np.int64, ["C", "W"]) for index in (days, stocks))
     flags, ratios = np.empty(len(rows), np.uint8), np.empty((len(rows), 2))
     flag_moves(prices, rows, columns, flags, ratios)
     found = []

@@ -21,7 +21,7 @@ STOCKS = 100
 SPREAD = 0.002
 
 _STORIES = DAYS // 5 + 1
-_DATES = frozen(np.busday_offset("2001-01-01", np.arange(DAYS)))
+_DATES = frozen(np.busday_offset("2001-01-01", np.arange(DAYS), "forward"))
 _TICKERS = tuple(f"S{column:03d}" for column in range(STOCKS))
 _COLUMNS = frozen(np.arange(STOCKS))
 _QUOTES = Quotes(np.full(STOCKS, ALWAYS), _COLUMNS, np.full(STOCKS, SPREAD), np.ones(STOCKS, bool))

@@ -103,7 +103,7 @@ def weekly_metrics(net: ArrayLike, benchmark: ArrayLike) -> dict[str, float]:
 
 def _growth(returns: ArrayLike) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.cumprod(np.maximum(1 + as_series(returns), 0))
+        return np.cumprod(np.maximum(1 + as_series(returns), 0), dtype=np.float64)
 
 
 def _reward_to_risk(mean: float, risk: float, periods_per_year: float) -> float:

@@ -52,6 +52,11 @@ def test_a_move_spans_a_gap_but_a_listing_is_none():
     assert found == (("suspected_split", 4, 0, 0.5, 2),)
 
 
+@pytest.mark.parametrize(("gap", "kind"), [(20, "suspected_split"), (21, "large_move")])
+def test_a_move_over_a_long_absence_is_no_split(gap, kind):
+    assert suspect_moves(one_stock([100, *[np.nan] * gap, 50]))[0].kind == kind
+
+
 def test_a_spike_that_is_set_aside_is_no_suspect():
     assert suspect_moves(one_stock([400, 404, 4.08, 412])) == ()
 
