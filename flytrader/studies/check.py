@@ -1,0 +1,191 @@
+"""`check`: what a market holds, over which dates it can be run, and what is doubtful in it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flytrader.brains.protocol import Brain
+from flytrader.core.arrays import Bools, Ints
+from flytrader.core.configure import CostsChoice, Overrides, configure
+from flytrader.core.errors import DataError, SettingsError, some
+from flytrader.core.files import atomic_folder
+from flytrader.core.rules import Rules
+from flytrader.core.settings import Costs
+from flytrader.costs.given import require_volume
+from flytrader.costs.universe import universe_of
+from flytrader.data.faults import faults_of
+from flytrader.data.listings import Listings, listings_of, survivorship_signs
+from flytrader.data.load import load_market
+from flytrader.data.market import PRICE_FIELDS
+from flytrader.data.panel import WINDOW, Panel, panel_of
+from flytrader.data.save import save_market
+from flytrader.data.suspects import suspect_moves
+from flytrader.reports.market_check import MarketCheck, Span, Year
+
+_MARKET_FILES = frozenset(
+    {"market.toml", "prices.parquet", "prices.csv", "features.parquet", "features.csv"}
+    | {f"{name}.csv" for name in ("benchmark", "fx", "spreads", "membership", "splits", "news")}
+)
+
+
+def check(
+    market: Any = None,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    rules: Rules | str | None = None,
+    costs: CostsChoice = None,
+    config: str | Path | None = None,
+    settings: Overrides = None,
+    currency: str | None = None,
+    columns: str | Mapping[str, str] | None = None,
+    dates: str | None = None,
+    decimal: str | None = None,
+) -> MarketCheck:
+    """Examine a market: anything that `load_market` takes, with its options.
+
+    `out` gets the market as a standard folder, which loads without options. Its prices stay as
+    given, because each run applies its own rules to them. `overwrite` lets it replace another
+    market folder, but never the source.
+    """
+    chosen = configure(settings, config=config, rules=rules, costs=costs)
+    loaded = load_market(market, currency=currency, columns=columns, dates=dates, decimal=decimal)
+    folder = None if out is None else Path(out).expanduser()
+    if folder is not None:
+        _require_free(folder, loaded.source, overwrite)
+    found = _examine(panel_of(loaded, chosen.rules), chosen.costs, chosen.rules.label)
+    if folder is not None:
+        with atomic_folder(folder) as draft:
+            save_market(loaded, draft)
+    return replace(found, saved_to=folder)
+
+
+def _require_free(folder: Path, source: str | None, overwrite: bool) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise SettingsError(f"{folder} is a file. Give --out a new folder.")
+    if any(Path(kept).resolve().is_relative_to(folder.resolve()) for kept in (source or ".", ".")):
+        raise SettingsError(
+            f"{folder} holds the market being checked, or the working folder. "
+            "Give --out a new folder."
+        )
+    names = {path.name for path in folder.iterdir()}
+    if others := sorted(names - _MARKET_FILES):
+        raise SettingsError(
+            f"{folder} holds files that are no part of a market, and would be lost: "
+            f"{some(others)}. Give --out a new folder."
+        )
+    if names and not overwrite:
+        raise SettingsError(
+            f"{folder} already holds a market. Give --out a new folder, or add --overwrite."
+        )
+
+
+def _examine(panel: Panel, costs: Costs, rules: str) -> MarketCheck:
+    market, listings = panel.market, listings_of(panel)
+    uncovered = _cover_problem(panel, 0, len(panel.dates) - 1)
+    covered = _covered_rows(panel) if uncovered else np.arange(len(panel.dates))
+    if market.volume is None or not len(covered):
+        costs = costs.model_copy(update={"min_turnover": 0.0})  # turnover in USD is unknown
+    eligible = universe_of(panel, costs).eligible.sum(axis=1)
+    ready = covered[(covered >= Brain.history) & (eligible[covered] > 0)]
+
+    def dated(rows: Ints, chosen: Bools) -> dict[str, str]:
+        return {market.tickers[j]: str(panel.dates[rows[j]]) for j in np.flatnonzero(chosen)}
+
+    return MarketCheck(
+        name=market.name,
+        simulated=market.simulated,
+        rules=rules,
+        stocks=len(market.tickers),
+        trading_days=len(panel.dates),
+        dates=Span(str(panel.dates[0]), str(panel.dates[-1])),
+        coverage=listings.coverage,
+        columns=tuple(name for name in PRICE_FIELDS if getattr(market, name) is not None),
+        currencies=panel.currencies,
+        benchmark=None if market.benchmark is None else market.benchmark_name,
+        usable=_span(panel, covered),
+        usable_by_fly=_span(panel, ready),
+        min_turnover=costs.min_turnover if isinstance(costs.min_turnover, float) else None,
+        years=tuple(_years(panel, listings, eligible)),
+        late_starts=dated(listings.first, listings.joined),
+        early_ends=dated(listings.last, listings.left),
+        missing=(*filter(None, [uncovered]), *_missing(panel, eligible)),
+        survivorship=tuple(survivorship_signs(panel, listings)),
+        suspected_splits=tuple(
+            {"date": str(panel.dates[row]), "ticker": market.tickers[column], "ratio": split}
+            for _, row, column, _, split in suspect_moves(panel)
+            if split is not None
+        ),
+        faults=tuple(faults_of(panel)),
+    )
+
+
+def _cover_problem(panel: Panel, first: int, last: int) -> str | None:
+    """Why a run over these rows would be refused for its exchange rates or benchmark."""
+    try:
+        panel.require_cover(first, last)
+    except DataError as error:
+        return str(error)
+    return None
+
+
+def _covered_rows(panel: Panel) -> Ints:
+    """The longest stretch of days that exchange rates and the benchmark cover."""
+    stretches = groupby(range(len(panel.dates)), lambda row: not _cover_problem(panel, row, row))
+    longest = max((list(rows) for covered, rows in stretches if covered), key=len, default=[])
+    return np.array(longest, np.int64)
+
+
+def _span(panel: Panel, rows: Ints) -> Span | None:
+    return Span(str(panel.dates[rows[0]]), str(panel.dates[rows[-1]])) if len(rows) > 1 else None
+
+
+def _years(panel: Panel, listings: Listings, eligible: Ints) -> Iterator[Year]:
+    years = panel.dates.astype("datetime64[Y]").astype(np.int64) + 1970
+    joined, left = years[listings.first[listings.joined]], years[listings.last[listings.left]]
+    for year in np.unique(years).tolist():
+        days = years == year
+        judged = eligible[WINDOW - 1 :][days[WINDOW - 1 :]]
+        yield Year(
+            year=year,
+            days=int(days.sum()),
+            priced=int(np.median(listings.priced[days])),
+            eligible=int(np.median(judged)) if len(judged) else None,
+            joined=int((joined == year).sum()),
+            left=int((left == year).sum()),
+        )
+
+
+def _missing(panel: Panel, eligible: Ints) -> Iterator[str]:
+    """What the market lacks, and what runs do about it."""
+    market = panel.market
+    try:
+        require_volume(panel, "a run with the standard costs")
+    except DataError as error:
+        yield str(error)
+    if len(panel.dates) <= Brain.history + 1:
+        yield (
+            f"The fly needs {Brain.history} trading days of history before it trades. "
+            "Add earlier prices, or run with --weights."
+        )
+    elif not eligible.any():
+        yield (
+            "No stock is ever eligible. Lower costs.min_turnover, or look for stale and missing "
+            "prices."
+        )
+    if market.open is None:
+        yield "No open: orders for the next open fill at that day's close."
+    if market.high is None or market.low is None:
+        yield "No high and low: an unadjusted split can only be listed as a large move."
+    if market.adj_close is None and not market.simulated:
+        yield "No adj_close: closes count as adjusted for splits and dividends."
+    if market.benchmark is None:
+        yield "No benchmark.csv: runs are compared with the equal-weighted universe."
+    if market.spreads is None and market.volume is not None:
+        yield "No spreads.csv: spreads are estimated from volatility and turnover."
