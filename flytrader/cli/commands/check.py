@@ -42,20 +42,22 @@ def command(
     Example: flytrader check prices.csv --currency USD --out market
     """
     from flytrader.cli import choices
+    from flytrader.cli.output import keeping_stdout_clean
     from flytrader.core.text import to_json
     from flytrader.studies.check import check
 
-    found = check(
-        market,
-        out=out,
-        overwrite=overwrite,
-        rules=rules,
-        costs=costs,
-        config=config,
-        settings=choices.assignments(assignments),
-        currency=currency,
-        columns=columns,
-        dates=dates,
-        decimal=decimal,
-    )
+    with keeping_stdout_clean(as_json):
+        found = check(
+            market,
+            out=out,
+            overwrite=overwrite,
+            rules=rules,
+            costs=costs,
+            config=config,
+            settings=choices.assignments(assignments),
+            currency=currency,
+            columns=columns,
+            dates=dates,
+            decimal=decimal,
+        )
     print(to_json(found.as_dict()) if as_json else found)

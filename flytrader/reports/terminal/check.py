@@ -2,15 +2,14 @@
 
 import csv
 import io
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from flytrader.core.text import guarded, printable
+from flytrader.core.text import guarded
 from flytrader.data.faults import HOLE_DAYS, STALE_DAYS, Fault
 from flytrader.reports.market_check import MarketCheck, Span
+from flytrader.reports.terminal.layout import bullets, hanging, page
 
-_WIDTH = 100
 _MOST_YEARS = 12
 _MOST_SPLITS = 12
 _MOST_OF_A_KIND = 3
@@ -48,28 +47,16 @@ def check_text(check: MarketCheck) -> str:
     by_kind: dict[str, list[Fault]] = {}
     for fault in check.faults:
         by_kind.setdefault(fault.kind, []).append(fault)
-    sections = [
+    return page(
         _overview(check),
         _years(check),
-        _notes("Found while loading", _loading(by_kind)),
+        bullets("Found while loading", _loading(by_kind)),
         _faults(f"Set aside by the {check.rules} rules", _SET_ASIDE, by_kind),
         _faults("Doubtful, and left in", _LEFT_IN, by_kind),
         _splits(check),
-        _notes("Signs of survivorship bias, which flatters a backtest", check.survivorship),
-        _notes("Missing", check.missing),
+        bullets("Signs of survivorship bias, which flatters a backtest", check.survivorship),
+        bullets("Missing", check.missing),
         _closing(check),
-    ]
-    return printable("\n\n".join(filter(None, map("\n".join, sections))))
-
-
-def _hanging(head: str, text: str) -> str:
-    return textwrap.fill(
-        text,
-        _WIDTH,
-        initial_indent=head,
-        subsequent_indent=" " * len(head),
-        break_on_hyphens=False,
-        break_long_words=False,
     )
 
 
@@ -90,7 +77,7 @@ def _overview(check: MarketCheck) -> Iterator[str]:
         "Benchmark": check.benchmark or "none",
         "Usable": f"{_dates(check.usable)} with --weights; {fly} by the fly",
     }.items():
-        yield _hanging(f"  {label:<11}", text)
+        yield hanging(f"  {label:<11}", text)
 
 
 def _years(check: MarketCheck) -> Iterator[str]:
@@ -128,7 +115,7 @@ def _faults(title: str, kinds: dict[str, _Kind], by_kind: dict[str, list[Fault]]
             worst = max(cases, key=lambda case: case.size)
             place = " ".join(filter(None, (worst.ticker, worst.date)))
             example = f"{place}: {worst.detail}" if place else worst.detail
-            yield _hanging(f"  {kind.label:<27}{count:>11,.0f}  ", example)
+            yield hanging(f"  {kind.label:<27}{count:>11,.0f}  ", example)
 
 
 def _splits(check: MarketCheck) -> Iterator[str]:
@@ -143,11 +130,6 @@ def _splits(check: MarketCheck) -> Iterator[str]:
     yield from (f"  {line}" for line in ("date,ticker,ratio", *table.getvalue().splitlines()))
     if len(check.suspected_splits) > _MOST_SPLITS:
         yield f"  and {len(check.suspected_splits) - _MOST_SPLITS:,} more"
-
-
-def _notes(title: str, notes: Iterable[str]) -> list[str]:
-    lines = [_hanging("  - ", note) for note in notes]
-    return [title, *lines] if lines else []
 
 
 def _closing(check: MarketCheck) -> Iterator[str]:
