@@ -19,6 +19,7 @@ from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
 from flytrader.core.files import cache_folder, write_atomically
+from flytrader.core.progress import task
 from flytrader.core.sources import module_hash
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -50,12 +51,22 @@ class _KernelCache(NullCache):  # type: ignore[misc]
                 write_atomically(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
 
 
+def _announced(compile_signature: Callable[..., Any]) -> Callable[..., Any]:
+    def compile_with_progress(*signature: Any) -> Any:
+        with task("Compiling, once for this machine"):
+            return compile_signature(*signature)
+
+    return compile_with_progress
+
+
 def _compiled(function: F, **options: bool) -> F:
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
         function
     )
     if not numba.config.DISABLE_JIT:
         dispatcher._cache = _KernelCache(function)
+        compiler = dispatcher._compiler
+        compiler.compile = _announced(compiler.compile)
     return cast(F, dispatcher)
 
 

@@ -31,10 +31,11 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 @contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
+def atomic_folder(path: Path, replace: bool = True) -> Iterator[Path]:
     """Yield an empty draft folder that takes the place of `path` if the block succeeds.
 
-    Whatever was at `path` is discarded, so the caller decides first whether it may be.
+    With `replace`, whatever was at `path` is discarded, so the caller decides first whether it
+    may be. Without it, a folder that is not empty by then is an `OSError`.
     """
     path = path.resolve()
     draft, previous = _beside(path, "draft"), _beside(path, "previous")
@@ -42,8 +43,10 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     try:
         yield draft
         try:
-            if path.exists():
+            if path.exists() and replace:
                 path.rename(previous)
+            elif path.exists():
+                path.rmdir()
             draft.rename(path)
         finally:
             if previous.exists() and not path.exists():

@@ -31,3 +31,8 @@ class Memo:
             if not box:
                 box.append(build())
         return cast(T, box[0])
+
+    def clear(self) -> None:
+        """Forget everything. Kept values refer back to their owner, so this frees them at once."""
+        with self._guard:
+            self._entries.clear()

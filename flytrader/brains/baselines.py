@@ -1,0 +1,75 @@
+"""Simple brains to measure an idea against. None of them learns."""
+
+import numpy as np
+
+from flytrader.brains.protocol import Brain, Week
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Floats
+from flytrader.core.settings import Settings
+
+YEAR, MONTH, WEEK = 252, 21, 5
+
+
+class Baseline(Brain):
+    def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
+        self.seed = settings.seed
+
+
+def _growth(week: Week, since: int, until: int) -> Floats:
+    close = week.close
+    if len(close) <= since:
+        return np.full(len(week), np.nan)
+    return close[-1 - until] / close[-1 - since]
+
+
+class Momentum(Baseline):
+    """The return over twelve months, less the latest one."""
+
+    def __call__(self, week: Week) -> Floats:
+        return _growth(week, YEAR, MONTH)
+
+
+class Reversal(Baseline):
+    """Last week's losers."""
+
+    def __call__(self, week: Week) -> Floats:
+        return -_growth(week, WEEK, 0)
+
+
+class LowVolatility(Baseline):
+    """The calmest stocks of the last 60 days."""
+
+    def prepare(self, timeline: Timeline) -> None:
+        self._volatility = timeline.memo.keep(
+            "volatility", lambda: timeline.panel.volatility(timeline.rows)
+        )
+        self._timeline = timeline
+
+    def __call__(self, week: Week) -> Floats:
+        calm: Floats = -self._volatility[week.number, self._timeline.eligible(week.number)]
+        return calm
+
+
+class Equal(Baseline):
+    """Every eligible stock, in equal weights."""
+
+    holds_all = True
+
+    def __call__(self, week: Week) -> Floats:
+        return np.zeros(len(week))
+
+
+class Random(Baseline):
+    """A fresh draw at each decision, from the seed and the date."""
+
+    def __call__(self, week: Week) -> Floats:
+        return np.random.default_rng([self.seed, week.date.toordinal()]).random(len(week))
+
+
+class AlwaysLong(Baseline):
+    """The market brain that never shorts."""
+
+    history = 0
+
+    def __call__(self, week: Week) -> float:
+        return 1.0

@@ -1,0 +1,134 @@
+"""Checkpoints: a folder with both brains' states in safetensors, and `config.json`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from flytrader.brains.fly.checkpoint import (
+    FORMAT_VERSION,
+    MARKET_BRAIN,
+    STOCK_BRAIN,
+    _read_config,
+    read_body_settings,
+    read_body_state,
+)
+from flytrader.brains.protocol import Brain
+from flytrader.core.arrays import State
+from flytrader.core.configure import dotted
+from flytrader.core.errors import DataError
+from flytrader.core.settings import Settings
+from flytrader.core.text import to_json
+
+LEARNER_SECTIONS = ("brain", "gated", "flyhash", "forager", "network", "inputs")
+_FLY_FILES = (STOCK_BRAIN, MARKET_BRAIN)
+CARD_STAGES = {
+    "0_untrained": None,
+    "1_after_school": None,
+    "2_after_pretrain": "2021-12-31",
+    "3_after_validation": "2023-12-31",
+    "4_after_blind_test": "2026-10-23",
+}
+
+
+def state_bytes(state: State) -> bytes:
+    return save({name: np.array(values, order="C") for name, values in state.items()})
+
+
+def read_state(path: Path) -> State:
+    try:
+        return load(path.read_bytes())
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
+    except (SafetensorError, KeyError) as error:  # KeyError: a type that NumPy lacks
+        raise DataError(f"{path} is damaged or unsupported ({error}). Copy it again.") from None
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Both brains at one moment. `learned_until` is None until they have seen a market."""
+
+    stock_state: State
+    market_state: State
+    brain: str
+    market_brain: str
+    learned_until: str | None
+    settings: dict[str, Any]  # the dotted keys that shape the brains
+    details: dict[str, Any] = field(default_factory=dict)  # each fly's part of config.json
+    missing: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        picker: Brain,
+        timer: Brain,
+        labels: tuple[str, str],
+        settings: Settings,
+        learned_until: np.datetime64 | None,
+    ) -> Self:
+        shaping = settings.model_dump(mode="json", include={*LEARNER_SECTIONS, "seed"})
+        details = {
+            name: body.config()
+            for name, brain in zip(_FLY_FILES, (picker, timer), strict=True)
+            if (body := getattr(brain, "body", None))
+        }
+        day = None if learned_until is None else str(learned_until)
+        return cls(picker.state(), timer.state(), *labels, day, dotted(shaping), details)
+
+    def files(self, folder: str) -> dict[str, bytes]:
+        """The checkpoint's files, by their paths under `folder`."""
+        config = {
+            "format_version": FORMAT_VERSION,
+            "brains": {STOCK_BRAIN: self.brain, MARKET_BRAIN: self.market_brain},
+            "learned_until": self.learned_until,
+            **self.details,
+            "settings": self.settings,
+        }
+        return {
+            f"{folder}/config.json": to_json(config).encode(),
+            f"{folder}/{STOCK_BRAIN}.safetensors": state_bytes(self.stock_state),
+            f"{folder}/{MARKET_BRAIN}.safetensors": state_bytes(self.market_state),
+        }
+
+    @classmethod
+    def read(cls, folder: str | Path) -> Self:
+        """One of ours, or a fly's that holds only what the published model card documents."""
+        folder = Path(folder)
+        if not (folder / f"{STOCK_BRAIN}.safetensors").is_file():
+            inside = sorted(folder.glob(f"**/{STOCK_BRAIN}.safetensors")) if folder.is_dir() else []
+            advice = f" Did you mean {inside[-1].parent}?" if inside else ""
+            raise DataError(
+                f"{folder} is no checkpoint: it has no {STOCK_BRAIN}.safetensors.{advice}"
+            )
+        config = _read_config(folder)
+        if "brains" not in config:
+            return cls._from_card(folder)
+        try:
+            labels = [str(config["brains"][name]) for name in _FLY_FILES]
+            day = config["learned_until"] and str(np.datetime64(config["learned_until"], "D"))
+            settings = dict(config["settings"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise DataError(f"{folder / 'config.json'} is damaged ({error!r}).") from None
+        stock, market = (read_state(folder / f"{name}.safetensors") for name in _FLY_FILES)
+        details = {name: config[name] for name in _FLY_FILES if name in config}
+        return cls(stock, market, labels[0], labels[1], day, settings, details)
+
+    @classmethod
+    def _from_card(cls, folder: Path) -> Self:
+        stock, stock_missing = read_body_state(folder, STOCK_BRAIN)
+        market, market_missing = read_body_state(folder, MARKET_BRAIN)
+        settings = dict(read_body_settings(folder, STOCK_BRAIN, stock))
+        timer = read_body_settings(folder, MARKET_BRAIN, market)
+        settings |= {"market_cells": timer.market_cells, "market_active": timer.market_active}
+        missing = [f"{STOCK_BRAIN} {name}" for name in stock_missing]
+        missing += [f"{MARKET_BRAIN} {name}" for name in market_missing]
+        # The card says what each of its five stages learned from.
+        day = CARD_STAGES.get(folder.resolve().name)
+        if folder.resolve().name not in CARD_STAGES:
+            missing.append("the last date that it learned from")
+        return cls(
+            stock, market, "fly", "fly", day, dotted({"brain": settings}), {}, tuple(missing)
+        )

@@ -1,0 +1,125 @@
+"""Users' own brains: functions or objects, held to the protocol."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.core.arrays import Floats, State
+from flytrader.core.errors import BrainError, some
+from flytrader.core.user_code import user_failure
+
+_DIRECTIONS = {"long": 1.0, "short": -1.0, True: 1.0, False: -1.0}
+
+
+def name_of(code: Any) -> str:
+    return str(getattr(code, "__name__", type(code).__name__))
+
+
+class OwnBrain(Brain):
+    """Calls a user's brain, and turns its failures into errors that give the date."""
+
+    def __init__(self, code: Any) -> None:
+        self.name = name_of(code)
+        self.code = self._guarded("Creating", code) if isinstance(code, type) else code
+        if not callable(self.code):
+            raise BrainError(
+                f"The brain {self.name} cannot be called. Give a function of a week, or a class "
+                "with __call__(self, week)."
+            )
+        self.history = getattr(self.code, "history", Brain.history)
+        if not isinstance(self.history, int):  # a brain's own list of that name, most likely
+            self.history = Brain.history
+        if hasattr(self.code, "learn"):
+            self.learn = self._learn
+
+    def _guarded(self, doing: str, call: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return call(*arguments)
+        except Exception as error:
+            raise user_failure(f"{doing} the brain {self.name}", error) from error
+
+    def _ask(self, week: Week) -> Any:
+        try:
+            return self.code(week)
+        except Exception as error:
+            raise user_failure(self._who(week), error) from error
+
+    def _who(self, week: Week) -> str:
+        return f"On {week.date:%Y-%m-%d} the brain {self.name}"
+
+    def _learn(self, outcome: Outcome) -> None:
+        try:
+            self.code.learn(outcome)
+        except Exception as error:
+            what = f"Learning from the decision of {outcome.week.date:%Y-%m-%d}, {self.name}"
+            raise user_failure(what, error) from error
+
+    @property
+    def can_resume(self) -> bool:
+        return not hasattr(self, "learn") or hasattr(self.code, "state")
+
+    def state(self) -> State:
+        if not hasattr(self.code, "state"):
+            return {}
+        state = self._guarded("Saving", self.code.state)
+        if isinstance(state, Mapping):
+            arrays = {str(name): np.array(values) for name, values in state.items()}
+            if all(values.dtype.kind in "biuf" for values in arrays.values()):
+                return arrays
+        raise BrainError(f"{self.name}.state() must return a dict of names and numeric arrays.")
+
+    def restore(self, state: State) -> None:
+        if state:
+            self._guarded("Restoring", lambda: self.code.restore(state))
+
+
+class OwnPicker(OwnBrain):
+    """Accepts scores in the order of `week.tickers`, or labelled by ticker."""
+
+    def __call__(self, week: Week) -> Floats:
+        answer = self._ask(week)
+        if hasattr(answer, "keys") and getattr(answer, "ndim", 1) == 1:
+            answer = self._by_ticker(week, answer)
+        try:
+            scores = np.asarray(answer, np.float64)
+        except (TypeError, ValueError):
+            scores = np.empty(())
+        if scores.shape != (len(week),):
+            what = f"shape {scores.shape}" if scores.ndim else f"{answer!r:.60}"
+            raise BrainError(
+                f"{self._who(week)} returned {what}. It must return one number for each of the "
+                f"{len(week)} stocks in week.tickers."
+            )
+        return scores
+
+    def _by_ticker(self, week: Week, answer: Any) -> Any:
+        labels, tickers = list(answer.keys()), week.tickers
+        if labels == list(range(len(week))):
+            return [answer[label] for label in labels]
+        scores = dict(answer.items())
+        if labels and not scores.keys() & week._timeline.panel.market.column_of.keys():
+            raise BrainError(
+                f"{self._who(week)} returned scores for {some(labels)}, which are not tickers "
+                f"of this market, as {some(tickers, 3)} are."
+            )
+        return [scores.get(ticker, np.nan) for ticker in tickers]
+
+
+class OwnTimer(OwnBrain):
+    """Accepts a number (below zero is short), a bool (false is short), "long" or "short"."""
+
+    def __call__(self, week: Week) -> float:
+        answer = self._ask(week)
+        try:
+            if isinstance(answer, str | bool | np.bool_):
+                return _DIRECTIONS[answer.lower() if isinstance(answer, str) else bool(answer)]
+            if not np.isnan(view := float(np.asarray(answer, np.float64).item())):
+                return view
+        except (KeyError, TypeError, ValueError):
+            pass
+        raise BrainError(
+            f"{self._who(week)} returned {answer!r:.60}. A market brain must return one number "
+            '(below zero for short), "long" or "short".'
+        )

@@ -1,0 +1,89 @@
+"""The decision days of a stage, with each one's eligible stocks and inputs."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from flytrader.brains.input_names import FEATURES
+from flytrader.brains.inputs.market import market_inputs
+from flytrader.brains.inputs.own import known_features, own_inputs
+from flytrader.brains.inputs.stock import stock_inputs
+from flytrader.core.arrays import Floats, Ints, frozen
+from flytrader.core.memo import Memo
+from flytrader.costs.universe import Universe
+
+OwnInputs = Mapping[str, Callable[..., Any] | None]  # None names a column of the features file
+
+
+class Timeline:
+    """Stock-weeks lie end to end: week w has `columns[starts[w]:starts[w + 1]]`."""
+
+    def __init__(
+        self, universe: Universe, rows: Ints, news: bool, scaling_row: int | None, own: OwnInputs
+    ) -> None:
+        self.universe = universe
+        self.panel = universe.panel
+        self.rows = frozen(rows.astype(np.int64))
+        self.memo = Memo(12)
+        self.input_names = (*FEATURES, *own)
+        self._news, self._scaling_row, self._own = news, scaling_row, own
+        eligible = universe.eligible[self.rows]
+        self.starts = frozen(np.concatenate(([0], np.cumsum(np.count_nonzero(eligible, axis=1)))))
+        self.columns = frozen(
+            np.broadcast_to(np.arange(eligible.shape[1]), eligible.shape)[eligible]
+        )
+        self._starts: list[int] = self.starts.tolist()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def span(self, week: int) -> slice:
+        """Where a week's stocks lie among all stock-weeks."""
+        return slice(self._starts[week], self._starts[week + 1])
+
+    def count(self, week: int) -> int:
+        return self._starts[week + 1] - self._starts[week]
+
+    def eligible(self, week: int) -> Ints:
+        return self.columns[self.span(week)]
+
+    def inputs(self, first: int, stop: int) -> Floats:
+        """The inputs of weeks `first` to `stop - 1`, a row per stock-week."""
+        built_in = self.memo.keep(
+            "inputs",
+            lambda: stock_inputs(self.universe, self.rows, self.starts, self.columns, self._news),
+        )
+        inputs = np.empty((self._starts[stop] - self._starts[first], len(self.input_names)))
+        built_in.fill(first, stop, inputs)
+        if self._own:
+            own = self.memo.keep(
+                "own inputs",
+                lambda: own_inputs(self.panel, self._own, self.rows, self.starts, self.columns),
+            )
+            inputs[:, len(FEATURES) :] = own[self._starts[first] : self._starts[stop]]
+        return frozen(inputs)
+
+    @property
+    def market_inputs(self) -> Floats:
+        return self.memo.keep(
+            "market inputs",
+            lambda: frozen(market_inputs(self.universe, self.rows, self._news, self._scaling_row)),
+        )
+
+    def features(self, week: int) -> dict[str, Floats]:
+        known = self.memo.keep("features", lambda: known_features(self.panel, self.rows))
+        return {name: values[week, self.eligible(week)] for name, values in known.items()}
+
+
+def timeline_of(
+    universe: Universe,
+    rows: Ints,
+    news: bool = True,
+    scaling_row: int | None = None,
+    own: OwnInputs | None = None,
+) -> Timeline:
+    """The timeline of these decision rows, shared by every run that asks for the same one."""
+    own = dict(own or {})
+    key = ("timeline", rows.tobytes(), news, scaling_row, tuple(own.items()))
+    return universe.memo.keep(key, lambda: Timeline(universe, rows, news, scaling_row, own))

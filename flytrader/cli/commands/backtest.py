@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from flytrader.cli import options
+
+
+def command(
+    market: options.MarketPath = None,
+    start: options.Start = None,
+    end: options.End = None,
+    brain: options.BrainName = None,
+    market_brain: options.MarketBrainName = None,
+    inputs: options.OwnInputs = None,
+    weights: options.Weights = None,
+    scores: options.Scores = None,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
+    ] = None,
+    costs: options.CostsName = None,
+    rules: options.RulesName = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    currency: options.Currency = None,
+    columns: options.Columns = None,
+    dates: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    no_report: options.NoReport = False,
+    as_json: options.Json = False,
+) -> None:
+    """Trade a strategy over a date range, and measure it against the benchmark after costs.
+
+    Example: flytrader backtest tokyo --start 2024-01-01 --set costs.commission=0.0005
+    """
+    from flytrader.cli import choices, output
+    from flytrader.core.configure import chosen_keys, configure
+    from flytrader.data.load import load_market
+    from flytrader.reports.run_folder import claim
+    from flytrader.studies.backtest import run_backtest, settings_for
+    from flytrader.studies.strategy import Strategy
+
+    with output.keeping_stdout_clean(as_json):
+        keys = chosen_keys(
+            choices.assignments(assignments), config=config, rules=rules, costs=costs, seed=seed
+        )
+        configure(keys)  # refuse a bad setting or folder before any slow work
+        claim(out, "backtest", overwrite)
+        loaded = load_market(
+            market, currency=currency, columns=columns, dates=dates, decimal=decimal
+        )
+        strategy = Strategy.of(
+            loaded,
+            brain,
+            market_brain,
+            inputs,
+            weights,
+            scores,
+            checkpoint,
+            dates=dates,
+            decimal=decimal,
+        )
+        result = run_backtest(loaded, strategy, settings_for(strategy, keys), start, end)
+    output.finish(result, result.summary, out, no_report, overwrite, as_json)

@@ -1,0 +1,48 @@
+"""The one kernel that does accounting: for a brain, given weights and random pickers alike."""
+
+from flytrader.core.compile import kernel
+from flytrader.engine.positions import advance_positions, place_orders
+from flytrader.engine.records import Accounts, Journal, Plan, Tape, recording
+from flytrader.engine.weights import advance_weights, place_weights
+
+
+@kernel
+def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: int) -> bool:
+    """Carry every account through the decisions before `stop`, from wherever it stands.
+
+    Returns false, having lost nothing, if the journal needs more room first. All accounts go
+    through a week before any goes on, so that the week's prices stay in the processor's cache.
+    """
+    positions = tape.terms.keeps_positions
+    for week in range(max(accounts.totals[0].placed - 1, 0), stop):
+        first, last = plan.starts[week], plan.starts[week + 1]
+        row, until = plan.rows[week], plan.untils[week]
+        for number in range(len(accounts.totals)):
+            account, slots = accounts.totals[number], accounts.slots[number]
+            while not account.ruined:
+                placing = account.placed == week
+                fills_now = account.rolling and tape.terms.fill_lag == 0
+                if not (placing or fills_now or account.day < until):
+                    break
+                most_entries = (account.count + last - first + 1) * (
+                    6 if positions else until - row + 3
+                )
+                if recording(journal) and journal.count[0] + most_entries > len(journal.entries):
+                    return False
+                if placing:
+                    stocks, weights = plan.stocks[number, first:last], plan.weights[first:last]
+                    account.day, account.basket_target = row, plan.basket[week]
+                    slot_of, leaver_weight = accounts.slot_of, plan.leaver_weight[week]
+                    if positions:  # expired orders are recorded under the week that made them
+                        place_orders(tape, journal, account, slots, slot_of, stocks, weights)
+                    account.placed += 1
+                    if not positions:
+                        place_weights(
+                            tape, journal, account, slots, slot_of, stocks, weights, leaver_weight
+                        )
+                elif positions:
+                    advance_positions(tape, journal, account, slots, accounts.queue, until)
+                else:
+                    advance_weights(tape, journal, account, slots, row, until)
+            accounts.marks[number, week + 1] = account.equity
+    return True

@@ -1,0 +1,70 @@
+"""All that one account decided and did."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Bools, Floats, Ints
+from flytrader.core.settings import Settings
+from flytrader.data.panel import Panel
+from flytrader.engine.books import BOTH, LONG, SHORT, Books
+from flytrader.engine.ledger import Ledger, plan_between
+from flytrader.engine.records import Plan
+
+
+@dataclass
+class Record:
+    """Lists have an item per decision. Given weights leave out what only a brain has."""
+
+    panel: Panel
+    settings: Settings
+    ledger: Ledger
+    notes: tuple[str, ...]
+    stages: list[str] = field(default_factory=list)
+    timeline: Timeline | None = None
+    books: Books | None = None
+    weeks: list[int] = field(default_factory=list)  # places on the timeline
+    scores: list[Floats] = field(default_factory=list)
+    feelings: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def decisions(self) -> int:
+        return int(self.ledger.account["placed"])
+
+    @property
+    def plan(self) -> Plan:
+        """The decisions that were taken."""
+        return plan_between(self.ledger.plan, 0, self.decisions)
+
+    @property
+    def net(self) -> Floats:
+        """The return of each week, after costs. A decision on the last day has no week."""
+        net: Floats = self.ledger.net_returns(self.decisions)[0]
+        return net
+
+    @property
+    def boundaries(self) -> tuple[Ints, Ints]:
+        """The first and last row of each week."""
+        weeks, plan = len(self.net), self.ledger.plan
+        return plan.rows[:weeks], np.minimum(plan.untils[:weeks], self.ledger.account["day"])
+
+    @property
+    def directions(self) -> Ints:
+        if self.books is not None:
+            return self.books.directions[: self.decisions]
+        plan = self.plan
+        shorts = np.diff(np.append(0, np.cumsum(plan.weights < 0))[plan.starts])
+        return np.where(shorts == 0, LONG, np.where(shorts == np.diff(plan.starts), SHORT, BOTH))
+
+    def choices(self, rows: Ints) -> Bools:
+        """The stocks that could have been chosen on each row: eligible, or else priced."""
+        if self.timeline is not None:
+            return self.timeline.universe.eligible[rows]
+        priced: Bools = ~np.isnan(self.panel.close[rows])
+        return priced
+
+    def stage_weeks(self, stage: str) -> slice:
+        """The weeks of one stage."""
+        weeks = [week for week, name in enumerate(self.stages[: len(self.net)]) if name == stage]
+        return slice(weeks[0], weeks[-1] + 1) if weeks else slice(0, 0)

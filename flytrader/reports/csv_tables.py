@@ -1,0 +1,64 @@
+"""Our own CSV files: floats exact to the last bit, and text that no spreadsheet will run."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from flytrader.core.errors import DataError
+from flytrader.core.text import guarded, unguarded
+
+TEXT_COLUMNS = ("ticker", "long_book", "stage", "market", "brain", "error", "input")
+
+
+def _each_text(column: pa.ChunkedArray, change: Callable[[str], str]) -> pa.ChunkedArray:
+    distinct = pc.unique(column)
+    changed = [text and change(text) for text in distinct.to_pylist()]
+    return pa.array(changed, pa.string()).take(pc.index_in(column, distinct))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    columns, quoting = {}, "none"
+    for name, values in frame.items():
+        if values.dtype == object:
+            values = values.map(str, na_action="ignore").astype("str")
+        column = pa.array(values)
+        if pa.types.is_timestamp(column.type):
+            column = column.cast(pa.date32())
+        elif values.dtype == "str":
+            column = _each_text(column, guarded)
+            if pc.any(pc.match_substring_regex(pc.unique(column), '[,";\t\r\n]')).as_py():
+                quoting = "needed"
+        columns[guarded(str(name))] = column
+    sink = pa.BufferOutputStream()
+    options = csv.WriteOptions(quoting_style=quoting, quoting_header=quoting)
+    csv.write_csv(pa.table(columns), sink, options)
+    return bytes(sink.getvalue())
+
+
+def read_csv_table(path: Path) -> pd.DataFrame:
+    """The inverse of `csv_bytes`."""
+    try:
+        table = csv.read_csv(
+            path,
+            parse_options=csv.ParseOptions(newlines_in_values=True),
+            convert_options=csv.ConvertOptions(
+                column_types=dict.fromkeys(TEXT_COLUMNS, pa.string()), null_values=[""]
+            ),
+        )
+    except (OSError, pa.ArrowException) as error:
+        raise DataError(f"Cannot read {path} ({error}). Restore it, or run again.") from None
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_string(column.type):
+            column = _each_text(column, unguarded)
+        elif pa.types.is_date(column.type):
+            column = column.cast(pa.timestamp("s"))
+        elif pa.types.is_null(column.type):
+            column = column.cast(pa.float64())
+        columns[unguarded(name)] = column
+    frame: pd.DataFrame = pa.table(columns).to_pandas()
+    return frame

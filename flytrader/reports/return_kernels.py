@@ -1,0 +1,89 @@
+"""Passes over the whole market's returns, for measuring a finished run."""
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.compile import inlined, kernel
+from flytrader.engine.records import Plan
+
+
+@inlined
+def _lead(returns: Array, own: float) -> int:
+    """How many of the returns are below `own`, less how many are above it."""
+    lead = np.int32(0)
+    for stock in range(len(returns)):
+        lead = np.int32(lead + np.int32(returns[stock] < own) - np.int32(returns[stock] > own))
+    return int(lead)
+
+
+@kernel
+def foresight_scores(
+    close: Floats,
+    plan: Plan,
+    by_weight: Ints,
+    horizons: Ints,
+    first: int,
+    returns: Array,
+    scores: Floats,
+) -> None:
+    """Score decisions from `first` on; NaN where the weights could score nothing.
+
+    Ranks are among all stocks with both closes. `by_weight` sorts each decision's entries.
+    """
+    for number in range(len(scores)):
+        week = first + number
+        row, entries = plan.rows[week], by_weight[plan.starts[week] : plan.starts[week + 1]]
+        for column in range(len(horizons)):
+            scores[number, column] = np.nan
+            if row + horizons[column] >= len(close) or not len(entries):
+                continue
+            now, later = close[row], close[row + horizons[column]]
+            ranked = 0
+            for stock in range(len(returns)):
+                value = np.float32((later[stock] - now[stock]) / now[stock])
+                returns[stock] = value
+                ranked += value == value
+            held = 0
+            for entry in entries:
+                held += not np.isnan(returns[plan.stocks[0, entry]])
+            score = most = size = 0.0
+            place = 0
+            for entry in entries:
+                own, weight = returns[plan.stocks[0, entry]], plan.weights[entry]
+                if not np.isnan(own):
+                    best_rank = place if weight < 0 else ranked - held + place
+                    most += weight * (2 * best_rank - (ranked - 1))
+                    score += weight * _lead(returns, own)
+                    size += abs(weight) * ranked
+                    place += 1
+            if most > 1e-9 * size:
+                scores[number, column] = score / most
+
+
+@kernel
+def equal_weighted_returns(
+    close: Floats, rates: Floats, currency_of: Ints, first: int, growth: Floats, means: Floats
+) -> None:
+    """For days from `first` on, the mean USD return of stocks priced then and the day before."""
+    stocks = close.shape[1]
+    for number in range(len(means)):
+        today, before = close[first + number], close[first + number - 1]
+        now, then = rates[first + number], rates[first + number - 1]
+        count = 0
+        for stock in range(stocks):
+            ratio = today[stock] / before[stock]
+            growth[stock] = ratio if ratio == ratio else 0.0
+            count += ratio == ratio
+        common = now[0] / then[0]
+        if rates.shape[1] > 1:
+            common = 1.0
+            for stock in range(stocks):
+                growth[stock] *= now[currency_of[stock]] / then[currency_of[stock]]
+        size = stocks
+        while size > 1:  # summed by halves, which vectorises without fast-math
+            half = size // 2
+            low, high = growth[:half], growth[size - half : size]
+            for stock in range(half):
+                low[stock] += high[stock]
+            size -= half
+        means[number] = growth[0] * common / count - 1 if count else 0.0

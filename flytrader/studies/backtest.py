@@ -1,0 +1,116 @@
+"""A backtest: school, paper trading on the history, then the run itself."""
+
+import copy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flytrader.brains.registry import BrainChoice
+from flytrader.core.configure import CostsChoice, Overrides, chosen_keys, configure
+from flytrader.core.errors import DataError
+from flytrader.core.rules import Rules
+from flytrader.core.settings import Settings
+from flytrader.data.load import load_market
+from flytrader.data.market import Market
+from flytrader.data.panel import panel_of
+from flytrader.engine.events import Listener
+from flytrader.engine.given import follow_weights, given_record
+from flytrader.engine.loop import Trader
+from flytrader.studies.result import Result
+from flytrader.studies.stages import lay_out, span_of_weights
+from flytrader.studies.strategy import InputChoices, Strategy
+
+STAGE = "backtest"
+
+
+def backtest(
+    market: Any = None,
+    *,
+    start: Any = None,
+    end: Any = None,
+    brain: BrainChoice = None,
+    market_brain: BrainChoice = None,
+    inputs: InputChoices = None,
+    weights: Any = None,
+    scores: Any = None,
+    checkpoint: str | Path | None = None,
+    costs: CostsChoice = None,
+    rules: Rules | str | None = None,
+    config: str | Path | None = None,
+    settings: Overrides = None,
+    seed: int | None = None,
+    listener: Listener | None = None,
+) -> Result:
+    """Trade a strategy from `start` to `end`, both included, and measure it after costs.
+
+    `market` is anything that `load_market` takes. The strategy is the fly, unless one is given:
+    a `brain` (a name, "FILE.py:NAME", a function of a `Week`, or a class that learns), target
+    `weights`, or `scores` to rank by (each a file, or a DataFrame of dates by tickers).
+    `settings` holds dotted keys, such as {"book.size": 10}, and is applied last. `listener` is
+    called with each event of `flytrader.engine.events`. Nothing is written until `Result.save`.
+    """
+    keys = chosen_keys(settings, config=config, rules=rules, costs=costs, seed=seed)
+    chosen = configure(keys)
+    loaded = load_market(market)
+    strategy = Strategy.of(loaded, brain, market_brain, inputs, weights, scores, checkpoint)
+    if strategy.checkpoint is not None:
+        chosen = settings_for(strategy, keys)
+    return run_backtest(loaded, strategy, chosen, start, end, listener)
+
+
+def settings_for(strategy: Strategy, keys: Mapping[str, Any]) -> Settings:
+    """The chosen settings, over those that shaped the strategy's checkpoint."""
+    return configure((strategy.checkpoint.settings if strategy.checkpoint else {}) | dict(keys))
+
+
+def run_backtest(
+    market: Market,
+    strategy: Strategy,
+    settings: Settings,
+    start: Any = None,
+    end: Any = None,
+    listener: Listener | None = None,
+    retrain: bool = False,
+) -> Result:
+    """`backtest`, for choices that are already checked. `retrain` ignores the cached school."""
+    panel = panel_of(market, settings.rules)
+    if strategy.weights is not None:
+        first, last = span_of_weights(panel, strategy, start, end)
+        record = given_record(panel, settings, strategy.weights, first, last, STAGE)
+        follow_weights(record, listener)
+        return Result(record, strategy, start, end)
+
+    brains = strategy.untrained(settings)
+    layout = lay_out(panel, strategy, brains, settings, start, end)
+    timeline = layout.timeline
+    if timeline.starts[layout.warm_up] == timeline.starts[-1]:
+        raise DataError(_NONE_ELIGIBLE)
+    trader = Trader(timeline, layout.untils, brains.picker, brains.timer, settings)
+    brains = strategy.educate(brains, settings, retrain)
+    bodies = {"school": body_of(trader)} if brains.exams else {}
+    if layout.warm_up:
+        trader.open_account(recorded=False)
+        trader.trade(layout.warm_up, "warm-up", np.random.default_rng(settings.seed))
+        bodies["warm-up"] = body_of(trader)
+    record = trader.open_account(listener=listener)
+    trader.trade(len(timeline), STAGE, learning=settings.learning.online)
+    if not len(record.net):
+        raise DataError(_NONE_ELIGIBLE)
+    record.notes += (*layout.notes, *brains.picker.notes)
+    bodies[STAGE] = body_of(trader)
+    return Result(record, strategy, start, end, trader, brains.exams, bodies)
+
+
+def body_of(trader: Trader) -> Any:
+    """A copy of the fly's body as it is now, or None for another brain."""
+    body = getattr(trader.picker, "body", None)
+    return body and copy.deepcopy(body)
+
+
+_NONE_ELIGIBLE = (
+    "Too few stocks are eligible in this date range. A stock needs 60 days of prices, few days "
+    "without a change, and a median turnover of costs.min_turnover; the published rules also "
+    "need 12 of them. `flytrader check` shows how many are eligible, and when."
+)

@@ -1,0 +1,124 @@
+"""Luck tests: would chance, trading as much and paying the same way, have done as well?"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from flytrader.core.arrays import Floats, Ints
+from flytrader.core.pool import ahead, chunks
+from flytrader.core.progress import task
+from flytrader.engine.books import LONG, SHORT, retime
+from flytrader.engine.ledger import Ledger, empty_plan, plan_between
+from flytrader.engine.record import Record
+from flytrader.engine.records import Plan
+from flytrader.reports.statistics import null_p
+from flytrader.studies.pickers import RandomPickers
+
+SHORTEST_SHIFT = 8
+_ENTRIES_PER_CHUNK = 400_000  # bounds the time and memory of one call to the kernels
+_PICKERS_PER_CHUNK = 50
+_ROUND_OFF = 1e-13
+
+
+@dataclass(frozen=True)
+class Luck:
+    """The mean weekly net return of the strategy, and of each draw of each test that applies.
+
+    The tests are `selection`, `selection_matched` and `timing`.
+    """
+
+    observed: float = np.nan
+    draws: dict[str, Floats] = field(default_factory=dict)
+
+    def p(self, test: str) -> float | None:
+        """The share of draws that did at least as well; None if the test does not apply."""
+        if test not in self.draws:
+            return None
+        return null_p(self.observed - _ROUND_OFF, self.draws[test])
+
+
+class _Trial:
+    """Some weeks of a run, to be replayed from cash with other stocks or other timing."""
+
+    def __init__(self, record: Record, weeks: slice) -> None:
+        self.record = record
+        self.first, self.stop, _ = weeks.indices(len(record.net))
+        self.plan = plan_between(record.ledger.plan, self.first, self.stop)
+        self.capital = float(record.ledger.accounts.marks[0, self.first])
+
+    def mean_returns(self, plan: Plan) -> Floats:
+        ledger = Ledger(self.record.ledger.tape, plan, self.capital, recorded=False)
+        ledger.follow()
+        means: Floats = ledger.net_returns().mean(axis=1)
+        return means
+
+    def picked_at_random(self, matched: bool, draws: int) -> Floats:
+        pickers = RandomPickers(self.record, self.plan, matched)
+        seeds = np.random.SeedSequence([self.record.settings.seed, matched]).generate_state(
+            draws, np.uint64
+        )
+        size = int(np.clip(_ENTRIES_PER_CHUNK // len(self.plan.weights), 1, _PICKERS_PER_CHUNK))
+        means = []
+        with task("Matched random pickers" if matched else "Random pickers", draws) as advance:
+            for some in ahead(
+                lambda span: self.mean_returns(pickers.plan(seeds[slice(*span)])),
+                chunks(draws, size),
+            ):
+                means.append(some)
+                advance(len(some))
+        return np.concatenate(means)
+
+    def retimed(self, directions: Ints) -> Plan:
+        """The recorded books, held in other directions."""
+        books = self.record.books
+        assert books is not None
+        entries = books.starts[:, self.stop] - books.starts[:, self.first]
+        plan = empty_plan(self.stop, int(entries.sum()))
+        retime(books, self.record.settings.book.short == "names", directions, self.first, plan)
+        plan = plan_between(plan, self.first, self.stop)
+        return plan._replace(rows=self.plan.rows, untils=self.plan.untils)
+
+    def shifted(self, directions: Ints, draws: int) -> Floats:
+        generator = np.random.default_rng(self.record.settings.seed)
+        shifts = generator.integers(SHORTEST_SHIFT, len(directions) - SHORTEST_SHIFT, draws)
+        distinct, which = np.unique(shifts, return_inverse=True)
+
+        def some(span: tuple[int, int]) -> list[Floats]:
+            plans = (self.retimed(np.roll(directions, shift)) for shift in distinct[slice(*span)])
+            return [self.mean_returns(plan) for plan in plans]
+
+        with task("Shifted timing"):
+            means = [mean for part in ahead(some, chunks(len(distinct), 8)) for mean in part]
+        shifted: Floats = np.concatenate(means)[which]
+        return shifted
+
+
+def luck_of(record: Record, weeks: slice = slice(None)) -> Luck:
+    """Run the tests that apply to these weeks, with `luck.draws` draws each.
+
+    Selection does not apply to a book that holds every stock, nor timing to a single direction.
+    """
+    draws = record.settings.luck.draws
+    if not draws or not len(record.net[weeks]):
+        return Luck()
+    trial = _Trial(record, weeks)
+    found = {}
+    held = np.diff(trial.plan.starts)
+    if ((held > 0) & (held < record.choices(trial.plan.rows).sum(axis=1))).any():
+        found["selection"] = trial.picked_at_random(False, draws)
+        found["selection_matched"] = trial.picked_at_random(True, draws)
+    directions = record.directions[trial.first : trial.stop]
+    timed = record.books is not None and LONG in directions and SHORT in directions
+    if timed and len(directions) > 2 * SHORTEST_SHIFT:
+        found["timing"] = trial.shifted(directions, draws)
+    return Luck(float(trial.mean_returns(trial.plan)[0]), found)
+
+
+def never_short(record: Record, weeks: slice = slice(None)) -> Floats:
+    """The weekly net returns of holding the recorded long books throughout, starting from cash."""
+    trial = _Trial(record, weeks)
+    plan = trial.retimed(np.full(trial.stop - trial.first, LONG))
+    ledger = Ledger(record.ledger.tape, plan, trial.capital, recorded=False)
+    ledger.follow()
+    net: Floats = ledger.net_returns()[0]
+    return net

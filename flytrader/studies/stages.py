@@ -1,0 +1,125 @@
+"""Lays a backtest out in time: the history to paper-trade, then the weeks that count."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flytrader.brains.own import OwnBrain
+from flytrader.brains.timeline import Timeline, timeline_of
+from flytrader.core.arrays import Ints
+from flytrader.core.errors import SettingsError
+from flytrader.core.settings import ScheduleSettings, Settings
+from flytrader.costs.universe import universe_of
+from flytrader.data.panel import Panel
+from flytrader.engine.given import standing_targets
+from flytrader.engine.schedule import Periods, decision_rows, periods_between
+from flytrader.studies.date_range import first_row, first_valued_row, last_row, require_days
+from flytrader.studies.strategy import Brains, Strategy
+
+FIRST_ELIGIBLE_ROW = 60
+
+
+class Layout(NamedTuple):
+    """The first `warm_up` weeks of the timeline are history; the run starts on row `first`."""
+
+    timeline: Timeline
+    untils: Ints
+    warm_up: int
+    first: int
+    notes: tuple[str, ...]
+
+
+def span_of_weights(panel: Panel, strategy: Strategy, start: Any, end: Any) -> tuple[int, int]:
+    """The first and last row of a run on given weights."""
+    assert strategy.weights is not None
+    last = last_row(panel, end)
+    first = 0 if start is None else first_row(panel, start)
+    if first < last:
+        first = int(standing_targets(panel, strategy.weights, first, last)[0][0])
+    require_days(panel, first, last)
+    return first, last
+
+
+def _default_start(panel: Panel, strategy: Strategy, brains: Brains, last: int) -> int:
+    first = max(brains.picker.history, brains.timer.history, FIRST_ELIGIBLE_ROW)
+    own = brains.picker.code if isinstance(brains.picker, OwnBrain) else None
+    if own is not None and not hasattr(own, "history") and first >= last:
+        first = max(brains.timer.history, FIRST_ELIGIBLE_ROW)  # it did not ask for a year
+    if first >= last:
+        reached = f"only from {panel.dates[first]}" if first < len(panel.dates) else "on no day"
+        raise SettingsError(
+            f"The brain needs {first} trading days of history, which this market has {reached}. "
+            "Give more prices, a later end, or an explicit start."
+        )
+    earliest = [strategy.scores.dates[0]] if strategy.scores is not None else []
+    if strategy.checkpoint is not None and strategy.checkpoint.learned_until:
+        earliest.append(np.datetime64(strategy.checkpoint.learned_until))
+    return max([first, *(int(np.searchsorted(panel.dates, day)) for day in earliest)])
+
+
+def _refuse_hindsight(panel: Panel, strategy: Strategy, first: int, last: int) -> None:
+    learned = strategy.checkpoint.learned_until if strategy.checkpoint else None
+    if learned and panel.dates[min(first, last - 1)] < np.datetime64(learned):
+        raise SettingsError(
+            f"The checkpoint learned from prices up to {learned}, so a run that starts earlier "
+            "would know its future. Start on or after that day, or use an earlier checkpoint."
+        )
+
+
+def _decision_days(
+    panel: Panel, strategy: Strategy, schedule: ScheduleSettings, first: int
+) -> Ints:
+    """The schedule's days; or the scores' own, if those are weekly or rarer and none is set."""
+    if strategy.scores is not None and schedule == ScheduleSettings():
+        rows = np.unique(np.searchsorted(panel.dates, strategy.scores.dates))
+        if len(rows) < 2 or np.median(np.diff(rows)) >= 4:
+            return np.union1d(rows, [first])
+    return decision_rows(panel.dates, schedule.every, first)
+
+
+def timeline_for(
+    panel: Panel, strategy: Strategy, settings: Settings, periods: Periods, scaling_row: int
+) -> Timeline:
+    """The timeline of these periods. `scaling_row` counts only where the rules look ahead."""
+    return timeline_of(
+        universe_of(panel, settings.costs),
+        periods.rows,
+        settings.inputs.news,
+        None if settings.rules.causal_scaling else scaling_row,
+        strategy.own_inputs(settings),
+    )
+
+
+def lay_out(
+    panel: Panel, strategy: Strategy, brains: Brains, settings: Settings, start: Any, end: Any
+) -> Layout:
+    last = last_row(panel, end)
+    first = (
+        _default_start(panel, strategy, brains, last) if start is None else first_row(panel, start)
+    )
+    first += settings.schedule.offset
+    _refuse_hindsight(panel, strategy, first, last)
+    require_days(panel, first, last)
+    rows = _decision_days(panel, strategy, settings.schedule, first)
+    resets = not settings.rules.continuous_stages
+    live = periods_between(rows, first, last, whole_only=resets)
+    if not len(live.rows) or live.rows[0] == last:
+        raise SettingsError(
+            f"No period of the schedule fits between {panel.dates[first]} and "
+            f"{panel.dates[last]}. Give a longer range, or a shorter schedule.every."
+        )
+    first, history = int(live.rows[0]), max(brains.picker.history, brains.timer.history)
+    learns = hasattr(brains.picker, "learn") or hasattr(brains.timer, "learn")
+    paper = Periods(rows[:0], rows[:0])
+    if learns and settings.learning.warm_up and strategy.checkpoint is None:
+        since = max(history, first_valued_row(panel))
+        paper = periods_between(rows, since, first, whole_only=True)
+    periods = paper.then(live)
+    timeline = timeline_for(panel, strategy, settings, periods, first)
+    notes = []
+    if first < history and not isinstance(brains.picker, OwnBrain):
+        notes.append(
+            f"The run starts with {first} days of history and the brain wants {history}, so its "
+            "first decisions lack inputs."
+        )
+    return Layout(timeline, periods.untils, len(paper.rows), first, tuple(notes))
