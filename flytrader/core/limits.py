@@ -1,0 +1,38 @@
+"""The largest inputs that are accepted. Each is checked before memory is set aside for it."""
+
+from flytrader.core.errors import DataError
+
+MOST_STOCKS = 30_000
+MOST_DAYS = 30_000
+MOST_CELLS = 200_000_000
+MOST_TEXT_BYTES = 2_000_000_000  # of a CSV or xlsx file, unpacked
+
+
+def require_fit(origin: str, days: int, stocks: int) -> None:
+    """Refuse a table of days by stocks that is too large."""
+    for count, most, unit in (
+        (stocks, MOST_STOCKS, "stocks"),
+        (days, MOST_DAYS, "days"),
+        (days * stocks, MOST_CELLS, "cells (days times stocks)"),
+    ):
+        if count > most:
+            raise DataError(
+                f"{origin} has {count:,} {unit}; the limit is {most:,}. "
+                "Keep fewer stocks or a shorter period."
+            )
+
+
+def require_rows(origin: str, rows: int) -> None:
+    if rows > MOST_CELLS:
+        raise DataError(
+            f"{origin} has {rows:,} rows; the limit is {MOST_CELLS:,}. "
+            "Keep fewer stocks or a shorter period."
+        )
+
+
+def require_text_size(origin: str, size: int) -> None:
+    if size > MOST_TEXT_BYTES:
+        raise DataError(
+            f"{origin} holds more than {MOST_TEXT_BYTES / 1e9:g} GB of text, which is the limit. "
+            "Save it as Parquet."
+        )

@@ -1,0 +1,173 @@
+"""`market_from_frames`: a market from DataFrames of dates by tickers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from flytrader.core.arrays import Floats, Ints
+from flytrader.core.errors import DataError, some
+from flytrader.core.pool import chunks, in_chunks
+from flytrader.data.currencies import currency_code, settle_currencies
+from flytrader.data.grids import Grid, grid_of
+from flytrader.data.market import HUNDREDTHS, Finding, Market
+
+_TILE_ROWS, _TILE_COLUMNS = 256, 128  # a tile stays in the cache while it is turned over
+_CHUNK_CELLS = 1 << 19
+
+
+def _grid(name: str, frame: Any, findings: list[Finding]) -> Grid:
+    if isinstance(frame, pd.Series):
+        frame = frame.to_frame("STOCK" if frame.name is None else frame.name)
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(
+            f"{name} must be a DataFrame of dates by tickers, not {type(frame).__name__}."
+        )
+    if grid := grid_of(f"the {name} DataFrame", frame):
+        return grid
+    from flytrader.data.prices import prices_of
+    from flytrader.data.tables import DATE, TICKER, Column, Schema, read_table
+
+    schema = Schema(name, (DATE, TICKER, Column(name, "number")), wide=("ticker", name))
+    prices = prices_of(read_table(frame, schema), keep_empty=True)
+    findings += prices.findings
+    return Grid(prices.dates, prices.tickers, prices.fields[name])
+
+
+def _copied(name: str, grid: Grid, rows: Ints | None, columns: Ints | None) -> Floats:
+    """`grid.values[rows][:, columns]` in C order. None takes all, as they are; -1 gives NaN."""
+    values = grid.values
+    height = values.shape[0] if rows is None else len(rows)
+    out = np.empty((height, values.shape[1] if columns is None else len(columns)))
+    by_column = values.strides[0] < values.strides[1]
+
+    def copy(start: int, stop: int) -> bool:
+        source = values[start:stop] if rows is None else values[rows[start:stop]]
+        block = out[start:stop]
+        if by_column:
+            for first, last in chunks(out.shape[1], _TILE_COLUMNS):
+                wanted = slice(first, last) if columns is None else columns[first:last]
+                block[:, first:last] = source.T[wanted].T
+        elif columns is None:
+            block[:] = source
+        else:
+            np.take(source, columns, axis=1, out=block, mode="wrap")
+        return bool(np.isinf(block).any())
+
+    step = _TILE_ROWS if by_column else max(1, _CHUNK_CELLS // out.shape[1])
+    if any(in_chunks(copy, height, max(step, _CHUNK_CELLS // out.shape[1]))):
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise DataError(
+            f"{name} is infinite for {grid.tickers[column]} on {grid.dates[row]}. "
+            "Correct it, or make it NaN."
+        )
+    if rows is not None:
+        out[rows < 0] = np.nan
+    if columns is not None:
+        out[:, columns < 0] = np.nan
+    return out
+
+
+def _places(name: str, unit: str, own: Any, wanted: Any, findings: list[Finding]) -> Ints | None:
+    """Where each wanted label is among a frame's own; None if they are the same."""
+    if own == wanted if isinstance(own, tuple) else np.array_equal(own, wanted):
+        return None
+    place_of = dict(zip(own, range(len(own)), strict=True))
+    places = np.array([place_of.pop(label, -1) for label in wanted], np.int64)
+    if len(place_of) == len(own):
+        raise DataError(
+            f"{name} shares no {unit} with close: it has {some(own, 3)}, and close has "
+            f"{some(wanted, 3)}. Give both as dates by tickers."
+        )
+    if place_of:
+        detail = f"{name} has {unit}s that close lacks, which were left out: {some(place_of)}."
+        findings.append(Finding(f"unmatched_{unit}", detail))
+    return places
+
+
+def _fx_frame(fx: Any, currencies: tuple[str, ...]) -> Any:
+    """A mapping of Series, or the one Series of a market's one currency, as a long table."""
+    if isinstance(fx, pd.Series):
+        foreign = sorted({HUNDREDTHS.get(code, code) for code in currencies} - {"USD"})
+        if len(foreign) != 1:
+            raise DataError('Say which currency the fx Series is for: fx={"JPY": series}.')
+        fx = {foreign[0]: fx}
+    if not isinstance(fx, Mapping):
+        return fx
+    if not all(isinstance(rates, pd.Series) for rates in fx.values()):
+        raise DataError("Each value of fx must be a Series of units per USD, indexed by date.")
+    tables = [
+        pd.DataFrame({"date": r.index.astype(str), "currency": code, "units_per_usd": r.to_numpy()})
+        for code, r in fx.items()
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else None
+
+
+def market_from_frames(
+    close: pd.DataFrame,
+    *,
+    open: pd.DataFrame | None = None,
+    high: pd.DataFrame | None = None,
+    low: pd.DataFrame | None = None,
+    volume: pd.DataFrame | None = None,
+    adj_close: pd.DataFrame | None = None,
+    currency: "str | Mapping[str, str] | pd.Series[str] | None" = None,
+    fx: Any = None,
+    benchmark: Any = None,
+    spreads: Any = None,
+    membership: Any = None,
+    splits: Any = None,
+    news: Any = None,
+    features: Any = None,
+    name: str = "DataFrame",
+    survivors_only: bool | None = None,
+) -> Market:
+    """A market with the dates and tickers of `close`. The values are copied.
+
+    `currency` is one code, or one for each ticker. The other tables are DataFrames or paths with
+    the columns of a market folder's files. Besides, `benchmark` may be a Series, `fx` a mapping
+    from currency to Series, `spreads` a Series or mapping by ticker, and `features` a mapping
+    from name to a frame of dates by tickers.
+    """
+    findings: list[Finding] = []
+    frames = {"open": open, "high": high, "low": low, "volume": volume, "adj_close": adj_close}
+    grids = {"close": _grid("close", close, findings)}
+    grids |= {
+        key: _grid(key, frame, findings) for key, frame in frames.items() if frame is not None
+    }
+    dates, tickers = np.sort(grids["close"].dates), tuple(sorted(grids["close"].tickers))
+    parts: dict[str, Any] = {}
+    for key, grid in grids.items():
+        rows = _places(key, "date", grid.dates, dates, findings)
+        parts[key] = _copied(
+            key, grid, rows, _places(key, "ticker", grid.tickers, tickers, findings)
+        )
+
+    own = {}
+    if isinstance(currency, Mapping | pd.Series):
+        own, currency = {str(t).strip(): currency_code(code) for t, code in currency.items()}, None
+    currencies, assumed = settle_currencies("the close DataFrame", tickers, own, currency)
+    if isinstance(benchmark, pd.Series):
+        label, benchmark = benchmark.name, benchmark.to_frame("close")
+        if isinstance(label, str) and "close" not in label.lower():
+            parts["benchmark_name"] = label
+    if isinstance(spreads, Mapping | pd.Series):
+        spreads = pd.DataFrame(list(spreads.items()), columns=["ticker", "spread"])
+    sources = {"benchmark": benchmark, "fx": _fx_frame(fx, currencies), "spreads": spreads}
+    sources |= {"membership": membership, "splits": splits, "news": news, "features": features}
+    if sources := {key: source for key, source in sources.items() if source is not None}:
+        from flytrader.data.side_tables import SideTables
+
+        sides = SideTables(tickers)
+        parts |= sides.read(sources)
+        findings += sides.findings
+    return Market(
+        name=name,
+        dates=dates,
+        tickers=tickers,
+        currencies=currencies,
+        survivors_only=survivors_only,
+        findings=(*findings, *assumed),
+        **{"benchmark_name": "Benchmark"} | parts,
+    )

@@ -1,0 +1,124 @@
+"""Finds the header among a sheet's first rows, and joins one that takes several rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import accumulate, zip_longest
+
+from flytrader.core.errors import SettingsError, nearest
+from flytrader.data.tables.cells import LEVELS, Sheet
+from flytrader.data.tables.dates import is_date
+from flytrader.data.tables.schema import CURRENCY_MARK, Schema, folded
+
+_TUPLE = re.compile(r"\('([^']*)', '([^']*)'\)")  # how pandas spells a header of two levels
+_TICKER_LIKE = re.compile(r"[A-Z0-9^][A-Z0-9.=&_/-]*")
+_TICKER_ROW_LABELS = ("ticker", "tickers", "symbol", "symbols")
+
+
+class Vocabulary:
+    """The headers that a schema knows, with those that the user names ranked first."""
+
+    def __init__(self, schema: Schema, chosen: Mapping[str, str]) -> None:
+        for ours in chosen:
+            if ours not in schema.by_name:
+                raise SettingsError(
+                    f"--columns names {ours!r}, but {schema.what} have no such column. Did you "
+                    f"mean {nearest(ours, schema.by_name)}? Write ours first: close=Last."
+                )
+        self.schema, self.chosen = schema, chosen
+        self._headers = schema.headers
+        if chosen:
+            self._headers = {k: v for k, v in schema.headers.items() if v[0] not in chosen}
+            self._headers |= {
+                folded(theirs) or theirs: (ours, -1) for ours, theirs in chosen.items()
+            }
+
+    def meaning(self, header: str) -> tuple[str, int] | None:
+        """The column that a header names, and its rank among the headers that could."""
+        return self._headers.get(folded(header) or header) if len(header) < 200 else None
+
+    def knows(self, header: str) -> bool:
+        return self.meaning(header) is not None
+
+    def is_value(self, header: str) -> bool:
+        meant = self.meaning(header)
+        return meant is not None and self.schema.by_name[meant[0]].kind == "number"
+
+    def pair(self, header: str) -> tuple[str, str] | None:
+        """The field's header and the ticker in one such as Close_AAPL or AAPL.Close."""
+        fitting = [halves for halves in _halves(header) if self.is_value(halves[0])]
+        # In ("OPEN", "Close") the capitals are the ticker; in Adj_Close_X the field is the longer.
+        return max(fitting, key=lambda h: (not h[0].isupper(), len(h[0])), default=None)
+
+
+def is_ticker_like(header: str) -> bool:
+    return bool(_TICKER_LIKE.fullmatch(header)) and not re.fullmatch(CURRENCY_MARK, header)
+
+
+def _halves(header: str) -> Iterator[tuple[str, str]]:
+    if header.count(LEVELS) == 1:
+        first, second = header.split(LEVELS)
+        yield from ((first, second), (second, first))
+    elif len(header) < 60:
+        for gap in re.finditer(r"[_. ]", header):
+            first, second = header[: gap.start()], header[gap.end() :]
+            yield from (h for h in ((first, second), (second, first)) if is_ticker_like(h[1]))
+
+
+def _untupled(header: str) -> str:
+    match = _TUPLE.fullmatch(header)
+    return LEVELS.join(filter(None, match.groups())) if match else header
+
+
+def _holds_date(row: list[str]) -> bool:
+    # Eight digits may as well be a security's code, except at the start of a row.
+    return any(is_date(cell) and not (i and cell.isdecimal()) for i, cell in enumerate(row[:12]))
+
+
+def _filled(row: list[str]) -> list[str]:
+    """A row whose merged cells each repeat their text. The first cell is the row's label."""
+    return row[:1] + list(accumulate(row[1:], lambda last, cell: cell or last))
+
+
+def _ticker_row(rows: Mapping[int, list[str]], at: int, words: Vocabulary) -> int | None:
+    """The row beside the header that says whose each column is, as in yfinance's files."""
+    fields = [i for i, cell in enumerate(rows[at]) if i and words.is_value(cell)]
+    beside = [row for row in (at + 1, at - 1) if row in rows and len(rows[row]) > 1]
+    if not fields or any(folded(cell) in _TICKER_ROW_LABELS for cell in rows[at][1:]):
+        return None
+    for row in beside:
+        spans = row > at or len(rows[row]) == len(rows[at])
+        if folded(rows[row][0]) in _TICKER_ROW_LABELS and spans and rows[row][1]:
+            return row
+    if beside and max(Counter(rows[at][i] for i in fields).values()) > 1:
+        return beside[0]
+    if at + 1 in beside and not rows[at + 1][0] and len(fields) > 1:
+        below = set(rows[at + 1][1:]) - {""}
+        if len(below) == 1 and is_ticker_like(below.pop().upper()):
+            return at + 1
+    return None
+
+
+def find_header(sheet: Sheet, words: Vocabulary) -> tuple[list[str], int]:
+    """The columns' headers, and the row after them. No headers if every row is data."""
+    if sheet.named:
+        return [_untupled(name.strip()) for name in sheet.head[0]], 1
+    rows = {
+        at: [cell.strip() for cell in row]
+        for at, row in enumerate(sheet.head)
+        if not _holds_date(row)
+    }
+    if not rows:
+        return [], 0
+    at = max(rows, key=lambda r: (sum(map(words.knows, rows[r])), sum(map(bool, rows[r]))))
+    tickers = _ticker_row(rows, at, words) if words.schema.wide else None
+    if tickers is None:
+        return [_untupled(name) for name in rows[at]], at + 1
+    upper, lower = sorted((at, tickers))
+    levels = list(zip_longest(_filled(rows[upper]), rows[lower], fillvalue=""))
+    names = [LEVELS.join(pair) if all(pair) else pair[at == lower] for pair in levels]
+    label = rows.get(lower + 1, [])
+    has_label_row = bool(label) and not any(label[1:])
+    if not words.is_value(rows[at][0]) or folded(rows[at][0]) == "price":
+        names[0] = "" if LEVELS in names[0] or words.is_value(names[0]) else names[0]
+    return names, lower + 1 + has_label_row

@@ -1,0 +1,253 @@
+"""`read_table`: from a source and a schema to typed columns."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from flytrader.core.arrays import Bools, Floats, Ints
+from flytrader.core.errors import DataError
+from flytrader.core.limits import require_fit
+from flytrader.core.pool import ahead
+from flytrader.data.market import Finding
+from flytrader.data.tables.cells import Cells, Sheet, texts
+from flytrader.data.tables.dates import read_dates
+from flytrader.data.tables.headers import Vocabulary
+from flytrader.data.tables.labels import read_flags, read_labels
+from flytrader.data.tables.layout import Layout, find_layout
+from flytrader.data.tables.numbers import NumberColumn, is_number, read_numbers
+from flytrader.data.tables.schema import CURRENCY_MARK, Column, ReadOptions, Schema
+from flytrader.data.tables.sources import sheets_of
+from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Pieces, Table, coded_texts
+
+_SUMMARY = re.compile(
+    r"\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|average|mean|highest|lowest|合計|平均)\b",
+    re.IGNORECASE,
+)
+_HEADER_SIGN = re.compile(rf"[(\[（]({CURRENCY_MARK})[)\]）]")
+_PLAUSIBLE_DAYS = np.array(["1700-01-01", "2300-01-01"], "datetime64[D]")
+
+
+def read_table(
+    source: Any,
+    schema: Schema,
+    *,
+    columns: Mapping[str, str] | str | None = None,
+    dates: str | None = None,
+    decimal: str | None = None,
+) -> Table:
+    """Read a path or a DataFrame. Of a workbook, the first sheet that fits the schema is read.
+
+    Titles, notes, totals and empty rows are dropped. Anything else that cannot be read, or can be
+    read in two ways, raises a DataError that names its line.
+    """
+    options = ReadOptions.checked(columns, dates, decimal)
+    words = Vocabulary(schema, options.columns)
+    refusals = []
+    for sheet in sheets_of(source, schema.what, words.knows):
+        try:
+            layout = find_layout(sheet, words)
+        except DataError as refusal:
+            refusals.append(refusal)
+            continue
+        try:
+            return _Body(sheet, layout, schema, options).table()
+        except (pa.ArrowException, UnicodeError) as error:
+            raise DataError(
+                f"{sheet.origin} has a column that is not plain dates, text or numbers ({error})."
+            ) from None
+    raise refusals[0] if refusals else DataError(f"{source} has no visible sheet.")
+
+
+class _Body:
+    """The rows under a header, on their way to a `Table`."""
+
+    def __init__(self, sheet: Sheet, layout: Layout, schema: Schema, options: ReadOptions) -> None:
+        self.sheet, self.layout, self.schema, self.options = sheet, layout, schema, options
+        self.columns = {
+            name: schema.by_name.get(name) or Column(name, schema.rest or "text", required=False)
+            for name in (*layout.named, *layout.spread)
+        }
+        spread = [place for places in layout.spread.values() for place in places.values()]
+        self.number_places = spread + [
+            place for name, place in layout.named.items() if self.columns[name].kind == "number"
+        ]
+        wanted = sorted({*layout.named.values(), *spread})
+        self.cells = sheet.read(layout.first, len(layout.headers), wanted)
+        self.rows: Ints | None = None  # the sheet's row for each of ours, once some are dropped
+        self.findings: list[Finding] = []
+
+    def _locator(self, places: list[int | None], size: int = 0) -> "_Locator":
+        return _Locator(self.sheet, self.layout, self.rows, places, size)
+
+    def _coded(self, name: str) -> Coded:
+        place, kind = self.layout.named[name], self.columns[name].kind
+        where = self._locator([None])
+        if kind == "date":
+            return read_dates(self.cells[place], self.options.dates, where)
+        return read_labels(self.cells[place], kind == "ticker", not self.sheet.named, where)
+
+    def table(self) -> Table:
+        names = [n for n in self.layout.named if self.columns[n].kind not in ("number", "flag")]
+        run = ahead if self.sheet.is_large else map
+        coded = dict(zip(names, run(self._coded, names), strict=True))
+        coded = self._without_notes(coded)
+        for name, column in coded.items():
+            self._require_readable(name, column)
+        size = len(next(iter(coded.values())).codes) if coded else self._count()
+        if not size and not self.schema.may_be_empty:
+            raise DataError(f"{self.sheet.origin} has no rows of {self.schema.what}.")
+
+        tickers = list(dict.fromkeys(t for places in self.layout.spread.values() for t in places))
+        if tickers and self.schema.wide:
+            require_fit(self.sheet.origin, size, len(tickers))
+            coded = {n: Coded(np.tile(c.codes, len(tickers)), c.values) for n, c in coded.items()}
+            codes, values = coded_texts(tickers)
+            coded[self.schema.wide[0]] = Coded(np.repeat(codes, size), values)
+        numbers, signs = self._numbers(size, tickers)
+        headers = self.layout.headers
+        used = tuple(headers[place] for place in self.cells)
+        return Table(
+            self.sheet.origin,
+            size * max(len(tickers), 1),
+            coded,
+            numbers,
+            self._locator([None] * max(len(tickers), 1), size),
+            tuple(self.findings),
+            signs | {sign for header in used for sign in _HEADER_SIGN.findall(header)},
+            used,
+            tuple(h for place, h in enumerate(headers) if h and place not in self.cells),
+            self.layout.wide,
+            bool(tickers),
+        )
+
+    def _count(self) -> int:
+        return sum(map(len, next(iter(self.cells.values())).chunks()))
+
+    def _matching(self, places: list[int], rows: Bools, test: Any) -> Bools:
+        """For each of the rows, whether its text passes the test in any of these columns."""
+        passed = np.zeros(np.count_nonzero(rows), bool)
+        for place in places:
+            distinct, indices = self.cells[place].kept(rows).distinct()
+            passes = np.array([*(bool(test(text)) for text in texts(distinct)), False])
+            passed |= passes[np.concatenate(indices)]
+        return passed
+
+    def _without_notes(self, coded: dict[str, Coded]) -> dict[str, Coded]:
+        """Drop empty rows, totals, and rows that have neither their key nor any number."""
+        keys = [c.name for c in self.schema.columns if c.required and c.name in coded]
+        if not keys:
+            return coded
+        key, place = coded[keys[0]], self.layout.named[keys[0]]
+        suspect = key.codes < 0
+        if key.values.dtype == object:  # joined files repeat their header
+            suspect |= np.isin(key.codes, np.flatnonzero(key.values == self.layout.headers[place]))
+            suspect &= (key.codes < 0) | (self.layout.first > 0)
+        self._require_whole_rows(suspect)
+        if not suspect.any():
+            return coded
+        worded = [p for p in self.cells if p not in self.number_places]
+        dated = [self.layout.named[name] for name in coded if self.columns[name].kind == "date"]
+        dated = [] if self.number_places else dated
+        has_data = self._matching(self.number_places, suspect, is_number)
+        has_data |= self._matching(dated, suspect, re.compile(r"\s*\d").match)
+        repeats_header = self._matching([place], suspect, self.layout.headers[place].__eq__)
+        has_data &= ~self._matching(worded, suspect, _SUMMARY.match) & ~repeats_header
+        has_text = self._matching(list(self.cells), suspect, str.strip)
+        suspects = np.flatnonzero(suspect)
+        self._report("empty_rows", "empty", suspects[~has_text])
+        self._report("note_rows", "of notes or totals", suspects[has_text & ~has_data])
+        keep = np.ones(len(suspect), bool)
+        keep[suspects[~has_data]] = False
+        self.rows = np.flatnonzero(keep)
+        self.cells = {place: cells.kept(keep) for place, cells in self.cells.items()}
+        return {name: column.kept(keep) for name, column in coded.items()}
+
+    def _require_whole_rows(self, suspect: Bools) -> None:
+        """A row that ends before its numbers do may have lost a cell anywhere."""
+        last = max(self.number_places, default=-1)
+        short = np.zeros(len(suspect), bool)
+        short[[row for row, count in self.sheet.short_rows.items() if count <= last]] = True
+        short &= ~suspect
+        if short.any() and (cut := self._matching(self.number_places, short, is_number)).any():
+            row = int(np.flatnonzero(short)[cut.argmax()])
+            raise DataError(
+                f"{self._locator([None])(row)} has {self.sheet.short_rows[row]} cells, but the "
+                f"header has {len(self.layout.headers)}. Complete the row or remove it."
+            )
+
+    def _report(self, kind: str, nature: str, rows: Ints) -> None:
+        if len(rows):
+            first = self._locator([None])(int(rows[0]))
+            self.findings.append(Finding(kind, f"Dropped {len(rows):,} row(s) {nature}: {first}."))
+
+    def _require_readable(self, name: str, coded: Coded) -> None:
+        column, place = self.columns[name], self.layout.named[name]
+        needed = column.required and not column.blanks
+        where = self._locator([None])
+        lowest = coded.codes.min(initial=0)
+        if lowest == BLANK and needed:
+            raise DataError(f"{where(int(coded.codes.argmin()))} has no {name}. Fill it in.")
+        row = int(coded.codes.argmin()) if lowest == UNREADABLE else None
+        if row is None and column.kind == "date" and not column.blanks:
+            odd = np.flatnonzero(np.searchsorted(_PLAUSIBLE_DAYS, coded.values) != 1)
+            row = int(np.argmax(coded.codes == odd[0])) if len(odd) else None
+        if row is not None:
+            raise DataError(
+                f"{where(row)}: {self.cells[place].text_at(row)[:40]!r} is not a date that can be "
+                "read. Write it as year-month-day, such as 2024-01-31."
+            )
+
+    def _numbers(self, size: int, tickers: list[str]) -> tuple[dict[str, Pieces], frozenset[str]]:
+        absent = Cells.of(pa.nulls(size if tickers else 0, pa.float64()))
+        places: dict[str, list[int | None]] = {
+            name: [place]
+            for name, place in self.layout.named.items()
+            if self.columns[name].kind == "number"
+        }
+        places |= {n: [own.get(t) for t in tickers] for n, own in self.layout.spread.items()}
+        columns = {
+            name: NumberColumn(
+                [absent if place is None else self.cells[place] for place in own],
+                self._locator(own, size),
+                self.columns[name].percent,
+            )
+            for name, own in places.items()
+        }
+        pieces, signs, percents = read_numbers(
+            columns, self.options.decimal, self.sheet.decimal_point
+        )
+        for name, place in self.layout.named.items():
+            if self.columns[name].kind == "flag":
+                pieces[name] = [read_flags(self.cells[place], self._locator([place]))].copy
+            elif name in pieces and name in self.schema.by_name and name not in percents:
+                if "%" in self.layout.headers[place] and self.columns[name].percent:
+                    pieces[name] = partial(_hundredths, pieces[name])
+        return pieces, signs
+
+
+def _hundredths(pieces: Pieces) -> Iterator[Floats]:
+    return (piece / 100 for piece in pieces())
+
+
+class _Locator:
+    """Names a row of columns that lie end to end, without keeping the sheet's cells alive."""
+
+    def __init__(
+        self, sheet: Sheet, layout: Layout, rows: Ints | None, places: list[int | None], size: int
+    ) -> None:
+        self._line, self._layout = sheet.locator(), layout
+        self._rows, self._places, self._size = rows, places, size
+
+    def __call__(self, row: int) -> str:
+        part, row = divmod(row, self._size) if self._size else (0, row)
+        line = self._line(
+            self._layout.first + (row if self._rows is None else int(self._rows[row]))
+        )
+        place = self._places[part]
+        if place is None:
+            return line
+        return f"{line}, column {' '.join(self._layout.headers[place].split())}"

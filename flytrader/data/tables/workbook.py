@@ -1,0 +1,65 @@
+"""Excel workbooks. Each sheet is spelled out as CSV and read as such."""
+
+import csv
+import io
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+
+from flytrader.core.errors import DataError
+from flytrader.core.limits import require_text_size
+from flytrader.data.tables.delimited import DelimitedSheet
+
+
+class WorkbookSheet(DelimitedSheet):
+    row_word = "row"
+
+
+def _shown(cell: Any) -> Any:
+    """The cell's value, with the percent sign or the leading zeros that its format shows."""
+    value = cell.value
+    if isinstance(value, int | float):
+        shape = cell.number_format or ""
+        if shape.endswith("%"):
+            return f"{Decimal(str(value)).scaleb(2):f}%"
+        if isinstance(value, int) and set(shape) == {"0"}:
+            return f"{value:0{len(shape)}}"
+    return value
+
+
+def _as_csv(origin: str, sheet: Any) -> bytes:
+    sheet.reset_dimensions()  # some programs record a wrong size
+    rows, size = [], 0
+    for cells in sheet.iter_rows():
+        rows.append([_shown(cell) for cell in cells])
+        size += 8 * len(cells)
+        require_text_size(origin, size)
+    width = max(map(len, rows), default=0)
+    require_text_size(origin, width * len(rows))
+    text = io.StringIO()
+    csv.writer(text).writerows(row + [None] * (width - len(row)) for row in rows)
+    return text.getvalue().encode()
+
+
+def workbook_sheets(path: Path, known: Callable[[str], bool]) -> Iterator[WorkbookSheet]:
+    """The visible sheets, in order."""
+    try:
+        content = io.BytesIO(path.read_bytes())
+        require_text_size(str(path), sum(p.file_size for p in zipfile.ZipFile(content).infolist()))
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            if sheet.sheet_state == "visible":
+                origin = f"{path}, sheet {sheet.title}" if len(book.worksheets) > 1 else str(path)
+                yield WorkbookSheet(origin, _as_csv(origin, sheet), known, ",")
+    except DataError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever a damaged part makes it meet
+        raise DataError(
+            f"{path} is not a readable xlsx workbook ({error}). Unpack it, or save it again."
+        ) from None
