@@ -1,14 +1,17 @@
 """Settings of the three companion systems."""
 
-from typing import Literal, Self
+from pathlib import PurePath
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from flytrader.core.section import Section
 
+PathText = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, PurePath) else v)]
+
 
 class FlyhashSettings(Section):
-    connectome: str | None = Field(
+    connectome: PathText | None = Field(
         None,
         min_length=1,
         description="an edge list from projection neurons to Kenyon cells, or the MaleCNS folder",
@@ -47,10 +50,10 @@ class FlyhashSettings(Section):
     encoder_hidden: int = Field(64, ge=1, le=1024, description="hidden units of the encoder")
     encoder_outputs: int = Field(16, ge=2, le=256, description="length of the encoder's code")
     encoder_steps: int = Field(
-        600, ge=0, le=1_000_000, description="batches that train the encoder"
+        1000, ge=0, le=1_000_000, description="batches that train the encoder"
     )
     encoder_batch: int = Field(64, ge=2, le=1024, description="charts in one of its batches")
-    encoder_rate: float = Field(0.003, gt=0, le=1, description="the encoder's learning rate")
+    encoder_rate: float = Field(0.01, gt=0, le=1, description="the encoder's learning rate")
     encoder_temperature: float = Field(
         0.1, ge=0.01, le=10, description="temperature of the contrastive loss"
     )
@@ -66,7 +69,7 @@ class FlyhashSettings(Section):
 
 
 class ForagerSettings(Section):
-    connectome: str | None = Field(
+    connectome: PathText | None = Field(
         None, min_length=1, description="an edge list, or the folder of the MaleCNS files"
     )
     min_synapses: int | None = Field(

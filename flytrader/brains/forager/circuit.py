@@ -10,7 +10,9 @@ from functools import partial
 
 import numpy as np
 
+from flytrader.brains.fly.encoder import aligned_zeros
 from flytrader.brains.forager.kernels import (
+    LANES,
     Layer,
     Singles,
     adapt,
@@ -18,7 +20,6 @@ from flytrader.brains.forager.kernels import (
     first_step,
     next_step,
 )
-from flytrader.brains.forager.row_sums import LANES
 from flytrader.brains.graph import Graph
 from flytrader.core.arrays import Floats
 from flytrader.core.companion_settings import ForagerSettings
@@ -29,12 +30,8 @@ _CANDIDATES_PER_TASK = 4 * LANES
 _PHASES = np.array([1.0, -1.0])
 
 
-def _aligned(*shape: int) -> Singles:
-    """Uninitialised rows of `LANES` that start on cache lines."""
-    size = int(np.prod(shape)) * LANES
-    spare = np.empty(size + 16, np.float32)
-    skip = -spare.ctypes.data % 64 // 4
-    return spare[skip : skip + size].reshape(*shape, LANES)
+def _lanes(*shape: int) -> Singles:
+    return aligned_zeros((*shape, LANES), np.float32)
 
 
 class Circuit:
@@ -58,7 +55,7 @@ class Circuit:
         totals = np.zeros(len(candidates) + LANES)
 
         def score(first: int, stop: int) -> None:
-            space = _aligned(3, self.units)
+            space = _lanes(3, self.units)
             for start, end in chunks(stop - first, LANES):
                 _, activity = self._settle(candidates[first + start : first + end], space)
                 add_squares(activity, totals[first + start :])
@@ -71,7 +68,7 @@ class Circuit:
     def replay(self, best: Floats, worst: Floats, advantage: float) -> None:
         """Raise the goodness of one row of inputs and lower that of another."""
         own = self._settings
-        settled = self._settle(np.stack((best, worst)), _aligned(3, self.units))
+        settled = self._settle(np.stack((best, worst)), _lanes(3, self.units))
         before, activity = (values[:, :2].astype(np.float64) for values in settled)
         squares = activity * activity
         slopes = _PHASES / (1 + np.exp(_PHASES * (squares - own.threshold)))
@@ -83,9 +80,8 @@ class Circuit:
 
     def _settle(self, candidates: Floats, space: Singles) -> tuple[Singles, Singles]:
         """The activity of the last two steps, for up to `LANES` candidates."""
-        inputs = _aligned(candidates.shape[1])
+        inputs = _lanes(candidates.shape[1])
         inputs[:, : len(candidates)] = candidates.T
-        inputs[:, len(candidates) :] = 0
         drive, before, after = space
         step = partial(first_step, self.projection, self.biases, inputs, drive, after)
         in_chunks(step, self.units, _UNITS_PER_CALL)

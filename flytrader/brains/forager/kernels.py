@@ -3,17 +3,20 @@
 Activity is units by `LANES` candidates, so that an edge costs one product of whole vectors.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flytrader.brains.elementary import tanh32
-from flytrader.brains.forager.row_sums import LANES, add_rows
+from flytrader.brains.fly.vectors import add, full, load, multiply, store
+from flytrader.brains.forager.prefetch import prefetch
 from flytrader.core.arrays import Floats, Ints
-from flytrader.core.compile import kernel
+from flytrader.core.compile import inlined, kernel
 
 Singles = NDArray[np.float32]
+LANES = 64
+_EDGES_AHEAD = 16  # a large graph's activity lies outside the caches, so it is asked for early
 
 
 class Layer(NamedTuple):
@@ -22,6 +25,26 @@ class Layer(NamedTuple):
     starts: Ints
     sources: NDArray[np.uint32]
     weights: Singles
+
+
+@inlined
+def _with_row(total: Any, layer: Layer, unit: int, values: Singles) -> Any:
+    """A vector plus one unit's weighted sum of `values`."""
+    last = len(layer.sources) - 1
+    for edge in range(np.uint64(layer.starts[unit]), np.uint64(layer.starts[unit + 1])):
+        coming = layer.sources[np.uint64(min(np.int64(edge) + _EDGES_AHEAD, last))]
+        for line in range(0, LANES, 16):
+            prefetch(values, coming * LANES + line)
+        source = load(values, layer.sources[edge] * LANES, LANES)
+        total = add(total, multiply(source, layer.weights[edge]))
+    return total
+
+
+@inlined
+def _activate(total: Any, activity: Singles) -> None:
+    store(activity, 0, total)
+    for lane in range(LANES):
+        activity[lane] = tanh32(activity[lane])
 
 
 @kernel
@@ -36,13 +59,9 @@ def first_step(
 ) -> None:
     """drive = Bx + b and after = tanh(drive), for units `first` to `stop - 1`."""
     for unit in range(first, stop):
-        total, activity = drive[unit], after[unit]
-        for lane in range(LANES):
-            total[lane] = biases[unit]
-        begin, end = projection.starts[unit], projection.starts[unit + 1]
-        add_rows(total, inputs, projection.sources[begin:], projection.weights[begin:end], total)
-        for lane in range(LANES):
-            activity[lane] = tanh32(total[lane])
+        total = _with_row(full(biases[unit], LANES), projection, unit, inputs)
+        store(drive, unit * LANES, total)
+        _activate(total, after[unit])
 
 
 @kernel
@@ -51,10 +70,7 @@ def next_step(
 ) -> None:
     """after = tanh(drive + W·before), for units `first` to `stop - 1`."""
     for unit in range(first, stop):
-        begin, end, activity = edges.starts[unit], edges.starts[unit + 1], after[unit]
-        add_rows(drive[unit], before, edges.sources[begin:], edges.weights[begin:end], activity)
-        for lane in range(LANES):
-            activity[lane] = tanh32(activity[lane])
+        _activate(_with_row(load(drive, unit * LANES, LANES), edges, unit, before), after[unit])
 
 
 @kernel

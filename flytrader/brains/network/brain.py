@@ -25,7 +25,6 @@ class _Forecaster(Brain):
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
         self._settings = own = settings.network
         self._seed = settings.seed
-        self._fields: tuple[str, ...] = ()
         names = BAR_INPUTS if own.inputs == "bars" else input_names
         random = wiring_generator(settings, "network")
         self._initial = new_forecaster(len(names), self.microstate, own, random)
@@ -39,7 +38,6 @@ class _Forecaster(Brain):
 
     def prepare(self, timeline: Timeline) -> None:
         if self._settings.inputs == "bars":
-            self._fields = bar_fields(timeline.panel.market)
             self.notes = bar_notes(timeline.panel.market)
 
     def __call__(self, week: Week) -> Floats:
@@ -83,7 +81,8 @@ class _Forecaster(Brain):
             return week.inputs
         if len(week.close) < BAR_DAYS:
             return np.full((len(week), len(BAR_INPUTS)), np.nan)
-        others = {name: getattr(week, name)[-2:] for name in self._fields}
+        fields = bar_fields(week._timeline.panel.market)
+        others = {name: getattr(week, name)[-2:] for name in fields}
         return bar_inputs(week.close[-BAR_DAYS:], others)
 
     def _examples(self, first: int, stop: int) -> Examples:

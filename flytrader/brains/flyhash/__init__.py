@@ -1,0 +1,1 @@
+"""FlyHash: a sparse hash of price charts, with a prototype readout."""
