@@ -1,0 +1,77 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from flytrader.cli.options import Columns, Currency, DateOrder, Decimal, End, Json
+
+
+def command(
+    preset: Annotated[
+        str | None,
+        Argument(metavar="[PRESET]", help="tokyo, vietnam, nordic or aim.", show_default=False),
+    ] = None,
+    tickers: Annotated[
+        str | None, Option(metavar="LIST|FILE", help="Yahoo symbols: AAPL,7203.T, or a file.")
+    ] = None,
+    into: Annotated[
+        Path | None, Option(metavar="MARKET", help="Add the benchmark and FX to your own prices.")
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="DATE", help="First day; 2010-01-01 if left out.")
+    ] = None,
+    end: End = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The folder to make or refresh; PRESET or market if left out."),
+    ] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Seed of a preset's sample; 0 if left out.")
+    ] = None,
+    news: Annotated[bool, Option("--news", help="Add the market's news from GDELT.")] = False,
+    company: Annotated[
+        list[str] | None,
+        Option(metavar="TICKER=NAME", help="Add one company's news too. Repeatable."),
+    ] = None,
+    overwrite: Annotated[
+        bool,
+        Option(
+            "--overwrite",
+            help="Start a fetched folder afresh, and replace your own benchmark, FX or news.",
+        ),
+    ] = False,
+    currency: Currency = None,
+    columns: Columns = None,
+    dates: DateOrder = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Download a market from Yahoo Finance, or refresh one.
+
+    The folder gets prices, exchange rates, the S&P 500 total return and quoted spreads. Run the
+    same command again to resume after an interruption, or to bring the folder up to date.
+
+    Example: flytrader fetch tokyo --news
+    """
+    from dataclasses import asdict
+
+    from flytrader.core.text import printable, to_json
+    from flytrader.data.fetch.market import fetch
+
+    fetched = fetch(
+        preset,
+        tickers=tickers,
+        into=into,
+        start=start,
+        end=end,
+        out=out,
+        seed=seed,
+        news=news,
+        companies=dict(entry.partition("=")[::2] for entry in company or ()),
+        overwrite=overwrite,
+        currency=currency,
+        columns=columns,
+        dates=dates,
+        decimal=decimal,
+    )
+    print(to_json(asdict(fetched)) if as_json else printable(str(fetched)))

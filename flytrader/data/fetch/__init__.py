@@ -1,0 +1,1 @@
+"""Yahoo Finance and GDELT: the only part of flytrader that touches the network."""

@@ -1,0 +1,73 @@
+"""Daily timelines from the GDELT DOC 2.0 service."""
+
+import json
+from datetime import date, timedelta
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
+
+import pandas as pd
+
+from flytrader.core.errors import DataError
+from flytrader.core.version import VERSION
+from flytrader.data.fetch.pacing import Outage, Pacer, RateLimit
+
+URL = "https://api.gdeltproject.org/api/v2/doc/doc"
+FIRST_DAY = date(2017, 1, 1)
+GAP_SECONDS = 6.0
+TIMEOUT_SECONDS = 60
+SHORTEST_SPAN = timedelta(days=14)  # up to a week would come in hours, not days
+SERIES = {"timelinevolraw": "Article Count", "timelinetone": "Average Tone"}
+
+
+class QueryRefused(DataError):
+    """GDELT will not run this query, however often it is asked."""
+
+
+def timeline(pacer: Pacer, query: str, mode: str, first: date, last: date) -> pd.DataFrame:
+    """`value` and `norm` (all articles monitored) by UTC day. Empty if nothing matches."""
+    start = max(min(first, last - SHORTEST_SPAN), FIRST_DAY)
+    asked = {
+        "query": query,
+        "mode": mode,
+        "format": "json",
+        "startdatetime": f"{start:%Y%m%d}000000",
+        "enddatetime": f"{max(last, start + SHORTEST_SPAN):%Y%m%d}235959",
+    }
+    request = Request(f"{URL}?{urlencode(asked)}", headers={"User-Agent": f"flytrader/{VERSION}"})
+    points = pacer.ask(lambda: _points(_download(request), SERIES[mode]))
+    return points.loc[pd.Timestamp(first) : pd.Timestamp(last)]
+
+
+def _download(request: Request) -> str:
+    try:
+        with urlopen(request, timeout=TIMEOUT_SECONDS) as reply:
+            body: bytes = reply.read()
+    except HTTPError as error:
+        error.close()
+        if error.code == 429:
+            raise RateLimit("GDELT is limiting requests (HTTP 429)") from None
+        raise Outage(f"GDELT gave no usable answer (HTTP {error.code})") from None
+    except (OSError, HTTPException) as error:
+        raise Outage(f"GDELT cannot be reached ({error!s:.120})") from None
+    return body.decode(errors="replace").strip()
+
+
+def _points(body: str, series: str) -> pd.DataFrame:
+    # Errors come as plain text with status 200.
+    if body[:1] not in ("", "{", "<"):
+        if "limit requests" in body.lower():
+            raise RateLimit("GDELT is limiting requests")
+        raise QueryRefused(f"GDELT refused the query: {' '.join(body.split()):.200}")
+    try:
+        lines = json.loads(body).get("timeline")
+        rows = {line["series"]: line["data"] for line in lines}[series] if lines else []
+        table = pd.DataFrame(rows, columns=["date", "value", "norm"])
+        days = pd.DatetimeIndex(pd.to_datetime(table.pop("date"), format="%Y%m%dT%H%M%SZ"))
+        points = table.astype(float).set_axis(days).sort_index()
+    except (ValueError, KeyError, TypeError):
+        raise Outage(f"GDELT gave no usable answer ({body[:60]!r})") from None
+    if days.has_duplicates or not days.is_normalized:
+        raise QueryRefused("GDELT did not answer in whole days")
+    return points

@@ -1,0 +1,181 @@
+"""`fetch`: a market folder from Yahoo Finance, with news from GDELT."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from flytrader.core.errors import DataError, SettingsError, some
+from flytrader.data.fetch.folder import FILES, Folder
+from flytrader.data.fetch.into import complete_market, folder_for
+from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.news import fetch_news
+from flytrader.data.fetch.pacing import Outage
+from flytrader.data.fetch.presets import PRESETS, draw_sample
+from flytrader.data.fetch.queries import read_queries
+from flytrader.data.fetch.reference import (
+    coverage_notes,
+    with_references,
+)
+from flytrader.data.fetch.report import Fetched, opening_notes, report_of
+from flytrader.data.fetch.request import Day, Request, company_names, request_of
+from flytrader.data.fetch.spreads import accumulated, fetch_quotes
+from flytrader.data.fetch.stocks import Stocks
+from flytrader.data.fetch.yahoo import connect
+from flytrader.data.load import load_market
+from flytrader.data.market import Market
+
+PathLike = str | Path
+
+
+def fetch(
+    preset: str | None = None,
+    *,
+    tickers: PathLike | Iterable[str] | None = None,
+    into: PathLike | None = None,
+    start: Day | None = None,
+    end: Day | None = None,
+    out: PathLike | None = None,
+    seed: int | None = None,
+    news: bool = False,
+    companies: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+    currency: str | None = None,
+    columns: str | Mapping[str, str] | None = None,
+    dates: str | None = None,
+    decimal: str | None = None,
+) -> Fetched:
+    """Fetch a `preset` or `tickers` into the folder `out`, or refresh a folder fetched before.
+
+    With `into`, add the benchmark and FX to prices of your own instead; `currency`, `columns`,
+    `dates` and `decimal` then say how to read them, as in `load_market`. `news` adds GDELT's
+    counts for the market, and `companies` (ticker: name) for those stocks too. `overwrite`
+    starts a fetched folder afresh, and replaces a benchmark, FX or news file of your own.
+
+    A failure raises `DataError` and changes no market; the same call then resumes. Single
+    tickers that fail, and news that fails, are listed in the result instead.
+    """
+    named = company_names(companies)
+    news = news or bool(named)
+    if into is None:
+        if any((currency, columns, dates, decimal)):
+            raise SettingsError(
+                "--currency, --columns, --dates and --decimal describe your own prices, "
+                "so they go only with --into."
+            )
+        request = request_of(preset, tickers, start, end, out, seed)
+        folder = Folder(request.out)
+        folder.require_replaceable()
+    else:
+        if any(given is not None for given in (preset, tickers, start, end, seed)):
+            raise SettingsError(
+                "--into takes its stocks and dates from that market: leave out the preset, "
+                "--tickers, --start, --end and --seed."
+            )
+        folder = folder_for(Path(into).expanduser(), out)
+    if news:
+        read_queries(folder.path)  # a slip in them should show now, not after all the prices
+
+    journal = Journal(folder.path, "prices")
+    with _resumable():
+        if into is None:
+            market, report = _fetch_market(request, folder, journal, overwrite)
+        else:
+            own = load_market(
+                into, currency=currency, columns=columns, dates=dates, decimal=decimal
+            )
+            market, report = complete_market(own, folder, journal, overwrite, copy=out is not None)
+    if news:
+        folder.record.companies |= named
+        folder.claim([], folder.path)
+        days, covered, failed, written = fetch_news(folder, market, overwrite)
+        report = replace(
+            report,
+            written=[*report.written, *written],
+            news_days=days,
+            news_companies=covered,
+            news_failed=failed,
+        )
+    journal.discard()
+    return report
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except Outage as outage:
+        raise DataError(
+            f"{outage}. No market was changed. Run the same command later: it will resume."
+        ) from outage
+
+
+def _fetch_market(
+    request: Request, folder: Folder, journal: Journal, overwrite: bool
+) -> tuple[Market, Fetched]:
+    record = folder.record
+    old = load_market(folder.path) if record.tickers and not overwrite else None
+    request = request.continuing(record, old)
+    users = [] if overwrite else folder.users_parts(("market", "benchmark", "fx", "spreads"))
+    notes = opening_notes(users, journal)
+    if old is not None and (added := sorted(set(request.tickers) - set(record.tickers))):
+        notes.append(f"{some(added)} joined the stocks that {folder.path} already had.")
+    with connect() as yahoo:
+        wanted = sorted({*request.tickers, *(record.tickers if old else ())})
+        if request.preset and not wanted:
+            wanted = draw_sample(request.preset, request.seed or 0, yahoo, journal)
+        stocks = Stocks(yahoo, journal, request.first, request.last, old)
+        name = PRESETS[request.preset].title if request.preset else folder.path.resolve().name
+        market = with_references(stocks.fetch(wanted, name), old, users, yahoo, journal)
+        quotes, remarks = (
+            ([], []) if "spreads" in users else fetch_quotes(list(stocks.received), yahoo)
+        )
+    if old is not None and "market" in users:
+        _require_stated_currency(market, old)
+    if "spreads" not in users:
+        market = replace(market, spreads=accumulated(market, old, quotes))
+
+    record.preset, record.seed, record.start = request.preset, request.seed, request.first
+    # A misspelt ticker is forgotten; a sampled or unanswered one is asked for again next time.
+    record.tickers = sorted({*market.tickers, *(wanted if request.preset else stocks.unanswered)})
+    record.failed, record.vanished = stocks.failed, stocks.vanished
+    parts = [part for part in FILES if part not in users and part != "news"]
+    if overwrite and not folder.is_users("news"):
+        parts.append("news")  # it belongs to the market that is being discarded
+        record.companies, record.news_queries = {}, {}
+    notes += folder.replace(market, parts)
+    notes += remarks + coverage_notes(market, parts) + _notes_on_stocks(stocks)
+    report = report_of(folder, market, parts, notes)
+    return market, replace(
+        report,
+        failed=stocks.failed,
+        vanished=stocks.vanished,
+        rewritten=stocks.rewritten,
+        quotes=len(quotes),
+    )
+
+
+def _require_stated_currency(market: Market, old: Market) -> None:
+    """Prices in a single currency take it from market.toml, which the user has taken over."""
+    if len(set(market.currencies)) == 1 and set(market.currencies) != set(old.currencies):
+        raise DataError(
+            f"Yahoo now quotes these stocks in {market.currencies[0]}, which your market.toml does "
+            f'not say. Write currency = "{market.currencies[0]}" in it, and fetch again.'
+        )
+
+
+def _notes_on_stocks(stocks: Stocks) -> list[str]:
+    notes: list[str] = []
+    if (old := stocks.old) is None:
+        return notes
+    if behind := [ticker for ticker in stocks.unanswered if ticker in old.column_of]:
+        notes.append(
+            f"The stored prices of {some(behind)} are kept, but end early. "
+            "Fetch again before a run covers the days that they lack."
+        )
+    split = set() if old.splits is None else {old.tickers[c] for c in old.splits.columns}
+    if both := sorted(split & set(stocks.rewritten)):
+        notes.append(
+            f"Yahoo rewrote {some(both)}: check that splits.csv does not now count a split twice."
+        )
+    return notes

@@ -1,0 +1,123 @@
+"""Builds news.csv: counts and tone by day, for the market and for named companies."""
+
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import pandas as pd
+
+from flytrader.core.progress import task
+from flytrader.core.text import guarded
+from flytrader.data.fetch import gdelt
+from flytrader.data.fetch.folder import FILES, Folder
+from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.pacing import Outage, Pacer
+from flytrader.data.fetch.presets import PRESETS
+from flytrader.data.fetch.queries import (
+    GENERAL_QUERY,
+    QUERIES_FILE,
+    THE_MARKET,
+    Subject,
+    offer_queries,
+    read_queries,
+    subjects_of,
+)
+from flytrader.data.market import Market
+from flytrader.data.side_tables import NEWS_VALUES, SCHEMAS
+from flytrader.data.tables import read_table
+
+LEAD = timedelta(days=90)  # the news inputs compare a day with the 60 before it
+COUNTS = ["total", "bullish", "bearish", "monitored"]
+
+
+class NewsReport(NamedTuple):
+    days: int  # days with the market's news in news.csv
+    companies: int
+    failed: dict[str, str]  # "market" or a ticker: the reason
+    written: tuple[str, ...] = ()
+
+
+def fetch_news(folder: Folder, market: Market, overwrite: bool) -> NewsReport:
+    """Update news.csv. A subject that fails is reported, and keeps the rows that it had."""
+    preset = PRESETS.get(folder.record.preset or "")
+    offer_queries(folder.path, preset.news_query if preset else GENERAL_QUERY)
+    subjects = subjects_of(read_queries(folder.path), folder.record.companies)
+    users = folder.is_users("news")
+    if users and not overwrite:
+        return NewsReport(
+            0, 0, {"market": "the folder's news is your own; --overwrite replaces it"}
+        )
+    tables = {} if users else _stored(folder)
+    journal = Journal(folder.path, "news")
+    first = max(market.dates[0].item() - LEAD, gdelt.FIRST_DAY)
+    last = min(market.dates[-1].item(), journal.began.date() - timedelta(days=1))
+    failed = {
+        key: "no such stock in this market" for key in subjects if key not in market.column_of
+    }
+    del failed[THE_MARKET]
+    waiting = [key for key in subjects if key not in failed]
+    if last < first:
+        return NewsReport(0, 0, {"market": f"GDELT's archive begins on {gdelt.FIRST_DAY}"})
+
+    received = interrupted = False
+    with Pacer("GDELT", gdelt.GAP_SECONDS) as pacer, task("Fetching news", len(waiting)) as advance:
+        for done, key in enumerate(waiting):
+            try:
+                table = _download(subjects[key], first, last, pacer, journal)
+            except gdelt.QueryRefused as refusal:
+                failed[key] = f"{str(refusal).rstrip('.')}; edit {QUERIES_FILE}"
+            except Outage as outage:
+                failed |= dict.fromkeys(waiting[done:], str(outage))
+                interrupted = True
+                break
+            else:
+                # Counts of different queries do not belong in one series.
+                if key in tables and folder.record.news_queries.get(key) == list(subjects[key]):
+                    table = pd.concat([tables[key].drop(table.index, errors="ignore"), table])
+                tables[key] = table.sort_index()
+                folder.record.news_queries[key] = list(subjects[key])
+                received = True
+            advance(1)
+    tables = {key: tables[key] for key in subjects if key in tables}
+    if received:
+        folder.put("news", _as_csv(tables))
+    if not interrupted:
+        journal.discard()
+    failed = {key or "market": reason for key, reason in failed.items()}
+    written = (FILES["news"],) if received else ()
+    return NewsReport(len(tables.pop(THE_MARKET, ())), len(tables), failed, written)
+
+
+def _download(
+    subject: Subject, first: date, last: date, pacer: Pacer, journal: Journal
+) -> pd.DataFrame:
+    def timeline(query: str, mode: str = "timelinevolraw") -> pd.DataFrame:
+        key = (query, mode, first, last)
+        return journal.table(key, lambda: gdelt.timeline(pacer, *key))
+
+    volume = timeline(subject.total)
+    volume = volume[volume["norm"] > 0]
+    if volume.empty:
+        raise gdelt.QueryRefused(f"GDELT has no article for {subject.total}")
+    table = pd.DataFrame({"total": volume["value"]})
+    for name, query in (("bullish", subject.bullish), ("bearish", subject.bearish)):
+        points = timeline(query)
+        # No timeline means that nothing matched; a day missing from one is unknown.
+        table[name] = 0 if points.empty else points["value"]
+    table["monitored"] = volume["norm"]
+    table["tone"] = timeline(subject.total, "timelinetone")["value"]
+    table["tone"] = table["tone"].where(table["total"] > 0)
+    return table.dropna(subset=COUNTS)
+
+
+def _stored(folder: Folder) -> dict[str, pd.DataFrame]:
+    if not folder.files_of("news"):
+        return {}
+    columns = read_table(folder.path / FILES["news"], SCHEMAS["news"])
+    rows = pd.DataFrame({name: columns[name] for name in NEWS_VALUES}, columns["date"])
+    return {str(key): table for key, table in rows.groupby(columns["ticker"])}
+
+
+def _as_csv(tables: dict[str, pd.DataFrame]) -> str:
+    rows = pd.concat(table.assign(ticker=guarded(key)) for key, table in tables.items())
+    rows = rows.astype(dict.fromkeys(COUNTS, "int64"))
+    return rows.to_csv(index_label="date", date_format="%Y-%m-%d", lineterminator="\n")

@@ -1,0 +1,121 @@
+"""The benchmark and the exchange rates that go with a market's prices."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from flytrader.core.errors import DataError, some
+from flytrader.core.progress import task
+from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.pacing import Outage
+from flytrader.data.fetch.yahoo import BENCHMARK, NotListed, Yahoo
+from flytrader.data.market import HUNDREDTHS, Market, Series
+
+BENCHMARK_NAME = "S&P 500 total return"
+LEAD = timedelta(days=14)  # a decision on the first day needs a value from before it
+LONGEST_HOLIDAY = np.timedelta64(7, "D")
+
+
+def foreign_currencies(market: Market) -> list[str]:
+    return sorted({HUNDREDTHS.get(code, code) for code in market.currencies} - {"USD"})
+
+
+def rates_of(
+    currency: str, first: date, last: date | None, yahoo: Yahoo, journal: Journal
+) -> "pd.Series[float]":
+    """Units of `currency` per dollar."""
+    return _closes(f"{currency}=X", first, last, yahoo, journal)
+
+
+def with_references(
+    market: Market, old: Market | None, users: list[str], yahoo: Yahoo, journal: Journal
+) -> Market:
+    """The market with a fresh benchmark and FX; parts that are the user's stay as in `old`."""
+    fx, benchmark, name = (
+        ({}, None, BENCHMARK_NAME) if old is None else (old.fx, old.benchmark, old.benchmark_name)
+    )
+    if "benchmark" not in users:
+        benchmark, name = _benchmark(market, benchmark, yahoo, journal), BENCHMARK_NAME
+    if "fx" not in users:
+        fx = _fx(market, fx, yahoo, journal)
+    return replace(market, fx=fx, benchmark=benchmark, benchmark_name=name)
+
+
+def _benchmark(market: Market, earlier: Series | None, yahoo: Yahoo, journal: Journal) -> Series:
+    try:
+        return _joined(_closes(BENCHMARK, *_span(market), yahoo, journal), earlier)
+    except NotListed:
+        raise DataError(
+            f"Yahoo has no {BENCHMARK_NAME} for {market.dates[0]} to {market.dates[-1]}. "
+            "Try again later, or supply benchmark.csv yourself."
+        ) from None
+
+
+def _fx(
+    market: Market, earlier: Mapping[str, Series], yahoo: Yahoo, journal: Journal
+) -> dict[str, Series]:
+    fx = {}
+    currencies = foreign_currencies(market)
+    with task("Fetching exchange rates", len(currencies)) as advance:
+        for currency in currencies:
+            try:
+                rates = rates_of(currency, *_span(market), yahoo, journal)
+            except NotListed:
+                if currency in earlier:
+                    raise Outage(f"Yahoo has lost the rate of {currency}") from None
+                quoted = zip(market.tickers, market.currencies, strict=True)
+                needy = [t for t, code in quoted if HUNDREDTHS.get(code, code) == currency]
+                raise DataError(
+                    f"Yahoo has no rate for {currency}, the currency of {some(needy)}. "
+                    "Leave those stocks out, or supply fx.csv yourself."
+                ) from None
+            fx[currency] = _joined(rates, earlier.get(currency))
+            advance(1)
+    return fx
+
+
+def coverage_notes(market: Market, fetched: Collection[str]) -> list[str]:
+    """Where a fetched series is shorter than the prices, or the user's own lacks a currency."""
+    series = {f"The rate of {code}": rates for code, rates in market.fx.items() if "fx" in fetched}
+    if "benchmark" in fetched and market.benchmark is not None:
+        series["The benchmark"] = market.benchmark
+    first, last = market.dates[0], market.dates[-1]
+    notes = [
+        f"{name} covers only {days[0]} to {days[-1]}; keep --start and --end of a run inside that."
+        for name, (days, _) in series.items()
+        if days[0] > first or days[-1] < last - LONGEST_HOLIDAY
+    ]
+    if lacking := [code for code in foreign_currencies(market) if code not in market.fx]:
+        notes.append(f"Your own exchange rates lack {some(lacking)}, which a run will need.")
+    return notes
+
+
+def _span(market: Market) -> tuple[date, date]:
+    return market.dates[0].item() - LEAD, market.dates[-1].item()
+
+
+def _closes(
+    symbol: str, first: date, last: date | None, yahoo: Yahoo, journal: Journal
+) -> "pd.Series[float]":
+    def download() -> pd.DataFrame:
+        closes = yahoo.history(symbol, first, last, journal.began).bars[["close"]]
+        closes = closes[closes["close"] > 0]
+        if closes.empty:
+            raise NotListed(f"Yahoo has no positive value of {symbol}")
+        return closes
+
+    try:
+        return journal.table(("closes", symbol, first, last), download)["close"]
+    except NotListed:
+        yahoo.require_working()
+        raise
+
+
+def _joined(closes: "pd.Series[float]", earlier: Series | None) -> Series:
+    """The new values, and the earlier ones for days that Yahoo has since lost."""
+    if earlier is not None:
+        closes = closes.combine_first(pd.Series(earlier.values, pd.DatetimeIndex(earlier.dates)))
+    return Series(closes.index.to_numpy("datetime64[D]"), np.array(closes, np.float64))
