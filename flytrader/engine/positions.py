@@ -151,11 +151,12 @@ def _close(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -
     account.day, account.stalest, account.short_value = day, stalest, shorts
     account.equity = account.cash - account.owed + holdings
     if not account.equity > 0:
-        account.ruined, account.equity, account.cash = True, 0.0, 0.0
+        account.ruined = True
+        account.equity = account.cash = account.owed = 0.0
     if not tape.terms.lagged_rates:
         account.known_equity = account.equity
     if recording(journal):
-        journal.equity[day], journal.cash[day] = account.equity, account.cash
+        journal.equity[day], journal.cash[day] = account.equity, account.cash - account.owed
 
 
 @inlined

@@ -100,7 +100,7 @@ class Journal(NamedTuple):
     entries: Array  # ENTRY
     count: Ints
     equity: Floats  # by panel row; NaN where not valued
-    cash: Floats
+    cash: Floats  # less what is owed
 
 
 @inlined

@@ -60,15 +60,19 @@ def weeks_table(record: Record) -> pd.DataFrame:
 
 
 def days_table(record: Record) -> pd.DataFrame:
-    """Equity at each close; `benchmark` is the same capital put into the benchmark."""
+    """Equity at each close; `benchmark` is the same capital put into the benchmark.
+
+    `owed` is what short positions have cost beyond all the cash; the next sales pay it.
+    """
     curve = curve_of(record)
     levels = benchmark_levels(record.panel)[curve.rows]
     return pd.DataFrame(
         {
             "date": _dates(record, curve.rows),
             "equity": curve.equity,
-            "cash": curve.cash,
+            "cash": np.maximum(curve.cash, 0),
             "benchmark": levels / levels[0] * record.ledger.capital,
+            "owed": np.maximum(-curve.cash, 0),
         }
     )
 
