@@ -10,6 +10,8 @@ import numpy as np
 
 from flytrader.core.errors import SettingsError
 
+PLAUSIBLE_DAYS = np.array(["1700-01-01", "2300-01-01"], "datetime64[D]")
+
 _EPOCH = date(1970, 1, 1).toordinal()
 _MONTH_NAMES = (
     "january januar janvier enero",

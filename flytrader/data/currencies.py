@@ -40,11 +40,14 @@ def settle_currencies(
     default = "USD" if stated is None else currency_code(stated)
     currencies = tuple(own.get(t, default) for t in tickers) if own else (default,) * len(tickers)
     unstated = [] if stated else [t for t in tickers if t not in own] if own else tickers
-    foreign_signs = sorted(set(signs) - _DOLLARS)
-    if foreign_signs and (unstated or set(currencies) == {"USD"}):
-        raise DataError(f"{origin} shows prices in {some(foreign_signs)}, not USD. {_REMEDY}")
+    shown = some(sorted(set(signs) - _DOLLARS))
     if not unstated:
+        if shown and set(currencies) == {"USD"}:
+            detail = f"{origin} shows {shown}, but its prices are read as USD, as stated."
+            return currencies, [Finding("doubtful_currency", detail)]
         return currencies, []
+    if shown:
+        raise DataError(f"{origin} states no currency, and shows {shown}, not USD. {_REMEDY}")
     if foreign := [ticker for ticker in unstated if "." in ticker and _FOREIGN.search(ticker)]:
         raise DataError(
             f"{origin} states no currency, and {some(foreign, 3)} trade(s) outside the US. {_REMEDY}"

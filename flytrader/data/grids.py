@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Dates, Floats
+from flytrader.core.days import PLAUSIBLE_DAYS
 from flytrader.core.limits import require_fit
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_PLAUSIBLE_DAYS = np.array(["1700-01-01", "2300-01-01"], "datetime64[D]")
 
 
 class Grid(NamedTuple):
@@ -45,7 +44,7 @@ def grid_of(origin: str, frame: "pd.DataFrame", known: tuple[str, ...] = ()) -> 
         return None
     dates = (index if index.tz is None else index.tz_localize(None)).to_numpy("datetime64[D]")
     days = np.sort(dates)
-    if not _PLAUSIBLE_DAYS[0] < days[0] <= days[-1] < _PLAUSIBLE_DAYS[1]:
+    if not PLAUSIBLE_DAYS[0] < days[0] <= days[-1] < PLAUSIBLE_DAYS[1]:
         return None
     values = frame.to_numpy()
     if values.dtype.kind not in "fiub" or (days[1:] == days[:-1]).any():

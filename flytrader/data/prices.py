@@ -204,9 +204,14 @@ def prices_of(table: Table, keep_empty: bool = False) -> Prices:
     fields = {n: flat.reshape(shape) for n, flat in zip(table.numbers, spread, strict=True)}
     pa.default_memory_pool().release_unused()
     currency_of = _own_currencies(table)
-    if keep_empty:
-        return Prices(dates, tuple(tickers), fields, currency_of, findings)
+    prices = Prices(dates, tuple(tickers), fields, currency_of, findings)
+    return prices if keep_empty else _reviewed(prices, table, given.reshape(shape))
 
+
+def _reviewed(prices: Prices, table: Table, given: Bools) -> Prices:
+    """Refuse what was probably misread, and leave out what is empty."""
+    dates, _, fields, currency_of, findings = prices
+    tickers = table.coded["ticker"].values
     for name in [name for name, values in fields.items() if _is_empty(values)]:
         if name == "close":
             raise DataError(f"{table.origin} has no prices: every close is empty.")
@@ -215,15 +220,18 @@ def prices_of(table: Table, keep_empty: bool = False) -> Prices:
     valued = _valued(fields)
     for one, other in _misspelled(tickers, valued):
         raise DataError(f"{table.origin} has both {one!r} and {other!r}. Spell the ticker one way.")
-    if table.wide and any(t != t.upper() or not t.isascii() for t in tickers):
-        if _looks_like_bars(fields["close"]):
-            raise DataError(
-                f"{table.origin} seems to hold one stock's bars under unknown headers: "
-                f"{some(tickers, 10)}. Name them, as in --columns close=NAME,open=NAME. If they "
-                "are tickers, write them in capitals."
-            )
+    worded = table.wide and not all(t == t.upper() and t.isascii() for t in tickers)
+    if worded and _looks_like_bars(fields["close"]):
+        raise DataError(
+            f"{table.origin} seems to hold one stock's bars under unknown headers: "
+            f"{some(tickers, 10)}. Name them, as in --columns close=NAME,open=NAME. If they "
+            "are tickers, write them in capitals."
+        )
+    if worded:
+        detail = f"Each column was read as one stock's closes: {some(tickers)}."
+        findings.append(Finding("wide_table", detail))
     days, stocks = valued.any(axis=1), valued.any(axis=0)
-    empty = (given.reshape(shape) & ~valued) if not table.melted else ~days[:, None]
+    empty = ~days[:, None] if table.melted else given & ~valued
     if empty.any():
         busiest = dates[empty.sum(axis=1).argmax()]
         detail = f"Dropped {np.count_nonzero(empty):,} row(s) without any price, most on {busiest}."

@@ -81,7 +81,7 @@ SCHEMAS = {
             _ANY_TICKER,
             *(Column(name, "number", name == "total") for name in NEWS_VALUES),
         ),
-        _schema("features", DATE, TICKER, rest="number", wide=None),
+        _schema("features", DATE, TICKER, rest="number"),
     )
 }
 _ONE_FEATURE = _schema("feature", DATE, TICKER, Column("value", "number"), wide=("ticker", "value"))

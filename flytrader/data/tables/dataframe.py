@@ -39,7 +39,10 @@ class FrameSheet(Sheet):
         counts_rows = frame.index.name is None and frame.index.dtype.kind == "i"
         # Whole numbers above this are dates such as 20240131.
         self._levels = 0 if counts_rows and not frame.index.min() > 1e7 else frame.index.nlevels
-        self.head = [[_header(n) for n in (*frame.index.names[: self._levels], *frame.columns)]]
+        names = list(frame.index.names[: self._levels])
+        if len(names) == 2 and names[1] is None:  # as `frame.stack()` leaves it
+            names[1] = "ticker"
+        self.head = [[_header(name) for name in (*names, *frame.columns)]]
 
     def sample(self, first: int) -> list[list[str]]:
         top = self._frame.iloc[:5]

@@ -13,7 +13,7 @@ from flytrader.core.days import Readings, readings
 from flytrader.core.errors import DataError
 from flytrader.core.limits import MOST_DAYS
 from flytrader.data.tables.cells import Cells, as_numpy, texts
-from flytrader.data.tables.numbers import is_missing
+from flytrader.data.tables.spelled_numbers import is_missing
 from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Where
 
 _NO_DAY = -(1 << 30)  # BLANK or UNREADABLE is added to it
@@ -27,7 +27,7 @@ def is_date(text: str) -> bool:
     return readings(text) != _NOTHING
 
 
-def counted_day(text: str) -> Readings:
+def _counted_day(text: str) -> Readings:
     """A spreadsheet's serial number, or Unix time at midnight UTC: other hours need a zone."""
     if not (match := _NUMERIC.fullmatch(text.strip())):
         return _NOTHING
@@ -42,7 +42,7 @@ def counted_day(text: str) -> Readings:
 
 def _settled(spelled: list[str], order: str | None, where: Callable[[int], str]) -> list[Any]:
     """Each text's day number, or None, under the one order that fits them all."""
-    read = [r if (r := readings(text)) != _NOTHING else counted_day(text) for text in spelled]
+    read = [r if (r := readings(text)) != _NOTHING else _counted_day(text) for text in spelled]
     day_first, month_first = [r[0] for r in read], [r[1] for r in read]
     differing = [i for i, r in enumerate(read) if r[0] != r[1]]
     only_day = next((i for i in differing if month_first[i] is None), None)

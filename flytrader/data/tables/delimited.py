@@ -25,7 +25,8 @@ def utf8(origin: str, content: bytes) -> bytes:
     match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None:
         raise DataError(f"{origin} is not a table. Save it as CSV in UTF-8, Parquet or xlsx.")
-    return str(match).encode()
+    # Encoding a large file again would take as long as parsing it.
+    return content if match.encoding == "ascii" else str(match).encode()
 
 
 def _lines(content: bytes) -> Iterator[str]:

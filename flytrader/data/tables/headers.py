@@ -12,6 +12,8 @@ from flytrader.data.tables.schema import CURRENCY_MARK, Schema, folded
 
 _TUPLE = re.compile(r"\('([^']*)', '([^']*)'\)")  # how pandas spells a header of two levels
 _TICKER_LIKE = re.compile(r"[A-Z0-9^][A-Z0-9.=&_/-]*")
+_NOTED_CURRENCY = re.compile(rf"(?i:currency|prices in|通貨)(?: in)?\W*?({CURRENCY_MARK})")
+_UNITS = ("number", "float", "double", "numeric")
 _TICKER_ROW_LABELS = ("ticker", "tickers", "symbol", "symbols")
 
 
@@ -94,7 +96,7 @@ def _ticker_row(rows: Mapping[int, list[str]], at: int, words: Vocabulary) -> in
         return beside[0]
     if at + 1 in beside and not rows[at + 1][0] and len(fields) > 1:
         below = set(rows[at + 1][1:]) - {""}
-        if len(below) == 1 and is_ticker_like(below.pop().upper()):
+        if len(below) == 1 and below.isdisjoint(_UNITS) and is_ticker_like(below.pop().upper()):
             return at + 1
     return None
 
@@ -110,7 +112,13 @@ def find_header(sheet: Sheet, words: Vocabulary) -> tuple[list[str], int]:
     }
     if not rows:
         return [], 0
-    at = max(rows, key=lambda r: (sum(map(words.knows, rows[r])), sum(map(bool, rows[r]))))
+    fewest = min(2, sum(column.required for column in words.schema.columns))
+
+    def merit(at: int) -> tuple[bool, int, int]:
+        filled = sum(map(bool, rows[at]))
+        return filled >= fewest, sum(map(words.knows, rows[at])), filled
+
+    at = max(rows, key=merit)
     tickers = _ticker_row(rows, at, words) if words.schema.wide else None
     if tickers is None:
         return [_untupled(name) for name in rows[at]], at + 1
@@ -119,6 +127,15 @@ def find_header(sheet: Sheet, words: Vocabulary) -> tuple[list[str], int]:
     names = [LEVELS.join(pair) if all(pair) else pair[at == lower] for pair in levels]
     label = rows.get(lower + 1, [])
     has_label_row = bool(label) and not any(label[1:])
-    if not words.is_value(rows[at][0]) or folded(rows[at][0]) == "price":
-        names[0] = "" if LEVELS in names[0] or words.is_value(names[0]) else names[0]
+    if folded(rows[at][0]) == "price" or folded(rows[tickers][0]) in _TICKER_ROW_LABELS:
+        names[0] = ""  # it names the rows of the header, not the column
     return names, lower + 1 + has_label_row
+
+
+def noted_currencies(sheet: Sheet, first: int) -> set[str]:
+    """Currencies that a title or a row of units names, as in "Currency in JPY"."""
+    notes = [] if sheet.named else sheet.head[: max(0, first - 1)]
+    named = [match[1] for row in notes if (match := _NOTED_CURRENCY.search(" ".join(row[:4])))]
+    units = [cell.strip("()[] ") for row in sheet.head[first : first + 1] for cell in row[:12]]
+    is_data = any(map(is_date, units))
+    return {*named, *(u for u in units if not is_data and re.fullmatch(CURRENCY_MARK, u))}

@@ -1,16 +1,17 @@
 """Which of a sheet's columns holds what: a long table, a wide one, or fields by tickers."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from flytrader.core.errors import DataError, some
 from flytrader.core.limits import require_fit
 from flytrader.data.tables.cells import LEVELS, Sheet
-from flytrader.data.tables.dates import counted_day, is_date
+from flytrader.data.tables.dates import is_date
 from flytrader.data.tables.headers import Vocabulary, find_header, is_ticker_like
 from flytrader.data.tables.labels import require_printable, tidy
-from flytrader.data.tables.numbers import is_missing, is_number
 from flytrader.data.tables.schema import Schema
+from flytrader.data.tables.spelled_numbers import is_missing, is_number
 
 _MOST_EXTRA_COLUMNS = 12  # more columns named like tickers make a table wide, whatever else
 
@@ -52,23 +53,18 @@ def _lacking(schema: Schema, found: set[str]) -> list[str]:
 
 def _date_place(sheet: Sheet, headers: list[str], first: int, words: Vocabulary) -> int | None:
     """The column named as a date, or else an unnamed or first one that holds dates."""
-    ranked = [
-        (meant[1], place)
-        for place, header in enumerate(headers)
-        if (meant := words.meaning(header)) and meant[0] == "date"
-    ]
-    # DATA and DAY are tickers too, so a name in capitals must also be borne out by the cells.
-    if ranked and (min(ranked)[1] == 0 or not headers[min(ranked)[1]].isupper()):
-        return min(ranked)[1]
+    candidates = {p: h for p, h in enumerate(headers) if (words.meaning(h) or [""])[0] == "date"}
+    # DATA and DAY are tickers too, so capitals count only at the start or for want of a better.
+    sure = {p: h for p, h in candidates.items() if p == 0 or not h.isupper() or h == "DATE"}
+    if sure or "date" in words.chosen:
+        return _named(sheet, sure or candidates, words).get("date")
     rows = sheet.sample(first)
-    for place in [0, *(place for place, header in enumerate(headers) if not header)]:
-        cells = [row[place] for row in rows if place < len(row) and row[place].strip()]
-        if 2 * sum(map(is_date, cells)) > len(cells) and not words.is_value(headers[place]):
-            return place
-        if cells and not ranked and all(counted_day(c).day_first for c in cells if not place):
-            if not place and not headers[place]:
+    for place, header in enumerate(headers):
+        if (place == 0 or not header) and not words.is_value(header):
+            cells = [row[place] for row in rows if place < len(row) and row[place].strip()]
+            if 2 * sum(map(is_date, cells)) > len(cells):
                 return place
-    return min(ranked)[1] if ranked else None
+    return _named(sheet, candidates, words).get("date")
 
 
 def _paired(sheet: Sheet, headers: dict[int, str], words: Vocabulary) -> dict[str, dict[str, int]]:
@@ -89,21 +85,24 @@ def _ticker(sheet: Sheet, header: str) -> str:
     return ticker
 
 
-def _is_wide(sheet: Sheet, headers: dict[int, str], first: int, words: Vocabulary) -> bool:
-    """Whether the headers are tickers, though LOW or OPEN may be among them."""
-    known = [header for header in headers.values() if words.knows(header)]
-    if not headers or 2 * len(known) > len(headers) or not all(map(str.isupper, known)):
-        return False
-    if any(LEVELS in header for header in headers.values()):
-        return False
+def _has_words(sheet: Sheet, places: Iterable[int], first: int) -> bool:
+    """Whether one of these columns holds words in the first rows that have numbers."""
     rows = [row for row in sheet.sample(first)[:8] if any(map(is_number, row))][:3]
-    return not rows or not any(
-        all(
-            place < len(row) and not (is_number(row[place]) or is_missing(row[place]))
-            for row in rows
-        )
-        for place in headers
+    return bool(rows) and any(
+        all(p < len(row) and not is_number(row[p]) and not is_missing(row[p]) for row in rows)
+        for p in places
     )
+
+
+def _are_tickers(headers: list[str], date_header: str, has_value: bool, words: Vocabulary) -> bool:
+    """Whether the headers are tickers, though LOW or LAST may be among them."""
+    known = [header for header in headers if words.knows(header)]
+    if not headers or not all(map(str.isupper, known)) or any(LEVELS in h for h in headers):
+        return False
+    if not has_value:
+        return 2 * len(known) <= len(headers)
+    unknown = sum(map(is_ticker_like, headers)) - len(known)
+    return unknown > (_MOST_EXTRA_COLUMNS if date_header.isupper() else len(known))
 
 
 def _wide(sheet: Sheet, headers: dict[int, str]) -> dict[str, int]:
@@ -125,6 +124,30 @@ def _refusal(sheet: Sheet, headers: list[str], lacking: list[str], schema: Schem
     )
 
 
+def _spread(
+    sheet: Sheet, words: Vocabulary, others: dict[int, str], table: Layout
+) -> Layout | None:
+    """The layout, if the `others` besides the date are tickers, or fields of tickers."""
+    if not words.schema.wide or not table.named:
+        return None
+    key, value = words.schema.wide
+    meant = {meaning[0] for header in others.values() if (meaning := words.meaning(header))}
+    has_value = bool(meant & {value, words.schema.stand_ins.get(value)})
+    if not has_value or any(LEVELS in header for header in others.values()):
+        spread = _paired(sheet, others, words)
+        if value in spread:
+            return table._replace(spread=spread)
+    if (
+        not words.chosen.keys() & {key, value}
+        and _are_tickers(
+            list(others.values()), table.headers[table.named["date"]], has_value, words
+        )
+        and not _has_words(sheet, others, table.first)
+    ):
+        return table._replace(spread={value: _wide(sheet, others)}, wide=True)
+    return None
+
+
 def find_layout(sheet: Sheet, words: Vocabulary) -> Layout:
     schema = words.schema
     headers, first = find_header(sheet, words)
@@ -132,31 +155,13 @@ def find_layout(sheet: Sheet, words: Vocabulary) -> Layout:
         width = max(map(len, sheet.head), default=0)
         names = [column.name for column in schema.columns][:width]
         headers, first = names + [""] * (width - len(names)), 0
-    others = {p: h for p, h in enumerate(headers) if h and not h.startswith("Unnamed: ")}
-    dated: dict[str, int] = {}
-    if "date" in schema.by_name and headers:
-        finds = schema.by_name["date"].required and "date" not in words.chosen
-        if finds and (place := _date_place(sheet, headers, first, words)) is not None:
-            dated = {"date": place}
-            if others.pop(place, None) in others.values() and not headers[place].isupper():
-                _named(sheet, dict(enumerate(headers)), words)  # refuses the second date column
-
-    if schema.wide and (dated or "date" in words.chosen):
-        if not dated:
-            dated = {k: v for k, v in _named(sheet, others, words).items() if k == "date"}
-            others = {
-                place: header for place, header in others.items() if place != dated.get("date")
-            }
-        key, value = schema.wide
-        plain = {meant[0] for header in others.values() if (meant := words.meaning(header))}
-        has_value = bool(plain & {value, schema.stand_ins.get(value)})
-        if dated and not has_value and value in (spread := _paired(sheet, others, words)):
-            return Layout(headers, first, dated, spread)
-        crowded = sum(map(is_ticker_like, others.values())) > _MOST_EXTRA_COLUMNS + len(plain)
-        mapped = set(words.chosen) & {key, value}
-        if dated and not mapped and (crowded or not has_value):
-            if _is_wide(sheet, others, first, words):
-                return Layout(headers, first, dated, {value: _wide(sheet, others)}, wide=True)
+    headers = ["" if header.startswith("Unnamed: ") else header for header in headers]
+    needs_date = "date" in _lacking(schema, set())
+    date = _date_place(sheet, headers, first, words) if needs_date else None
+    dated = {} if date is None else {"date": date}
+    others = {place: header for place, header in enumerate(headers) if header and place != date}
+    if layout := _spread(sheet, words, others, Layout(headers, first, dated, {})):
+        return layout
 
     named = _named(sheet, others, words) | dated
     for ours, theirs in words.chosen.items():

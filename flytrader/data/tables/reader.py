@@ -8,27 +8,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from flytrader.core.arrays import Bools, Floats, Ints
+from flytrader.core.arrays import Floats, Ints
+from flytrader.core.days import PLAUSIBLE_DAYS
 from flytrader.core.errors import DataError
 from flytrader.core.limits import require_fit
 from flytrader.core.pool import ahead
 from flytrader.data.market import Finding
-from flytrader.data.tables.cells import Cells, Sheet, texts
+from flytrader.data.tables.cells import Cells, Sheet
 from flytrader.data.tables.dates import read_dates
-from flytrader.data.tables.headers import Vocabulary
+from flytrader.data.tables.headers import Vocabulary, noted_currencies
 from flytrader.data.tables.labels import read_flags, read_labels
 from flytrader.data.tables.layout import Layout, find_layout
-from flytrader.data.tables.numbers import NumberColumn, is_number, read_numbers
+from flytrader.data.tables.notes import Sifter
+from flytrader.data.tables.numbers import NumberColumn, read_numbers
 from flytrader.data.tables.schema import CURRENCY_MARK, Column, ReadOptions, Schema
 from flytrader.data.tables.sources import sheets_of
 from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Pieces, Table, coded_texts
 
-_SUMMARY = re.compile(
-    r"\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|average|mean|highest|lowest|合計|平均)\b",
-    re.IGNORECASE,
-)
 _HEADER_SIGN = re.compile(rf"[(\[（]({CURRENCY_MARK})[)\]）]")
-_PLAUSIBLE_DAYS = np.array(["1700-01-01", "2300-01-01"], "datetime64[D]")
 
 
 def read_table(
@@ -47,7 +44,7 @@ def read_table(
     options = ReadOptions.checked(columns, dates, decimal)
     words = Vocabulary(schema, options.columns)
     refusals = []
-    for sheet in sheets_of(source, schema.what, words.knows):
+    for sheet in sheets_of(source, schema, words.knows):
         try:
             layout = find_layout(sheet, words)
         except DataError as refusal:
@@ -110,6 +107,7 @@ class _Body:
         numbers, signs = self._numbers(size, tickers)
         headers = self.layout.headers
         used = tuple(headers[place] for place in self.cells)
+        signs |= {sign for header in used for sign in _HEADER_SIGN.findall(header)}
         return Table(
             self.sheet.origin,
             size * max(len(tickers), 1),
@@ -117,7 +115,7 @@ class _Body:
             numbers,
             self._locator([None] * max(len(tickers), 1), size),
             tuple(self.findings),
-            signs | {sign for header in used for sign in _HEADER_SIGN.findall(header)},
+            signs | noted_currencies(self.sheet, self.layout.first),
             used,
             tuple(h for place, h in enumerate(headers) if h and place not in self.cells),
             self.layout.wide,
@@ -127,62 +125,21 @@ class _Body:
     def _count(self) -> int:
         return sum(map(len, next(iter(self.cells.values())).chunks()))
 
-    def _matching(self, places: list[int], rows: Bools, test: Any) -> Bools:
-        """For each of the rows, whether its text passes the test in any of these columns."""
-        passed = np.zeros(np.count_nonzero(rows), bool)
-        for place in places:
-            distinct, indices = self.cells[place].kept(rows).distinct()
-            passes = np.array([*(bool(test(text)) for text in texts(distinct)), False])
-            passed |= passes[np.concatenate(indices)]
-        return passed
-
     def _without_notes(self, coded: dict[str, Coded]) -> dict[str, Coded]:
-        """Drop empty rows, totals, and rows that have neither their key nor any number."""
         keys = [c.name for c in self.schema.columns if c.required and c.name in coded]
         if not keys:
             return coded
-        key, place = coded[keys[0]], self.layout.named[keys[0]]
-        suspect = key.codes < 0
-        if key.values.dtype == object:  # joined files repeat their header
-            suspect |= np.isin(key.codes, np.flatnonzero(key.values == self.layout.headers[place]))
-            suspect &= (key.codes < 0) | (self.layout.first > 0)
-        self._require_whole_rows(suspect)
-        if not suspect.any():
-            return coded
-        worded = [p for p in self.cells if p not in self.number_places]
         dated = [self.layout.named[name] for name in coded if self.columns[name].kind == "date"]
-        dated = [] if self.number_places else dated
-        has_data = self._matching(self.number_places, suspect, is_number)
-        has_data |= self._matching(dated, suspect, re.compile(r"\s*\d").match)
-        repeats_header = self._matching([place], suspect, self.layout.headers[place].__eq__)
-        has_data &= ~self._matching(worded, suspect, _SUMMARY.match) & ~repeats_header
-        has_text = self._matching(list(self.cells), suspect, str.strip)
-        suspects = np.flatnonzero(suspect)
-        self._report("empty_rows", "empty", suspects[~has_text])
-        self._report("note_rows", "of notes or totals", suspects[has_text & ~has_data])
-        keep = np.ones(len(suspect), bool)
-        keep[suspects[~has_data]] = False
+        sifter = Sifter(self.cells, self.number_places, dated, self._locator([None]))
+        place = self.layout.named[keys[0]]
+        header = self.layout.headers[place] if self.layout.first else None
+        keep = sifter.data_rows(coded[keys[0]], place, header, self.sheet.short_rows)
+        self.findings += sifter.findings
+        if keep is None:
+            return coded
         self.rows = np.flatnonzero(keep)
         self.cells = {place: cells.kept(keep) for place, cells in self.cells.items()}
         return {name: column.kept(keep) for name, column in coded.items()}
-
-    def _require_whole_rows(self, suspect: Bools) -> None:
-        """A row that ends before its numbers do may have lost a cell anywhere."""
-        last = max(self.number_places, default=-1)
-        short = np.zeros(len(suspect), bool)
-        short[[row for row, count in self.sheet.short_rows.items() if count <= last]] = True
-        short &= ~suspect
-        if short.any() and (cut := self._matching(self.number_places, short, is_number)).any():
-            row = int(np.flatnonzero(short)[cut.argmax()])
-            raise DataError(
-                f"{self._locator([None])(row)} has {self.sheet.short_rows[row]} cells, but the "
-                f"header has {len(self.layout.headers)}. Complete the row or remove it."
-            )
-
-    def _report(self, kind: str, nature: str, rows: Ints) -> None:
-        if len(rows):
-            first = self._locator([None])(int(rows[0]))
-            self.findings.append(Finding(kind, f"Dropped {len(rows):,} row(s) {nature}: {first}."))
 
     def _require_readable(self, name: str, coded: Coded) -> None:
         column, place = self.columns[name], self.layout.named[name]
@@ -193,13 +150,19 @@ class _Body:
             raise DataError(f"{where(int(coded.codes.argmin()))} has no {name}. Fill it in.")
         row = int(coded.codes.argmin()) if lowest == UNREADABLE else None
         if row is None and column.kind == "date" and not column.blanks:
-            odd = np.flatnonzero(np.searchsorted(_PLAUSIBLE_DAYS, coded.values) != 1)
+            odd = np.flatnonzero(np.searchsorted(PLAUSIBLE_DAYS, coded.values) != 1)
             row = int(np.argmax(coded.codes == odd[0])) if len(odd) else None
         if row is not None:
             raise DataError(
                 f"{where(row)}: {self.cells[place].text_at(row)[:40]!r} is not a date that can be "
                 "read. Write it as year-month-day, such as 2024-01-31."
             )
+
+    def _is_headed_percent(self, name: str) -> bool:
+        column = self.schema.by_name.get(name)
+        return (
+            bool(column and column.percent) and "%" in self.layout.headers[self.layout.named[name]]
+        )
 
     def _numbers(self, size: int, tickers: list[str]) -> tuple[dict[str, Pieces], frozenset[str]]:
         absent = Cells.of(pa.nulls(size if tickers else 0, pa.float64()))
@@ -223,9 +186,8 @@ class _Body:
         for name, place in self.layout.named.items():
             if self.columns[name].kind == "flag":
                 pieces[name] = [read_flags(self.cells[place], self._locator([place]))].copy
-            elif name in pieces and name in self.schema.by_name and name not in percents:
-                if "%" in self.layout.headers[place] and self.columns[name].percent:
-                    pieces[name] = partial(_hundredths, pieces[name])
+            elif name in columns and name not in percents and self._is_headed_percent(name):
+                pieces[name] = partial(_hundredths, pieces[name])
         return pieces, signs
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from flytrader.core import limits
 from flytrader.core.errors import DataError
 from flytrader.data.tables.cells import Sheet
+from flytrader.data.tables.schema import Schema
 
 SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".txt", ".xlsx", ".csv.gz")
 
@@ -28,7 +29,7 @@ def path_of(source: Any) -> Path | None:
     return Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises for ~nobody)
 
 
-def sheets_of(source: Any, what: str, known: Callable[[str], bool]) -> Iterator[Sheet]:
+def sheets_of(source: Any, schema: Schema, known: Callable[[str], bool]) -> Iterator[Sheet]:
     if path := path_of(source):
         try:
             yield from _file_sheets(path, known)
@@ -44,9 +45,14 @@ def sheets_of(source: Any, what: str, known: Callable[[str], bool]) -> Iterator[
     from flytrader.data.tables.dataframe import FrameSheet
 
     if not isinstance(source, pd.DataFrame | pd.Series):
-        raise DataError(f"Give the {what} as a path or a DataFrame, not {type(source).__name__}.")
-    frame = source.to_frame() if isinstance(source, pd.Series) else source
-    yield FrameSheet(f"the {what} DataFrame", frame)
+        raise DataError(
+            f"Give the {schema.what} as a path or a DataFrame, not {type(source).__name__}."
+        )
+    if isinstance(source, pd.Series):
+        source = source.to_frame(
+            schema.wide[1] if schema.wide and source.name is None else source.name
+        )
+    yield FrameSheet(f"the {schema.what} DataFrame", source)
 
 
 def _file_sheets(path: Path, known: Callable[[str], bool]) -> Iterator[Sheet]:
