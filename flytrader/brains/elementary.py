@@ -4,10 +4,13 @@ A loop that calls the C library cannot be vectorised, and its last digits depend
 """
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
 from flytrader.core.compile import inlined
+
+Real = TypeVar("Real", float, np.float32)
 
 _LN2_HIGH = 0.693145751953125  # few enough bits that its whole multiples are exact
 _LN2_LOW = 1.4286068203094173e-06
@@ -20,12 +23,12 @@ _LEAST_NORMAL = float(np.finfo(np.float64).tiny)
 
 # A minimax fit of tanh(x)/x in x², with a relative error of 2e-8 up to 9.
 _TANH_LIMIT = np.float32(9)
-_TANH_ABOVE = tuple(np.float32([1.3419824e-8, 2.0661264e-5, 3.4989962e-3, 0.1338398034, 1]))
-_TANH_BELOW = tuple(np.float32([7.8047301e-7, 3.2910385e-4, 2.58902067e-2, 0.4671730182, 1]))
+_TANH_ABOVE = tuple(np.array([1.3419824e-8, 2.0661264e-5, 3.4989962e-3, 0.1338398034, 1], "f4"))
+_TANH_BELOW = tuple(np.array([7.8047301e-7, 3.2910385e-4, 2.58902067e-2, 0.4671730182, 1], "f4"))
 
 
 @inlined
-def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
+def _polynomial(coefficients: tuple[Real, ...], x: Real) -> Real:
     total = coefficients[0]
     for coefficient in coefficients[1:]:
         total = total * x + coefficient

@@ -38,7 +38,7 @@ class FlyhashSettings(Section):
     )
     shuffles: int = Field(10, ge=1, le=1000, description="shuffled wirings on the scoreboard")
     label_shuffles: int = Field(
-        20, ge=1, le=10_000, description="shuffles of the labels behind the chance figure"
+        100, ge=1, le=10_000, description="shuffles of the labels behind the chance figure"
     )
     rank_by: Literal["hash", "encoder", "floor"] = Field(
         "hash", description="hash, encoder or floor: the arm that orders unlabelled charts"

@@ -37,7 +37,7 @@ def read_chart_labels(
     A label is 1, 0 or NaN. A pattern is empty only where the label is NaN too.
     """
     table = read_table(source, _LABELS, dates=dates)
-    spelled = pd.Series(table["label"]).str.lower()
+    spelled = pd.Series(table["label"], dtype=str).str.lower()
     if (unknown := ~spelled.isin(_MEANINGS)).any():
         row = int(unknown.argmax())
         raise DataError(
@@ -63,6 +63,6 @@ def read_chart_labels(
     )
     charts.loc[charts["label"].notna() & (charts["pattern"] == ""), "pattern"] = _UNNAMED_PATTERN
     findings: list[Finding] = list(table.findings)
-    keys = charts.groupby(["pattern", "column", "date"]).ngroup().to_numpy()
+    keys = charts.groupby(["pattern", "column", "date"]).ngroup().to_numpy().astype(np.int64)
     rows = distinct_rows(table, np.arange(table.size), keys, [charts["label"].to_numpy()], findings)
     return charts.iloc[rows], tuple(finding.detail for finding in findings)

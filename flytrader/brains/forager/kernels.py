@@ -32,7 +32,8 @@ def _with_row(total: Any, layer: Layer, unit: int, values: Singles) -> Any:
     """A vector plus one unit's weighted sum of `values`."""
     last = len(layer.sources) - 1
     for edge in range(np.uint64(layer.starts[unit]), np.uint64(layer.starts[unit + 1])):
-        coming = layer.sources[np.uint64(min(np.int64(edge) + _EDGES_AHEAD, last))]
+        later = min(int(np.int64(edge)) + _EDGES_AHEAD, last)
+        coming = layer.sources[np.uint64(later)]
         for line in range(0, LANES, 16):
             prefetch(values, coming * LANES + line)
         source = load(values, layer.sources[edge] * LANES, LANES)
