@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from flytrader.brains.fly.vectors import Typed, address, call_llvm, operation, pick, repeated
 
@@ -21,21 +22,13 @@ def lowest_bit(typing: Any, word: Any) -> Typed:
 
 
 @operation
-def count_bits(typing: Any, word: Any) -> Typed:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return call_llvm(builder, "ctpop", _I64, *values)
-
-    return types.int64(types.int64), emit
-
-
-@operation
-def fused_multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Typed:
-    """left * right + addend with one rounding, also on processors without the instruction."""
+def count_bits(typing: Any, words: Any) -> Typed:
+    """The number of set bits in a word, or in each of a vector of them."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return call_llvm(builder, "fma", values[0].type, *values)
+        return call_llvm(builder, "ctpop", values[0].type, *values)
 
-    return addend(addend, addend, addend), emit
+    return words(words), emit
 
 
 @operation
@@ -65,3 +58,17 @@ def list_low_bits(typing: Any, array: Any, index: Any, word: Any, offset: Any) -
         return _I64(7)
 
     return types.int64(array, index, types.int64, types.int64), emit
+
+
+@operation
+def prefetch(typing: Any, array: Any, index: Any) -> Typed:
+    """Start to bring a flat index into the second-level cache. It may lie beyond the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = address(context, builder, signature, values, _I8)
+        options = [ir.IntType(32)(option) for option in (0, 2, 1)]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (place, *options)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [place, *options])
+
+    return types.void(array, index), emit

@@ -52,7 +52,7 @@ class FlyBrain:
         inputs: int | None = None,
         seed: int = 0,
     ) -> None:
-        self.settings = fly = settings or FlySettings()
+        self.settings = fly = settings or FlySettings.model_validate({})
         self.name = name
         self.inputs = inputs or len(MARKET_FEATURES if name == MARKET_BRAIN else FEATURES)
         cells, active = (getattr(fly, size) for size in size_settings(name))
@@ -65,8 +65,10 @@ class FlyBrain:
         self.encoder = Encoder(Tuning(fly.curves, fly.curve_span), wiring, active)
         size = -(-2 * cells // LANES) * LANES + 2 * (-(-neurons // LANES) * LANES)
         self._synapses = aligned_zeros((size,), np.float64)
-        self._tags = aligned_zeros((size,), np.float64)
+        self._scratch = np.zeros(0)
+        self._room = -1  # the rows that the scratch array has room for
         self._vitals = np.zeros(1, VITALS)
+        self._mood: tuple[float, ...]  # its mean and its variance
         self._forget()
 
     @classmethod
@@ -128,12 +130,15 @@ class FlyBrain:
         vitals = self._vitals.copy()
         balance, _ = self.decide(probes)
         self._vitals = vitals
-        return (balance.reshape(self.inputs, -1) * sweep).sum(axis=1) / (sweep**2).sum()
+        slopes: Floats = (balance.reshape(self.inputs, -1) * sweep).sum(axis=1) / (sweep**2).sum()
+        return slopes
 
     def score_codes(self, codes: Codes, first: int, count: int) -> Floats:
         """The scores of `count` rows that this brain's `encoder` has encoded."""
+        if count > self._room:
+            self._make_room(count)
         scores = np.empty(count)
-        score(self._synapses, self._vitals, codes[0], codes[1], first, scores)
+        score(self._synapses, self._scratch, self._vitals, codes[0], codes[1], first, scores)
         return scores
 
     def learn_codes(
@@ -149,8 +154,10 @@ class FlyBrain:
         """`feel`, for `count` rows that this brain's `encoder` has encoded."""
         if not len(position) == len(outcome) == len(cost) == count:
             raise BrainError(f"An outcome needs {count} positions, returns and costs: one a row.")
-        synapses, tags, vitals = self._synapses, self._tags, self._vitals
-        reinforce(synapses, tags, vitals, codes[0], codes[1], first, position, outcome, cost, love)
+        if count > self._room:
+            self._make_room(count)
+        arrays = self._synapses, self._scratch, self._vitals, *codes
+        reinforce(*arrays, first, position, outcome, cost, love)
 
     def view(self, score: float) -> float:
         """A score in standard deviations from the mood, which then moves towards it."""
@@ -203,13 +210,17 @@ class FlyBrain:
         """What `config.json` holds under this brain's `name`."""
         return body_config(self.name, self.settings, self.encoder.tuning.width, self.state())
 
+    def _make_room(self, rows: int) -> None:
+        self._scratch = aligned_zeros((len(self._synapses) + 4 * rows,), np.float64)
+        self._room = 2 * rows
+
     def _forget(self) -> None:
         self._synapses[:] = self.settings.resting_weight
         self._vitals[:] = 0
         for name in RULE:
             self._vitals[name] = getattr(self.settings, name)
         self._vitals["gain"] = self.settings.initial_gain
-        self._mood: tuple[float, ...] = (0.0, 1.0)
+        self._mood = (0.0, 1.0)
 
     def _places(self) -> tuple[Ints, Ints]:
         """Where the long weights and the short weights lie among the synapses."""

@@ -62,6 +62,16 @@ def write_body(folder: Path, name: str, state: State, config: dict[str, Any]) ->
     write_atomically(path, json.dumps(whole, indent=2) + "\n")
 
 
+def read_state(path: Path) -> State:
+    """The tensors of a safetensors file."""
+    try:
+        return load(path.read_bytes())
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}. Name a checkpoint.") from None
+    except (SafetensorError, KeyError) as error:  # KeyError: a type that NumPy lacks
+        raise DataError(f"{path} is damaged or unsupported ({error}). Copy it again.") from None
+
+
 def read_body_state(folder: str | Path, name: str) -> tuple[State, tuple[str, ...]]:
     """One brain's state, and the names of the running values that its files do not hold.
 
@@ -70,14 +80,7 @@ def read_body_state(folder: str | Path, name: str) -> tuple[State, tuple[str, ..
     size_settings(name)
     path = Path(folder) / f"{name}.safetensors"
     config = _body_entry(Path(folder), name)
-    try:
-        state: State = load(path.read_bytes())
-    except OSError as error:
-        raise DataError(
-            f"Cannot read {path}: {error.strerror}. Name a checkpoint folder."
-        ) from None
-    except (SafetensorError, KeyError) as error:  # KeyError: a type that NumPy lacks
-        raise DataError(f"{path} is damaged or unsupported ({error}). Copy it again.") from None
+    state = read_state(path)
     if absent := [key for key in TENSORS if key not in state]:
         raise DataError(f"{path} lacks {', '.join(absent)}: it is not a fly's checkpoint.")
     for key, size in RUNNING_SIZES.items():
@@ -100,13 +103,12 @@ def read_body_settings(folder: str | Path, name: str, state: State) -> FlySettin
             f"shapes are {wiring.shape} and {centres.shape}."
         )
     cells, active = size_settings(name)
-    if values.setdefault(cells, wiring.shape[1]) != wiring.shape[1] and name not in _read_config(
-        Path(folder)
-    ):
-        values[cells] = wiring.shape[1]  # a flat config gives the sizes of the other brain
-        values.pop(active, None)
+    is_flat = not isinstance(config.get(name), dict)
+    if is_flat and values.get(cells, wiring.shape[1]) != wiring.shape[1]:
+        values.pop(active, None)  # those are the other brain's sizes
+        del values[cells]
     # By way of text, so that a float32 centre of 2.4 stays 2.4.
-    shown = {"curves": len(centres), "curve_span": float(str(centres[-1]))}
+    shown = {cells: wiring.shape[1], "curves": len(centres), "curve_span": float(str(centres[-1]))}
     try:
         return FlySettings(**shown | values)
     except SettingsError as error:

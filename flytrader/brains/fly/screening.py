@@ -2,22 +2,36 @@
 
 The rows of a block lie in the vector lanes. Drives are estimated in 16-bit integers, with a known
 bound on the error, and kept as one-byte keys: (estimate - centre) >> shift, saturated.
+
+A row's cut is a key that at least k cells reach, and its slack is the error bound in keys. A cell
+more than the slack below the cut is beaten by k others, so it is silent. One more than the slack
+above it beats every cell at or below the cut, so it is active if at most k cells exceed the cut.
 """
+
+from typing import Any
 
 import numpy as np
 
+from flytrader.brains.fly.bits import prefetch
+from flytrader.brains.fly.unrolled import (
+    BLOCK,
+    GROUP,
+    HALF,
+    best_four,
+    bundle_drive,
+    count_down,
+    word_marks,
+)
 from flytrader.brains.fly.vectors import (
     add,
     add_saturating,
     convert,
-    exclusive_or,
     full,
     greater,
+    halves,
     load,
     load_some,
     multiply,
-    multiply_high,
-    reinterpret,
     shift_right,
     store,
     subtract_saturating,
@@ -27,8 +41,6 @@ from flytrader.brains.fly.vectors import (
 from flytrader.core.arrays import Array
 from flytrader.core.compile import inlined
 
-BLOCK = 128  # rows
-HALF_BLOCK = 64
 WORD = 64  # cells whose bits share a word
 
 
@@ -52,61 +64,65 @@ def quantise(responses: Array, first: int, rows: int, scale: float, levels: Arra
     neurons = responses.shape[1]
     for at in range(0, BLOCK * neurons, 16):
         values = load_some(responses, first * neurons + at, 16, rows * neurons - at)
+        prefetch(responses, first * neurons + at + 512)
         store(levels, at, convert(multiply(values, scale), np.int16))
     _transpose(levels, BLOCK * neurons, 7)
 
 
 @inlined
 def project(
-    levels: Array, synapses: Array, fan_ins: Array, centre: int, shift: int, keys: Array
+    levels: Array, bundles: Array, starts: Array, centre: int, shift: int, keys: Array
 ) -> None:
-    """Fill `keys`, cells by rows. A synapse is a place in `levels` and an int16 weight, twice."""
-    for cell in range(len(fan_ins)):
-        drive = full(np.int16(0), BLOCK)
-        for slot in range(np.uint32(fan_ins[cell])):
-            weight = reinterpret(full(synapses[cell, slot, 1], HALF_BLOCK), np.int16)
-            drive = add(drive, multiply_high(load(levels, synapses[cell, slot, 0], BLOCK), weight))
+    """Fill `keys`. Cell c has the `bundles` from `starts[c]` to `starts[c + 1]`."""
+    at = 0
+    for cell in range(len(starts) - 1):
+        drive = bundle_drive(bundles, at, levels)
+        at += 1
+        while at < starts[cell + 1]:
+            drive = add(drive, bundle_drive(bundles, at, levels))
+            at += 1
         key = shift_right(subtract_saturating(drive, centre), shift)
-        store(keys, cell * BLOCK, convert(key, np.int8))
+        lower, upper = halves(convert(key, np.int8))
+        store(keys, cell * HALF, lower)
+        store(keys, (keys.shape[1] + cell) * HALF, upper)
 
 
 @inlined
-def find_cuts(keys: Array, active: int, cuts: Array) -> None:
+def shortlist(keys: Array, leaders: Array) -> None:
+    """Keep each row's best four keys of every sixteen: nearly all the winners of a sparse code."""
+    for group in range(len(keys) // GROUP):
+        best = best_four(keys, group * GROUP * HALF)
+        store(leaders, 4 * group * HALF, best[0])
+        store(leaders, (4 * group + 1) * HALF, best[1])
+        store(leaders, (4 * group + 2) * HALF, best[2])
+        store(leaders, (4 * group + 3) * HALF, best[3])
+
+
+@inlined
+def find_cuts(keys: Array, active: int) -> Any:
     """Each row's `active`-th largest key, by bisection."""
-    cut = full(np.int8(-128), BLOCK)
+    cut = full(np.int8(-128), HALF)
     for bit in range(7, -1, -1):
         below = add(cut, (1 << bit) - 1)
-        missing = full(np.int32(active), BLOCK)
-        for group in range(0, len(keys), 128):
-            even = odd = full(np.int8(0), BLOCK)
-            for cell in range(group, min(group + 128, len(keys)), 2):
-                even = where(greater(load(keys, cell * BLOCK, BLOCK), below), add(even, -1), even)
-                odd = where(
-                    greater(load(keys, (cell + 1) * BLOCK, BLOCK), below), add(odd, -1), odd
-                )
-            missing = add(missing, convert(add(even, odd), np.int32))
+        missing = full(np.int32(active), HALF)
+        for start in range(0, len(keys), 128):  # as many as a byte can count
+            counts = full(np.int8(0), HALF)
+            for group in range(start // GROUP, min(start + 128, len(keys)) // GROUP):
+                counts = count_down(keys, group * GROUP * HALF, below, counts)
+            missing = add(missing, convert(counts, np.int32))
         cut = where(greater(missing, 0), cut, add(below, 1))
-    store(cuts, 0, cut)
+    return cut
 
 
 @inlined
-def mark(keys: Array, cuts: Array, slack: int, planes: Array, marks: Array) -> None:
+def mark(keys: Array, cuts: Array, slack: int, marks: Array) -> None:
     """Set each cell's bit if its key is above the cut by more than `slack`, or within it.
 
-    `marks` is words by (sure, doubtful) by rows.
+    `marks` is (sure, doubtful) by words by rows.
     """
-    sure_above = add_saturating(load(cuts, 0, BLOCK), slack)
-    silent_below = subtract_saturating(load(cuts, 0, BLOCK), slack)
-    for word in range(len(marks)):
-        for byte in range(8):
-            sure = full(np.int8(0), BLOCK)
-            possible = full(np.int8(-1), BLOCK)
-            for bit in range(8):
-                key = load(keys, (word * WORD + byte * 8 + bit) * BLOCK, BLOCK)
-                sure = where(greater(key, sure_above), add(sure, 1 << bit), sure)
-                possible = where(greater(silent_below, key), add(possible, -1 << bit), possible)
-            store(planes, 2 * byte * BLOCK, sure)
-            store(planes, (2 * byte + 1) * BLOCK, exclusive_or(possible, sure))
-        _transpose(planes, 16 * BLOCK, 3)
-        for at in range(0, 2 * BLOCK, 16):
-            store(marks, word * 2 * BLOCK + at, load(planes, 16 * BLOCK + 8 * at, 128))
+    cut = load(cuts, 0, HALF)
+    low, high = subtract_saturating(cut, slack), add_saturating(cut, slack)
+    for word in range(marks.shape[1]):
+        sure, doubtful = word_marks(keys, word * WORD * HALF, low, high)
+        store(marks, word * HALF, sure)
+        store(marks, (marks.shape[1] + word) * HALF, doubtful)

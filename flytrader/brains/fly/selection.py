@@ -1,157 +1,201 @@
 """Kernels that find each row's most driven cells exactly.
 
-Screening settles all but a handful of cells. Only those get their float32 drive computed.
+Screening settles all but a handful of cells, the contenders. Only they get a float32 drive.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.brains.fly.bits import count_bits, fused_multiply_add, list_low_bits, lowest_bit
-from flytrader.brains.fly.screening import BLOCK, WORD, find_cuts, mark, project, quantise
-from flytrader.brains.fly.vectors import as_bits, differs, greater, load
+from flytrader.brains.fly.bits import count_bits, list_low_bits, lowest_bit
+from flytrader.brains.fly.screening import WORD, find_cuts, mark, project, quantise, shortlist
+from flytrader.brains.fly.unrolled import BLOCK, HALF, exact_drive
+from flytrader.brains.fly.vectors import add, as_bits, differs, full, greater, load, store
 from flytrader.core.arrays import Array
 from flytrader.core.compile import inlined, kernel
 
 FEW = 16  # doubtful cells that one comparison can rank
 WIDEST_SHIFT = 8  # keys then cover every 16-bit estimate
-_NARROWEST_SHIFT = 4
-_SURE, _DOUBTFUL = 0, 1
+_NARROWEST_SHIFT = 4  # a key is then about as wide as the estimate's error
+_WINDOW_FILL = 160  # of the 256 keys, the most that one block's cuts should span
+_SURE, _DOUBTFUL, _ABOVE_CUT, _LOWEST_WINNER = range(4)
 
 
 class Workspace(NamedTuple):
     """One wiring as the kernel reads it, and one thread's scratch arrays."""
 
-    sources: Array
-    weights: Array
-    fan_ins: Array
-    synapses: Array
+    bundles: Array
+    starts: Array  # of each cell's bundles, and the end of the last
     error: int  # the most by which an estimated gap between two drives can be wrong
     window: Array  # the keys' centre and shift, which affect speed and never a code
     levels: Array
-    keys: Array
-    cuts: Array
-    planes: Array
+    keys: Array  # half blocks by cells by rows
+    leaders: Array  # a shortlist of half a block's keys; empty for a dense code
+    cuts: Array  # half blocks by rows
     marks: Array
-    contenders: Array  # rows by doubtful cells, as `_standing` gives them
-    counts: Array  # of each row's contenders, and of its sure cells
-    listed: Array
+    entries: Array  # the contenders of all rows: cell * HALF + row
+    places: Array  # of each entry in its row of standings
+    standings: Array  # rows by their contenders
+    tallies: Array  # by row: sure cells, contenders, those above the cut, the lowest winner
 
 
 @inlined
-def _screen(space: Workspace, rows: int, active: int) -> None:
-    """Mark a block's cells, and move the window to where this block's cuts lay."""
+def _screen(space: Workspace, rows: int, active: int) -> int:
+    """Find a block's keys and cuts, and move the window to them. Returns the keys' slack."""
     window, cuts = space.window, space.cuts
     while True:
         centre, shift = window[0], window[1]
-        project(space.levels, space.synapses, space.fan_ins, centre, shift, space.keys)
-        find_cuts(space.keys, active, cuts)
+        project(
+            space.levels[len(space.levels) // 2 :],
+            space.bundles,
+            space.starts,
+            centre,
+            shift,
+            space.keys,
+        )
+        for half in range(2):
+            keys = space.keys[half]
+            if len(space.leaders):
+                shortlist(keys, space.leaders)
+                keys = space.leaders
+            store(cuts, half * HALF, find_cuts(keys, active))
         low, high = 127, -128
         for row in range(rows):
             low, high = min(low, cuts[row]), max(high, cuts[row])
         if shift == WIDEST_SHIFT or (low > -128 and high < 127):
             break
         window[0], window[1] = 0, WIDEST_SHIFT
-    mark(space.keys, cuts, min(((space.error - 1) >> shift) + 1, 127), space.planes, space.marks)
     window[1] = _NARROWEST_SHIFT
-    while window[1] < WIDEST_SHIFT and (high - low + 1) << shift > 160 << window[1]:
+    while window[1] < WIDEST_SHIFT and (high - low + 1) << shift > _WINDOW_FILL << window[1]:
         window[1] += 1
     middle = centre + ((low + high + 1) << (shift - 1))
     window[0] = 0 if window[1] == WIDEST_SHIFT else max(-32768, min(middle, 32767))
+    return int(min(((space.error - 1) >> shift) + 1, 127))
+
+
+@inlined
+def _list_bits(listed: Array, at: int, bits: int, offset: int) -> int:
+    """List the set bits from flat index `at`, and return the end. What follows may be spoilt."""
+    stop = at + count_bits(bits)
+    if at > listed.size - 16 or list_low_bits(listed, at, bits, offset) < count_bits(bits):
+        while bits:
+            store(listed, at, full(np.uint16(offset + lowest_bit(bits)), 1))
+            bits &= bits - 1
+            at += 1
+    return int(stop)
+
+
+@inlined
+def _enter(space: Workspace, entered: int, word: int, row: int, bits: int) -> int:
+    """Enter one word's cells as contenders. Returns how many have now entered."""
+    while bits:
+        cell = word * WORD + lowest_bit(bits)
+        bits &= bits - 1
+        space.entries[np.uint64(entered)] = cell * HALF + row
+        entered += cell < len(space.starts) - 1
+    return entered
+
+
+@inlined
+def _enter_doubtful(space: Workspace, rows: int) -> int:
+    marks, tallies, words = space.marks, space.tallies, space.marks.shape[1]
+    sure, found, entered = full(0, HALF), 0, 0
+    for word in range(words):
+        sure = add(sure, count_bits(load(marks, word * HALF, HALF)))
+        in_doubt = as_bits(differs(load(marks, (words + word) * HALF, HALF), 0))
+        # `places` is free until the contenders are weighed.
+        found = _list_bits(space.places, found, in_doubt & ((2 << (rows - 1)) - 1), word * HALF)
+    for at in range(found):
+        word, row = space.places[at] // HALF, space.places[at] % HALF
+        entered = _enter(space, entered, word, row, marks[_DOUBTFUL, word, row])
+    store(tallies, _SURE * HALF, sure)
+    store(tallies, _DOUBTFUL * HALF, full(0, HALF))
+    store(tallies, _ABOVE_CUT * HALF, full(0, HALF))
+    return entered
 
 
 @inlined
 def _standing(space: Workspace, responses: Array, row: int, cell: int) -> int:
     """A positive integer that orders cells by exact drive, and then by lowest index."""
-    at, drive = np.uint64(cell), np.float32(0)
-    for slot in range(np.uint32(space.fan_ins[at])):
-        response = responses[np.uint64(row), np.uint32(space.sources[at, slot])]
-        drive = fused_multiply_add(space.weights[at, slot], response, drive)
+    drive, at, stop = np.float32(0), np.int64(space.starts[cell]), space.starts[cell + 1]
+    while at < stop:
+        drive = exact_drive(space.bundles, at, responses, row * responses.shape[1], drive)
+        at += 1
     bits = np.int64(np.float32(drive).view(np.int32))
     ordered = bits if bits >= 0 else -(bits & 0x7FFFFFFF)
     return int((ordered + (1 << 31)) << 16 | (0xFFFF - cell))
 
 
 @inlined
-def _gather_contenders(space: Workspace, responses: Array, first: int, rows: int) -> None:
-    marks, counts = space.marks, space.counts
-    for row in range(BLOCK):
-        counts[_SURE, row] = counts[_DOUBTFUL, row] = 0
-    for word in range(len(marks)):
-        for row in range(BLOCK):
-            counts[_SURE, row] += count_bits(marks[word, _SURE, row])
-        for start in range(0, rows, 64):
-            waiting = as_bits(differs(load(marks, (2 * word + _DOUBTFUL) * BLOCK + start, 64), 0))
-            if rows - start < 64:
-                waiting &= (1 << (rows - start)) - 1
-            while waiting:
-                row = start + lowest_bit(waiting)
-                waiting &= waiting - 1
-                doubtful = marks[word, _DOUBTFUL, row]
-                while doubtful:
-                    cell = word * WORD + lowest_bit(doubtful)
-                    doubtful &= doubtful - 1
-                    if cell < len(space.fan_ins):
-                        standing = _standing(space, responses, first + row, cell)
-                        space.contenders[row, np.uint64(counts[_DOUBTFUL, row])] = standing
-                        counts[_DOUBTFUL, row] += 1
+def _weigh(space: Workspace, responses: Array, half: int, rows: int, active: int) -> int:
+    """Find the contenders' standings. Returns how many contenders there are."""
+    marks, tallies = space.marks, space.tallies
+    weighed, entered = 0, _enter_doubtful(space, rows)
+    while weighed < entered:
+        for at in range(np.uint32(weighed), np.uint32(entered)):
+            cell, row = space.entries[at] // HALF, space.entries[at] % HALF
+            place = np.uint64(tallies[_DOUBTFUL, row])
+            space.standings[row, place] = _standing(space, responses, row, cell)
+            space.places[at] = place
+            tallies[_DOUBTFUL, row] += 1
+            tallies[_ABOVE_CUT, row] += space.keys[half, cell, row] > space.cuts[half * HALF + row]
+        weighed = entered
+        for row in range(rows):
+            # If the shortlist missed so many that the cut is too low, no cell is sure after all.
+            if tallies[_SURE, row] and tallies[_SURE, row] + tallies[_ABOVE_CUT, row] > active:
+                tallies[_SURE, row] = 0
+                for word in range(marks.shape[1]):
+                    entered = _enter(space, entered, word, row, marks[_SURE, word, row])
+                    marks[_SURE, word, row] = 0
+    return entered
 
 
 @inlined
-def _lowest_winner(contenders: Array, row: int, count: int, places: int) -> int:
+def _lowest_winner(standings: Array, places: int) -> int:
     """The `places`-th highest standing, by bisection: linear time, however many tie."""
     cut = 0
     for bit in range(47, -1, -1):
         reached = 0
-        for at in range(count):
-            reached += contenders[row, at] >= cut + (1 << bit)
+        for at in range(len(standings)):
+            reached += standings[at] >= cut + (1 << bit)
         if reached >= places:
             cut += 1 << bit
     return cut
 
 
 @inlined
-def _settle(space: Workspace, row: int, active: int) -> None:
-    """Give the places that a row's sure cells leave to its best contenders."""
-    contenders = space.contenders
-    count, places = space.counts[_DOUBTFUL, row], active - space.counts[_SURE, row]
-    cut = _lowest_winner(contenders, row, count, places) if count > FEW else 0
-    rivals = load(contenders, row * contenders.shape[1], FEW)
-    for at in range(count):
-        standing = contenders[row, at]
+def _settle(space: Workspace, entered: int, rows: int, active: int) -> None:
+    """Give the places that each row's sure cells leave to its best contenders."""
+    standings, tallies = space.standings, space.tallies
+    for row in range(rows):
+        count = tallies[_DOUBTFUL, row]
         if count > FEW:
-            wins = standing >= cut
+            places = active - tallies[_SURE, row]
+            tallies[_LOWEST_WINNER, row] = _lowest_winner(standings[row, :count], places)
+    for at in range(entered):
+        cell, row = space.entries[at] // HALF, space.entries[at] % HALF
+        count, standing = tallies[_DOUBTFUL, row], standings[row, space.places[at]]
+        if count > FEW:
+            wins = standing >= tallies[_LOWEST_WINNER, row]
         else:
-            wins = count_bits(as_bits(greater(rivals, standing)) & ((1 << count) - 1)) < places
-        cell = ~standing & 0xFFFF
-        space.marks[cell >> 6, _SURE, row] |= np.int64(wins) << (cell & 63)
-
-
-@inlined
-def _list_winners(space: Workspace, row: int, at: int) -> None:
-    for word in range(len(space.marks)):
-        bits = space.marks[word, _SURE, row]
-        count = count_bits(bits)
-        if list_low_bits(space.listed, at, bits, word * WORD) < count:
-            for place in range(at, at + count):
-                space.listed[place] = word * WORD + lowest_bit(bits)
-                bits &= bits - 1
-        at += count
+            beaten_by = as_bits(greater(load(standings, row * standings.shape[1], FEW), standing))
+            wins = tallies[_SURE, row] + count_bits(beaten_by & ((1 << count) - 1)) < active
+        space.marks[_SURE, cell // WORD, row] |= np.int64(wins) << (cell % WORD)
 
 
 @kernel
 def select(space: Workspace, responses: Array, scale: float, codes: Array) -> None:
     """Fill each row of `codes` with its most driven cells. `scale` takes responses to int16."""
-    active = codes.shape[1]
-    for first in range(0, len(responses), BLOCK):
-        rows = min(BLOCK, len(responses) - first)
-        quantise(responses, first, rows, scale, space.levels)
-        _screen(space, rows, active)
-        _gather_contenders(space, responses, first, rows)
+    active, slack = codes.shape[1], 0
+    for first in range(0, len(responses), HALF):
+        half, remaining = first // HALF % 2, len(responses) - first
+        if half == 0:
+            quantise(responses, first, min(BLOCK, remaining), scale, space.levels)
+            slack = _screen(space, min(BLOCK, remaining), active)
+        rows = min(HALF, remaining)
+        mark(space.keys[half], space.cuts[half * HALF :], slack, space.marks)
+        _settle(space, _weigh(space, responses[first:], half, rows, active), rows, active)
         for row in range(rows):
-            _settle(space, row, active)
-        for row in range(rows):
-            _list_winners(space, row, row * active)
-        for row in range(rows):
-            for place in range(active):
-                codes[np.uint64(first + row), place] = space.listed[np.uint64(row * active + place)]
+            at = (first + row) * active
+            for word in range(space.marks.shape[1]):
+                at = _list_bits(codes, at, space.marks[_SURE, word, row], word * WORD)

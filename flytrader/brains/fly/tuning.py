@@ -1,15 +1,38 @@
 """Gaussian tuning curves, from plain arithmetic that gives the same bits on every processor."""
 
 import math
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
+from flytrader.brains.fly.vectors import (
+    Typed,
+    Vector,
+    add,
+    at_least,
+    at_most,
+    halves,
+    joined,
+    load,
+    multiply,
+    operation,
+    pick,
+    reinterpret,
+    repeated,
+    shift_left,
+    store,
+)
 from flytrader.core.arrays import Array, Floats, frozen
 from flytrader.core.compile import inlined, kernel
 
+_LANES = 32  # enough independent polynomials to hide each one's latency
 _LOG2_HIGH, _LOG2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
-_SERIES = tuple(1 / math.factorial(power) for power in range(13))
+_PER_LOG2 = 1 / (_LOG2_HIGH + _LOG2_LOW)
+_ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a biased exponent in the low bits
+_SERIES = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
 
 
 class Tuning:
@@ -18,40 +41,61 @@ class Tuning:
     def __init__(self, curves: int, span: float) -> None:
         self.centres = frozen(np.linspace(-span, span, curves))
         self.width = float(self.centres[1] - self.centres[0])
-        self._start = -span
-        self._decays = tuple(_exp.py_func(-0.5 * curve**2) for curve in range(curves))  # type: ignore[attr-defined]
+        decays = tuple(float((Decimal(-(curve**2)) / 2).exp()) for curve in range(curves))
+        self._shape = (-float(span), 1 / self.width, decays)
 
     def fill(self, inputs: Floats, responses: Array) -> None:
         """Write input f's response on curve i to column `curves * f + i` of float32 `responses`."""
-        _respond(frozen(inputs.ravel()), self._start, self.width, self._decays, responses.ravel())
+        if inputs.size >= _LANES:
+            _respond(frozen(inputs.ravel()), *self._shape, responses.ravel())
+        else:
+            padded = np.empty(_LANES * len(self.centres), np.float32)
+            self.fill(np.resize(inputs, _LANES), padded)
+            responses.ravel()[:] = padded[: responses.size]
+
+
+@operation
+def _curves(typing: Any, first: Any, growth: Any, decays: Any) -> Typed:
+    """first · growth^i · decays[i] in float32, with each lane's values side by side."""
+    lanes, curves = first.lanes, len(decays)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        power, parts = values[0], []
+        for curve in range(curves):
+            decay = repeated(builder, builder.extract_value(values[2], curve), lanes)
+            response = builder.fmul(power, decay)
+            parts.append(builder.fptrunc(response, ir.VectorType(ir.FloatType(), lanes)))
+            power = builder.fmul(power, values[1])
+        while len(parts) > 2:
+            parts += parts[-1:] * (len(parts) % 2)
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [pick(builder, x, y, range(2 * x.type.count)) for x, y in pairs]
+        order = (curve * lanes + lane for lane in range(lanes) for curve in range(curves))
+        return pick(builder, parts[0], parts[1], order)
+
+    return Vector(types.float32, lanes * curves)(first, growth, decays), emit
 
 
 @inlined
-def _exp(x: float) -> float:
+def _exp(x: Any) -> Any:
     """exp(x) for |x| < 700, within a few units in the last place."""
-    shifted = x * (1 / _LOG2_HIGH) + _ROUNDER
-    doublings = shifted - _ROUNDER
-    r = x - doublings * _LOG2_HIGH - doublings * _LOG2_LOW
-    c, r2 = _SERIES, r * r
-    r4 = r2 * r2
-    low = c[1] + c[2] * r + (c[3] + c[4] * r) * r2
-    middle = c[5] + c[6] * r + (c[7] + c[8] * r) * r2
-    high = c[9] + c[10] * r + (c[11] + c[12] * r) * r2
-    power = ((np.float64(shifted).view(np.int64) & 0x7FF) + 1023 & 0x7FF) << 52
-    return float((1 + r * (low + r4 * (middle + r4 * high))) * np.int64(power).view(np.float64))
+    shifted = add(multiply(x, _PER_LOG2), _ROUNDER)
+    doublings = add(shifted, -_ROUNDER)
+    rest = add(add(x, multiply(doublings, -_LOG2_HIGH)), multiply(doublings, -_LOG2_LOW))
+    series = add(multiply(rest, _SERIES[0]), _SERIES[1])
+    for term in range(2, len(_SERIES)):
+        series = add(multiply(series, rest), _SERIES[term])
+    return multiply(series, reinterpret(shift_left(reinterpret(shifted, np.int64), 52), np.float64))
 
 
 @kernel
 def _respond(
-    inputs: Floats, start: float, width: float, decays: tuple[float, ...], responses: Array
+    inputs: Floats, start: float, per_width: float, decays: tuple[float, ...], responses: Array
 ) -> None:
     # exp(-(z - i)²/2) = exp(-z²/2) · exp(z)^i · exp(-i²/2): two exponentials serve every curve.
-    per_width = 1 / width
-    for at in range(len(inputs)):
-        z = (inputs[at] - start) * per_width
-        z = z if z > -16.0 else -16.0  # every curve is zero in float32 out here
-        z = z if z < 31.0 else 31.0
-        response, growth = _exp(-0.5 * z * z), _exp(z)
-        for curve in range(len(decays)):
-            responses[at * len(decays) + curve] = response * decays[curve]
-            response *= growth
+    for step in range(0, len(inputs), _LANES):
+        at = min(step, len(inputs) - _LANES)
+        z = multiply(add(load(inputs, at, _LANES), -start), per_width)
+        z = at_most(at_least(z, -16.0), 31.0)  # beyond, every curve is zero in float32
+        first, growth = halves(_exp(joined(multiply(multiply(z, -0.5), z), z)))
+        store(responses, at * len(decays), _curves(first, growth, decays))

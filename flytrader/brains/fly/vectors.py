@@ -2,7 +2,8 @@
 
 A vector may be wider than a register: LLVM splits it. Lanes are combined in the order written,
 so no result depends on the processor. Arrays are C-ordered, indexed flat and not bounds-checked.
-Where an operation takes two vectors, the second may be a scalar.
+Memory is taken to be little-endian. Where an operation takes two vectors, the second may be
+a scalar.
 """
 
 from collections.abc import Callable
@@ -54,11 +55,25 @@ def repeated(builder: Any, scalar: Any, lanes: int) -> Any:
     return pick(builder, single, single, [0] * lanes)
 
 
+def data_of(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return context.make_array(kind)(context, builder, array).data
+
+
+def load_indices(builder: Any, start: Any, count: int) -> list[Any]:
+    """Consecutive uint16, fetched four at a time because loads are what limits these kernels."""
+    words = builder.bitcast(start, _I64.as_pointer())
+    fours = [
+        builder.load(builder.gep(words, [_I64(at // 4)]), align=2) for at in range(0, count, 4)
+    ]
+    shifted = (builder.lshr(fours[at // 4], _I64(16 * (at % 4))) for at in range(count))
+    return [builder.and_(word, _I64(0xFFFF)) for word in shifted]
+
+
 def address(context: Any, builder: Any, signature: Any, values: Any, of: Any) -> Any:
     """A pointer to an `of` at the array and the flat index that are the first two arguments."""
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    data = data_of(context, builder, signature.args[0], values[0])
     index = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [index], inbounds=True), of.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), of.as_pointer())
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, like: Vector) -> Any:
@@ -81,15 +96,17 @@ def _lanewise(combine: Callable[[Any, Any, Any], Any], result: Any = None) -> An
     return operation(define)
 
 
-def _multiply_high(builder: Any, left: Any, right: Any) -> Any:
-    wide = ir.VectorType(_I32, left.type.count)
-    product = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
-    return builder.trunc(builder.lshr(product, wide([16] * wide.count)), left.type)
-
-
-def _zipped(builder: Any, left: Any, right: Any) -> Any:
+def zip_lanes(builder: Any, left: Any, right: Any) -> Any:
     lanes = left.type.count
     return pick(builder, left, right, (i // 2 + i % 2 * lanes for i in range(2 * lanes)))
+
+
+def _mask_of(kind: Vector) -> Vector:
+    return Vector(types.boolean, kind.lanes)
+
+
+def _twice(kind: Vector) -> Vector:
+    return Vector(kind.dtype, 2 * kind.lanes)
 
 
 def _saturating(name: str) -> Any:
@@ -98,20 +115,16 @@ def _saturating(name: str) -> Any:
 
 add = _lanewise(lambda b, x, y: b.fadd(x, y) if _is_float(x) else b.add(x, y))
 multiply = _lanewise(lambda b, x, y: b.fmul(x, y))
-multiply_high = _lanewise(_multiply_high)  # of int16 lanes: floor(x * y / 65536)
 add_saturating = _saturating("sadd")
 subtract_saturating = _saturating("ssub")
 shift_right = _lanewise(lambda b, x, y: b.ashr(x, y))
-exclusive_or = _lanewise(lambda b, x, y: b.xor(x, y))
-larger = _lanewise(lambda b, x, y: call_llvm(b, "smax", x.type, x, y))
-smaller = _lanewise(lambda b, x, y: call_llvm(b, "smin", x.type, x, y))
-greater = _lanewise(
-    lambda b, x, y: b.icmp_signed(">", x, y), lambda kind: Vector(types.boolean, kind.lanes)
-)
-differs = _lanewise(
-    lambda b, x, y: b.icmp_signed("!=", x, y), lambda kind: Vector(types.boolean, kind.lanes)
-)
-zipped = _lanewise(_zipped, lambda kind: Vector(kind.dtype, 2 * kind.lanes))  # x0 y0 x1 y1 ...
+shift_left = _lanewise(lambda b, x, y: b.shl(x, y))
+at_least = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+at_most = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+greater = _lanewise(lambda b, x, y: b.icmp_signed(">", x, y), _mask_of)
+differs = _lanewise(lambda b, x, y: b.icmp_signed("!=", x, y), _mask_of)
+zipped = _lanewise(zip_lanes, _twice)  # x0 y0 x1 y1 ...
+joined = _lanewise(lambda b, x, y: pick(b, x, y, range(2 * x.type.count)), _twice)
 
 
 @operation
@@ -199,7 +212,18 @@ def reinterpret(typing: Any, vector: Any, to: Any) -> Typed:
 
 
 @operation
-def pair_sums(typing: Any, vector: Any) -> Typed:
+def halves(typing: Any, vector: Any) -> Typed:
+    half = vector.lanes // 2
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = [pick(builder, values[0], values[0], range(at, at + half)) for at in (0, half)]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(Vector(vector.dtype, half), 2)(vector), emit
+
+
+@operation
+def sum_pairs(typing: Any, vector: Any) -> Typed:
     """The sum of the even lanes and the sum of the odd lanes, by repeated halving."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -207,10 +231,9 @@ def pair_sums(typing: Any, vector: Any) -> Typed:
         while (half := total.type.count // 2) > 1:
             low, high = (pick(builder, total, total, range(at, at + half)) for at in (0, half))
             total = builder.fadd(low, high)
-        sums = [builder.extract_element(total, _I32(lane)) for lane in (0, 1)]
-        return context.make_tuple(builder, signature.return_type, sums)
+        return total
 
-    return types.UniTuple(vector.dtype, 2)(vector), emit
+    return Vector(vector.dtype, 2)(vector), emit
 
 
 @operation

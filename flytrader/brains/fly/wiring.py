@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from flytrader.core.arrays import Array, Ints, frozen
 from flytrader.core.errors import DataError, SettingsError
 
-MOST_CELLS = 65_536  # codes are uint16
+MOST_CELLS = MOST_NEURONS = 65_536  # kernels list both as uint16
 MOST_FAN_IN = 1_000  # beyond it, a 16-bit estimate of a drive is mostly round-off
 LARGEST_VALUE = 1e15  # of a weight or a response, so that no drive overflows float32
 
@@ -34,7 +34,9 @@ class Wiring:
         if not np.abs(weights).max() <= LARGEST_VALUE:
             raise DataError(f"A wiring's weights must be numbers within ±{LARGEST_VALUE:g}.")
         used = weights != 0
-        if neurons < 1 or ((sources < 0) | (sources >= neurons))[used].any():
+        if not 1 <= neurons <= MOST_NEURONS:
+            raise DataError(f"A wiring needs 1 to {MOST_NEURONS:,} neurons, not {neurons:,}.")
+        if ((sources < 0) | (sources >= neurons))[used].any():
             raise DataError(f"A wiring's sources must be neurons from 0 to {neurons - 1}.")
         order = np.argsort(np.where(used, sources, neurons), axis=1, kind="stable")
         self.neurons = int(neurons)
