@@ -1,6 +1,7 @@
 """`Panel`: a market under a set of rules, with the daily measures that the others build on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -41,7 +42,8 @@ T = TypeVar("T")
 def panel_of(market: Market, rules: Rules) -> "Panel":
     """The panel of `market`, shared by all rules that agree on the switches which change it."""
     key = ("panel", *(getattr(rules, switch) for switch in _SWITCHES))
-    return market.memo.keep(key, lambda: Panel(market, rules))
+    # The panel gets a copy, so that nothing refers back to `market` and its memo dies with it.
+    return market.memo.keep(key, lambda: Panel(replace(market), rules))
 
 
 class _kept(Generic[T]):

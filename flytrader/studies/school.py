@@ -88,11 +88,7 @@ class School(Study):
 class _Classroom(NamedTuple):
     timeline: Timeline
     oracle: Floats
-
-    def clear(self) -> None:
-        timeline = self.timeline
-        for owner in (timeline, timeline.universe, timeline.panel, timeline.panel.market):
-            owner.memo.clear()
+    market: Market  # all that was worked out ahead lasts as long as this does
 
 
 def school_settings(settings: Settings) -> Settings:
@@ -133,13 +129,12 @@ class Curriculum:
         else:
             picker.prepare(timeline)
             aftermath_of(timeline, rows + WEEK)
-        return _Classroom(timeline, oracle)
+        return _Classroom(timeline, oracle, market)
 
     def _teach(self, room: _Classroom, lesson: int) -> None:
         trader = Trader(room.timeline, LESSON_ROWS + WEEK, self.picker, self.timer, self.settings)
         trader.open_account(recorded=False)
         trader.trade(len(LESSON_ROWS), "school", np.random.default_rng(lesson))
-        room.clear()
 
     def _examine(self, room: _Classroom, world: str, lesson: int) -> Exam:
         timeline, candidate = room.timeline, copy.deepcopy(self.picker)
@@ -155,7 +150,6 @@ class Curriculum:
             float(np.nan_to_num(rank_correlations(signal, following, timeline.starts))[sat].mean())
             for signal in (scores, oracle)
         )
-        room.clear()
         passed = abs(learner) < NO_SIGNAL if world == "random" else learner >= best / 2
         round_number = (lesson - 1) // len(WORLDS) + 1
         return Exam(self.settings.seed, lesson, round_number, world, learner, best, passed)

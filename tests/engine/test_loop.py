@@ -78,7 +78,7 @@ def test_the_basket_is_a_future_on_the_eligible_stocks(prices):
         prices, brain="equal", market_brain=lambda week: -1, costs=costs, settings=NO_LUCK
     )
     opens, closes = prices.frame("open"), prices.frame("close")
-    value, size, expected = 200_000.0, 0.0, []
+    value, size, expected, base, last = 200_000.0, 0.0, [], None, None
     for row in range(261, 400):
         if (row - 261) % 5 == 0:
             if size:

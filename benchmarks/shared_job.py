@@ -1,0 +1,29 @@
+"""The job that flytrader and its peers all run. It needs only NumPy and pandas.
+
+Every fifth day from day 255, hold the 20 stocks with the best close[t - 22] / close[t - 253],
+equally weighted and filled at that day's close.
+"""
+
+import numpy as np
+import pandas as pd
+
+DAYS, FIRST_FILL, BOOK = 2900, 255, 20
+CAPITAL, COMMISSION, HALF_SPREAD = 1e6, 0.001, 0.002
+COMMISSIONS = np.linspace(0, 0.002, 100)
+
+
+def closes(stocks):
+    steps = np.random.default_rng(0).normal(0.0003, 0.02, (DAYS, stocks))
+    tickers = [f"S{number:04}" for number in range(stocks)]
+    return pd.DataFrame(
+        100 * np.exp(steps.cumsum(axis=0)), pd.bdate_range("2010-01-01", periods=DAYS), tickers
+    )
+
+
+def weights(close, days_early=0):
+    """The targets, dated on the day of their fill or `days_early` before it."""
+    rows, prices = np.arange(FIRST_FILL, DAYS, 5), close.to_numpy()
+    best = np.argsort(-prices[rows - 22] / prices[rows - 253], axis=1)[:, :BOOK]
+    targets = np.zeros((len(rows), close.shape[1]))
+    np.put_along_axis(targets, best, 1 / BOOK, axis=1)
+    return pd.DataFrame(targets, close.index[rows - days_early], close.columns)
