@@ -111,6 +111,11 @@ def hard_cases():
     # Strong cells side by side, so that the best four of each sixteen miss most winners.
     clustered = Wiring(published.sources, published.weights * np.linspace(2, 1, 2000)[:, None], 110)
     scales = (10.0 ** generator.integers(-3, 4, (140, 1))).astype(np.float32)
+    # Sixteen neighbours that differ only by round-off, and one cell just below them to set the cut.
+    near = np.zeros((8, 128))
+    near[:7, :16], near[7, 16] = generator.dirichlet(np.ones(7), 16).T, 1
+    level = generator.uniform(0.9, 0.92, (600, 1))
+    just_below = np.hstack((level.repeat(7, axis=1), level - generator.uniform(0, 0.003, (600, 1))))
     return {
         "published": (published, tuned, 100),
         "at the clip": (published, plain_responses(2.5 * np.sign(normal(130, 22))), 100),
@@ -121,6 +126,7 @@ def hard_cases():
         "all equal": (equal, np.ones((3, 110), np.float32), 100),
         "all zero": (published, np.zeros((65, 110), np.float32), 100),
         "clustered": (clustered, tuned[:129], 100),
+        "a cut just too low": (Wiring.from_dense(near), just_below.astype(np.float32), 5),
         "binary": (binary, normal(140, 155), 96),
         "binary ties": (binary, normal(70, 155).round(), 96),
         "synapse counts": (counts, normal(140, 155), 140),
