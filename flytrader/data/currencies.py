@@ -50,7 +50,8 @@ def settle_currencies(
         raise DataError(f"{origin} states no currency, and shows {shown}, not USD. {_REMEDY}")
     if foreign := [ticker for ticker in unstated if "." in ticker and _FOREIGN.search(ticker)]:
         raise DataError(
-            f"{origin} states no currency, and {some(foreign, 3)} trade(s) outside the US. {_REMEDY}"
+            f"{origin} states no currency, and has tickers of exchanges outside the US: "
+            f"{some(foreign, 3)}. {_REMEDY}"
         )
     if asian := [header for header in headers if _EAST_ASIAN.search(header)]:
         raise DataError(

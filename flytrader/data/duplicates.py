@@ -33,7 +33,9 @@ def distinct_rows(
         if (differ := (one != other) & ~(np.isnan(one) & np.isnan(other))).any():
             at = int(differ.argmax())
             first, second = int(rows[earlier[at]]), int(rows[later[at]])
-            hint = " If one column names the stock, call it ticker." if table.wide else ""
+            stocks = table.coded.get("ticker")
+            unkeyed = table.wide or (stocks is not None and len(stocks.values) == 1)
+            hint = " If a column names the stocks, call it ticker." if unkeyed else ""
             raise DataError(
                 f"{_described(table, first)} is given twice with different values: {one[at]} "
                 f"({table.where(first)}) and {other[at]} ({table.where(second)}). "

@@ -71,7 +71,7 @@ def contents_of(path: Path) -> Contents:
         prices = [file for file, stem in files.items() if stem not in SCHEMAS]
     if not prices:
         raise DataError(
-            f"{path} has no prices. Put in it prices.csv, prices.parquet, or a file for each ticker."
+            f"{path} has no prices. Add prices.csv, prices.parquet, or a file for each ticker."
         )
     sides = {name: file for name in SCHEMAS if (file := _only(files, name))}
     settings = [file for file in path.iterdir() if file.name.lower() == "market.toml"]

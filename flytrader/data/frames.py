@@ -24,6 +24,8 @@ def _grid(name: str, frame: Any, findings: list[Finding]) -> Grid:
         raise DataError(
             f"{name} must be a DataFrame of dates by tickers, not {type(frame).__name__}."
         )
+    if frame.empty:
+        raise DataError(f"The {name} DataFrame has no rows or no columns.")
     if grid := grid_of(f"the {name} DataFrame", frame):
         return grid
     from flytrader.data.prices import prices_of

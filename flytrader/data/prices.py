@@ -24,19 +24,19 @@ from flytrader.data.tables.sources import table_stem
 from flytrader.data.tables.table import Coded, stacked
 
 _ALIASES = {
-    "close": "closing_price close_price close/last closing px_last last last_price 終値 收盘 收盘价 "
-    "종가 schluss schlusskurs zamknięcie clôture cierre chiusura fechamento slutkurs stängning "
-    "đóng_cửa zuletzt dernier último prccd price 株価 kurs",
+    "close": "closing_price close_price close/last closing px_last last last_price 終値 收盘 "
+    "收盘价 종가 schluss schlusskurs zamknięcie clôture cierre chiusura fechamento slutkurs "
+    "stängning đóng_cửa zuletzt dernier último prccd price 株価 kurs",
     "adj_close": "adjusted_close adjusted_closing_price close_adj close_adjusted adj_price "
     "adjusted_price adjustment_close adjusted 調整後終値 終値調整値 調整後終値* 修正後終値",
-    "open": "opening_price open_price opening px_open 始値 开盘 开盘价 시가 eröffnung eröffnungskurs "
-    "erster otwarcie ouverture apertura abertura öppning mở_cửa",
+    "open": "opening_price open_price opening px_open 始値 开盘 开盘价 시가 eröffnung "
+    "eröffnungskurs erster otwarcie ouverture apertura abertura öppning mở_cửa",
     "high": "high_price highest_price day_high px_high hight 高値 最高 最高价 고가 hoch höchstkurs "
     "najwyższy plus_haut máximo massimo máxima högsta cao_nhất max",
     "low": "low_price lowest_price day_low px_low 安値 最低 最低价 저가 tief tiefstkurs najniższy "
     "plus_bas mínimo mínima lägsta thấp_nhất min",
-    "volume": "total_volume trading_volume share_volume shares_traded px_volume vol 出来高 売買高 "
-    "成交量 거래량 volumen wolumen volym stücke khối_lượng cshtrd",
+    "volume": "total_volume trading_volume share_volume shares_traded px_volume vol 出来高 "
+    "売買高 成交量 거래량 volumen wolumen volym stücke khối_lượng cshtrd",
 }
 FIELDS = {
     name: Column(name, "number", name == "close", words(aliases), percent=False)
@@ -241,8 +241,10 @@ def _reviewed(prices: Prices, table: Table, given: Bools) -> Prices:
     for axis, kept in enumerate((days, stocks)):
         for name in fields if not kept.all() else ():
             fields[name] = np.take(fields[name], np.flatnonzero(kept), axis=axis)
-    if table.unused and (
-        lacking := [n for n in ("open", "high", "low", "volume") if n not in table]
+    if (
+        table.unused
+        and not table.wide
+        and (lacking := [n for n in ("open", "high", "low", "volume") if n not in table])
     ):
         detail = (
             f"No column was found for {', '.join(lacking)}, and {some(table.unused)} went unread. "

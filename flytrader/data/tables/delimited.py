@@ -22,7 +22,8 @@ _DECLARED = re.compile(r'"?sep=([\t;|,])', re.IGNORECASE)
 
 
 def utf8(origin: str, content: bytes) -> bytes:
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # All of it must decode, but only the start is judged as language: the rest is figures.
+    match = from_bytes(content, steps=1, chunk_size=64, threshold=1, cp_isolation=_ENCODINGS).best()
     if match is None:
         raise DataError(f"{origin} is not a table. Save it as CSV in UTF-8, Parquet or xlsx.")
     # Encoding a large file again would take as long as parsing it.

@@ -114,9 +114,12 @@ def find_header(sheet: Sheet, words: Vocabulary) -> tuple[list[str], int]:
         return [], 0
     fewest = min(2, sum(column.required for column in words.schema.columns))
 
-    def merit(at: int) -> tuple[bool, int, int]:
+    def merit(at: int) -> tuple[bool, float, int]:
         filled = sum(map(bool, rows[at]))
-        return filled >= fewest, sum(map(words.knows, rows[at])), filled
+        known = list(filter(words.knows, rows[at]))
+        capitals = {cell for cell in known if cell.isupper()}  # may be tickers, so count less
+        weight = sum(cell not in capitals for cell in known) + 0.75 * len(capitals)
+        return filled >= fewest, weight, filled
 
     at = max(rows, key=merit)
     tickers = _ticker_row(rows, at, words) if words.schema.wide else None

@@ -85,13 +85,11 @@ def _ticker(sheet: Sheet, header: str) -> str:
     return ticker
 
 
-def _has_words(sheet: Sheet, places: Iterable[int], first: int) -> bool:
-    """Whether one of these columns holds words in the first rows that have numbers."""
+def _worded(sheet: Sheet, places: Iterable[int], first: int) -> set[int]:
+    """Those of the columns that hold words, and no numbers, in the first rows with numbers."""
     rows = [row for row in sheet.sample(first)[:8] if any(map(is_number, row))][:3]
-    return bool(rows) and any(
-        all(p < len(row) and not is_number(row[p]) and not is_missing(row[p]) for row in rows)
-        for p in places
-    )
+    cells = {p: [row[p] for row in rows if p < len(row) and not is_missing(row[p])] for p in places}
+    return {place for place, own in cells.items() if own and not any(map(is_number, own))}
 
 
 def _are_tickers(headers: list[str], date_header: str, has_value: bool, words: Vocabulary) -> bool:
@@ -137,15 +135,17 @@ def _spread(
         spread = _paired(sheet, others, words)
         if value in spread:
             return table._replace(spread=spread)
-    if (
-        not words.chosen.keys() & {key, value}
-        and _are_tickers(
-            list(others.values()), table.headers[table.named["date"]], has_value, words
-        )
-        and not _has_words(sheet, others, table.first)
-    ):
-        return table._replace(spread={value: _wide(sheet, others)}, wide=True)
-    return None
+    date_header = table.headers[table.named["date"]]
+    if words.chosen.keys() & {key, value}:
+        return None
+    if not _are_tickers(list(others.values()), date_header, has_value, words):
+        return None
+    # Words beside plain tickers are remarks; beside other headers they are a long table's keys.
+    worded = _worded(sheet, others, table.first)
+    if worded and any(is_ticker_like(h) == (place in worded) for place, h in others.items()):
+        return None
+    tickers = _wide(sheet, {p: header for p, header in others.items() if p not in worded})
+    return table._replace(spread={value: tickers}, wide=True) if tickers else None
 
 
 def find_layout(sheet: Sheet, words: Vocabulary) -> Layout:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.days import PLAUSIBLE_DAYS
-from flytrader.core.errors import DataError
+from flytrader.core.errors import DataError, some
 from flytrader.core.limits import require_fit
 from flytrader.core.pool import ahead
 from flytrader.data.market import Finding
@@ -108,6 +108,10 @@ class _Body:
         headers = self.layout.headers
         used = tuple(headers[place] for place in self.cells)
         signs |= {sign for header in used for sign in _HEADER_SIGN.findall(header)}
+        unused = tuple(h for place, h in enumerate(headers) if h and place not in self.cells)
+        if unused and self.layout.wide:
+            detail = f"{some(unused)} in {self.sheet.origin} held words and went unread."
+            self.findings.append(Finding("unread_columns", detail))
         return Table(
             self.sheet.origin,
             size * max(len(tickers), 1),
@@ -117,7 +121,7 @@ class _Body:
             tuple(self.findings),
             signs | noted_currencies(self.sheet, self.layout.first),
             used,
-            tuple(h for place, h in enumerate(headers) if h and place not in self.cells),
+            unused,
             self.layout.wide,
             bool(tickers),
         )
@@ -160,9 +164,8 @@ class _Body:
 
     def _is_headed_percent(self, name: str) -> bool:
         column = self.schema.by_name.get(name)
-        return (
-            bool(column and column.percent) and "%" in self.layout.headers[self.layout.named[name]]
-        )
+        header = self.layout.headers[self.layout.named[name]]
+        return column is not None and column.percent and "%" in header
 
     def _numbers(self, size: int, tickers: list[str]) -> tuple[dict[str, Pieces], frozenset[str]]:
         absent = Cells.of(pa.nulls(size if tickers else 0, pa.float64()))

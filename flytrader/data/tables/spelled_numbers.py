@@ -45,6 +45,8 @@ def reading(text: str) -> Reading:
         return Reading(math.nan, math.nan)
     if text[0] == "(" and text[-1] == ")":  # an accountant's minus
         text = "-" + text[1:-1]
+    elif text[-1] == "-":
+        text = "-" + text[:-1]
     match = _NUMBER.fullmatch(text.removeprefix("'")) if len(text) < 400 else None
     if match is None or (match["minus"] and match["late_minus"]):
         return Reading()
