@@ -139,7 +139,7 @@ def market_from_frames(
         key: _grid(key, frame, findings) for key, frame in frames.items() if frame is not None
     }
     dates, tickers = np.sort(grids["close"].dates), tuple(sorted(grids["close"].tickers))
-    parts: dict[str, Any] = {}
+    parts: dict[str, Any] = {"benchmark_name": "Benchmark"}
     for key, grid in grids.items():
         rows = _places(key, "date", grid.dates, dates, findings)
         parts[key] = _copied(
@@ -171,5 +171,5 @@ def market_from_frames(
         currencies=currencies,
         survivors_only=survivors_only,
         findings=(*findings, *assumed),
-        **{"benchmark_name": "Benchmark"} | parts,
+        **parts,
     )

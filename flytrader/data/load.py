@@ -72,7 +72,7 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         table.headers,
     )
     sides = SideTables(prices.tickers, options.dates, options.decimal)
-    parts = sides.read(contents.sides)
+    parts = sides.read(contents.sides) | prices.fields
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
     own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"
     return Market(
@@ -80,7 +80,6 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         dates=prices.dates,
         tickers=prices.tickers,
         currencies=currencies,
-        **prices.fields,
         **parts,
         benchmark_name=stated.get("benchmark", "Benchmark"),
         survivors_only=stated.get("survivors_only"),

@@ -230,7 +230,7 @@ def _reviewed(prices: Prices, table: Table, given: Bools) -> Prices:
     if worded:
         detail = f"Each column was read as one stock's closes: {some(tickers)}."
         findings.append(Finding("wide_table", detail))
-    days, stocks = valued.any(axis=1), valued.any(axis=0)
+    days, stocks = (np.asarray(valued.any(axis=axis)) for axis in (1, 0))
     empty = ~days[:, None] if table.melted else given & ~valued
     if empty.any():
         busiest = dates[empty.sum(axis=1).argmax()]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from flytrader.core.errors import SettingsError, nearest
 from flytrader.data.tables.cells import LEVELS, Sheet
@@ -79,7 +79,10 @@ def _holds_date(row: list[str]) -> bool:
 
 def _filled(row: list[str]) -> list[str]:
     """A row whose merged cells each repeat their text. The first cell is the row's label."""
-    return row[:1] + list(accumulate(row[1:], lambda last, cell: cell or last))
+    filled = list(row)
+    for place in range(2, len(row)):
+        filled[place] = row[place] or filled[place - 1]
+    return filled
 
 
 def _ticker_row(rows: Mapping[int, list[str]], at: int, words: Vocabulary) -> int | None:
@@ -94,11 +97,13 @@ def _ticker_row(rows: Mapping[int, list[str]], at: int, words: Vocabulary) -> in
             return row
     if beside and max(Counter(rows[at][i] for i in fields).values()) > 1:
         return beside[0]
-    if at + 1 in beside and not rows[at + 1][0] and len(fields) > 1:
-        below = set(rows[at + 1][1:]) - {""}
-        if len(below) == 1 and below.isdisjoint(_UNITS) and is_ticker_like(below.pop().upper()):
-            return at + 1
-    return None
+    if at + 1 not in beside or (rows[at + 1][0] and not words.knows(rows[at + 1][0])):
+        return None
+    below = rows[at + 1][1:]
+    under_merged = any(cell and not name for name, cell in zip_longest(rows[at][1:], below))
+    one = set(below) - {""}
+    is_one_ticker = len(one) == 1 and one.isdisjoint(_UNITS) and is_ticker_like(one.pop().upper())
+    return at + 1 if under_merged or (is_one_ticker and len(fields) > 1) else None
 
 
 def find_header(sheet: Sheet, words: Vocabulary) -> tuple[list[str], int]:

@@ -45,7 +45,9 @@ def read_labels(cells: Cells, is_ticker: bool, from_text_file: bool, where: Wher
     codes, values = coded_texts(spelled)
     coded = Coded(recoded(indices, codes), values)
     stored = getattr(cells.type, "value_type", None) is not None
-    return coded.kept(np.s_[:]) if stored else coded  # a stored dictionary may list unused values
+    return (
+        coded.kept(slice(None)) if stored else coded
+    )  # a stored dictionary may list unused values
 
 
 def read_flags(cells: Cells, where: Where) -> Floats:

@@ -26,7 +26,7 @@ class Coded(NamedTuple):
         blank = np.array(["NaT" if self.values.dtype.kind == "M" else ""], self.values.dtype)
         return np.concatenate([self.values, blank])[self.codes]
 
-    def kept(self, rows: Array) -> "Coded":
+    def kept(self, rows: Array | slice) -> "Coded":
         """These rows only, without the values that they do not use."""
         codes = self.codes[rows]
         used = np.zeros(len(self.values) + 2, bool)
