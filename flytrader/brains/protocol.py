@@ -54,7 +54,8 @@ class Week:
     def date(self) -> "pd.Timestamp":
         import pandas as pd
 
-        return pd.Timestamp(self._timeline.panel.dates[self._row])
+        day: np.datetime64 = self._timeline.panel.dates[self._row]
+        return pd.Timestamp(day)
 
     @property
     def dates(self) -> "pd.DatetimeIndex":
@@ -87,7 +88,8 @@ class Week:
     @property
     def market_inputs(self) -> Floats:
         """The ten standardised market inputs."""
-        return frozen(self._timeline.market_inputs[self.number].copy())
+        inputs: Floats = self._timeline.market_inputs[self.number].copy()
+        return frozen(inputs)
 
     @property
     def features(self) -> Mapping[str, Floats]:

@@ -30,6 +30,10 @@ def work_alone() -> None:
     _this_thread.alone = True
 
 
+def _usable_threads() -> int:
+    return 1 if getattr(_this_thread, "alone", False) else thread_count()
+
+
 @cache
 def _executor(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "flytrader", initializer=work_alone)
@@ -40,8 +44,7 @@ def ahead(work: Callable[[T], R], items: Iterable[T], depth: int = 0) -> Iterato
 
     The default depth keeps every thread busy. Inside the pool the work runs in place.
     """
-    threads = thread_count()
-    if threads == 1 or getattr(_this_thread, "alone", False):
+    if (threads := _usable_threads()) == 1:
         yield from map(work, items)
         return
     waiting: deque[Future[R]] = deque()
@@ -55,6 +58,17 @@ def ahead(work: Callable[[T], R], items: Iterable[T], depth: int = 0) -> Iterato
     finally:
         for future in waiting:
             future.cancel()
+
+
+def alongside(background: Callable[[], object], foreground: Callable[[], object]) -> None:
+    """Do two independent jobs at once. Only the foreground one can use the pool itself."""
+    if (threads := _usable_threads()) == 1:
+        background()
+        foreground()
+        return
+    future = _executor(threads).submit(background)
+    foreground()
+    future.result()
 
 
 def chunks(count: int, size: int) -> list[tuple[int, int]]:

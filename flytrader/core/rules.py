@@ -8,32 +8,39 @@ from flytrader.core.section import Section
 class Rules(Section):
     """Every switch is on under `realistic` rules, and off under `published` ones."""
 
-    next_day_fills: bool = Field(True, description="fill at the next open, not the signal's close")
+    next_day_fills: bool = Field(
+        default=True, description="fill at the next open, not the signal's close"
+    )
     positions_ledger: bool = Field(
-        True, description="keep positions and cash, not weights that re-balance free"
+        default=True, description="keep positions and cash, not weights that re-balance free"
     )
     actual_order_size: bool = Field(
-        True, description="impact on the actual order, and a daily size cap, not always $10,000"
+        default=True,
+        description="impact on the actual order, and a daily size cap, not always $10,000",
     )
-    dated_spreads: bool = Field(True, description="the spread known that day, not one per stock")
-    book_gaps: bool = Field(True, description="book gaps, large moves and thin weeks")
+    dated_spreads: bool = Field(
+        default=True, description="the spread known that day, not one per stock"
+    )
+    book_gaps: bool = Field(default=True, description="book gaps, large moves and thin weeks")
     rolling_calendar: bool = Field(
-        True, description="judge a trading day against the previous 20, not against all columns"
+        default=True,
+        description="judge a trading day against the previous 20, not against all columns",
     )
     strict_eligibility: bool = Field(
-        True, description="require today's close and membership; shrink the book in a small market"
+        default=True,
+        description="require today's close and membership; shrink the book in a small market",
     )
     lagged_clock: bool = Field(
-        True, description="decide on the benchmark and FX values struck before the close"
+        default=True, description="decide on the benchmark and FX values struck before the close"
     )
     raw_turnover: bool = Field(
-        True, description="turnover from the unadjusted close, at that day's exchange rate"
+        default=True, description="turnover from the unadjusted close, at that day's exchange rate"
     )
-    causal_scaling: bool = Field(True, description="scale market inputs from the past only")
-    continuous_stages: bool = Field(True, description="one book through all stages")
-    basket_borrow: bool = Field(True, description="the short basket pays the borrow fee")
+    causal_scaling: bool = Field(default=True, description="scale market inputs from the past only")
+    continuous_stages: bool = Field(default=True, description="one book through all stages")
+    basket_borrow: bool = Field(default=True, description="the short basket pays the borrow fee")
     calendar_years: bool = Field(
-        True, description="annualise by calendar time, and measure drawdown on daily equity"
+        default=True, description="annualise by calendar time, and measure drawdown on daily equity"
     )
 
     @property

@@ -22,32 +22,45 @@ class Costs(Section):
     """
 
     commission: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = Field(
-        0.001, description="commission on each trade, as a fraction"
+        default=0.001, description="commission on each trade, as a fraction"
     )
-    min_commission: float = Field(0.0, ge=0, le=10_000, description="least commission, in USD")
+    min_commission: float = Field(
+        default=0.0, ge=0, le=10_000, description="least commission, in USD"
+    )
     half_spread: Annotated[Charge | None, charge_up_to(0.25), STORED_BY_NAME] = Field(
-        None, description="half the bid-ask spread, as a fraction; quoted or estimated if unset"
+        default=None,
+        description="half the bid-ask spread, as a fraction; quoted or estimated if unset",
     )
-    spread_scale: float = Field(1.0, ge=0, le=100, description="a multiple of the spread")
+    spread_scale: float = Field(default=1.0, ge=0, le=100, description="a multiple of the spread")
     impact: Annotated[Charge | None, charge_up_to(1.0), STORED_BY_NAME] = Field(
-        None, description="price impact of a $10,000 order, as a fraction; Amihud's if unset"
+        default=None,
+        description="price impact of a $10,000 order, as a fraction; Amihud's if unset",
     )
-    impact_scale: float = Field(1.0, ge=0, le=1000, description="a multiple of the impact")
-    max_impact: float = Field(0.05, ge=0, le=0.5, description="the cap on one trade's impact")
+    impact_scale: float = Field(default=1.0, ge=0, le=1000, description="a multiple of the impact")
+    max_impact: float = Field(
+        default=0.05, ge=0, le=0.5, description="the cap on one trade's impact"
+    )
     sell_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = Field(
-        0.0, description="tax on the sale of a long position, as a fraction"
+        default=0.0, description="tax on the sale of a long position, as a fraction"
     )
     borrow: Annotated[Charge, charge_up_to(2.0), STORED_BY_NAME] = Field(
-        0.03, description="yearly fee on a short position, as a fraction"
+        default=0.03, description="yearly fee on a short position, as a fraction"
     )
     basket_fee: float = Field(
-        0.001, ge=0, le=0.05, description="fee to enter or leave the short basket, as a fraction"
+        default=0.001,
+        ge=0,
+        le=0.05,
+        description="fee to enter or leave the short basket, as a fraction",
     )
     min_turnover: Annotated[Charge, charge_up_to(1e12), STORED_BY_NAME] = Field(
-        100_000.0, description="the median daily turnover, in USD, that makes a stock eligible"
+        default=100_000.0,
+        description="the median daily turnover, in USD, that makes a stock eligible",
     )
     max_participation: float | None = Field(
-        0.1, gt=0, le=1, description="the share of median turnover that can fill in a day, or none"
+        default=0.1,
+        gt=0,
+        le=1,
+        description="the share of median turnover that can fill in a day, or none",
     )
 
     @model_validator(mode="after")
@@ -73,25 +86,34 @@ COST_PRESETS: dict[str, dict[str, Any]] = {
 
 
 class LedgerSettings(Section):
-    capital: float = Field(200_000.0, gt=0, le=1e13, description="starting cash, in USD")
-    lot: int = Field(0, ge=0, le=1_000_000, description="shares per lot; 0 allows fractions")
+    capital: float = Field(default=200_000.0, gt=0, le=1e13, description="starting cash, in USD")
+    lot: int = Field(
+        default=0, ge=0, le=1_000_000, description="shares per lot; 0 allows fractions"
+    )
     delisting_return: float = Field(
-        0.0, ge=-1, le=1, description="the return on a holding that is written off"
+        default=0.0, ge=-1, le=1, description="the return on a holding that is written off"
     )
     write_off_days: int = Field(
-        60, ge=1, le=10_000, description="trading days without a traded price before a write-off"
+        default=60,
+        ge=1,
+        le=10_000,
+        description="trading days without a traded price before a write-off",
     )
 
 
 class FillSettings(Section):
     at: Literal["next_open", "next_close", "close"] | None = Field(
-        None, description="next_open, next_close or close; set by the rules if unset"
+        default=None, description="next_open, next_close or close; set by the rules if unset"
     )
 
 
 class ScheduleSettings(Section):
-    every: int | str = Field(5, description="a number of trading days, a weekday, or month_end")
-    offset: int = Field(0, ge=0, le=1000, description="trading days by which to delay the start")
+    every: int | str = Field(
+        default=5, description="a number of trading days, a weekday, or month_end"
+    )
+    offset: int = Field(
+        default=0, ge=0, le=1000, description="trading days by which to delay the start"
+    )
 
     @field_validator("every", mode="before")
     @classmethod
@@ -108,26 +130,32 @@ class ScheduleSettings(Section):
 
 
 class BookSettings(Section):
-    size: int = Field(20, ge=1, le=100_000, description="stocks in a book")
+    size: int = Field(default=20, ge=1, le=100_000, description="stocks in a book")
     keep: float = Field(
-        3.0, ge=1, le=1000, description="a member stays while in the best keep × size scores"
+        default=3.0,
+        ge=1,
+        le=1000,
+        description="a member stays while in the best keep × size scores",
     )
     drift: float | None = Field(
-        None,
+        default=None,
         ge=0,
         le=100,
         description="how far off target a kept name may be; 0.25 if unset, 0 with given weights",
     )
-    short: Literal["basket", "names"] = Field("basket", description="short a basket or names")
+    short: Literal["basket", "names"] = Field(
+        default="basket", description="short a basket or names"
+    )
     sides: Literal["timed", "long", "both"] = Field(
-        "timed", description="timed by the market brain, always long, or both (market-neutral)"
+        default="timed",
+        description="timed by the market brain, always long, or both (market-neutral)",
     )
 
 
 class InputSettings(Section):
-    news: bool = Field(True, description="false sets the news inputs to zero")
+    news: bool = Field(default=True, description="false sets the news inputs to zero")
     features: tuple[str, ...] = Field(
-        (), description="columns of the market's features file to add to the inputs"
+        default=(), description="columns of the market's features file to add to the inputs"
     )
 
     @field_validator("features", mode="before")
@@ -137,17 +165,23 @@ class InputSettings(Section):
 
 
 class LearningSettings(Section):
-    school: bool = Field(True, description="send a brain that has a school there first")
-    warm_up: bool = Field(True, description="let a brain that learns paper-trade the history")
-    online: bool = Field(True, description="false freezes the brains once the run starts")
+    school: bool = Field(default=True, description="send a brain that has a school there first")
+    warm_up: bool = Field(
+        default=True, description="let a brain that learns paper-trade the history"
+    )
+    online: bool = Field(default=True, description="false freezes the brains once the run starts")
 
 
 class LuckSettings(Section):
-    draws: int = Field(2000, ge=0, le=1_000_000, description="draws per luck test; 0 skips them")
+    draws: int = Field(
+        default=2000, ge=0, le=1_000_000, description="draws per luck test; 0 skips them"
+    )
 
 
 class Settings(Section):
-    seed: int = Field(0, ge=0, le=10**12, description="seed of wiring, school and all draws")
+    seed: int = Field(
+        default=0, ge=0, le=10**12, description="seed of wiring, school and all draws"
+    )
     rules: Rules = Field(default_factory=Rules)
     costs: Costs = Field(default_factory=Costs)
     ledger: LedgerSettings = Field(default_factory=LedgerSettings)

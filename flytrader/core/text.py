@@ -27,14 +27,14 @@ def unguarded(text: str) -> str:
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types. NaN and infinity become null; dates and paths, text."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if hasattr(value, "tolist"):
         return plain(value.tolist())
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, int | str) else str(value)
 
 

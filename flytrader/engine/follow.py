@@ -27,7 +27,7 @@ def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: i
                 most_entries = (account.count + last - first + 1) * (
                     6 if positions else until - row + 3
                 )
-                if recording(journal) and journal.count[0] + most_entries > len(journal.entries):
+                if recording(journal) and journal.used[0] + most_entries > len(journal.entries):
                     return False
                 if placing:
                     stocks, weights = plan.stocks[number, first:last], plan.weights[first:last]

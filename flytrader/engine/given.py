@@ -4,6 +4,7 @@ import numpy as np
 
 from flytrader.core.arrays import Ints
 from flytrader.core.errors import DataError
+from flytrader.core.memo import Memo
 from flytrader.core.settings import Settings
 from flytrader.costs.model import charges_of
 from flytrader.data.panel import Panel
@@ -73,10 +74,14 @@ def given_record(
     panel: Panel, settings: Settings, targets: Targets, first: int, last: int, stage: str
 ) -> Record:
     """An account that is ready to follow the weights."""
-    plan, notes = plan_of(panel, targets, first, last)
+    # Keeping the targets too keeps their id from passing to other ones.
+    _, plan, notes, plan_memo = panel.memo.keep("given plans", lambda: Memo(2)).keep(
+        (id(targets), first, last), lambda: (targets, *plan_of(panel, targets, first, last), Memo())
+    )
     charges, cost_notes = charges_of(panel, settings)
     ledger = Ledger(tape_of(panel, settings, charges, 0.0), plan, settings.ledger.capital)
-    return Record(panel, settings, ledger, (*notes, *cost_notes), [stage] * len(plan.rows))
+    stages = [stage] * len(plan.rows)
+    return Record(panel, settings, ledger, (*notes, *cost_notes), stages, plan_memo=plan_memo)
 
 
 def follow_weights(record: Record, listener: Listener | None = None) -> None:

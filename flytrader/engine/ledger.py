@@ -87,7 +87,7 @@ class Ledger:
             entries=np.zeros(
                 min(len(plan.weights) * 3 // 2, 2**16) + 512 if recorded else 0, ENTRY
             ),
-            count=np.zeros(1, np.int64),
+            used=np.zeros(1, np.int64),
             equity=np.full(days if recorded else 0, np.nan),
             cash=np.full(days if recorded else 0, np.nan),
         )
@@ -97,12 +97,12 @@ class Ledger:
         stop = len(self.plan.rows) if stop is None else stop
         while not follow(self.tape, self.plan, self.accounts, self.journal, stop):
             entries = np.zeros(2 * len(self.journal.entries), ENTRY)
-            entries[: self.journal.count[0]] = self.entries
+            entries[: self.journal.used[0]] = self.entries
             self.journal = self.journal._replace(entries=entries)
 
     @property
     def entries(self) -> Array:
-        return self.journal.entries[: self.journal.count[0]]
+        return self.journal.entries[: self.journal.used[0]]
 
     @property
     def slots(self) -> Array:

@@ -93,17 +93,18 @@ def _charge_borrow(tape: Tape, journal: Journal, account: Any, slots: Array, day
 def _survey(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -> None:
     """Record what the day does to the holdings that it starts with."""
     known = account.cash - account.owed - account.basket * tape.basket[day, AS_KNOWN]
+    closes, known_rates = tape.close[day], tape.known_usd_rate[day]
+    rates, rates_before = tape.usd_rate[day], tape.usd_rate[day - 1]
+    currency_gain = 0.0
     for index in range(account.count):
         slot = slots[index]
-        if slot.units != 0:
-            currency = tape.currency_of[slot.stock]
-            rate, local = tape.usd_rate[day, currency], slot.units * slot.price
-            account.currency_gain += local * (rate - tape.usd_rate[day - 1, currency])
-            ratio = tape.close[day, slot.stock] / slot.price
-            note_move(journal, account, day, slot.stock, ratio, local * rate)
-            known += (
-                local * (1.0 if np.isnan(ratio) else ratio) * tape.known_usd_rate[day, currency]
-            )
+        stock = slot.stock
+        currency = tape.currency_of[stock]
+        before, after = slot.units * slot.price, slot.units * closes[stock]
+        currency_gain += before * (rates[currency] - rates_before[currency])
+        known += (before if np.isnan(after) else after) * known_rates[currency]
+        note_move(journal, account, day, stock, before * rates[currency], after * rates[currency])
+    account.currency_gain += currency_gain
     account.known_equity = known
 
 

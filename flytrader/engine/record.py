@@ -6,6 +6,7 @@ import numpy as np
 
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Bools, Floats, Ints
+from flytrader.core.memo import Memo
 from flytrader.core.settings import Settings
 from flytrader.data.panel import Panel
 from flytrader.engine.books import BOTH, LONG, SHORT, Books
@@ -27,10 +28,17 @@ class Record:
     weeks: list[int] = field(default_factory=list)  # places on the timeline
     scores: list[Floats] = field(default_factory=list)
     feelings: list[dict[str, float]] = field(default_factory=list)
+    plan_memo: Memo = field(default_factory=Memo)  # shared by all runs that follow the same plan
 
     @property
     def decisions(self) -> int:
         return int(self.ledger.account["placed"])
+
+    @property
+    def periods(self) -> int:
+        """The decisions that have a week after them: all but one taken on the last day."""
+        plan, last = self.ledger.plan, self.decisions - 1
+        return last + int(last < 0 or plan.rows[last] < plan.untils[last])
 
     @property
     def plan(self) -> Plan:
@@ -39,14 +47,14 @@ class Record:
 
     @property
     def net(self) -> Floats:
-        """The return of each week, after costs. A decision on the last day has no week."""
+        """The return of each week, after costs."""
         net: Floats = self.ledger.net_returns(self.decisions)[0]
         return net
 
     @property
     def boundaries(self) -> tuple[Ints, Ints]:
         """The first and last row of each week."""
-        weeks, plan = len(self.net), self.ledger.plan
+        weeks, plan = self.periods, self.ledger.plan
         return plan.rows[:weeks], np.minimum(plan.untils[:weeks], self.ledger.account["day"])
 
     @property
@@ -66,5 +74,5 @@ class Record:
 
     def stage_weeks(self, stage: str) -> slice:
         """The weeks of one stage."""
-        weeks = [week for week, name in enumerate(self.stages[: len(self.net)]) if name == stage]
+        weeks = [week for week, name in enumerate(self.stages[: self.periods]) if name == stage]
         return slice(weeks[0], weeks[-1] + 1) if weeks else slice(0, 0)

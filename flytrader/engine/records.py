@@ -98,7 +98,7 @@ class Journal(NamedTuple):
     """What happened to one account. With no room for entries, nothing is recorded."""
 
     entries: Array  # ENTRY
-    count: Ints
+    used: Ints  # one number: the entries written
     equity: Floats  # by panel row; NaN where not valued
     cash: Floats  # less what is owed
 
@@ -111,8 +111,8 @@ def recording(journal: Journal) -> bool:
 @inlined
 def note(journal: Journal, account: Any, kind: int, row: int, stock: int, value: float) -> Any:
     """Take the next entry, whose other fields are still zero."""
-    entry = journal.entries[journal.count[0]]
-    journal.count[0] += 1
+    entry = journal.entries[journal.used[0]]
+    journal.used[0] += 1
     entry.kind = kind
     entry.week = account.placed - 1
     entry.row = row
@@ -123,10 +123,11 @@ def note(journal: Journal, account: Any, kind: int, row: int, stock: int, value:
 
 @inlined
 def note_move(
-    journal: Journal, account: Any, row: int, stock: int, ratio: float, held_value: float
+    journal: Journal, account: Any, row: int, stock: int, before: float, after: float
 ) -> None:
-    if ratio > BIG_MOVE_RATIO or ratio * BIG_MOVE_RATIO < 1:
-        note(journal, account, BIG_MOVE, row, stock, held_value * (ratio - 1))
+    """Record a holding's move if it is big. Both values are USD, and negative for a short."""
+    if abs(after) > abs(before) * BIG_MOVE_RATIO or abs(after) * BIG_MOVE_RATIO < abs(before):
+        note(journal, account, BIG_MOVE, row, stock, after - before)
 
 
 @inlined

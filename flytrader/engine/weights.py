@@ -128,8 +128,10 @@ def advance_weights(
         _pay_borrow(journal, account, until, stock, borrow)
         if recording(journal):
             for day in range(account.day + 1, until + 1):
-                ratio = np.exp(tape.returns[day, stock])
-                note_move(journal, account, day, stock, ratio, weight * account.week_equity)
+                held = weight * account.week_equity
+                note_move(
+                    journal, account, day, stock, held, held * np.exp(tape.returns[day, stock])
+                )
     account.currency_gain += currency_gain - account.week_currency_gain
     account.week_currency_gain = currency_gain
     account.equity = max(account.week_equity * (1 + gross) - account.week_paid, 0.0)

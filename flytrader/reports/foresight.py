@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flytrader.core.arrays import Floats
 from flytrader.core.pool import in_chunks
 from flytrader.engine.record import Record
+from flytrader.engine.records import Plan
 from flytrader.reports.return_kernels import foresight_scores
 
 HORIZONS = (1, 5)
 FEWEST_DECISIONS = 26
 HONEST_LIMIT = 0.15
 STANDARD_ERRORS = 3
+_VECTOR = 64  # padded to whole vectors, the counting loop has no slow tail
 
 
 class Foresight(NamedTuple):
@@ -35,7 +38,15 @@ class Foresight(NamedTuple):
 
 
 def foresight_of(record: Record) -> list[Foresight]:
-    plan, close = record.plan, record.panel.close[: record.ledger.account["day"] + 1]
+    """One figure for each horizon. Given weights are all known before the ledger has run."""
+    plan = record.ledger.plan if record.books is None else record.plan
+    close = record.panel.close[: plan.untils[-1] + 1]
+    return record.plan_memo.keep(
+        ("foresight", len(plan.rows), len(close)), lambda: _measure(plan, close)
+    )
+
+
+def _measure(plan: Plan, close: Floats) -> list[Foresight]:
     decision = np.repeat(np.arange(len(plan.rows)), np.diff(plan.starts))
     level = (np.diff(plan.weights) == 0) | (np.diff(decision) > 0)
     by_weight = np.arange(len(decision)) if level.all() else np.lexsort((plan.weights, decision))
@@ -43,7 +54,7 @@ def foresight_of(record: Record) -> list[Foresight]:
     horizons = np.array(HORIZONS)
 
     def some(first: int, stop: int) -> None:
-        scratch = np.empty(close.shape[1], np.float32)
+        scratch = np.full(-(-close.shape[1] // _VECTOR) * _VECTOR, np.nan, np.float32)
         foresight_scores(close, plan, by_weight, horizons, first, scratch, scores[first:stop])
 
     in_chunks(some, len(plan.rows), max(400_000 // close.shape[1], 1))

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.arrays import Floats, Ints
 from flytrader.engine.books import SHORT
 from flytrader.engine.record import Record
-from flytrader.engine.records import BASKET, COST_NAMES, TRADE
+from flytrader.engine.records import COST_NAMES
 from flytrader.reports import metrics
 from flytrader.reports.benchmark import benchmark_levels
+from flytrader.reports.return_kernels import add_up_weeks
 from flytrader.reports.statistics import bootstrap_interval, newey_west
 
 
@@ -35,44 +36,54 @@ def weekly_benchmark(record: Record) -> Floats:
     return levels[lasts] / levels[firsts] - 1
 
 
-def entries_of(record: Record, weeks: slice) -> Array:
-    """The journal of some weeks. A decision on the last day counts with the week before."""
-    first, stop, _ = weeks.indices(len(record.net))
-    entries = record.ledger.entries
-    stop += stop == len(record.net)
-    return entries[slice(*np.searchsorted(entries["week"], (first, stop)))]
+def weekly_totals(record: Record) -> Floats:
+    """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`."""
+    totals = np.zeros((record.periods, 1 + len(COST_NAMES)))
+    add_up_weeks(record.ledger.entries, totals)
+    return totals
+
+
+def _calendar_metrics(
+    net: Floats, benchmark: Floats, equity: Floats, years: float
+) -> dict[str, float]:
+    """As `metrics.weekly_metrics`, but by calendar time, and with risk from daily equity."""
+    returns = equity[1:] / equity[:-1] - 1
+    per_year = 1 / years if years else np.nan
+    own, other = (np.array([metrics.total_return(weekly)]) for weekly in (net, benchmark))
+    return {
+        "weeks": len(net),
+        "total_return": own[0],
+        "annual_return": metrics.annual_return(own, years),
+        "benchmark_total_return": other[0],
+        "benchmark_annual_return": metrics.annual_return(other, years),
+        "volatility": metrics.volatility(returns, len(returns) * per_year),
+        "sharpe": metrics.sharpe(returns, len(returns) * per_year),
+        "sortino": metrics.sortino(returns, len(returns) * per_year),
+        "max_drawdown": metrics.max_drawdown(equity),
+        "annual_excess": (net - benchmark).sum() * per_year,
+    }
 
 
 def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
     """Returns and risk after costs, in USD.
 
-    Under `rules.calendar_years` risk is measured on daily equity, starting capital included.
+    The published convention of 52 weeks a year holds only for a brain on the five-day schedule.
     """
+    settings, dates, marks = record.settings, record.panel.dates, record.ledger.accounts.marks[0]
+    start, stop, _ = weeks.indices(record.periods)
+    weeks = slice(start, stop)
     net, benchmark = record.net[weeks], weekly_benchmark(record)[weeks]
-    first, last = record.boundaries[0][weeks][0], record.boundaries[1][weeks][-1]
-    dates, settings = record.panel.dates, record.settings
-    opening = float(record.ledger.accounts.marks[0, weeks.indices(len(record.net))[0]])
-    closing = float(record.ledger.account["equity"])
-    if (stop := weeks.indices(len(record.net))[1]) < len(record.net):
-        closing = float(record.ledger.accounts.marks[0, stop])
-    figures = metrics.weekly_metrics(net, benchmark)
-    years = len(net) / metrics.WEEKS_PER_YEAR
+    firsts, lasts = record.boundaries
+    first, last = firsts[start], lasts[stop - 1]
+    opening, closing = marks[start], marks[stop if stop < record.periods else record.decisions]
     if settings.rules.calendar_years or settings.schedule.every != 5 or record.books is None:
         years = metrics.calendar_years(dates[first], dates[last])
-        curve = curve_of(record)
-        inside = curve.equity[(curve.rows > first) & (curve.rows < last)]
-        equity = np.concatenate(([opening], inside, [closing]))
-        returns = equity[1:] / equity[:-1] - 1
-        per_year = len(returns) / years if years else np.nan
-        figures |= {
-            "annual_return": metrics.annual_return(net, years),
-            "benchmark_annual_return": metrics.annual_return(benchmark, years),
-            "volatility": metrics.volatility(returns, per_year),
-            "sharpe": metrics.sharpe(returns, per_year),
-            "sortino": metrics.sortino(returns, per_year),
-            "max_drawdown": metrics.max_drawdown(equity),
-            "annual_excess": float((net - benchmark).sum() / years) if years else np.nan,
-        }
+        inside = record.ledger.journal.equity[first + 1 : last]
+        equity = np.concatenate(([opening], inside[~np.isnan(inside)], [closing]))
+        figures = _calendar_metrics(net, benchmark, equity, years)
+    else:
+        years = len(net) / metrics.WEEKS_PER_YEAR
+        figures = metrics.weekly_metrics(net, benchmark)
     t, p = newey_west(net - benchmark)
     low = high = np.nan
     if settings.luck.draws:
@@ -81,30 +92,26 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
         "start": str(dates[first]),
         "end": str(dates[last]),
         "years": years,
-        "capital": opening,
-        "final_equity": closing,
+        "capital": float(opening),
+        "final_equity": float(closing),
         **figures,
         "annual_return_low": low,
         "annual_return_high": high,
-        "share_short": float(np.mean(record.directions[: len(record.net)][weeks] == SHORT)),
+        "share_short": np.count_nonzero(record.directions[weeks] == SHORT) / len(net),
         "newey_west_t": t,
         "p_excess": p,
-        "ruined": closing == 0,
-        **_trading(record, weeks, years),
+        "ruined": bool(closing == 0),
+        **_trading(weekly_totals(record)[weeks], marks[weeks], years),
     }
 
 
-def _trading(record: Record, weeks: slice, years: float) -> dict[str, float]:
+def _trading(totals: Floats, equity: Floats, years: float) -> dict[str, float]:
     """Costs in USD; turnover and the cost drag per year, as shares of each week's equity."""
-    entries = entries_of(record, weeks)
-    equity = record.ledger.accounts.marks[0][entries["week"]]
-    traded = np.abs(entries["value"]) * ((entries["kind"] == TRADE) & (entries["stock"] != BASKET))
-    paid = {name: float(entries[name].sum()) for name in COST_NAMES}
-    per_year = 1 / years if years else np.nan
-    drag = sum(entries[name] for name in COST_NAMES if paid[name]) / equity
+    traded, *paid = totals.sum(axis=0).tolist()
+    yearly = (totals / equity[:, np.newaxis]).sum(axis=0) / (years or np.nan)
     return {
-        "turnover": float((traded / equity).sum()) / 2 * per_year,
-        "annual_cost": float(np.sum(drag)) * per_year,
-        "mean_half_spread": paid["spread"] / traded.sum() if traded.any() else np.nan,
-        **{f"cost_{name}": total for name, total in paid.items()},
+        "turnover": yearly[0] / 2,
+        "annual_cost": yearly[1:].sum(),
+        "mean_half_spread": paid[0] / traded if traded else np.nan,
+        **{f"cost_{name}": total for name, total in zip(COST_NAMES, paid, strict=True)},
     }

@@ -1,10 +1,10 @@
-"""Passes over the whole market's returns, for measuring a finished run."""
+"""Passes over the market's returns and over the journal, for measuring a finished run."""
 
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.compile import inlined, kernel
-from flytrader.engine.records import Plan
+from flytrader.engine.records import BASKET, TRADE, Plan
 
 
 @inlined
@@ -39,8 +39,8 @@ def foresight_scores(
                 continue
             now, later = close[row], close[row + horizons[column]]
             ranked = 0
-            for stock in range(len(returns)):
-                value = np.float32((later[stock] - now[stock]) / now[stock])
+            for stock in range(len(now)):
+                value = np.float32(later[stock] - now[stock]) / np.float32(now[stock])
                 returns[stock] = value
                 ranked += value == value
             held = 0
@@ -87,3 +87,25 @@ def equal_weighted_returns(
                 low[stock] += high[stock]
             size -= half
         means[number] = growth[0] * common / count - 1 if count else 0.0
+
+
+@kernel
+def add_up_weeks(entries: Array, totals: Floats) -> None:
+    """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`.
+
+    Entries after the last week count in it.
+    """
+    for entry in entries:
+        week = totals[min(entry.week, len(totals) - 1)]
+        if entry.kind == TRADE and entry.stock != BASKET:
+            week[0] += abs(entry.value)
+        costs = (
+            entry.spread,
+            entry.impact,
+            entry.commission,
+            entry.tax,
+            entry.borrow,
+            entry.basket_fee,
+        )
+        for name in range(len(costs)):
+            week[1 + name] += costs[name]

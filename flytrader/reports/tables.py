@@ -9,9 +9,9 @@ from flytrader.engine.books import DIRECTION_NAMES
 from flytrader.engine.events import BASKET_NAME
 from flytrader.engine.outcomes import aftermath_of
 from flytrader.engine.record import Record
-from flytrader.engine.records import BASKET, COST_NAMES, KIND_NAMES, NO_PRICE, TRADE, WRITE_OFF
+from flytrader.engine.records import BASKET, COST_NAMES, KIND_NAMES, NO_PRICE, WRITE_OFF
 from flytrader.reports.benchmark import benchmark_levels
-from flytrader.reports.performance import curve_of, weekly_benchmark
+from flytrader.reports.performance import curve_of, weekly_benchmark, weekly_totals
 
 
 def _dates(record: Record, rows: Ints) -> Array:
@@ -41,9 +41,8 @@ def _long_books(record: Record, weeks: int) -> list[str]:
 def weeks_table(record: Record) -> pd.DataFrame:
     """One row per decision with a period after it. `cost` and `turnover` are shares of equity."""
     net, (rows, _) = record.net, record.boundaries
-    weeks, entries = len(net), record.ledger.entries
-    equity, week = record.ledger.accounts.marks[0, :weeks], np.minimum(entries["week"], weeks - 1)
-    traded = np.abs(entries["value"]) * ((entries["kind"] == TRADE) & (entries["stock"] != BASKET))
+    weeks = len(net)
+    shares = weekly_totals(record) / record.ledger.accounts.marks[0, :weeks, np.newaxis]
     return pd.DataFrame(
         {
             "stage": record.stages[:weeks],
@@ -52,9 +51,9 @@ def weeks_table(record: Record) -> pd.DataFrame:
             "eligible": record.choices(rows).sum(axis=1),
             "net": net,
             "benchmark": weekly_benchmark(record),
-            "cost": np.bincount(week, sum(entries[name] for name in COST_NAMES), weeks) / equity,
+            "cost": shares[:, 1:].sum(axis=1),
             "long_book": _long_books(record, weeks),
-            "turnover": np.bincount(week, traded, weeks) / 2 / equity,
+            "turnover": shares[:, 0] / 2,
         }
     )
 
@@ -73,7 +72,8 @@ def days_table(record: Record) -> pd.DataFrame:
             "cash": np.maximum(curve.cash, 0),
             "benchmark": levels / levels[0] * record.ledger.capital,
             "owed": np.maximum(-curve.cash, 0),
-        }
+        },
+        copy=False,
     )
 
 

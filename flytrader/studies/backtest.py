@@ -10,6 +10,7 @@ import numpy as np
 from flytrader.brains.registry import BrainChoice
 from flytrader.core.configure import CostsChoice, Overrides, chosen_keys, configure
 from flytrader.core.errors import DataError
+from flytrader.core.pool import alongside
 from flytrader.core.rules import Rules
 from flytrader.core.settings import Settings
 from flytrader.data.load import load_market
@@ -18,6 +19,7 @@ from flytrader.data.panel import panel_of
 from flytrader.engine.events import Listener
 from flytrader.engine.given import follow_weights, given_record
 from flytrader.engine.loop import Trader
+from flytrader.reports.foresight import foresight_of
 from flytrader.studies.result import Result
 from flytrader.studies.stages import lay_out, span_of_weights
 from flytrader.studies.strategy import InputChoices, Strategy
@@ -79,6 +81,8 @@ def run_backtest(
     if strategy.weights is not None:
         first, last = span_of_weights(panel, strategy, start, end)
         record = given_record(panel, settings, strategy.weights, first, last, STAGE)
+        if listener is None:
+            alongside(record.ledger.follow, lambda: foresight_of(record))
         follow_weights(record, listener)
         return Result(record, strategy, start, end)
 

@@ -194,7 +194,7 @@ def test_runs_share_tables_and_call_a_model_once():
 
     first, _ = priced(market, commission=model)
     second, _ = priced(market, Rules(basket_borrow=False), commission=model, spread_scale=2)
-    assert calls == [market]
+    assert [seen.fingerprint for seen in calls] == [market.fingerprint]
     for name in ("half_spread", "illiquidity", "commission", "turnover"):
         assert getattr(first, name) is getattr(second, name)
     assert (first.basket_borrow, second.basket_borrow, second.spread_scale) == (0.03, 0, 2)
