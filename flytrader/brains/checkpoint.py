@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
 from flytrader.brains.fly.checkpoint import (
     FORMAT_VERSION,
     MARKET_BRAIN,
     STOCK_BRAIN,
-    _read_config,
     read_body_settings,
     read_body_state,
+    read_config,
+    read_state,
 )
 from flytrader.brains.protocol import Brain
 from flytrader.core.arrays import State
@@ -38,15 +38,6 @@ def state_bytes(state: State) -> bytes:
     return save({name: np.array(values, order="C") for name, values in state.items()})
 
 
-def read_state(path: Path) -> State:
-    try:
-        return load(path.read_bytes())
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    except (SafetensorError, KeyError) as error:  # KeyError: a type that NumPy lacks
-        raise DataError(f"{path} is damaged or unsupported ({error}). Copy it again.") from None
-
-
 @dataclass(frozen=True)
 class Checkpoint:
     """Both brains at one moment. `learned_until` is None until they have seen a market."""
@@ -59,6 +50,7 @@ class Checkpoint:
     settings: dict[str, Any]  # the dotted keys that shape the brains
     details: dict[str, Any] = field(default_factory=dict)  # each fly's part of config.json
     missing: tuple[str, ...] = ()
+    scaled_until: str | None = None  # the scaling date of market inputs, under published rules
 
     @classmethod
     def of(
@@ -84,6 +76,7 @@ class Checkpoint:
             "format_version": FORMAT_VERSION,
             "brains": {STOCK_BRAIN: self.brain, MARKET_BRAIN: self.market_brain},
             "learned_until": self.learned_until,
+            "scaled_until": self.scaled_until,
             **self.details,
             "settings": self.settings,
         }
@@ -103,18 +96,21 @@ class Checkpoint:
             raise DataError(
                 f"{folder} is no checkpoint: it has no {STOCK_BRAIN}.safetensors.{advice}"
             )
-        config = _read_config(folder)
+        config = read_config(folder)
         if "brains" not in config:
             return cls._from_card(folder)
         try:
             labels = [str(config["brains"][name]) for name in _FLY_FILES]
-            day = config["learned_until"] and str(np.datetime64(config["learned_until"], "D"))
+            day, scaled = (
+                date and str(np.datetime64(date, "D"))
+                for date in (config["learned_until"], config.get("scaled_until"))
+            )
             settings = dict(config["settings"])
         except (KeyError, TypeError, ValueError) as error:
             raise DataError(f"{folder / 'config.json'} is damaged ({error!r}).") from None
         stock, market = (read_state(folder / f"{name}.safetensors") for name in _FLY_FILES)
         details = {name: config[name] for name in _FLY_FILES if name in config}
-        return cls(stock, market, labels[0], labels[1], day, settings, details)
+        return cls(stock, market, labels[0], labels[1], day, settings, details, (), scaled)
 
     @classmethod
     def _from_card(cls, folder: Path) -> Self:
@@ -129,6 +125,5 @@ class Checkpoint:
         day = CARD_STAGES.get(folder.resolve().name)
         if folder.resolve().name not in CARD_STAGES:
             missing.append("the last date that it learned from")
-        return cls(
-            stock, market, "fly", "fly", day, dotted({"brain": settings}), {}, tuple(missing)
-        )
+        keys, scaled = dotted({"brain": settings}), day and CARD_STAGES["2_after_pretrain"]
+        return cls(stock, market, "fly", "fly", day, keys, {}, tuple(missing), scaled)

@@ -8,12 +8,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
+
 from flytrader.core.errors import SettingsError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _this_thread = threading.local()
+
+# Once glibc has freed one large block, it keeps smaller ones for reuse instead of handing them
+# back to the system (mallopt(3), M_MMAP_THRESHOLD). Page faults otherwise double a short run.
+np.empty(31 << 20, np.uint8)
 
 
 def thread_count() -> int:

@@ -1,9 +1,22 @@
 """The one kernel that does accounting: for a brain, given weights and random pickers alike."""
 
-from flytrader.core.compile import kernel
+from flytrader.core.bits import prefetch
+from flytrader.core.compile import inlined, kernel
 from flytrader.engine.positions import advance_positions, place_orders
 from flytrader.engine.records import Accounts, Journal, Plan, Tape, recording
 from flytrader.engine.weights import advance_weights, place_weights
+
+PREFETCHED_DAYS = 7
+
+
+@inlined
+def _prefetch_prices(tape: Tape, plan: Plan, week: int) -> None:
+    """A book's prices lie far apart in memory, and waiting for each in turn is most of the work."""
+    stocks, row = tape.close.shape[1], plan.rows[week]
+    for day in range(row + 1, min(plan.untils[week], row + PREFETCHED_DAYS) + 1):
+        for stock in plan.stocks[0, plan.starts[week] : plan.starts[week + 1]]:
+            prefetch(tape.close, day * stocks + stock)
+            prefetch(tape.fill, day * stocks + stock)
 
 
 @kernel
@@ -17,6 +30,8 @@ def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: i
     for week in range(max(accounts.totals[0].placed - 1, 0), stop):
         first, last = plan.starts[week], plan.starts[week + 1]
         row, until = plan.rows[week], plan.untils[week]
+        if positions and week + 1 < stop:
+            _prefetch_prices(tape, plan, week + 1)
         for number in range(len(accounts.totals)):
             account, slots = accounts.totals[number], accounts.slots[number]
             while not account.ruined:

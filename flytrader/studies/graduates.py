@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.brains.checkpoint import read_state, state_bytes
+from flytrader.brains.checkpoint import state_bytes
+from flytrader.brains.fly.checkpoint import read_state
 from flytrader.core.arrays import State, prefixed, under
 from flytrader.core.errors import DataError
 from flytrader.core.files import cache_folder, write_atomically

@@ -115,7 +115,13 @@ def lay_out(
         since = max(history, first_valued_row(panel))
         paper = periods_between(rows, since, first, whole_only=True)
     periods = paper.then(live)
-    timeline = timeline_for(panel, strategy, settings, periods, first)
+    scaled_until = strategy.checkpoint.scaled_until if strategy.checkpoint else None
+    scaled = (
+        np.searchsorted(panel.dates, np.datetime64(scaled_until), "right") if scaled_until else 0
+    )
+    timeline = timeline_for(
+        panel, strategy, settings, periods, int(scaled - 1) if scaled else first
+    )
     notes = []
     if first < history and not isinstance(brains.picker, OwnBrain):
         notes.append(

@@ -1,5 +1,6 @@
 """What every study's result can do: be saved, shown and plotted."""
 
+import hashlib
 import platform
 from importlib.metadata import version
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from flytrader.core.settings import Settings
 from flytrader.core.sources import package_hash
+from flytrader.core.text import to_json
 from flytrader.core.version import VERSION
 from flytrader.data.market import Market
 from flytrader.reports.run_folder import Run, write_run
@@ -43,7 +45,8 @@ def provenance(kind: str, market: Market | None, settings: Settings) -> dict[str
         "kind": kind,
         "versions": versions | {name: version(name) for name in ("numpy", "numba")},
         "rules": settings.rules.label,
-        "settings": settings.model_dump(mode="json"),
+        "settings": (stored := settings.model_dump(mode="json")),
+        "settings_hash": hashlib.sha256(to_json(stored).encode()).hexdigest(),
     }
     if market is not None:
         document["data_hash"] = market.fingerprint

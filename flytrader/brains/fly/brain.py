@@ -52,7 +52,7 @@ class FlyBrain:
         inputs: int | None = None,
         seed: int = 0,
     ) -> None:
-        self.settings = fly = settings or FlySettings.model_validate({})
+        self.settings = fly = settings or FlySettings()
         self.name = name
         self.inputs = inputs or len(MARKET_FEATURES if name == MARKET_BRAIN else FEATURES)
         cells, active = (getattr(fly, size) for size in size_settings(name))

@@ -57,7 +57,7 @@ def body_config(name: str, settings: FlySettings, sigma: float, state: State) ->
 def write_body(folder: Path, name: str, state: State, config: dict[str, Any]) -> None:
     """Write one brain's tensors and its entry in `config.json`; other entries stay."""
     path = folder / "config.json"
-    whole = _read_config(folder) | {"format_version": FORMAT_VERSION, name: config}
+    whole = read_config(folder) | {"format_version": FORMAT_VERSION, name: config}
     write_atomically(folder / f"{name}.safetensors", save(state))
     write_atomically(path, json.dumps(whole, indent=2) + "\n")
 
@@ -150,7 +150,7 @@ def _numbers(value: Any, size: int, what: str) -> Array:
     return numbers
 
 
-def _read_config(folder: Path) -> dict[str, Any]:
+def read_config(folder: Path) -> dict[str, Any]:
     path = folder / "config.json"
     try:
         config = json.loads(path.read_bytes()) if path.exists() else {}
@@ -167,6 +167,6 @@ def _read_config(folder: Path) -> dict[str, Any]:
 
 
 def _body_entry(folder: Path, name: str) -> dict[str, Any]:
-    config = _read_config(folder)
+    config = read_config(folder)
     own = config.get(name)
     return config | own if isinstance(own, dict) else config

@@ -12,8 +12,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from flytrader.brains.fly.bits import prefetch
-from flytrader.brains.fly.vectors import (
+from flytrader.core.arrays import Array, Floats
+from flytrader.core.bits import prefetch
+from flytrader.core.compile import inlined, kernel
+from flytrader.core.vectors import (
     Typed,
     Vector,
     add,
@@ -30,8 +32,6 @@ from flytrader.brains.fly.vectors import (
     sum_pairs,
     zipped,
 )
-from flytrader.core.arrays import Array, Floats
-from flytrader.core.compile import inlined, kernel
 
 _Row = np.uint32  # unsigned, so that indexing needs no test for a negative
 LANES = 16

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from flytrader.brains.fly.bits import prefetch
 from flytrader.brains.fly.unrolled import (
     BLOCK,
     GROUP,
@@ -22,7 +21,10 @@ from flytrader.brains.fly.unrolled import (
     count_down,
     word_marks,
 )
-from flytrader.brains.fly.vectors import (
+from flytrader.core.arrays import Array
+from flytrader.core.bits import prefetch
+from flytrader.core.compile import inlined
+from flytrader.core.vectors import (
     add,
     add_saturating,
     convert,
@@ -38,8 +40,6 @@ from flytrader.brains.fly.vectors import (
     where,
     zipped,
 )
-from flytrader.core.arrays import Array
-from flytrader.core.compile import inlined
 
 WORD = 64  # cells whose bits share a word
 

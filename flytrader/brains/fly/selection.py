@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.brains.fly.bits import count_bits, list_low_bits, lowest_bit
 from flytrader.brains.fly.screening import WORD, find_cuts, mark, project, quantise, shortlist
 from flytrader.brains.fly.unrolled import BLOCK, HALF, exact_drive
-from flytrader.brains.fly.vectors import add, as_bits, differs, full, greater, load, store
 from flytrader.core.arrays import Array
+from flytrader.core.bits import count_bits, list_low_bits, lowest_bit
 from flytrader.core.compile import inlined, kernel
+from flytrader.core.vectors import add, as_bits, differs, full, greater, load, store
 
 FEW = 16  # doubtful cells that one comparison can rank
 WIDEST_SHIFT = 8  # keys then cover every 16-bit estimate

@@ -8,7 +8,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from flytrader.brains.fly.vectors import (
+from flytrader.core.arrays import Array, Floats, frozen
+from flytrader.core.compile import inlined, kernel
+from flytrader.core.vectors import (
     Typed,
     Vector,
     add,
@@ -25,8 +27,6 @@ from flytrader.brains.fly.vectors import (
     shift_left,
     store,
 )
-from flytrader.core.arrays import Array, Floats, frozen
-from flytrader.core.compile import inlined, kernel
 
 _LANES = 32  # enough independent polynomials to hide each one's latency
 _LOG2_HIGH, _LOG2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10

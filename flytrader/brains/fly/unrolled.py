@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from flytrader.brains.fly.vectors import (
+from flytrader.core.vectors import (
     Typed,
     Vector,
     address,

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flytrader.brains.elementary import tanh32
-from flytrader.brains.fly.vectors import add, full, load, multiply, store
-from flytrader.brains.forager.prefetch import prefetch
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.bits import prefetch
 from flytrader.core.compile import inlined, kernel
+from flytrader.core.vectors import add, full, load, multiply, store
 
 Singles = NDArray[np.float32]
 LANES = 64

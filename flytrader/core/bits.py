@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from flytrader.brains.fly.vectors import Typed, address, call_llvm, operation, pick, repeated
+from flytrader.core.vectors import Typed, address, call_llvm, operation, pick, repeated
 
 _I8, _I16, _I64 = ir.IntType(8), ir.IntType(16), ir.IntType(64)
 
