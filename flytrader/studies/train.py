@@ -1,0 +1,79 @@
+"""The whole study: school, pre-training, validation and the blind test."""
+
+from pathlib import Path
+from typing import Any
+
+from flytrader.brains.checkpoint import Checkpoint
+from flytrader.brains.registry import BrainChoice
+from flytrader.core.configure import CostsChoice, Overrides, changed, chosen_keys, configure
+from flytrader.core.rules import Rules
+from flytrader.core.settings import Settings
+from flytrader.data.load import load_market
+from flytrader.data.market import Market
+from flytrader.studies import threshold
+from flytrader.studies.ablations import ablations_of
+from flytrader.studies.course import Pupil, require_weeks, take_course
+from flytrader.studies.stage_dates import StageDates, stage_dates
+from flytrader.studies.strategy import Brains, InputChoices, Strategy
+from flytrader.studies.training import SCHOOL, UNTRAINED, Snapshot, Training
+
+
+def train(
+    market: Any = None,
+    *,
+    pretrain: Any = None,
+    validation: Any = None,
+    test: Any = None,
+    brain: BrainChoice = None,
+    market_brain: BrainChoice = None,
+    inputs: InputChoices = None,
+    ablations: bool = False,
+    costs: CostsChoice = None,
+    rules: Rules | str | None = None,
+    config: str | Path | None = None,
+    settings: Overrides = None,
+    seed: int | None = None,
+) -> Training:
+    """Take a brain from nothing through school, pre-training, validation and a blind test.
+
+    Each stage is "FIRST:LAST" or a pair of days; by default, the published range clipped to the
+    data. The shorting threshold is chosen on validation, unless `brain.short_threshold` is set.
+    `ablations` also runs the study without news, school, love and shorting. The other arguments
+    are those of `backtest`. Nothing is written until `Training.save`.
+    """
+    keys = chosen_keys(settings, config=config, rules=rules, costs=costs, seed=seed)
+    chosen, dates = configure(keys), stage_dates(pretrain, validation, test)
+    loaded = load_market(market)
+    strategy = Strategy.of(loaded, brain, market_brain, inputs)
+    return run_training(loaded, strategy, chosen, dates, threshold.KEY in keys, ablations)
+
+
+def run_training(
+    market: Market,
+    strategy: Strategy,
+    settings: Settings,
+    dates: StageDates,
+    fixed_threshold: bool,
+    ablations: bool = False,
+    retrain: bool = False,
+) -> Training:
+    """`train`, for choices that are already checked. `retrain` ignores the cached school."""
+    pupil = Pupil.of(strategy, settings, retrain)
+    spans = pupil.spans(market, settings, dates)
+    choice = threshold.choose_threshold(market, pupil, settings, spans, fixed_threshold)
+    settings = changed(settings, {threshold.KEY: choice.chosen})
+    unspoiled = pupil.twin() if ablations else None
+    snapshots = {}
+
+    def remember(stage: str, brains: Brains) -> None:
+        day = spans[stage].last if stage in spans else None
+        checkpoint = Checkpoint.of(brains.picker, brains.timer, strategy.labels, settings, day)
+        body = getattr(brains.picker, "body", None)
+        snapshots[stage] = Snapshot(checkpoint, body and body.preferences())
+
+    remember(UNTRAINED, strategy.untrained(settings))
+    remember(SCHOOL, pupil.brains(settings))
+    course = take_course(market, pupil, settings, spans, remember)
+    require_weeks(course)
+    ablated = ablations_of(unspoiled, spans, course) if unspoiled else {}
+    return Training(pupil, dates, course, choice, snapshots, ablated)
