@@ -72,7 +72,7 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         table.headers,
     )
     sides = SideTables(prices.tickers, options.dates, options.decimal)
-    parts = sides.read(contents.sides) | prices.fields
+    parts: dict[str, Any] = sides.read(contents.sides) | prices.fields
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
     own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"
     return Market(

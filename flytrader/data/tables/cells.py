@@ -5,7 +5,7 @@ files. So arrays pass between Arrow and NumPy by their buffers.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,8 +93,13 @@ class Sheet(ABC):
         return self.head[first:]
 
     @abstractmethod
-    def read(self, first: int, width: int, wanted: Sequence[int]) -> dict[int, Cells]:
-        """The wanted columns of the rows from `first` on, under a header of `width` cells."""
+    def read(
+        self, first: int, width: int, wanted: Sequence[int], numbers: Set[int]
+    ) -> dict[int, Cells]:
+        """The wanted columns of the rows from `first` on, under a header of `width` cells.
+
+        Those in `numbers` may come as floats, if every cell of them is a plain number.
+        """
 
     def locator(self) -> Callable[[int], str]:
         """Names a row, counted from the top of `head`."""

@@ -1,6 +1,6 @@
 """pandas DataFrames and Series. The index counts as the first columns."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 import pandas as pd
@@ -52,7 +52,9 @@ class FrameSheet(Sheet):
             for label, row in zip(labels, top.to_numpy(object), strict=True)
         ]
 
-    def read(self, first: int, width: int, wanted: Sequence[int]) -> dict[int, Cells]:
+    def read(
+        self, first: int, width: int, wanted: Sequence[int], numbers: Set[int]
+    ) -> dict[int, Cells]:
         columns = [self._frame.index.get_level_values(level) for level in range(self._levels)]
         everything = [*columns, *(values for _, values in self._frame.items())]
         return {index: cells_of(everything[index]) for index in wanted}

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -69,19 +70,21 @@ class DelimitedSheet(Sheet):
             self.head.append(row)
             self._starts.append(ends[line_count])
 
-    def read(self, first: int, width: int, wanted: Sequence[int]) -> dict[int, Cells]:
+    def read(
+        self, first: int, width: int, wanted: Sequence[int], numbers: Set[int]
+    ) -> dict[int, Cells]:
         start = self._starts[first]
         quoted = self._content.find(b'"', start) >= 0
-        try:
-            if quoted and self._content.count(b'"', start) % 2:
-                raise pa.ArrowInvalid("Arrow would let an open quote swallow the rest")
-            table = self._parsed(pa.py_buffer(self._content).slice(start), width, wanted, quoted)
-        except pa.ArrowInvalid:
-            even = self._evened(self._content[start:], first, width)
-            if not even:
-                return {index: Cells.of(pa.nulls(0, pa.string())) for index in wanted}
-            table = self._parsed(pa.py_buffer(even), width, wanted, quoted=True)
-        return {index: Cells.of(cells) for index, cells in zip(wanted, table.columns, strict=True)}
+        as_text = {str(place): pa.string() for place in wanted}
+        as_floats = as_text | {str(place): pa.float64() for place in numbers}
+        # Arrow would let a quote that is not closed swallow the rest of the file.
+        if not quoted or self._content.count(b'"', start) % 2 == 0:
+            for types in (as_floats, as_text):
+                with suppress(pa.ArrowInvalid):
+                    return self._parsed(pa.py_buffer(self._content)[start:], width, types, quoted)
+        if even := self._evened(self._content[start:], first, width):
+            return self._parsed(pa.py_buffer(even), width, as_text, quoted=True)
+        return {place: Cells.of(pa.nulls(0, pa.string())) for place in wanted}
 
     def _rows(
         self, lines: Iterable[str], strict: bool, first: int = 0
@@ -98,9 +101,10 @@ class DelimitedSheet(Sheet):
                 "Look for a quotation mark that is not closed."
             ) from None
 
-    def _parsed(self, body: Any, width: int, wanted: Sequence[int], quoted: bool) -> Any:
-        names = [str(index) for index in wanted]
-        return pyarrow.csv.read_csv(
+    def _parsed(
+        self, body: Any, width: int, types: dict[str, Any], quoted: bool
+    ) -> dict[int, Cells]:
+        table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(
                 column_names=[str(index) for index in range(width)],
@@ -111,13 +115,16 @@ class DelimitedSheet(Sheet):
                 delimiter=self._separator, ignore_empty_lines=False, newlines_in_values=quoted
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                include_columns=names,
+                column_types=types,
+                include_columns=list(types),
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
         )
+        return {
+            int(name): Cells.of(cells) for name, cells in zip(types, table.columns, strict=True)
+        }
 
     def _evened(self, body: bytes, first: int, width: int) -> bytes:
         """The rows again, each with as many cells as the header."""

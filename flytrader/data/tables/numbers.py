@@ -156,7 +156,7 @@ def read_numbers(
         if not all(map(_is_typed, column.cells))
     }
     read: dict[str, list[Reading]] = {}
-    if decimal == "comma" or not trust_point or not all(c.is_plain for c in written.values()):
+    if not trust_point or not all(c.is_plain for c in written.values()):
         for text in written.values():
             text.examine()
         marks = {mark for text in written.values() for mark in text.marks}

@@ -1,6 +1,6 @@
 """Parquet files. A long one is read a column at a time, in batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -57,7 +57,9 @@ class ParquetSheet(Sheet):
                 return [list(row) for row in zip(*map(texts, batch.columns), strict=True)]
         return []
 
-    def read(self, first: int, width: int, wanted: Sequence[int]) -> dict[int, Cells]:
+    def read(
+        self, first: int, width: int, wanted: Sequence[int], numbers: Set[int]
+    ) -> dict[int, Cells]:
         if len(set(self._names)) < len(self._names):
             raise DataError(f"{self.origin} has two columns of the same name. Rename one.")
         if self.is_large and len(wanted) <= _MOST_STREAMED_COLUMNS:

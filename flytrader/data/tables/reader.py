@@ -73,7 +73,9 @@ class _Body:
             place for name, place in layout.named.items() if self.columns[name].kind == "number"
         ]
         wanted = sorted({*layout.named.values(), *spread})
-        self.cells = sheet.read(layout.first, len(layout.headers), wanted)
+        self.trust_point = sheet.decimal_point and options.decimal != "comma"
+        plain = set(self.number_places if self.trust_point else ())
+        self.cells = sheet.read(layout.first, len(layout.headers), wanted, plain)
         self.rows: Ints | None = None  # the sheet's row for each of ours, once some are dropped
         self.findings: list[Finding] = []
 
@@ -183,9 +185,7 @@ class _Body:
             )
             for name, own in places.items()
         }
-        pieces, signs, percents = read_numbers(
-            columns, self.options.decimal, self.sheet.decimal_point
-        )
+        pieces, signs, percents = read_numbers(columns, self.options.decimal, self.trust_point)
         for name, place in self.layout.named.items():
             if self.columns[name].kind == "flag":
                 pieces[name] = [read_flags(self.cells[place], self._locator([place]))].copy
