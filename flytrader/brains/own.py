@@ -58,10 +58,16 @@ class OwnBrain(Brain):
 
     @property
     def can_resume(self) -> bool:
-        return not hasattr(self, "learn") or hasattr(self.code, "state")
+        """Whether all that it learns can be saved and taken up again."""
+        return not hasattr(self, "learn") or (self._offers("state") and self._offers("restore"))
+
+    def _offers(self, name: str) -> bool:
+        """Whether the user wrote this method. An attribute of that name is something else."""
+        method = getattr(self.code, name, None)
+        return callable(method) and getattr(method, "__func__", None) is not getattr(Brain, name)
 
     def state(self) -> State:
-        if not hasattr(self.code, "state"):
+        if not self._offers("state"):
             return {}
         state = self._guarded("Saving", self.code.state)
         if isinstance(state, Mapping):

@@ -1,5 +1,6 @@
 """The result of a backtest."""
 
+import hashlib
 from collections.abc import Mapping
 from functools import cached_property
 from importlib import import_module
@@ -7,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from flytrader.brains.checkpoint import Checkpoint
+from flytrader.brains.checkpoint import Checkpoint, state_bytes
 from flytrader.core.days import parse_day
 from flytrader.engine.loop import Trader
 from flytrader.engine.record import Record
-from flytrader.reports.benchmark import benchmark_name
+from flytrader.engine.saved import state_of
+from flytrader.reports.benchmark import benchmark_levels, benchmark_name
 from flytrader.reports.limits import limits_of
 from flytrader.reports.performance import curve_of
 from flytrader.reports.run_folder import Run
@@ -25,6 +27,13 @@ from flytrader.studies.summary import summary_of
 
 if TYPE_CHECKING:
     import pandas as pd
+
+STATE_FILE = "state.safetensors"
+
+
+def state_hash(content: bytes) -> str:
+    """Kernels check no bounds, so a state is used only if it is the one that its run wrote."""
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def _table(name: str) -> "cached_property[pd.DataFrame]":
@@ -59,6 +68,7 @@ class Result(Study):
         trader: Trader | None = None,
         exams: tuple[Exam, ...] = (),
         bodies: Mapping[str, Any] | None = None,
+        luck_weeks: slice = slice(None),
     ) -> None:
         self.record, self.strategy, self.trader, self.exams = record, strategy, trader, exams
         self.settings, self.market = record.settings, record.panel.market
@@ -67,7 +77,7 @@ class Result(Study):
             for name, day in (("start", start), ("end", end))
         }
         self._bodies = {stage: body for stage, body in (bodies or {}).items() if body}
-        self.luck = luck_of(record)
+        self.luck = luck_of(record, luck_weeks)
         self.summary = summary_of(record, self.luck)
 
     def __repr__(self) -> str:
@@ -102,26 +112,32 @@ class Result(Study):
     @property
     def checkpoint(self) -> Checkpoint | None:
         """The brains as the run left them; None if neither has anything to remember."""
-        if self.trader is None or not self.trader.learners:
+        if self.trader is None:
             return None
         last_decision = self.record.panel.dates[self.record.plan.rows[-1]]
         picker, timer = self.trader.picker, self.trader.timer
-        return Checkpoint.of(picker, timer, self.strategy.labels, self.settings, last_decision)
+        left = Checkpoint.of(picker, timer, self.strategy.labels, self.settings, last_decision)
+        return left if self.trader.learners or left.stock_state or left.market_state else None
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """What was asked for besides the settings, and whether each brain's learning is saved."""
+        brains = (self.trader.picker, self.trader.timer) if self.trader else ()
+        return {
+            **self._asked,
+            "brain": self.strategy.labels[0],
+            "market_brain": self.strategy.labels[1],
+            "inputs": list(self.strategy.inputs),
+            "resumable": [getattr(brain, "can_resume", True) for brain in brains],
+        }
 
     @cached_property
     def run(self) -> Run:
         import pandas as pd
 
-        from flytrader.reports.tables import brain_table
-
-        record, strategy, trader = self.record, self.strategy, self.trader
+        record, trader = self.record, self.trader
         document = provenance("backtest", self.market, self.settings) | {
-            "request": {
-                **self._asked,
-                "brain": strategy.labels[0],
-                "market_brain": strategy.labels[1],
-                "inputs": list(strategy.inputs),
-            },
+            "request": self.request,
             "benchmark": benchmark_name(record.panel),
             "summary": self.summary,
             "limits": self.limits,
@@ -135,19 +151,35 @@ class Result(Study):
         if self.exams:
             tables["exams"] = pd.DataFrame(self.exams)
         if trader is not None:
-            tables["brain"] = brain_table(record, trader.untils)
+            tables["brain"] = self._brain_table(trader)
             if self._bodies:
                 by_stage = {stage: body.preferences() for stage, body in self._bodies.items()}
                 tables["preferences"] = pd.DataFrame(
                     {"input": trader.timeline.input_names, **by_stage}
                 )
-        return Run(document, tables, self._files())
+        state = self._state(tables.get("brain"))
+        document["state_hash"] = state_hash(state)
+        return Run(document, tables, self._files() | {STATE_FILE: state})
+
+    def _brain_table(self, trader: Trader) -> "pd.DataFrame":
+        from flytrader.reports.tables import brain_table
+
+        return brain_table(self.record, trader.untils)
+
+    def _state(self, brain: "pd.DataFrame | None") -> bytes:
+        """What an update goes on from, with the past figures that newer data could not give."""
+        panel, state = self.record.panel, state_of(self.record, self.trader)
+        rows = np.searchsorted(panel.dates.astype(np.int64), state["calendar"])
+        state["benchmark"] = benchmark_levels(panel)[rows]
+        if brain is not None:
+            state["rank_ic"] = brain["rank_ic"].to_numpy()
+        return state_bytes(state)
 
     def _files(self) -> dict[str, bytes]:
         strategy, files = self.strategy, {}
         for name, given in (("weights", strategy.weights), ("scores", strategy.scores)):
             if given is not None:
-                files[f"given_{name}.safetensors"] = given_bytes(given, self.market)
+                files[f"given_{name}.safetensors"] = given_bytes(given, self.record.panel.market)
         for name, checkpoint in (("start", strategy.checkpoint), ("end", self.checkpoint)):
             if checkpoint is not None:
                 files |= checkpoint.files(f"checkpoints/{name}")

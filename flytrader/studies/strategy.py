@@ -83,7 +83,9 @@ class Strategy:
         if market_brain is None:
             market_brain = "fly" if label_of(brain) == "fly" else "long"
         targets_or_none = None if scores is None else _targets(scores, "score", market, reading)
-        return Strategy(brain, market_brain, _named(inputs), None, targets_or_none, checkpoint)
+        return Strategy(
+            brain, market_brain, named_inputs(inputs), None, targets_or_none, checkpoint
+        )
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -144,7 +146,7 @@ def _targets(source: Any, kind: Any, market: Market, reading: dict[str, Any]) ->
     return source if isinstance(source, Targets) else read_targets(source, kind, market, **reading)
 
 
-def _named(inputs: InputChoices) -> dict[str, Callable[..., Any]]:
+def named_inputs(inputs: InputChoices) -> dict[str, Callable[..., Any]]:
     def code(choice: InputChoice) -> Callable[..., Any]:
         loaded: Callable[..., Any] = load_code(choice) if isinstance(choice, str) else choice
         return loaded

@@ -1,0 +1,60 @@
+"""The orders that an account still has open, sized at its last prices."""
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Floats, frozen
+from flytrader.costs.given import constant
+from flytrader.engine.ledger import Ledger, empty_plan
+from flytrader.engine.record import Record
+from flytrader.engine.records import TRADE
+
+_NEVER = 2**62
+
+
+def open_orders(record: Record) -> Array:
+    """Journal entries of what would trade tomorrow if no price moved and no size were capped.
+
+    The ledger itself works them out, so drift, whole lots, costs and cash all count.
+    """
+    ledger, panel = record.ledger, record.panel
+    tape, account, slots = ledger.tape, ledger.account, ledger.slots
+    if not tape.terms.keeps_positions or account["ruined"]:
+        return ledger.entries[:0]
+    day, stocks = int(account["day"]), slots["stock"]
+    priced = ~np.isnan(panel.close[day::-1, stocks])
+    latest = day - priced.argmax(axis=0)
+
+    def twice(row: Array) -> Array:
+        return frozen(np.stack((row, row)))
+
+    def last_prices(table: Floats) -> Floats:
+        row = np.full(table.shape[1], np.nan)
+        row[stocks] = table[latest, stocks]
+        return twice(row)
+
+    tables = {
+        name: table[min(day, len(table) - 1) :][:1]
+        for name, table in tape.charges._asdict().items()
+        if isinstance(table, np.ndarray)
+    }
+    still = tape._replace(
+        close=last_prices(tape.close),
+        fill=last_prices(tape.close),
+        raw_close=last_prices(tape.raw_close),
+        usd_rate=twice(tape.usd_rate[day]),
+        known_usd_rate=twice(tape.usd_rate[day]),
+        calendar_day=twice(tape.calendar_day[day]),
+        basket=np.zeros_like(tape.basket[:2]),
+        charges=tape.charges._replace(**tables | {"turnover": constant(np.inf)}),
+        terms=tape.terms._replace(write_off_days=_NEVER),
+    )
+    plan = empty_plan(1, 0)
+    plan.untils[0] = 1
+    tomorrow = Ledger(still, plan, ledger.capital)
+    tomorrow.accounts.totals[:] = ledger.accounts.totals
+    tomorrow.accounts.slots[0, : len(slots)] = slots
+    tomorrow.account["placed"], tomorrow.account["day"] = 1, 0
+    tomorrow.slots["traded_day"] = 0
+    tomorrow.follow()
+    trades: Array = tomorrow.entries[tomorrow.entries["kind"] == TRADE]
+    return trades

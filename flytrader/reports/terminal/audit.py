@@ -1,0 +1,72 @@
+"""An audit as text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from flytrader.reports.foresight import Foresight
+from flytrader.reports.terminal.layout import bullets, hanging, page, table
+from flytrader.reports.twin_verdict import Twin
+from flytrader.reports.verdict import number, percent
+
+_OUTCOMES = {True: "identical", False: "DIFFERS", None: "not judged"}
+
+
+def _with_error(mean: float, error: float) -> str:
+    return "n/a" if error != error else f"{mean:+.3f} ± {error:.3f}"
+
+
+def _cuts(cuts: Sequence[tuple[Any, str, str, bool | None, str]]) -> list[str]:
+    rows = [
+        (subject, str(day), method, _OUTCOMES[identical], difference)
+        for day, method, subject, identical, difference in sorted(cuts, key=lambda cut: cut[2])
+    ]
+    return table([("Rerun", "After", "Data", "Until then", ""), *rows], 5) if rows else []
+
+
+def _foresight(foresight: Sequence[Foresight]) -> list[str]:
+    rows = [
+        (
+            f"{found.days} day{'s' * (found.days > 1)}",
+            _with_error(found.mean, found.standard_error),
+            f"{found.decisions:,}",
+            "SUSPECT" if found.suspect else "",
+        )
+        for found in foresight
+    ]
+    return table([("Foresight over", "Mean", "Decisions", ""), *rows])
+
+
+def _twins(twins: Sequence[Twin]) -> list[str]:
+    head = ("Twin", "Annual return", "With next returns", "With input length", "With its scores")
+    rows = [
+        (
+            twin.twin,
+            percent(twin.annual_return),
+            _with_error(twin.rank_ic, twin.rank_ic_error),
+            number(twin.length_correlation),
+            number(twin.score_correlation),
+        )
+        for twin in twins
+    ]
+    return (
+        ["  The last three columns are rank correlations.", *table([head, *rows])] if rows else []
+    )
+
+
+def audit_text(
+    title: str,
+    summary: Mapping[str, Any],
+    cuts: Sequence[tuple[Any, str, str, bool | None, str]],
+    foresight: Sequence[Foresight],
+    twins: Sequence[Twin],
+    limits: Sequence[str],
+) -> str:
+    return page(
+        [title, hanging("!! " if summary["looks_ahead"] else "", summary["headline"])],
+        bullets("Does it look ahead?", summary["look_ahead"]),
+        _cuts(cuts),
+        _foresight(foresight),
+        bullets("Did the brain choose, or did the seed?", summary["choice"]),
+        _twins(twins),
+        bullets("What limits this audit", limits),
+    )
