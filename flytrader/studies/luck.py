@@ -14,7 +14,9 @@ from flytrader.engine.records import Plan
 from flytrader.reports.statistics import null_p
 from flytrader.studies.pickers import RandomPickers
 
-SHORTEST_SHIFT = 8
+FEWEST_TIMED_WEEKS = 17
+PUBLISHED_SHORTEST_SHIFT = 8
+PUBLISHED_FEWEST_WEEKS = 100  # on fewer, leaving out the short shifts gives too many false alarms
 _ENTRIES_PER_CHUNK = 400_000  # bounds the time and memory of one call to the kernels
 _PICKERS_PER_CHUNK = 50
 _ROUND_OFF = 1e-13
@@ -46,11 +48,27 @@ class _Trial:
         self.plan = plan_between(record.ledger.plan, self.first, self.stop)
         self.capital = float(record.ledger.accounts.marks[0, self.first])
 
-    def mean_returns(self, plan: Plan) -> Floats:
+    def net_returns(self, plan: Plan) -> Floats:
+        """Accounts by weeks."""
         ledger = Ledger(self.record.ledger.tape, plan, self.capital, recorded=False)
-        ledger.follow()
-        means: Floats = ledger.net_returns().mean(axis=1)
+        weeks_per_call = _ENTRIES_PER_CHUNK * len(plan.rows) // max(plan.stocks.size, 1)
+        for _, stop in chunks(len(plan.rows), max(weeks_per_call, 1)):
+            ledger.follow(stop)
+        return ledger.net_returns()
+
+    def mean_returns(self, plan: Plan) -> Floats:
+        means: Floats = self.net_returns(plan).mean(axis=1)
         return means
+
+    @property
+    def selects(self) -> bool:
+        """Whether any decision left a stock out, or weighted some more than others."""
+        plan, held = self.plan, np.diff(self.plan.starts)
+        if ((held > 0) & (held < self.record.choices(plan.rows).sum(axis=1))).any():
+            return True
+        firsts = plan.starts[:-1][held > 0]
+        most, least = (end.reduceat(plan.weights, firsts) for end in (np.maximum, np.minimum))
+        return bool((most - least > _ROUND_OFF).any())
 
     def picked_at_random(self, matched: bool, draws: int) -> Floats:
         pickers = RandomPickers(self.record, self.plan, matched)
@@ -79,8 +97,11 @@ class _Trial:
         return plan._replace(rows=self.plan.rows, untils=self.plan.untils)
 
     def shifted(self, directions: Ints, draws: int) -> Floats:
-        generator = np.random.default_rng(self.record.settings.seed)
-        shifts = generator.integers(SHORTEST_SHIFT, len(directions) - SHORTEST_SHIFT, draws)
+        """Rotations of the directions. Drawing from all, even none, is what makes a test exact."""
+        settings, weeks = self.record.settings, len(directions)
+        as_published = not settings.rules.calendar_years and weeks >= PUBLISHED_FEWEST_WEEKS
+        margin = PUBLISHED_SHORTEST_SHIFT if as_published else 0
+        shifts = np.random.default_rng(settings.seed).integers(margin, weeks - margin, draws)
         distinct, which = np.unique(shifts, return_inverse=True)
 
         def some(span: tuple[int, int]) -> list[Floats]:
@@ -96,20 +117,19 @@ class _Trial:
 def luck_of(record: Record, weeks: slice = slice(None)) -> Luck:
     """Run the tests that apply to these weeks, with `luck.draws` draws each.
 
-    Selection does not apply to a book that holds every stock, nor timing to a single direction.
+    Selection does not apply to equal weights in every stock, nor timing to a single direction.
     """
     draws = record.settings.luck.draws
     if not draws or not len(record.net[weeks]):
         return Luck()
     trial = _Trial(record, weeks)
     found = {}
-    held = np.diff(trial.plan.starts)
-    if ((held > 0) & (held < record.choices(trial.plan.rows).sum(axis=1))).any():
+    if trial.selects:
         found["selection"] = trial.picked_at_random(False, draws)
         found["selection_matched"] = trial.picked_at_random(True, draws)
     directions = record.directions[trial.first : trial.stop]
     timed = record.books is not None and LONG in directions and SHORT in directions
-    if timed and len(directions) > 2 * SHORTEST_SHIFT:
+    if timed and len(directions) >= FEWEST_TIMED_WEEKS:
         found["timing"] = trial.shifted(directions, draws)
     return Luck(float(trial.mean_returns(trial.plan)[0]), found)
 
@@ -118,7 +138,5 @@ def never_short(record: Record, weeks: slice = slice(None)) -> Floats:
     """The weekly net returns of holding the recorded long books throughout, starting from cash."""
     trial = _Trial(record, weeks)
     plan = trial.retimed(np.full(trial.stop - trial.first, LONG))
-    ledger = Ledger(record.ledger.tape, plan, trial.capital, recorded=False)
-    ledger.follow()
-    net: Floats = ledger.net_returns()[0]
+    net: Floats = trial.net_returns(plan)[0]
     return net
