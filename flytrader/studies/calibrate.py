@@ -1,0 +1,204 @@
+"""Calibration: how often the luck tests cry wolf on a market, and how weak a signal they find."""
+
+import copy
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from numbers import Integral
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from flytrader.brains.registry import BrainChoice, is_built_in
+from flytrader.core.configure import CostsChoice, Overrides, chosen_keys, configure
+from flytrader.core.errors import SettingsError
+from flytrader.core.pool import ahead
+from flytrader.core.progress import task
+from flytrader.core.rules import Rules
+from flytrader.core.settings import Settings
+from flytrader.core.text import plain
+from flytrader.data.load import load_market
+from flytrader.data.market import Market
+from flytrader.data.panel import panel_of
+from flytrader.data.placebo import SIGNALS, STRONGEST, placebo_of
+from flytrader.reports import calibration
+from flytrader.reports.run_folder import Run
+from flytrader.reports.tables import brain_table
+from flytrader.reports.terminal.calibrate import calibration_text
+from flytrader.reports.verdict import SIGNIFICANT
+from flytrader.studies.backtest import run_backtest
+from flytrader.studies.strategy import InputChoices, Strategy
+from flytrader.studies.study import Study, provenance
+
+PLACEBOS, PLANTED, STRENGTHS = 100, 20, (0.01, 0.02, 0.04, 0.08)
+DRAWS = 200  # enough to tell on which side of 5% a p-value lies
+MOST_MARKETS = 100_000
+_MOST_CELLS_SIDE_BY_SIDE = 4_000_000  # larger copies run one at a time, each on all cores
+
+
+class Design(NamedTuple):
+    """Which copies to make. Build it with `of`."""
+
+    placebos: int
+    planted: int
+    strengths: tuple[float, ...]
+    signal: str
+
+    @staticmethod
+    def of(placebos: Any, planted: Any, strengths: Any, signal: str) -> "Design":
+        for name, count, least in (("placebos", placebos, 1), ("planted", planted, 0)):
+            if not isinstance(count, Integral) or not least <= int(count) <= MOST_MARKETS:
+                raise SettingsError(
+                    f"{name} is {count!r}; give a whole number from {least} to {MOST_MARKETS:,}."
+                )
+        if signal not in SIGNALS:
+            raise SettingsError(f"There is no signal {signal!r}. Choose {' or '.join(SIGNALS)}.")
+        listed = strengths.replace(",", " ").split() if isinstance(strengths, str) else strengths
+        try:
+            rising = sorted(set(map(float, listed if isinstance(listed, Iterable) else [listed])))
+        except (TypeError, ValueError):
+            rising = [math.nan]
+        if not all(0 < strength <= STRONGEST for strength in rising):
+            raise SettingsError(
+                f"The strengths are {strengths!r}; give correlations above 0 and up to "
+                f"{STRONGEST}, such as 0.02,0.05."
+            )
+        return Design(int(placebos), int(planted), tuple(rising) if planted else (), signal)
+
+    @property
+    def copies(self) -> list[tuple[float, int]]:
+        """(strength, number). Copies of one number share their signs, which steadies the curve."""
+        planted = [(strength, n) for strength in self.strengths for n in range(self.planted)]
+        return [(0.0, number) for number in range(self.placebos)] + planted
+
+
+def calibrate(
+    market: Any = None,
+    *,
+    placebos: int = PLACEBOS,
+    planted: int = PLANTED,
+    strengths: Sequence[float] | str = STRENGTHS,
+    signal: str = "momentum",
+    start: Any = None,
+    end: Any = None,
+    brain: BrainChoice = None,
+    market_brain: BrainChoice = None,
+    inputs: InputChoices = None,
+    costs: CostsChoice = None,
+    rules: Rules | str | None = None,
+    config: str | Path | None = None,
+    settings: Overrides = None,
+    seed: int | None = None,
+) -> "Calibration":
+    """Backtest a brain afresh on copies of a market, and count how often it seems skilled.
+
+    There are `placebos` copies with nothing to find, and `planted` copies for each of the
+    `strengths`: the correlation of `signal` (momentum or reversal) with next week's returns.
+    The other arguments are those of `backtest`, but `luck.draws` is 200 unless it is set.
+    """
+    design = Design.of(placebos, planted, strengths, signal)
+    chosen = settings_of(chosen_keys(settings, config=config, rules=rules, costs=costs, seed=seed))
+    loaded = load_market(market)
+    strategy = Strategy.of(loaded, brain, market_brain, inputs)
+    return run_calibration(loaded, strategy, chosen, design, start, end)
+
+
+def settings_of(keys: Mapping[str, Any]) -> Settings:
+    settings = configure({"luck.draws": DRAWS} | dict(keys))
+    if (draws := settings.luck.draws) * SIGNIFICANT < 1:
+        raise SettingsError(
+            f"With luck.draws = {draws} no test can be significant at {SIGNIFICANT:.0%}. "
+            f"Give at least {math.ceil(1 / SIGNIFICANT)}."
+        )
+    return settings
+
+
+def run_calibration(
+    market: Market, strategy: Strategy, settings: Settings, design: Design, start: Any, end: Any
+) -> "Calibration":
+    """`calibrate`, for choices that are already checked."""
+    panel = panel_of(market, settings.rules)
+
+    def trial(which: tuple[float, int]) -> dict[str, Any]:
+        strength, number = which
+        signs = np.random.default_rng([settings.seed, number, *b"placebo"])
+        copied = placebo_of(panel, signs, strength, design.signal)
+        result = run_backtest(copied, _unspoiled(strategy), settings, start, end)
+        assert result.trader is not None
+        rank_ic = brain_table(result.record, result.trader.untils)["rank_ic"].mean()
+        figures = {name: result.summary[name] for name in _KEPT}
+        return {"strength": strength, "number": number, **figures, "rank_ic": rank_ic}
+
+    # A user's code may keep state or not be thread-safe.
+    built_in = is_built_in(strategy.brain) and is_built_in(strategy.market_brain)
+    side_by_side = built_in and not strategy.inputs and panel.close.size <= _MOST_CELLS_SIDE_BY_SIDE
+    first, *others = design.copies
+    with task("Retraining on copies of the market", 1 + len(others)) as advance:
+        trials = [trial(first)]  # alone, so that school has all cores and a mistake shows at once
+        if trials[0]["p_selection"] is None:
+            raise SettingsError(
+                f"The brain {strategy.labels[0]} never chose some stocks over others, so random "
+                "pickers do not apply to it. Calibrate another brain."
+            )
+        advance(1)
+        for figures in (ahead if side_by_side else map)(trial, others):
+            trials.append(figures)
+            advance(1)
+    return Calibration(market, strategy, settings, design, trials)
+
+
+_KEPT = ("start", "end", "weeks", "annual_return", "p_selection", "p_selection_matched", "p_timing")
+
+
+def _unspoiled(strategy: Strategy) -> Strategy:
+    """A user's object would carry what it learned on one copy into the next."""
+    try:
+        brain, market_brain = copy.deepcopy((strategy.brain, strategy.market_brain))
+    except (TypeError, copy.Error) as error:
+        raise SettingsError(
+            f"Each market needs a fresh brain, and yours cannot be copied ({error}). Give its "
+            "class instead of an object."
+        ) from None
+    return replace(strategy, brain=brain, market_brain=market_brain)
+
+
+class Calibration(Study):
+    """`summary` is a mapping. `power` has a row per strength, and `markets` one per copy."""
+
+    def __init__(
+        self,
+        market: Market,
+        strategy: Strategy,
+        settings: Settings,
+        design: Design,
+        trials: list[dict[str, Any]],
+    ) -> None:
+        self.market, self.strategy, self.settings, self.design = market, strategy, settings, design
+        tests = dict.fromkeys(calibration.TESTS.values(), float)
+        self.markets: pd.DataFrame = pd.DataFrame(trials).astype(tests)
+        self.power: pd.DataFrame = calibration.power_table(self.markets)
+        self.summary: dict[str, Any] = plain(
+            calibration.summary_of(self.markets, self.power, design.signal)
+        )
+        self.limits = calibration.limits_of(market, design.signal if design.strengths else None)
+
+    def __repr__(self) -> str:
+        title = (
+            f"{self.strategy.labels[0]} on copies of {self.market.name}, "
+            f"{self.settings.rules.label} rules"
+        )
+        return calibration_text(title, self.summary, self.limits)
+
+    @cached_property
+    def run(self) -> Run:
+        brain, market_brain = self.strategy.labels
+        request = {"brain": brain, "market_brain": market_brain, **self.design._asdict()}
+        document = provenance("calibrate", self.market, self.settings) | {
+            "request": request | {"inputs": list(self.strategy.inputs)},
+            "summary": self.summary,
+            "limits": self.limits,
+        }
+        return Run(document, {"power": self.power, "markets": self.markets})
