@@ -8,6 +8,7 @@ import numpy as np
 from flytrader.core.arrays import Floats
 from flytrader.core.configure import changed
 from flytrader.core.progress import task
+from flytrader.data.market import Market
 from flytrader.reports import metrics
 from flytrader.reports.performance import performance
 from flytrader.reports.statistics import newey_west
@@ -23,7 +24,7 @@ RETRAINED: dict[str, dict[str, Any]] = {
 
 
 def ablations_of(
-    pupil: Pupil, spans: Mapping[str, Span], full: Course
+    market: Market, pupil: Pupil, spans: Mapping[str, Span], full: Course
 ) -> dict[str, dict[str, float]]:
     """Three repeat every stage at the chosen threshold; `never_short` re-prices the long books.
 
@@ -48,7 +49,7 @@ def ablations_of(
     with task("Ablations", len(RETRAINED)) as advance:
         for ablation, change in RETRAINED.items():
             settings = changed(record.settings, change | {"luck.draws": 0})
-            course = take_course(record.panel.market, pupil.twin(), settings, spans)
+            course = take_course(market, pupil.twin(), settings, spans)
             found[ablation] = compared(np.empty(0), np.nan, np.nan)
             if other := course.stages.get(name):
                 figures = performance(other.record, other.weeks)

@@ -42,7 +42,7 @@ class Weeks(NamedTuple):
 
     @staticmethod
     def of(record: Record, weeks: slice = slice(None)) -> "Weeks":
-        sides = record.directions[: len(record.net)][weeks].tolist()
+        sides = record.directions[: record.periods][weeks].tolist()
         return Weeks(
             record.panel.dates[record.boundaries[0][weeks]],
             np.array([DIRECTION_NAMES[side] for side in sides], str),

@@ -110,14 +110,14 @@ def take_course(
         gain_before = float(record.ledger.account["currency_gain"])
         noise = np.random.default_rng(settings.seed) if stage == PRETRAIN else None
         trader.trade(stop, stage, noise, learning=stage != TEST or settings.learning.online)
-        if stage != BETWEEN and stage in record.stages[: len(record.net)]:
+        if stage != BETWEEN and stage in record.stages[: record.periods]:
             traded[stage] = record, float(record.ledger.account["currency_gain"]) - gain_before
             after_stage(stage, brains)
     stages = {
         stage: Stage(record, record.stage_weeks(stage), gain)
         for stage, (record, gain) in traded.items()
     }
-    return Course(trader, [record for record in records if len(record.net)], stages)
+    return Course(trader, [record for record in records if record.periods], stages)
 
 
 def require_weeks(course: Course) -> None:

@@ -10,7 +10,7 @@ from flytrader.studies.course import Course
 
 def _with_stages(table: pd.DataFrame, record: Record, at_the_close: bool) -> pd.DataFrame:
     """A row belongs to the latest decision; on a decision's own day, only if made at its close."""
-    weeks = len(record.net)
+    weeks = record.periods
     decided = record.panel.dates[record.boundaries[0]]
     days = table["date"].to_numpy().astype(decided.dtype)
     latest = decided.searchsorted(days, "right" if at_the_close else "left") - 1

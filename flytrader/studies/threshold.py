@@ -41,8 +41,5 @@ def choose_threshold(
             if stage := course.stages.get(VALIDATION):
                 excess = stage.net - weekly_benchmark(stage.record)[stage.weeks]
                 scores[candidate] = newey_west(excess)[0]
-        timeline = course.trader.timeline
-        for owner in (timeline, timeline.universe, timeline.panel, known):
-            owner.memo.clear()  # before the whole market's tables are built beside them
     best = max(reversed(scores), key=scores.__getitem__, default=settings.brain.short_threshold)
     return Threshold(best, fixed, scores)

@@ -1,5 +1,6 @@
 """The whole study: school, pre-training, validation and the blind test."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from flytrader.data.market import Market
 from flytrader.studies import threshold
 from flytrader.studies.ablations import ablations_of
 from flytrader.studies.course import Pupil, require_weeks, take_course
-from flytrader.studies.stage_dates import StageDates, stage_dates
+from flytrader.studies.stage_dates import PRETRAIN, StageDates, stage_dates
 from flytrader.studies.strategy import Brains, InputChoices, Strategy
 from flytrader.studies.training import SCHOOL, UNTRAINED, Snapshot, Training
 
@@ -68,6 +69,8 @@ def run_training(
     def remember(stage: str, brains: Brains) -> None:
         day = spans[stage].last if stage in spans else None
         checkpoint = Checkpoint.of(brains.picker, brains.timer, strategy.labels, settings, day)
+        if PRETRAIN in snapshots or stage == PRETRAIN:
+            checkpoint = replace(checkpoint, scaled_until=str(spans[PRETRAIN].last))
         body = getattr(brains.picker, "body", None)
         snapshots[stage] = Snapshot(checkpoint, body and body.preferences())
 
@@ -75,5 +78,5 @@ def run_training(
     remember(SCHOOL, pupil.brains(settings))
     course = take_course(market, pupil, settings, spans, remember)
     require_weeks(course)
-    ablated = ablations_of(unspoiled, spans, course) if unspoiled else {}
-    return Training(pupil, dates, course, choice, snapshots, ablated)
+    ablated = ablations_of(market, unspoiled, spans, course) if unspoiled else {}
+    return Training(market, pupil, dates, course, choice, snapshots, ablated)

@@ -10,6 +10,7 @@ import numpy as np
 from flytrader.brains.checkpoint import CARD_STAGES, Checkpoint
 from flytrader.core.arrays import Floats, State
 from flytrader.core.text import plain, to_json
+from flytrader.data.market import Market
 from flytrader.reports.benchmark import benchmark_name
 from flytrader.reports.limits import limits_of
 from flytrader.reports.run_folder import Run
@@ -72,6 +73,7 @@ class Training(Study):
 
     def __init__(
         self,
+        market: Market,
         pupil: Pupil,
         dates: StageDates,
         course: Course,
@@ -81,7 +83,7 @@ class Training(Study):
     ) -> None:
         self.strategy, self.exams, self.dates = pupil.strategy, pupil.exams, dates
         self.course, self.threshold, self._snapshots = course, threshold, snapshots
-        self.settings, self.market = course.trader.settings, course.trader.timeline.panel.market
+        self.settings, self.market = course.trader.settings, market
         self.ablations: dict[str, dict[str, float | None]] = plain(ablations)
         last, self._final = list(course.stages.items())[-1]
         self.luck = luck_of(self._final.record, self._final.weeks)
