@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import PlainSerializer, PlainValidator
 
+from flytrader.core.text import spelled_number
+
 Charge = float | Mapping[str, float] | Callable[..., Any]
 
 OTHER_TICKERS = "*"
@@ -18,9 +20,11 @@ def charge_up_to(most: float) -> PlainValidator:
         if isinstance(value, str) and value.startswith(_MODEL_MARK):
             raise ValueError("a stored run cannot load code, so give that cost model again")
         try:
-            parsed = float(value)
+            parsed = float(spelled_number(value) if isinstance(value, str) else value)
         except (TypeError, ValueError):
-            raise ValueError("give a number, a table by ticker or a function") from None
+            raise ValueError(
+                "give a number without thousands marks, a table by ticker or a function"
+            ) from None
         if isinstance(value, bool) or not 0 <= parsed <= most:
             raise ValueError(f"{value} is implausible; give a number from 0 to {most:g}")
         return parsed

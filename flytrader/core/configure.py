@@ -1,6 +1,5 @@
 """Builds `Settings` from presets, TOML files and dotted keys."""
 
-import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -10,28 +9,32 @@ from flytrader.core.errors import SettingsError
 from flytrader.core.rules import RULE_SETS, Rules
 from flytrader.core.section import Section
 from flytrader.core.settings import COST_PRESETS, Costs, Settings
+from flytrader.core.text import spelled_number
 
 Overrides = Settings | Mapping[str, Any] | None
 CostsChoice = Costs | Mapping[str, Any] | str | Path | None
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise SettingsError(f"{path} is not UTF-8 text, as TOML must be. Save it so.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise SettingsError(
-            f"{path} is not valid TOML: {error}. Write one `key = value` a line, with a decimal "
-            "point in numbers, quotes around words and # before a title."
-        ) from None
-
-
 @cache
-def _known_keys() -> frozenset[str]:
-    return frozenset(Settings.described())
+def _known_keys() -> dict[str, bool]:
+    """Each key, and whether its value is one of a few words."""
+    return {key: "Literal" in str(field.annotation) for key, field in Settings.described().items()}
+
+
+def _typed(key: str, value: Any) -> Any:
+    """A value that was typed as text, in the spelling that the settings take."""
+    if not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    if word == "none":
+        return None
+    return word.replace("-", "_") if _known_keys()[key] else spelled_number(value)
+
+
+def _file(path: str | Path) -> dict[str, Any]:
+    from flytrader.core.settings_file import read_toml
+
+    return read_toml(Path(path))
 
 
 def _cost_keys(choice: CostsChoice) -> dict[str, Any]:
@@ -44,9 +47,9 @@ def _cost_keys(choice: CostsChoice) -> dict[str, Any]:
                 f"Costs {str(choice)!r} are neither a preset ({', '.join(COST_PRESETS)}) "
                 "nor a TOML file."
             )
-        table = {key.lower(): value for key, value in read_toml(Path(choice)).items()}
-        inner = table.pop("costs", {})
-        return _cost_keys(inner) | dotted(table, "costs.")
+        table = _file(choice)
+        nested = {key: table.pop(key) for key in list(table) if key.lower() == "costs"}
+        return _cost_keys(None) | dotted(nested) | dotted(table, "costs.")
     return dotted(dict(Costs()), "costs.") | dotted(dict(choice or {}), "costs.")
 
 
@@ -61,10 +64,14 @@ def _rule_keys(choice: Rules | str) -> dict[str, Any]:
 def dotted(tree: Overrides, prefix: str = "") -> dict[str, Any]:
     """Settings as {dotted key: value}, from any mixture of nested and dotted keys."""
     flat: dict[str, Any] = {}
+    named = set()
     for name, value in dict(tree or {}).items():
         key = prefix + str(name).strip().lower()
         if key in _known_keys():
-            flat[key] = None if isinstance(value, str) and value.lower() == "none" else value
+            if key in named:
+                raise SettingsError(f"{key} is given twice, in different letter case. Keep one.")
+            named.add(key)
+            flat[key] = _typed(key, value)
         elif key == "rules" and isinstance(value, str):
             flat |= _rule_keys(value)
         elif key == "costs" and isinstance(value, str | Path):
@@ -96,7 +103,7 @@ def chosen_keys(
 
     A whole `Settings` counts as a starting point, as `config` does.
     """
-    flat = dotted(read_toml(Path(config))) if config is not None else {}
+    flat = dotted(_file(config)) if config is not None else {}
     if isinstance(settings, Settings):
         flat, settings = flat | dotted(settings), None
     if rules is not None:

@@ -1,5 +1,6 @@
 """Atomic writes: a kill or a full disk leaves the old content or the new, never a mixture."""
 
+import glob
 import os
 import shutil
 import uuid
@@ -30,6 +31,15 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def recover(path: Path) -> None:
+    """Put back a folder whose replacement was killed between its two renames."""
+    if not path.exists():
+        path = path.resolve()
+        for previous in path.parent.glob(f".{glob.escape(path.name)}.previous-*"):
+            previous.rename(path)
+            break
+
+
 @contextmanager
 def atomic_folder(path: Path, replace: bool = True) -> Iterator[Path]:
     """Yield an empty draft folder that takes the place of `path` if the block succeeds.
@@ -49,8 +59,7 @@ def atomic_folder(path: Path, replace: bool = True) -> Iterator[Path]:
                 path.rmdir()
             draft.rename(path)
         finally:
-            if previous.exists() and not path.exists():
-                previous.rename(path)
+            recover(path)
         shutil.rmtree(previous, ignore_errors=True)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -42,6 +42,10 @@ class Rules(Section):
     calendar_years: bool = Field(
         default=True, description="annualise by calendar time, and measure drawdown on daily equity"
     )
+    all_shifts: bool = Field(
+        default=True,
+        description="test timing against every shift, not only those of 8 weeks or more",
+    )
 
     @property
     def label(self) -> str:

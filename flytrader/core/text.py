@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NUMBER = re.compile(r"(-?\d*[.,]?\d+) ?(%?)")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -23,6 +25,14 @@ def guarded(text: str) -> str:
 def unguarded(text: str) -> str:
     """The inverse of `guarded`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def spelled_number(text: str) -> str:
+    """`0,002` and `0.2%` as Python spells them. Other text stays, as does the ambiguous `1,000`."""
+    match = _NUMBER.fullmatch(text.strip())
+    if match is None or _THOUSANDS.fullmatch(match[1]):
+        return text
+    return match[1].replace(",", ".") + ("e-2" if match[2] else "")
 
 
 def plain(value: Any) -> Any:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flytrader.core.errors import DataError, SettingsError, nearest, some
+from flytrader.core.files import recover
 from flytrader.data.side_tables import SCHEMAS
 from flytrader.data.tables.sources import table_stem
 
@@ -21,7 +22,7 @@ class Contents(NamedTuple):
 
 
 def _stated(path: Path) -> dict[str, Any]:
-    from flytrader.core.configure import read_toml
+    from flytrader.core.settings_file import read_toml
 
     stated = {key.strip().lower(): value for key, value in read_toml(path).items()}
     for key, value in stated.items():
@@ -55,6 +56,7 @@ def _only(files: dict[Path, str], name: str) -> Path | None:
 
 
 def contents_of(path: Path) -> Contents:
+    recover(path)
     if not path.exists():
         raise DataError(f"There is no file or folder {path}. Check the path.")
     if not path.is_dir():

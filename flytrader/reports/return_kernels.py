@@ -3,6 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.bits import prefetch
 from flytrader.core.compile import inlined, kernel
 from flytrader.engine.records import BASKET, TRADE, Plan
 
@@ -48,7 +49,15 @@ def foresight_scores(
                 held += not np.isnan(returns[plan.stocks[0, entry]])
             score = most = size = 0.0
             place = 0
+            # The next row to be ranked arrives from memory while this one is counted.
+            coming = (
+                row + horizons[column + 1] if column + 1 < len(horizons) else plan.untils[week] + 1
+            )
+            line, lines = coming * len(now), len(now) // (8 * len(entries)) + 1
             for entry in entries:
+                for _ in range(lines):
+                    prefetch(close, line)
+                    line += 8
                 own, weight = returns[plan.stocks[0, entry]], plan.weights[entry]
                 if not np.isnan(own):
                     best_rank = place if weight < 0 else ranked - held + place

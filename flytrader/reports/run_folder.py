@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flytrader.core.errors import DataError, SettingsError
-from flytrader.core.files import atomic_folder
+from flytrader.core.files import atomic_folder, recover
 from flytrader.core.text import to_json
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def claim(folder: str | Path | None, kind: str, overwrite: bool = False) -> Path
         stem = f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
         names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
         return next(path for name in names if not (path := Path("runs", name)).exists())
-    folder = Path(folder)
+    recover(folder := Path(folder))
     if folder.exists() and not folder.is_dir():
         raise SettingsError(f"{folder} is a file. Give a new or empty folder to write to.")
     if folder.resolve() == Path.cwd():
@@ -81,6 +81,7 @@ def write_run(
 
 
 def read_document(folder: str | Path) -> dict[str, Any]:
+    recover(Path(folder))
     path = Path(folder, DOCUMENT)
     try:
         document: dict[str, Any] = json.loads(path.read_bytes())

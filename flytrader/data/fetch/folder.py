@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from flytrader.core.errors import DataError
-from flytrader.core.files import atomic_folder, write_atomically
+from flytrader.core.files import atomic_folder, recover, write_atomically
 from flytrader.data.fetch import clock
 from flytrader.data.market import Market
 from flytrader.data.save import save_market
@@ -44,6 +44,7 @@ class Record(BaseModel):
 
 class Folder:
     def __init__(self, path: Path, stock_files: Collection[Path] = ()) -> None:
+        recover(path)
         self.path = path
         self._stock_files = frozenset(stock_files)  # FX.csv and NEWS.csv may be stocks
         self.record = Record(format="flytrader-fetch-1")

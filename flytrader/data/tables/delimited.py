@@ -11,24 +11,13 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from flytrader.core.errors import DataError
 from flytrader.data.tables.cells import Cells, Sheet
 
 HEAD_ROWS = 60
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
 _SEPARATORS = "\t;|,"  # a tie goes to the earliest: commas may be decimal marks
 _DECLARED = re.compile(r'"?sep=([\t;|,])', re.IGNORECASE)
-
-
-def utf8(origin: str, content: bytes) -> bytes:
-    # All of it must decode, but only the start is judged as language: the rest is figures.
-    match = from_bytes(content, steps=1, chunk_size=64, threshold=1, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise DataError(f"{origin} is not a table. Save it as CSV in UTF-8, Parquet or xlsx.")
-    # Encoding a large file again would take as long as parsing it.
-    return content if match.encoding == "ascii" else str(match).encode()
 
 
 def _lines(content: bytes) -> Iterator[str]:

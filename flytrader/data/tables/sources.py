@@ -74,10 +74,12 @@ def _file_sheets(path: Path, known: Callable[[str], bool]) -> Iterator[Sheet]:
 
         yield from workbook_sheets(path, known)
     else:
-        from flytrader.data.tables.delimited import DelimitedSheet, utf8
+        from flytrader.core.decoding import utf8
+        from flytrader.data.tables.delimited import DelimitedSheet
 
         read = _unpacked if magic.startswith(b"\x1f\x8b") else Path.read_bytes
-        yield DelimitedSheet(str(path), utf8(str(path), read(path)), known)
+        refusal = f"{path} is not a table. Save it as CSV in UTF-8, Parquet or xlsx."
+        yield DelimitedSheet(str(path), utf8(read(path), refusal), known)
 
 
 def _unpacked(path: Path) -> bytes:

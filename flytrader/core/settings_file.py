@@ -1,0 +1,63 @@
+"""Settings files: TOML, or lines of keys and values as an editor or a spreadsheet saves them."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from flytrader.core.decoding import utf8
+from flytrader.core.errors import SettingsError
+
+_LARGEST_FILE = 10 << 20
+_PAIR = re.compile(r"""\s*("[^"]*"|[\w.*-]+)\s*[=:;,\t]\s*(.*?)[\s;,]*(?:\s#.*)?""")
+_NOTHING = re.compile(r'[\s;,"]*(#.*)?|\W*(setting|key|parameter)\W+value\W*', re.IGNORECASE)
+_SECTION = re.compile(r"\s*(\[.*\])[\s;,]*(#.*)?")
+_WORD_AND_NUMBER = re.compile(r"\s*\S+\s+\S*\d\S*\s*")
+
+
+def _as_toml(value: str) -> str:
+    try:
+        tomllib.loads(f"key = {value}")
+    except tomllib.TOMLDecodeError:
+        return json.dumps(value, ensure_ascii=False)
+    return value
+
+
+def _tidied(path: Path, text: str) -> str:
+    """The same lines as TOML. Only what stands above all settings can be a title."""
+    lines: list[str] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if _NOTHING.fullmatch(line):
+            lines.append("")
+        elif section := _SECTION.fullmatch(line):
+            lines.append(section[1])
+        elif pair := _PAIR.fullmatch(line):
+            lines.append(f"{pair[1]} = {_as_toml(pair[2])}" if pair[2] or any(lines) else "")
+        elif any(lines) or "=" in line or _WORD_AND_NUMBER.fullmatch(line):
+            raise SettingsError(
+                f"{path}, line {number}: cannot read {line.strip()!r:.60}. Write `key = value`, "
+                "or start a note with #."
+            )
+        else:
+            lines.append("")
+    if not any(lines):
+        raise SettingsError(f"{path} holds no settings. Write one `key = value` a line.")
+    return "\n".join(lines)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise SettingsError(f"{path} is too large for a settings file. Check the path.")
+        text = utf8(path.read_bytes(), f"{path} is not text. Give a TOML file.").decode("utf-8-sig")
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        text = _tidied(path, text)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}. Correct that line.") from None
