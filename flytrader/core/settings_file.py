@@ -53,6 +53,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         text = utf8(path.read_bytes(), f"{path} is not text. Give a TOML file.").decode("utf-8-sig")
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    if not text.strip():
+        raise SettingsError(f"{path} is empty. Save it again, or leave it out.")
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:

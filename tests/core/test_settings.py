@@ -45,6 +45,7 @@ def test_a_costs_file_as_people_save_it(tmp_path, text, encoding):
         ("commission = 0.002\nCommission = 0.003", "twice"),
         ("comission = 0.002", "Did you mean costs.commission"),
         ("commission 0.002", "line 1"),
+        ("\n", "empty"),
         ("commission = [", "commission"),
     ],
 )
