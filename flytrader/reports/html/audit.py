@@ -1,0 +1,126 @@
+"""The report of an audit."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from flytrader.reports.foresight import HONEST_LIMIT, STANDARD_ERRORS
+from flytrader.reports.html import units
+from flytrader.reports.html.blocks import (
+    Axis,
+    Chart,
+    Figures,
+    Marker,
+    Page,
+    Section,
+    Series,
+    Table,
+    Tile,
+)
+from flytrader.reports.html.parts import LIMITS, cut_note, dates_of, outcome, study_page
+from flytrader.reports.html.units import CORRELATION, RATIO, in_words
+from flytrader.reports.run_folder import Run
+from flytrader.reports.twin_verdict import STANDARD_ERRORS as TWIN_ERRORS
+
+MOST_CUTS = 24
+
+
+def _horizon(days: int) -> str:
+    return f"{days} day{'s' * (days > 1)}"
+
+
+def _estimates(name: str, means: pd.Series, reach: pd.Series) -> list[Series]:
+    return [Series(name, means, "dots", interval=(means - reach, means + reach))]
+
+
+def _foresight_chart(foresight: pd.DataFrame) -> Chart:
+    means, errors = (foresight[name].astype(float) for name in ("mean", "standard_error"))
+    return Chart(
+        "Foresight",
+        "How well the weights lined up with the returns that followed. It is suspect if the "
+        f"whole bar, {STANDARD_ERRORS} standard errors each way, is above the limit.",
+        np.arange(len(foresight)),
+        _estimates("Foresight", means, STANDARD_ERRORS * errors),
+        Axis("0 is chance, 1 is perfect", CORRELATION, includes=[0]),
+        Axis("Returns over the next", names=[*map(_horizon, foresight["days"])]),
+        markers=[Marker("y", HONEST_LIMIT, "Limit for honest strategies", "bad")],
+    )
+
+
+def _cuts_table(cuts: pd.DataFrame) -> Table | None:
+    shown = cuts.sort_values("identical", kind="stable").head(MOST_CUTS)
+    differs = bool(shown["first_difference"].fillna("").astype(bool).any())
+    columns = 4 + differs
+    rows = [
+        (
+            cut["subject"],
+            str(day),
+            cut["method"],
+            outcome(cut["identical"], ("identical", "differs", "not judged")),
+            "" if pd.isna(cut["first_difference"]) else cut["first_difference"],
+        )[:columns]
+        for day, cut in zip(dates_of(shown), shown.to_dict("records"), strict=True)
+    ]
+    caption = "All data after a day is cut off or replaced. Nothing up to that day may change. "
+    caption += cut_note(len(rows), cuts, "cuts", "gravest")
+    head = ("Rerun", "After", "Data", "Until then", "First difference")[:columns]
+    return Table("Reruns", caption, head, rows, columns, wide=differs) if rows else None
+
+
+def _twin_blocks(twins: pd.DataFrame) -> list[Chart | Table]:
+    rows = [
+        (
+            in_words(twin["twin"]),
+            units.RETURN(twin["annual_return"]),
+            CORRELATION(twin["rank_ic"]),
+            RATIO(twin["length_correlation"]),
+            RATIO(twin["score_correlation"]),
+        )
+        for twin in twins.to_dict("records")
+    ]
+    return [
+        Chart(
+            "The brain beside its twins",
+            f"Each twin lacks one thing that the brain has. Bars are {TWIN_ERRORS} standard "
+            "errors each way.",
+            np.arange(len(twins)),
+            _estimates("Rank correlation", twins["rank_ic"], TWIN_ERRORS * twins["rank_ic_error"]),
+            Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),
+            Axis(names=[row[0] for row in rows]),
+        ),
+        Table(
+            "Twins",
+            "The last three columns are rank correlations of each twin's scores: with the next "
+            "returns, the length of the inputs, and the audited brain's scores.",
+            ("Twin", "A year", "Returns", "Length", "Scores"),
+            rows,
+        ),
+    ]
+
+
+def _sections(run: Run) -> Iterator[Section]:
+    foresight = _foresight_chart(pd.DataFrame(run.document["foresight"]))
+    yield Section("Look-ahead", [foresight, _cuts_table(run.tables["cuts"])])
+    if len(twins := run.tables["twins"]):
+        yield Section("Brain or seed", _twin_blocks(twins))
+
+
+def audit_page(run: Run) -> Page:
+    document, summary = run.document, run.document["summary"]
+    tiles = [Tile("Looks ahead", outcome(not summary["looks_ahead"], ("Not found", "Yes", "")))]
+    for place, horizon in enumerate(document["foresight"]):
+        found = Figures(document).within("foresight").within(place)
+        error = ["standard error ", found.cell("standard_error", units.Unit("{:.3f}".format))]
+        label = f"Foresight, {_horizon(horizon['days'])}"
+        tiles.append(Tile(label, found.cell("mean", CORRELATION), error))
+    page = study_page("Audit", document, _sections(run), tiles)
+    notes = {
+        "Does it look ahead?": summary["look_ahead"],
+        "Did the brain choose, or did the seed?": summary["choice"],
+        LIMITS: document["limits"],
+    }
+    if summary["looks_ahead"]:
+        return replace(page, notes=notes, alarms=page.answer, answer=[])
+    return replace(page, notes=notes)

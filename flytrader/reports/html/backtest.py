@@ -1,0 +1,96 @@
+"""The report of a backtest. That of a training run adds to it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from flytrader.reports import verdict
+from flytrader.reports.html import returns, skill, trading, units
+from flytrader.reports.html.blocks import Axis, Figures, Page, Section, Tile
+from flytrader.reports.html.learner import learner_section
+from flytrader.reports.html.parts import LIMITS, MEASURES, facts_of, measures_table, title_of
+from flytrader.reports.html.returns import judged
+from flytrader.reports.run_folder import Run
+
+
+def _tiles(document: Mapping[str, Any]) -> list[Tile]:
+    summary = Figures(document).within("summary")
+
+    def shown(key: str) -> Any:
+        return summary.cell(key, MEASURES[key][1])
+
+    def tile(key: str, *note: Any) -> Tile:
+        return Tile(MEASURES[key][0], shown(key), note)
+
+    earned = "annual_return" if summary.values["years"] >= 1 else "total_return"
+    return [
+        tile(earned, "benchmark ", shown(f"benchmark_{earned}")),
+        tile("final_equity", "from ", summary.cell("capital", units.DOLLARS)),
+        tile("sharpe", "volatility ", shown("volatility")),
+        tile("max_drawdown", "from peak to trough"),
+        tile("annual_cost", "turnover ", shown("turnover"), " times"),
+    ]
+
+
+def _sections(run: Run) -> Iterator[Section]:
+    document, tables = run.document, run.tables
+    period = returns.period_of(document["summary"])
+    yield Section("Returns", [*returns.equity_charts(run), returns.calendar_table(run)])
+    if "orders" in tables:
+        orders = trading.orders_table(tables["orders"], document["coming"]["decided"])
+        yield Section("Coming week", [orders])
+    turnover = skill.smoothed(
+        judged(run, "weeks"),
+        "turnover",
+        period,
+        title="Turnover",
+        caption="Half the value of the stocks bought and sold: 100% replaces the whole book.",
+        y_axis=Axis("Share of equity", units.SHARE),
+    )
+    yield Section("Costs", [returns.gross_to_net(document), turnover])
+    luck = skill.luck_charts(document, tables["luck"]) if "luck" in tables else []
+    ranking = skill.ranking_chart(judged(run, "brain"), period) if "brain" in tables else None
+    yield Section("Skill or luck", [*luck, ranking])
+    yield learner_section(run)
+    yield Section(
+        "Trading",
+        [
+            trading.holdings_table(tables["holdings"]),
+            trading.trades_table(judged(run, "trades")),
+            *trading.unfilled_tables(judged(run, "unfilled")),
+        ],
+    )
+    summary = {"Value": Figures(document).within("summary")}
+    names = list(MEASURES)
+    risk = names.index("share_short")
+    yield Section(
+        "All figures",
+        [
+            measures_table(
+                "Return and risk", "In USD, with no risk-free rate.", names[:risk], summary
+            ),
+            measures_table(
+                "Trading and luck",
+                f"A p under {verdict.SIGNIFICANT} is hard for luck to explain, in a single try.",
+                names[risk:],
+                summary,
+            ),
+        ],
+    )
+
+
+def backtest_page(run: Run) -> Page:
+    document, summary = run.document, run.document["summary"]
+    luck = verdict.luck_sentences(summary, document["settings"]["luck"]["draws"])
+    warning = verdict.leak_warning(summary)
+    # Beside a suspected leak, "luck is unlikely to explain it" would read as praise.
+    in_short = [] if warning else [luck[0].partition(":")[0].removesuffix(".") + "."]
+    return Page(
+        kind="Backtest",
+        title=title_of(document),
+        facts=[f"{summary['start']} to {summary['end']}", *facts_of(document)],
+        answer=[verdict.headline(summary, document["benchmark"]), *in_short],
+        notes={"Skill or luck": luck, LIMITS: document["limits"]},
+        tiles=_tiles(document),
+        alarms=[warning] if warning else [],
+        sections=_sections(run),
+    )
