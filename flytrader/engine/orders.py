@@ -1,5 +1,7 @@
 """The orders that an account still has open, sized at its last prices."""
 
+from typing import Any
+
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, frozen
@@ -32,11 +34,12 @@ def open_orders(record: Record) -> Array:
         row[stocks] = table[latest, stocks]
         return twice(row)
 
-    tables = {
+    tables: dict[str, Any] = {
         name: table[min(day, len(table) - 1) :][:1]
         for name, table in tape.charges._asdict().items()
         if isinstance(table, np.ndarray)
     }
+    tables["turnover"] = constant(np.inf)
     still = tape._replace(
         close=last_prices(tape.close),
         fill=last_prices(tape.close),
@@ -45,7 +48,7 @@ def open_orders(record: Record) -> Array:
         known_usd_rate=twice(tape.usd_rate[day]),
         calendar_day=twice(tape.calendar_day[day]),
         basket=np.zeros_like(tape.basket[:2]),
-        charges=tape.charges._replace(**tables | {"turnover": constant(np.inf)}),
+        charges=tape.charges._replace(**tables),
         terms=tape.terms._replace(write_off_days=_NEVER),
     )
     plan = empty_plan(1, 0)

@@ -7,6 +7,7 @@ from flytrader.reports.verdict import number
 
 ITSELF = "itself"
 STANDARD_ERRORS = 2
+BEYOND_DOUBT = 3  # standard errors; one useless brain in forty reaches 2
 SAME_RANKING = 0.9
 OTHER_RANKING = 0.5
 MOSTLY_LENGTH = 0.8
@@ -42,6 +43,8 @@ def twin_sentences(twins: Sequence[Twin]) -> list[str]:
         verdict = "Nothing shows that it chooses better than chance."
     elif untrained is not None and not _beats(untrained):
         verdict = "It ranks better than chance, but not clearly better than before it learned."
+    elif own.rank_ic < BEYOND_DOUBT * own.rank_ic_error:
+        verdict = "It may choose better than chance, but the evidence is weak."
     else:
         verdict = "The brain chose: it ranks better than chance, before costs."
     sentences = [
@@ -51,9 +54,14 @@ def twin_sentences(twins: Sequence[Twin]) -> list[str]:
     for name, gain in (("untrained", "Learning"), ("frozen", "Learning during the run")):
         if twin := by_name.get(name):
             effect = "adds" if _beats(twin) else "makes no clear gain:"
+            likeness = (
+                f"whose scores correlate at {number(twin.score_correlation)}"
+                if twin.score_correlation == twin.score_correlation
+                else "which scores all stocks alike and so holds the first in the list"
+            )
             sentences.append(
                 f"{gain} {effect} {twin.shortfall:+.3f} ± {twin.shortfall_error:.3f} over the "
-                f"{name} twin, whose scores correlate at {number(twin.score_correlation)}."
+                f"{name} twin, {likeness}."
             )
     if rewired := by_name.get("rewired"):
         sentences.append(

@@ -12,9 +12,11 @@ from flytrader.core.rules import Rules
 from flytrader.data.closes import Closes, closes_of
 from flytrader.data.market import PRICE_FIELDS, Market
 from flytrader.data.panel import Panel
+from flytrader.engine.record import Record
 from flytrader.engine.saved import Saved
-from flytrader.reports.benchmark import EQUAL_WEIGHTED, benchmark_levels
+from flytrader.reports.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
 
+_NOTABLE_RESCALING = 1e-9
 _BY_STOCK = ("spreads", "membership", "splits", "stock_news")
 
 
@@ -90,7 +92,7 @@ class ContinuedPanel(Panel):
             self.market = replace(self.market, benchmark_name=EQUAL_WEIGHTED)
 
     @cached_property
-    def _closes(self) -> Closes:  # type: ignore[override]
+    def _closes(self) -> Closes:
         closes, dates, kept = closes_of(self.market, self.rules), self.market.dates, self._calendar
         found = dates[closes.bars.rows]
         days = np.concatenate((found[found < kept[0]], kept, found[found > kept[-1]]))
@@ -120,3 +122,43 @@ class ContinuedPanel(Panel):
 
     def require_cover(self, first_row: int, last_row: int) -> None:
         super().require_cover(max(first_row, self.cut), last_row)
+
+
+def data_notes(
+    saved: Saved, benchmark: str, panel: ContinuedPanel, market: Market, record: Record
+) -> list[str]:
+    """How the newer market differs from the run's, where that matters."""
+    notes = []
+    rescaled, unmatched, gone = [], [], []
+    for ticker, factor in zip(saved.slot_tickers, saved.rescaling(record), strict=True):
+        if ticker not in market.column_of:
+            gone.append(ticker)
+        elif abs(factor - 1) > _NOTABLE_RESCALING:
+            rescaled.append(f"{ticker} (×{factor:.4g})")
+        elif (
+            np.isnan(factor)
+            and np.isfinite(panel.close[panel.cut :, panel.market.column_of[ticker]]).any()
+        ):
+            unmatched.append(ticker)
+    if rescaled:
+        notes.append(
+            f"The newer data rescales the past prices of {some(rescaled)}. These holdings kept "
+            f"their value of {saved.last_day}."
+        )
+    if unmatched:
+        notes.append(
+            f"The newer data lacks the run's last prices of {some(unmatched)}, so a rescaling of "
+            "them would be booked as a real move."
+        )
+    if gone:
+        notes.append(
+            f"The newer data lacks {some(gone)}, which the run held or had ordered. A holding "
+            "counts at its last price until it is written off."
+        )
+    if len(panel.market.tickers) > len(market.tickers):
+        notes.append("Tickers that the newer data lacks count as cash in the luck tests.")
+    if benchmark != (after := benchmark_name(panel)):
+        notes.append(f"The benchmark was {benchmark}. Where the newer data has it, it is {after}.")
+    if market.dates[0] > saved.calendar[0]:
+        notes.append(f"Luck and foresight are measured from {market.dates[0]}, as the prices are.")
+    return notes

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from flytrader.brains.checkpoint import read_state, state_bytes
-from flytrader.core.arrays import Floats, Ints
+from flytrader.brains.checkpoint import state_bytes
+from flytrader.brains.fly.checkpoint import read_state
+from flytrader.core.arrays import Array, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.data.market import Market
 from flytrader.data.targets import Targets
@@ -39,7 +40,7 @@ def read_given(path: Path, market: Market) -> Targets:
         raise DataError(f"{path} is damaged ({error!r}). Copy it again.") from None
 
 
-def _entries(targets: Targets, decisions: Ints) -> tuple[Ints, Ints, Floats]:
+def _entries(targets: Targets, decisions: Ints) -> tuple[Array, ...]:
     """The sizes, columns and values of some decisions, in ascending order."""
     sizes = np.diff(targets.starts)
     taken = np.repeat(np.isin(np.arange(len(sizes)), decisions), sizes)

@@ -132,7 +132,7 @@ class Findings:
 def cut_days(record: Record, count: int) -> Dates:
     """Decision days, evenly spread: one day's look-ahead shows only in a cut on such a day."""
     days = record.panel.dates[record.plan.rows]
-    usable = days[1:][days[1:] < record.panel.market.dates[-1]]
+    usable: Dates = days[1:][days[1:] < record.panel.market.dates[-1]]
     places = np.arange(1, count + 1) * len(usable) // (count + 1)
     return usable[np.unique(places)] if len(usable) else usable
 
@@ -152,6 +152,7 @@ def look_ahead_test(market: Market, subjects: list[Subject], days: Dates) -> Fin
                 for subject in subjects:
                     found.cuts.append(_judge(subject, altered, day, method, found))
                     advance(1)
+                del altered  # before the next one is built
     return found
 
 

@@ -1,5 +1,6 @@
 """A market that has the same past and another future."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -38,20 +39,20 @@ def replaced_after(market: Market, day: np.datetime64, seed: int = 0) -> Market:
 
     rows = later(market.dates)
     closing, opening = (factors(market.close[rows].shape) for _ in range(2))
-    by_field = {
-        "close": closing,
-        "adj_close": closing,
-        "open": opening,
-        "high": np.maximum(opening, closing),
-        "low": np.minimum(opening, closing),
-        "volume": factors(closing.shape) ** 4,
+    by_field: dict[str, Callable[[], Floats]] = {
+        "close": lambda: closing,
+        "adj_close": lambda: closing,
+        "open": lambda: opening,
+        "high": lambda: np.maximum(opening, closing),
+        "low": lambda: np.minimum(opening, closing),
+        "volume": lambda: factors(closing.shape) ** 4,
     }
     prices: dict[str, Any] = {}
     for name, factor in by_field.items():
         values: Array | None = getattr(market, name)
         if values is not None:
             prices[name] = values.copy()
-            prices[name][rows] *= factor
+            prices[name][rows] *= factor()
     known = market.until(day)
     return replace(
         market,

@@ -1,30 +1,29 @@
 """A backtest's folder, read in order to continue it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from flytrader.brains.checkpoint import Checkpoint, read_state
+from flytrader.brains.fly.checkpoint import read_state
 from flytrader.brains.own import OwnBrain
-from flytrader.brains.registry import BrainChoice
 from flytrader.core.configure import configure, dotted
 from flytrader.core.errors import BrainError, DataError, SettingsError, some
 from flytrader.core.settings import Settings
-from flytrader.data.load import load_market
 from flytrader.data.market import Market
-from flytrader.data.targets import Targets, read_targets
+from flytrader.data.targets import read_targets
 from flytrader.engine.saved import FORMAT_VERSION, Saved
-from flytrader.reports.run_folder import read_document
-from flytrader.studies.given_files import read_given, spliced
+from flytrader.studies.given_files import spliced
 from flytrader.studies.result import STATE_FILE, state_hash
-from flytrader.studies.strategy import Brains, InputChoices, Strategy, stored_brain
+from flytrader.studies.stored_run import StoredRun
+from flytrader.studies.strategy import Brains, Strategy
 
 
-class SavedRun:
+class SavedRun(StoredRun):
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
-        self.document = document = read_document(folder)
+        super().__init__(folder)
+        document = self.document
         if document["kind"] == "train":
             stages = sorted(path for path in self.folder.glob("checkpoints/*") if path.is_dir())
             raise SettingsError(
@@ -48,95 +47,53 @@ class SavedRun:
         self.saved = Saved(state)
         if self.saved.ruined:
             raise SettingsError(f"The equity of {folder} reached zero: nothing is left to trade.")
-        self.request: dict[str, Any] = document["request"]
-
-    def market(self, source: Any, **options: Any) -> Market:
-        """The market given, or else the run's own, read afresh and as the run read it."""
-        stored = self.document["market"]
-        if source is None and (source := stored["source"]) is None:
-            if stored["simulated"] and load_market().fingerprint == self.document["data_hash"]:
-                return load_market()
-            raise SettingsError("The run's market did not come from a file. Give the market.")
-        typed = {name: value for name, value in options.items() if value is not None}
-        return load_market(source, **stored["load_options"] | typed)
 
     def settings(self, keys: dict[str, Any]) -> Settings:
         """The run's settings. `keys` may give its cost models again, or change the luck tests."""
-        stored = dotted(self.document["settings"])
+        stored = dotted(self.entry("settings", dict))
         settings = configure(stored | keys)
         now = dotted(settings.model_dump(mode="json"))
-        again = {key for key in keys if callable(keys[key]) and isinstance(stored[key], str)}
-        if changed := [key for key in keys if now[key] != stored[key] and key not in again]:
-            if changed != ["luck.draws"]:
-                raise SettingsError(
-                    f"An update keeps the run's settings, so {some(changed)} cannot change. "
-                    "Start a new backtest to try other ones."
-                )
+        models = {key for key in keys if callable(keys[key]) and isinstance(stored.get(key), str)}
+        fixed = keys.keys() - models - {"luck.draws"}
+        if changed := sorted(key for key in fixed if now[key] != stored.get(key)):
+            raise SettingsError(
+                f"An update keeps the run's settings, so {some(changed)} cannot change. "
+                "Start a new backtest to try other ones."
+            )
         return settings
 
-    def strategy(
-        self,
-        market: Market,
-        brain: BrainChoice,
-        market_brain: BrainChoice,
-        inputs: InputChoices,
-        newer: dict[str, Any],
-        **reading: Any,
+    def continued(
+        self, strategy: Strategy, market: Market, newer: dict[str, Any], **reading: Any
     ) -> tuple[Strategy, list[str]]:
-        """The run's strategy, with `newer` weights or scores after its own; and notes on that."""
-        request, kind = self.request, self.request["brain"]
-        for name, given in newer.items():
-            if given is not None and name != kind:
-                raise SettingsError(f"The run was made by {kind}, so it cannot take {name}.")
-        choices: dict[str, Any] = {"brain": brain, "market_brain": market_brain, "inputs": inputs}
-        notes: list[str] = []
-        if kind in newer:
-            choices[kind], notes = self._targets(kind, newer[kind], market, reading)
-        else:
-            choices["brain"] = stored_brain(kind, brain, "--brain")
-        if kind != "weights":
-            label = request["market_brain"]
-            choices["market_brain"] = stored_brain(label, market_brain, "--market-brain")
-        strategy = Strategy.of(market, **choices)
-        if sorted(strategy.inputs) != sorted(request["inputs"]):
-            raise SettingsError(
-                f"The run's own inputs were: {some(request['inputs'], 20) or 'none'}. A stored "
-                "file never loads code, so give exactly those again with --input FILE.py:NAME."
-            )
-        for before, after in zip((kind, request["market_brain"]), strategy.labels, strict=True):
+        """The run's strategy with `newer` weights or scores after its own; and notes on changes."""
+        saved, notes = self.saved, []
+        labels = [self.entry(f"request.{role}", str) for role in ("brain", "market_brain")]
+        for before, after in zip(labels, strategy.labels, strict=True):
             if _own_name(before) != _own_name(after):
-                notes.append(f"Up to {self.saved.last_day} the brain was {before}, not {after}.")
-        return Strategy(
-            strategy.brain,
-            strategy.market_brain,
-            {name: strategy.inputs[name] for name in request["inputs"]},
-            strategy.weights,
-            strategy.scores,
-            self._checkpoint("start"),
-        ), notes
-
-    def _targets(
-        self, name: str, source: Any, market: Market, reading: dict[str, Any]
-    ) -> tuple[Targets, list[str]]:
-        stored = read_given(self.folder / f"given_{name}.safetensors", market)
-        if source is None:
-            return stored, []
-        newer = read_targets(source, "weight" if name == "weights" else "score", market, **reading)
-        return spliced(stored, newer, self.saved.last_decision, self.saved.last_day, name)
-
-    def _checkpoint(self, name: str) -> Checkpoint | None:
-        stored = f"checkpoints/{name}/config.json" in self.document["files"]
-        return Checkpoint.read(self.folder / "checkpoints" / name) if stored else None
+                notes.append(f"Up to {saved.last_day} the brain was {before}, not {after}.")
+        for name, source in newer.items():
+            if source is None:
+                continue
+            if (own := getattr(strategy, name)) is None:
+                raise SettingsError(f"The run was made by {labels[0]}, so it cannot take {name}.")
+            read = read_targets(
+                source, "weight" if name == "weights" else "score", market, **reading
+            )
+            joined, remarks = spliced(own, read, saved.last_decision, saved.last_day, name)
+            change: dict[str, Any] = {name: joined}
+            strategy, notes = replace(strategy, **change), notes + remarks
+        return strategy, notes
 
     def brains(self, strategy: Strategy, settings: Settings) -> Brains:
         """The brains as the run left them."""
-        brains, left = strategy.untrained(settings), self._checkpoint("end")
-        for brain, kept in zip(brains[:2], self.request["resumable"], strict=True):
+        brains, left = strategy.untrained(settings), self.checkpoint("end")
+        for brain, kept in zip(brains[:2], self.entry("request.resumable", list), strict=False):
             if isinstance(brain, OwnBrain) and not (kept and brain.can_resume):
+                lacked = "has" if kept else "at the time of the run it had"
                 raise BrainError(
-                    f"The brain {brain.name} learns, but {'has' if kept else 'the run had'} no "
-                    "state() and restore(state), so what it learned cannot be taken up. Give it "
-                    f"both{'' if kept else ', and run the backtest again'}."
+                    f"The brain {brain.name} learns, but {lacked} no state() and restore(state), "
+                    "so what it learned cannot be taken up. Give it both"
+                    f"{'' if kept else ', and run the backtest again'}."
                 )
         if left is not None:
             for brain, state in zip(brains[:2], (left.stock_state, left.market_state), strict=True):

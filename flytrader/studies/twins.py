@@ -83,7 +83,7 @@ class _Yardstick:
             *mean_and_error(skill),
             mean_and_error(length)[0],
             mean_and_error(likeness)[0],
-            *mean_and_error(self._skill - skill),
+            *mean_and_error(self._skill - np.nan_to_num(skill)),  # equal scores have no skill
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from flytrader.brains.registry import BrainChoice
 from flytrader.core.arrays import frozen
 from flytrader.core.configure import CostsChoice, Overrides, changed, chosen_keys
-from flytrader.core.errors import DataError, SettingsError, some
+from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.settings import Settings
 from flytrader.core.text import plain
 from flytrader.costs.universe import universe_of
@@ -24,21 +24,20 @@ from flytrader.engine.schedule import decision_rows, periods_between
 from flytrader.reports.run_folder import Run
 from flytrader.reports.terminal.update import update_text
 from flytrader.studies.backtest import STAGE, body_of
-from flytrader.studies.continued_market import ContinuedPanel, require_same_market
+from flytrader.studies.continued_market import ContinuedPanel, data_notes, require_same_market
 from flytrader.studies.date_range import last_row
 from flytrader.studies.result import Result
 from flytrader.studies.saved_run import SavedRun
 from flytrader.studies.stages import FIRST_ELIGIBLE_ROW, lay_out, timeline_for
 from flytrader.studies.strategy import InputChoices, Strategy
+from flytrader.studies.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_NOTABLE_RESCALING = 1e-9
-
 
 def update(
-    run: str | Path | Result,
+    run: str | Path | Study,
     market: Any = None,
     *,
     end: Any = None,
@@ -57,11 +56,11 @@ def update(
     decision. Your own brains, inputs and cost models must be given again, the last through
     `costs` or `settings`. Nothing is written until `Update.save`.
     """
-    if isinstance(run, Result):
+    if isinstance(run, Study):
         with TemporaryDirectory() as scratch:
             return update(
                 run.save(Path(scratch, "run"), report=False),
-                run.market if market is None else market,
+                getattr(run, "market", None) if market is None else market,
                 end=end,
                 brain=brain,
                 market_brain=market_brain,
@@ -97,7 +96,8 @@ def run_update(
     if (last := last_row(panel, end)) < panel.cut:
         raise SettingsError(f"The run already reaches {saved.last_day}. Give no earlier end.")
     panel.require_cover(panel.cut, last)
-    strategy, notes = stored.strategy(panel.market, brain, market_brain, inputs, newer, **reading)
+    strategy = stored.strategy(panel.market, brain, market_brain, inputs)
+    strategy, notes = stored.continued(strategy, panel.market, newer, **reading)
     trader = None
     if strategy.weights is not None:
         first = panel.cut + 1 - len(saved.calendar)
@@ -111,7 +111,8 @@ def run_update(
             ahead = _trade_on(stored, panel, strategy, unbroken, last).record
         trader = _trade_on(stored, panel, strategy, settings, last)
         record, coming = trader.record, ahead or trader.record
-    record.notes += (*notes, *_data_notes(stored, panel, market, record))
+    notes += data_notes(saved, stored.entry("benchmark", str), panel, market, record)
+    record.notes += tuple(notes)
     return Update(stored, market, panel, record, coming, strategy, end, trader)
 
 
@@ -139,7 +140,7 @@ def _trade_on(
     grid = np.append(layout.timeline.rows, layout.untils[-1:] if whole_only else past[:0])
     rows = np.append(past, grid[(grid >= panel.cut) & (grid > past[-1])])
     periods = periods_between(rows, int(past[0]), last, whole_only)
-    timeline = timeline_for(panel, strategy, settings, periods, int(past[0]))
+    timeline = timeline_for(panel, strategy, settings, periods, layout.timeline._scaling_row or 0)
 
     trader = Trader(timeline, periods.untils, brains.picker, brains.timer, settings)
     record = trader.open_account()
@@ -148,57 +149,17 @@ def _trade_on(
         trader.extend_last_week(trader.next_week - 1)
     trader.trade(len(timeline), STAGE, learning=settings.learning.online)
 
-    record.notes += tuple(note for note in layout.notes if note in stored.document["limits"])
+    record.notes += tuple(note for note in layout.notes if note in stored.entry("limits", list))
     record.notes += brains.picker.notes
     wanted = max(brains.picker.history, brains.timer.history)
-    if history < wanted and str(panel.dates[panel.first_priced]) > _first_day(stored):
+    if history < wanted and str(panel.dates[panel.first_priced]) > stored.entry(
+        "market.first_day", str
+    ):
         record.notes += (
             f"The newer prices hold {history} days before the update and the brain wants "
             f"{wanted}, so its new decisions may lack inputs.",
         )
     return trader
-
-
-def _first_day(stored: SavedRun) -> str:
-    return str(stored.document["market"]["first_day"])
-
-
-def _data_notes(
-    stored: SavedRun, panel: ContinuedPanel, market: Market, record: Record
-) -> list[str]:
-    """How the newer market differs from the run's, where that matters."""
-    saved, notes = stored.saved, []
-    rescaled, unmatched, gone = [], [], []
-    for ticker, factor in zip(saved.slot_tickers, saved.rescaling(record), strict=True):
-        if ticker not in market.column_of:
-            gone.append(ticker)
-        elif abs(factor - 1) > _NOTABLE_RESCALING:
-            rescaled.append(f"{ticker} (×{factor:.4g})")
-        elif (
-            np.isnan(factor)
-            and np.isfinite(panel.close[panel.cut :, panel.market.column_of[ticker]]).any()
-        ):
-            unmatched.append(ticker)
-    if rescaled:
-        notes.append(
-            f"The newer data rescales the past prices of {some(rescaled)}. These holdings kept "
-            f"their value of {saved.last_day}."
-        )
-    if unmatched:
-        notes.append(
-            f"The newer data lacks the run's last prices of {some(unmatched)}, so a rescaling of "
-            "them would be booked as a real move."
-        )
-    if gone:
-        notes.append(
-            f"The newer data lacks {some(gone)}, which the run held or had ordered. A holding "
-            "counts at its last price until it is written off."
-        )
-    if len(panel.market.tickers) > len(market.tickers):
-        notes.append("Tickers that the newer data lacks count as cash in the luck tests.")
-    if market.dates[0] > saved.calendar[0]:
-        notes.append(f"Luck and foresight are measured from {market.dates[0]}, as the prices are.")
-    return notes
 
 
 class Update(Result):
@@ -222,7 +183,7 @@ class Update(Result):
 
         priced = int(np.searchsorted(record.plan.rows, panel.first_priced))
         bodies = {STAGE: body_of(trader)} if trader else {}
-        start = stored.request["start"]
+        start = stored.text_or_none("request.start")
         super().__init__(record, strategy, start, end, trader, (), bodies, slice(priced, None))
         self.market, self._saved, self._coming = market, stored.saved, coming
         self._earlier = {

@@ -41,6 +41,7 @@ def test_no_built_in_brain_is_accused(market, brain):
     twins = found.twins.set_index("twin")["score_correlation"]
     if hasattr(found.result.trader.picker, "learn"):
         assert list(twins.index) == ["itself", "untrained", "frozen", "rewired", "random"]
+        assert "± nan" not in repr(found)
         assert twins["rewired"] < twins["itself"] == pytest.approx(1)
     else:
         assert list(twins.index) == ["itself", "random"][: 1 + (brain != "random")]

@@ -151,6 +151,49 @@ def test_given_targets_go_on_from_a_newer_file(market, weights, kind, cut):
     assert_same(ft.update(run(market.until(cut), weights), market), whole)
 
 
+def test_weights_under_published_rules_gain_only_the_day_on_which_they_stopped(market, weights):
+    def run(end):
+        return ft.backtest(market, end=end, weights=weights, rules="published", settings=NO_LUCK)
+
+    updated, whole = ft.update(run("2021-06-30")), run(None)
+    pd.testing.assert_frame_equal(updated.weeks, whole.weeks, rtol=1e-10)
+    assert {*updated.days["date"]} - {*whole.days["date"]} == {pd.Timestamp("2021-06-30")}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_rough_market_updated_at_any_days_is_one_run(seed):
+    draws = np.random.default_rng(seed)
+    rough = ft.Market.from_frames(**hand_made.rough_market(seed, 12, 200, yen=seed % 2))
+    options = {
+        "book.sides": ["timed", "both"],
+        "book.short": ["basket", "names"],
+        "fills.at": ["close", "next_open", "next_close"],
+        "ledger.lot": [0, 10],
+        "ledger.write_off_days": [5, 60],
+        "schedule.every": ["1", "3", "friday", "month_end"],
+    }
+    settings = {key: draws.choice(values).item() for key, values in options.items()}
+    settings |= NO_LUCK | {"costs.min_turnover": 0, "book.size": 3}
+    timer = {"market_brain": lambda week: week.date.day % 3 - 1}
+    choices = {"start": rough.dates[70], "brain": "reversal", "settings": settings, **timer}
+    first, second = rough.dates[np.sort(draws.integers(100, 199, 2))]
+    halfway = ft.update(ft.backtest(rough.until(first), **choices), rough.until(second), **timer)
+    assert_same(ft.update(halfway, rough, **timer), ft.backtest(rough, **choices))
+
+
+def test_a_run_that_began_from_a_checkpoint_goes_on_from_its_own_end(market, tmp_path):
+    earlier = ft.backtest(market, end="2020-12-31", settings=NO_LUCK).save(
+        tmp_path / "a", report=False
+    )
+
+    def run(prices):
+        return ft.backtest(
+            prices, start=START, checkpoint=earlier / "checkpoints/end", settings=NO_LUCK
+        )
+
+    assert_same(ft.update(run(market.until(MID_WEEK)), market), run(market))
+
+
 def test_newer_weights_never_rewrite_the_past(market, weights):
     june = ft.backtest(market.until("2021-06-30"), weights=weights[:"2021-06-18"], settings=NO_LUCK)
     updated = ft.update(june, market, weights=weights / 2)

@@ -16,7 +16,7 @@ _DIRECTIONS = {"long": "long", "short": "short", "both": "long and short"}
 def _listed(title: str, orders: "pd.DataFrame") -> list[str]:
     if orders.empty:
         return []
-    rows = [("Ticker", "Side", "Shares", "Price", "", "In USD")]
+    rows: list[tuple[str, ...]] = [("Ticker", "Side", "Shares", "Price", "", "In USD")]
     for order in orders.head(MOST_SHOWN).to_dict("records"):
         shares, price = order["shares"], order["price"]
         quoted = (number(shares, 0 if shares % 1 == 0 else 2), number(price), order["currency"])
