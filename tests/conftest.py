@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from flytrader.cli.app import main
+from flytrader.cli import app
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -25,7 +25,7 @@ def cli(capsys, tmp_path, monkeypatch):
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stopped:
-            main([str(argument) for argument in arguments])
+            app.run([str(argument) for argument in arguments])
         return stopped.value.code, *capsys.readouterr()
 
     return run

@@ -1,5 +1,7 @@
 """The `flytrader` command."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -13,6 +15,7 @@ from flytrader.core.errors import FlytraderError
 from flytrader.core.version import VERSION
 
 BAD_INPUT = 2
+_OBJECTS_PER_COLLECTION = 500_000
 
 
 def _show_version(asked: bool) -> None:
@@ -49,7 +52,15 @@ def build() -> typer.Typer:
     return app
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
+    # Imports make some 300,000 objects that all live to the end. Looking for garbage among them,
+    # on the way and again at exit, would be a third of a short command's time.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> None:
     try:
         with showing_progress():
             build()(arguments, prog_name="flytrader")

@@ -16,6 +16,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from flytrader.core.files import cache_folder, write_atomically
@@ -38,7 +39,9 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         return cache_folder() / "kernels" / self._sources / f"{self._name}-{variant}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's own cache loads the whole compiler here, SciPy included. Machine code needs only
+        # the runtime, which saves a quarter of a second on every start.
+        rtsys.initialize(context)
         try:
             stored = pickle.loads(self._path(signature, context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):

@@ -161,8 +161,8 @@ for symbol in ("1301.T", "130A.T"):
     yahoo.add(symbol, fakes.TOKYO)
 kill = getattr(signal, "SIGKILL", signal.SIGTERM)
 yahoo.faults["7203.T"] = (os.kill(os.getpid(), kill) for _ in [0])
-from flytrader.cli.app import main
-main(["fetch", "--out", sys.argv[2]])
+from flytrader.cli.app import run
+run(["fetch", "--out", sys.argv[2]])
 """
 
 
