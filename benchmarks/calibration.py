@@ -1,6 +1,6 @@
 """False alarms and power of the selection test, on markets of identical stocks.
 
-python benchmarks/calibration.py [--placebos 400] [--planted 100]
+python benchmarks/calibration.py [--placebos 400] [--planted 100] [--draws 2000]
 
 Market n has seed n, and so have its random pickers. The fly is that of seed 0 throughout.
 """
@@ -24,11 +24,10 @@ RANK_CORRELATION = 0.06
 TESTS = ("selection", "selection_matched", "timing")
 
 
-def p_values(market, seed, rules, **strategy):
+def p_values(market, seed, draws, rules, **strategy):
     record = ft.backtest(market, rules=rules, settings={"luck.draws": 0}, **strategy).record
     assert len(record.net) == WEEKS
-    settings = changed(record.settings, {"seed": seed, "luck.draws": 2000})
-    luck = luck_of(replace(record, settings=settings))
+    luck = luck_of(replace(record, settings=changed(record.settings, {"seed": seed})), draws=draws)
     return [luck.p(test) for test in TESTS]
 
 
@@ -41,7 +40,8 @@ def informed_scores(market, seed):
     known = normal_scores(np.ascontiguousarray(following))
     scores = 0 * following + share * known + math.sqrt(1 - share**2) * noise
     flat = (table.to_numpy().flatten() for table in (scores, following))
-    return scores, rank_correlations(*flat, np.arange(WEEKS + 1) * STOCKS).mean()
+    closed = scores.reindex(closes.index, method="ffill")  # a last decision ends the last week
+    return closed, rank_correlations(*flat, np.arange(WEEKS + 1) * STOCKS).mean()
 
 
 def counts(found):
@@ -58,6 +58,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--placebos", type=int, default=400)
     parser.add_argument("--planted", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=2000)
     asked = parser.parse_args()
     low, high = binom.interval(0.995, asked.placebos, 0.05)
     print(f"An exact test gives {low:.0f} to {high:.0f} false alarms, 199 times in 200.")
@@ -66,12 +67,12 @@ def main():
         for seed in range(asked.planted):
             market = exchangeable_market(seed, STOCKS, DAYS)
             scores, correlation = informed_scores(market, seed)
-            found.append(p_values(market, seed, rules, scores=scores))
+            found.append(p_values(market, seed, asked.draws, rules, scores=scores))
             correlations.append(correlation)
         if found:
             print(f"{rules}, rank correlation {np.mean(correlations):.4f}: {counts(found)}")
         found = [
-            p_values(exchangeable_market(seed, STOCKS, DAYS), seed, rules)
+            p_values(exchangeable_market(seed, STOCKS, DAYS), seed, asked.draws, rules)
             for seed in range(asked.placebos)
         ]
         if found:

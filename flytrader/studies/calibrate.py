@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from flytrader.brains.registry import BrainChoice, is_built_in
-from flytrader.core.configure import CostsChoice, Overrides, chosen_keys, configure
+from flytrader.core.configure import CostsChoice, Overrides, changed, chosen_keys, configure
 from flytrader.core.errors import SettingsError
 from flytrader.core.pool import ahead
 from flytrader.core.progress import task
@@ -30,12 +30,14 @@ from flytrader.reports.tables import brain_table
 from flytrader.reports.terminal.calibrate import calibration_text
 from flytrader.reports.verdict import SIGNIFICANT
 from flytrader.studies.backtest import run_backtest
+from flytrader.studies.luck import luck_of
 from flytrader.studies.strategy import InputChoices, Strategy
 from flytrader.studies.study import Study, provenance
 
 PLACEBOS, PLANTED, STRENGTHS = 100, 20, (0.01, 0.02, 0.04, 0.08)
-DRAWS = 200  # enough to tell on which side of 5% a p-value lies
+DRAWS = 100  # enough to tell on which side of 5% a p-value lies
 MOST_MARKETS = 100_000
+_KEPT = ("start", "end", "weeks", "annual_return")
 _MOST_CELLS_SIDE_BY_SIDE = 4_000_000  # larger copies run one at a time, each on all cores
 
 
@@ -97,7 +99,7 @@ def calibrate(
 
     There are `placebos` copies with nothing to find, and `planted` copies for each of the
     `strengths`: the correlation of `signal` (momentum or reversal) with next week's returns.
-    The other arguments are those of `backtest`, but `luck.draws` is 200 unless it is set.
+    The other arguments are those of `backtest`, but `luck.draws` is 100 unless it is set.
     """
     design = Design.of(placebos, planted, strengths, signal)
     chosen = settings_of(chosen_keys(settings, config=config, rules=rules, costs=costs, seed=seed))
@@ -120,16 +122,18 @@ def run_calibration(
     market: Market, strategy: Strategy, settings: Settings, design: Design, start: Any, end: Any
 ) -> "Calibration":
     """`calibrate`, for choices that are already checked."""
-    panel = panel_of(market, settings.rules)
+    panel, untested = panel_of(market, settings.rules), changed(settings, {"luck.draws": 0})
 
     def trial(which: tuple[float, int]) -> dict[str, Any]:
         strength, number = which
         signs = np.random.default_rng([settings.seed, number, *b"placebo"])
         copied = placebo_of(panel, signs, strength, design.signal)
-        result = run_backtest(copied, _unspoiled(strategy), settings, start, end)
+        result = run_backtest(copied, _unspoiled(strategy), untested, start, end)
         assert result.trader is not None
         rank_ic = brain_table(result.record, result.trader.untils)["rank_ic"].mean()
+        luck = luck_of(result.record, draws=settings.luck.draws, timing=not strength)
         figures = {name: result.summary[name] for name in _KEPT}
+        figures |= {name: luck.p(name.removeprefix("p_")) for name in calibration.TESTS.values()}
         return {"strength": strength, "number": number, **figures, "rank_ic": rank_ic}
 
     # A user's code may keep state or not be thread-safe.
@@ -148,9 +152,6 @@ def run_calibration(
             trials.append(figures)
             advance(1)
     return Calibration(market, strategy, settings, design, trials)
-
-
-_KEPT = ("start", "end", "weeks", "annual_return", "p_selection", "p_selection_matched", "p_timing")
 
 
 def _unspoiled(strategy: Strategy) -> Strategy:

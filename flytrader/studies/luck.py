@@ -114,12 +114,14 @@ class _Trial:
         return shifted
 
 
-def luck_of(record: Record, weeks: slice = slice(None)) -> Luck:
-    """Run the tests that apply to these weeks, with `luck.draws` draws each.
+def luck_of(
+    record: Record, weeks: slice = slice(None), draws: int | None = None, timing: bool = True
+) -> Luck:
+    """Run the tests that apply to these weeks, with `draws` each, or else `luck.draws`.
 
     Selection does not apply to equal weights in every stock, nor timing to a single direction.
     """
-    draws = record.settings.luck.draws
+    draws = record.settings.luck.draws if draws is None else draws
     if not draws or not len(record.net[weeks]):
         return Luck()
     trial = _Trial(record, weeks)
@@ -129,7 +131,7 @@ def luck_of(record: Record, weeks: slice = slice(None)) -> Luck:
         found["selection_matched"] = trial.picked_at_random(True, draws)
     directions = record.directions[trial.first : trial.stop]
     timed = record.books is not None and LONG in directions and SHORT in directions
-    if timed and len(directions) >= FEWEST_TIMED_WEEKS:
+    if timing and timed and len(directions) >= FEWEST_TIMED_WEEKS:
         found["timing"] = trial.shifted(directions, draws)
     return Luck(float(trial.mean_returns(trial.plan)[0]), found)
 
