@@ -10,6 +10,7 @@ from flytrader.reports.foresight import HONEST_LIMIT, STANDARD_ERRORS
 from flytrader.reports.html import units
 from flytrader.reports.html.blocks import (
     Axis,
+    Cell,
     Chart,
     Figures,
     Marker,
@@ -19,7 +20,7 @@ from flytrader.reports.html.blocks import (
     Table,
     Tile,
 )
-from flytrader.reports.html.parts import LIMITS, cut_note, dates_of, outcome, study_page
+from flytrader.reports.html.parts import LIMITS, cut_note, dates_of, has_text, outcome, study_page
 from flytrader.reports.html.units import CORRELATION, RATIO, in_words
 from flytrader.reports.run_folder import Run
 from flytrader.reports.twin_verdict import STANDARD_ERRORS as TWIN_ERRORS
@@ -51,7 +52,7 @@ def _foresight_chart(foresight: pd.DataFrame) -> Chart:
 
 def _cuts_table(cuts: pd.DataFrame) -> Table | None:
     shown = cuts.sort_values("identical", kind="stable").head(MOST_CUTS)
-    differs = bool(shown["first_difference"].fillna("").astype(bool).any())
+    differs = bool(has_text(shown["first_difference"]).any())
     columns = 4 + differs
     rows = [
         (
@@ -109,12 +110,15 @@ def _sections(run: Run) -> Iterator[Section]:
 
 def audit_page(run: Run) -> Page:
     document, summary = run.document, run.document["summary"]
-    tiles = [Tile("Looks ahead", outcome(not summary["looks_ahead"], ("Not found", "Yes", "")))]
+    tiles = []
     for place, horizon in enumerate(document["foresight"]):
         found = Figures(document).within("foresight").within(place)
         error = ["standard error ", found.cell("standard_error", units.Unit("{:.3f}".format))]
         label = f"Foresight, {_horizon(horizon['days'])}"
         tiles.append(Tile(label, found.cell("mean", CORRELATION), error))
+    if len(identical := run.tables["cuts"]["identical"].dropna()):
+        changed = Cell(str(len(identical) - identical.sum()), tone="" if identical.all() else "bad")
+        tiles.append(Tile("Reruns whose past changed", changed, [f"of {len(identical)}"]))
     page = study_page("Audit", document, _sections(run), tiles)
     notes = {
         "Does it look ahead?": summary["look_ahead"],

@@ -70,7 +70,7 @@ def _sections(run: Run) -> Iterator[Section]:
             ),
             measures_table(
                 "Trading and luck",
-                f"A p under {verdict.SIGNIFICANT} is hard for luck to explain, in a single try.",
+                f"In a single try, luck seldom gives a p-value under {verdict.SIGNIFICANT}.",
                 names[risk:],
                 summary,
             ),

@@ -19,7 +19,7 @@ from flytrader.reports.html.blocks import (
     Table,
 )
 from flytrader.reports.html.parts import LIMITS, MEASURES, dates_of, flattened, measures_table
-from flytrader.reports.html.returns import judged, value_axis
+from flytrader.reports.html.returns import growth_axis, judged
 from flytrader.reports.metrics import drawdowns
 from flytrader.reports.run_folder import Run
 
@@ -45,10 +45,10 @@ def _curve_charts(runs: Runs) -> list[Chart]:
     return [
         Chart(
             "Growth",
-            "Each run's equity after costs, as a multiple of its own starting capital.",
+            "Each run's equity after costs, from its own first day.",
             dates,
             series(growths),
-            value_axis("Growth", units.GROWTH, growths.to_numpy()),
+            growth_axis(growths.to_numpy()),
             height="tall",
             wide=True,
         ),
@@ -99,7 +99,7 @@ def _sections(runs: Runs) -> Iterator[Section]:
 
 
 def _limits(runs: Runs) -> list[str]:
-    limits = ["The best of several tries flatters. `flytrader sweep` corrects for that."]
+    limits = ["The best of several tries flatters. A sweep corrects for that."]
     if (
         len(
             {

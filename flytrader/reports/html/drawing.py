@@ -12,6 +12,7 @@ from flytrader.reports.html.scales import Scale, as_numbers, scale_of
 WIDTH, HEIGHT = 10_000, 1_000
 _MOST_READINGS = 600
 _BAR_FILL = 0.86
+_LETTERS_ON_A_PHONE = 55
 
 
 class Path(NamedTuple):
@@ -25,6 +26,7 @@ class Drawing(NamedTuple):
 
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
+    narrow_step: int  # a narrow chart keeps one x tick in this many
     markers: list[tuple[float, Marker]]
     paths: list[Path]
     readings: dict[str, Any]
@@ -82,8 +84,10 @@ def _canvas(chart: Chart) -> _Canvas:
     if marks & {"bars", "area"}:
         heights.append(0)
     dates = chart.x.dtype.kind == "M"
-    across = scale_of(chart.x_axis, along, 8, 0 if dates else 0.04, dates)
-    up = scale_of(chart.y_axis, heights, 4 if chart.height == "low" else 7, 0.05)
+    across = scale_of(chart.x_axis, along, 8, 0 if dates else 0.04, dates=dates)
+    up = scale_of(
+        chart.y_axis, heights, 5 if chart.height == "low" else 7, 0.05, grounded="bars" in marks
+    )
     return _Canvas(
         across, up, WIDTH * across.share(x), WIDTH * half_step / (across.high - across.low)
     )
@@ -125,4 +129,6 @@ def draw(chart: Chart) -> Drawing:
         for scale in scales.values()
     )
     markers = [(_percentages(scales[one.axis], one.at)[0], one) for one in chart.markers]
-    return Drawing(x_ticks, y_ticks, markers, paths, _readings(chart, canvas.across))
+    letters = len(x_ticks) * (2 + max((len(label) for _, label in x_ticks), default=0))
+    step = math.ceil(letters / _LETTERS_ON_A_PHONE) or 1
+    return Drawing(x_ticks, y_ticks, step, markers, paths, _readings(chart, canvas.across))

@@ -73,7 +73,7 @@ def exam_blocks(exams: pd.DataFrame) -> list[Chart | Table]:
 def preferences_table(preferences: pd.DataFrame) -> Table:
     slopes = preferences.set_index("input")
     slopes = slopes.sort_values(slopes.columns[-1], ascending=False, kind="stable")
-    cells = shaded(_PER_THOUSAND * slopes.to_numpy(np.float64), units.Unit("{:+.2f}".format))
+    cells = shaded(_PER_THOUSAND * slopes.to_numpy(np.float64), units.Unit("{:+z.2f}".format))
     return Table(
         "What it learned to like",
         "How the score moves as one input rises, in thousandths, after each stage. Blue inputs "

@@ -28,6 +28,7 @@ MEASURES = {
     "mean_half_spread": ("Mean half spread", units.SMALL_SHARE),
     "weeks": ("Decisions", units.COUNT),
     "p_selection": ("p, picks", units.PROBABILITY),
+    "p_selection_matched": ("p, picks against matched", units.PROBABILITY),
     "p_timing": ("p, timing", units.PROBABILITY),
     "p_excess": ("p, beats benchmark", units.PROBABILITY),
 }
@@ -47,6 +48,11 @@ def measures_table(
 
 def dates_of(table: pd.DataFrame) -> Array:
     return table["date"].to_numpy().astype("datetime64[D]")
+
+
+def has_text(column: pd.Series) -> pd.Series:
+    """An empty cell is "" in memory, but may be NaN when it is read back."""
+    return column.notna() & (column != "")
 
 
 def outcome(held: Any, words: tuple[str, str, str]) -> Cell:

@@ -20,9 +20,11 @@ from flytrader.reports.html.blocks import (
     Tile,
 )
 from flytrader.reports.html.parts import dates_of, outcome, study_page
-from flytrader.reports.html.returns import value_axis
+from flytrader.reports.html.returns import growth_axis
 from flytrader.reports.html.skill import histogram
 from flytrader.reports.run_folder import Run
+
+_ROUND_OFF = 1e-9
 
 
 def _checked(check: Mapping[str, Any], side: str) -> str:
@@ -44,32 +46,34 @@ def checks_table(checks: Sequence[Mapping[str, Any]], caption: str) -> Table | N
         for check in checks
     ]
     head = ("Check", "Result", "On record", "Now", "Rule")
-    return Table("Checks", caption, head, rows, text_columns=5, wide=True) if rows else None
+    return (
+        Table("The record and this run", caption, head, rows, text_columns=5, wide=True)
+        if rows
+        else None
+    )
 
 
 def _compared_charts(compared: pd.DataFrame) -> list[Chart]:
     dates, found, expected = dates_of(compared), compared["net"], compared["expected_net"]
     own, other = ((1 + net).cumprod().to_numpy() for net in (found, expected))
-    return [
-        Chart(
-            "The replay beside the record",
-            "Net returns compounded to the end of each decision's week. If the two agree, one "
-            "line hides the other.",
-            dates,
-            [Series("Replay", own), Series("Record", other, colour="second")],
-            value_axis("Growth", units.GROWTH, np.concatenate(([1], own, other))),
-            wide=True,
-        ),
-        Chart(
-            "Difference, week by week",
-            "The replay's net return less the record's. An exact replay leaves this empty.",
-            dates,
-            [Series("Difference", (found - expected).round(9), "bars")],
-            Axis("Return", units.SMALL_SHARE),
-            height="low",
-            wide=True,
-        ),
-    ]
+    growth = Chart(
+        "The replay beside the record",
+        "Net returns, compounded. Where the two agree, one line hides the other.",
+        dates,
+        [Series("Replay", own), Series("Record", other, colour="second")],
+        growth_axis(np.concatenate(([1], own, other))),
+        wide=True,
+    )
+    difference = Chart(
+        "Difference",
+        "The replay's net return less the record's, for each decision.",
+        dates,
+        [Series("Difference", found - expected, "bars")],
+        Axis("Return", units.SMALL_SHARE),
+        height="low",
+        wide=True,
+    )
+    return [growth, difference] if (found - expected).abs().max() > _ROUND_OFF else [growth]
 
 
 def _replications_chart(replications: pd.DataFrame, published: float | None) -> Chart:
@@ -79,7 +83,7 @@ def _replications_chart(replications: pd.DataFrame, published: float | None) -> 
         title="Other seeds",
         caption="The same method on the same prices, with other wiring and other draws.",
         x_axis=Axis("Annual return after costs", units.RETURN),
-        y_axis=Axis("Seeds", units.COUNT),
+        counted="Seeds",
         markers=[] if published is None else [Marker("x", published, label, "main")],
     )
 
@@ -98,12 +102,14 @@ def _sections(run: Run) -> Iterator[Section]:
 def replay_page(run: Run) -> Page:
     held = [check["held"] for check in run.document["checks"]]
     tiles = [
-        Tile(
-            "Reproduces", outcome(run.document["summary"]["reproduces"], ("Yes", "No", "Unknown"))
-        ),
-        Tile("Checks that held", Cell(str(held.count(True)))),
-        Tile("Failed", Cell(str(held.count(False)))),
-        Tile("Could not run", Cell(str(held.count(None)))),
+        Tile(label, Cell(str(count := held.count(state)), tone=tone if count else ""))
+        for state, label, tone in (
+            (True, "Checks that held", "good"),
+            (False, "Failed", "bad"),
+            (None, "Could not run", ""),
+        )
     ]
     page = study_page("Replay", run.document, _sections(run), tiles)
-    return replace(page, title=f"Compared with {run.document['summary']['compared_with']}")
+    record = f"compared with {run.document['summary']['compared_with']}"
+    title = f"Replay on {page.title}" if "market" in run.document else page.title
+    return replace(page, title=title, facts=[record, *page.facts])

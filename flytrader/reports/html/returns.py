@@ -31,9 +31,13 @@ def period_of(summary: Mapping[str, Any]) -> str:
     )
 
 
-def value_axis(label: str, unit: units.Unit, curves: Array) -> Axis:
+def _value_axis(label: str, unit: units.Unit, curves: Array) -> Axis:
     log = bool(0 < _LOG_BEYOND * np.nanmin(curves) < np.nanmax(curves))
     return Axis(label + ", log scale" * log, unit, log)
+
+
+def growth_axis(curves: Array) -> Axis:
+    return _value_axis("Multiple of the starting capital", units.GROWTH, curves)
 
 
 def _short_spans(weeks: pd.DataFrame, last_day: np.datetime64) -> list[tuple[Any, Any]]:
@@ -62,7 +66,7 @@ def equity_charts(run: Run) -> list[Chart]:
             f"What {units.DOLLARS(summary['capital'])} became after all costs, beside the same "
             "sum left in the benchmark.",
             series=[Series("Strategy", equity), Series(name, benchmark, colour="plain")],
-            y_axis=value_axis("USD", units.DOLLARS, np.append(equity, benchmark)),
+            y_axis=_value_axis("USD", units.DOLLARS, np.append(equity, benchmark)),
             span_name=f"Short {period_of(summary)}s",
             height="tall",
             **shared,

@@ -12,6 +12,7 @@ from flytrader.reports.html.blocks import Axis
 
 _MOST_DATES = 12
 _MOST_NAMES = 12
+_WIDEST_RATIO = 1e300
 # NumPy's unit, how many of them, and how a tick is written.
 _DATE_STEPS = (
     *(("D", days, "%d %b") for days in (1, 2, 7)),
@@ -73,7 +74,13 @@ def _date_ticks(low: float, high: float) -> dict[float, str]:
 
 
 def scale_of(
-    axis: Axis, values: Iterable[Any], most_ticks: int, margin: float, dates: bool = False
+    axis: Axis,
+    values: Iterable[Any],
+    most_ticks: int,
+    margin: float,
+    *,
+    dates: bool = False,
+    grounded: bool = False,
 ) -> Scale:
     """A scale that holds all of `values`, with `margin` of its length to spare at each end."""
     if axis.names:
@@ -82,8 +89,8 @@ def scale_of(
     numbers = np.concatenate([as_numbers(some) for some in (*values, axis.includes)])
     numbers = numbers[np.isfinite(numbers)]
     low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 1.0)
-    if axis.log and 0 < 2 * low < high:
-        spare = (high / low) ** margin
+    if axis.log and 0 < 2 * low < high < _WIDEST_RATIO * low:
+        spare = min((high / low) ** margin, 2)
         low, high = low / spare, high * spare
         ticks = _round_multiples(low, high, most_ticks + 1)
         return Scale(low, high, {tick: axis.unit.tick(tick) for tick in ticks}, log=True)
@@ -91,7 +98,8 @@ def scale_of(
         spare = 1.0 if dates else abs(high) / 10 if abs(high) > 1e-9 else 0.01
         low, high = low - spare, high + spare
     spare = margin * (high - low)
-    low, high = low - spare, high + spare
+    # Bars stand on the axis, but dots at zero need room.
+    low, high = 0.0 if grounded and low == 0 else low - spare, high + spare
     if dates:
         return Scale(low, high, _date_ticks(low, high))
     whole = high - low > 1 and bool((numbers == numbers.round()).all())

@@ -15,7 +15,10 @@ def school_page(run: Run) -> Page:
         Tile(
             f"{in_words(exam['world'])} world",
             summary.cell(exam["world"], CORRELATION),
-            [outcome(exam["passed"], ("pass", "fail", "")), f"; oracle {exam['oracle_ic']:+.3f}"],
+            [
+                outcome(exam["passed"], ("pass", "fail", "")),
+                f"; oracle {CORRELATION(exam['oracle_ic'])}",
+            ],
         )
         for exam in finals.to_dict("records")
     ]

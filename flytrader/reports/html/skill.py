@@ -14,9 +14,10 @@ from flytrader.reports.verdict import p_value
 
 SMOOTHING = 26
 _BINS = 40
+_ROOM_FOR_A_LABEL = 1.08
 
 
-def histogram(draws: Mapping[str, Any], **described: Any) -> Chart:
+def histogram(draws: Mapping[str, Any], counted: str, **described: Any) -> Chart:
     """The first set of draws as bars, and any other as an outline."""
     known = {name: np.asarray(values)[np.isfinite(values)] for name, values in draws.items()}
     pooled = np.concatenate(list(known.values()))
@@ -26,7 +27,9 @@ def histogram(draws: Mapping[str, Any], **described: Any) -> Chart:
     (first, bars), *others = ((name, np.histogram(one, edges)[0]) for name, one in known.items())
     outlines = [Series(name, counts, "steps", "plain") for name, counts in others]
     series = [*outlines, Series(first, bars, "bars", "faint")]
-    return Chart(x=(edges[1:] + edges[:-1]) / 2, series=series, **described)
+    tallest = max(np.max(one.values) for one in series)
+    y_axis = Axis(counted, units.COUNT, includes=[np.ceil(_ROOM_FOR_A_LABEL * tallest)])
+    return Chart(x=(edges[1:] + edges[:-1]) / 2, series=series, y_axis=y_axis, **described)
 
 
 def luck_charts(document: Mapping[str, Any], luck: pd.DataFrame) -> list[Chart]:
@@ -54,7 +57,7 @@ def luck_charts(document: Mapping[str, Any], luck: pd.DataFrame) -> list[Chart]:
                 title=title,
                 caption=caption,
                 x_axis=Axis(f"Mean return a {period}, after costs", units.SMALL_RETURN),
-                y_axis=Axis("Draws", units.COUNT),
+                counted="Draws",
                 markers=[Marker("x", observed, label, "main")],
             )
             charts.append(chart)

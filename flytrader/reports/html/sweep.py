@@ -18,7 +18,7 @@ from flytrader.reports.html.blocks import (
     Table,
     Tile,
 )
-from flytrader.reports.html.parts import cut_note, shaded, study_page
+from flytrader.reports.html.parts import cut_note, has_text, shaded, study_page
 from flytrader.reports.html.units import COUNT, GENERAL, RETURN, as_text
 from flytrader.reports.run_folder import Run
 
@@ -162,7 +162,7 @@ def _failures_table(failed: pd.DataFrame, varied: list[str]) -> Table | None:
 
 def _sections(run: Run) -> Iterator[Section]:
     document, cells, varied = run.document, run.tables["cells"], run.document["varied"]
-    failed = cells["error"].fillna("").astype(bool)
+    failed = has_text(cells["error"])
     if not failed.all():
         cost, capital = document["cost_curve"], document["capital_curve"]
         yield Section("Costs", [cost and _cost_chart(cost), capital and _capital_chart(capital)])

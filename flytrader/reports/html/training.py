@@ -6,15 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from flytrader.reports.html import units
 from flytrader.reports.html.backtest import backtest_page
 from flytrader.reports.html.blocks import Chart, Figures, Marker, Page, Section, Series, Table
 from flytrader.reports.html.parts import dates_of, measures_table
 from flytrader.reports.html.replay import checks_table
-from flytrader.reports.html.returns import value_axis
+from flytrader.reports.html.returns import growth_axis
 from flytrader.reports.html.units import PROBABILITY, RATIO, RETURN, Unit, in_words
 from flytrader.reports.run_folder import Run
-from flytrader.reports.terminal.train import _TESTS as CLAIMS
+from flytrader.reports.terminal.train import CLAIMS
 
 _BY_STAGE = (
     "annual_return",
@@ -37,7 +36,7 @@ def _growth_chart(run: Run) -> Chart:
         "Only the test is blind: the stages before it shaped the brain.",
         dates,
         [Series("Strategy", own), Series(run.document["benchmark"], other, colour="plain")],
-        value_axis("Growth", units.GROWTH, np.append(own, other)),
+        growth_axis(np.append(own, other)),
         markers=[Marker("x", np.datetime64(s["start"]), in_words(n)) for n, s in stages.items()],
         wide=True,
     )
