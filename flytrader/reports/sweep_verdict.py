@@ -1,0 +1,126 @@
+"""A sweep's findings in plain sentences."""
+
+from collections.abc import Mapping, Sequence
+from statistics import median
+from typing import Any
+
+from flytrader.reports.verdict import SIGNIFICANT, dollars, leak_warning, number, percent
+
+Row = Mapping[str, Any]
+
+_MULTIPLES = ("costs.spread_scale", "costs.impact_scale")
+_SPREAD_NAMES = {"seed": "seeds", "schedule.offset": "starting days"}
+_TESTS = {
+    "p_selection": "random pickers",
+    "p_timing": "shifted timing",
+    "p_excess": "the benchmark",
+}
+
+
+def value_text(key: str, value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return dollars(value) if key == "ledger.capital" else f"{value:.6g}"
+
+
+def described(row: Row, keys: Sequence[str]) -> str:
+    return ", ".join(f"{key}={value_text(key, row[key])}" for key in keys)
+
+
+def changes(row: Row, centre: Row, varied: Sequence[str]) -> str:
+    return described(row, [key for key in varied if row[key] != centre[key]])
+
+
+def sweep_leak_warning(rows: Sequence[Row]) -> str | None:
+    suspects = [row for row in rows if row["suspected_leak"]]
+    if not suspects:
+        return None
+    return f"{leak_warning(suspects[0])} It concerns {len(suspects):,} of {len(rows):,} cells."
+
+
+def headline(rows: Sequence[Row]) -> str:
+    known = [row for row in rows if row["annual_return"] is not None]
+    if not known:
+        return "No cell ran long enough to have an annual return."
+    returns = [row["annual_return"] for row in known]
+    hurdles = [row["benchmark_annual_return"] for row in known]
+    ahead = sum(b is not None and a > b for a, b in zip(returns, hurdles, strict=True))
+    if len(rows) == 1:
+        return f"The one cell returned {percent(returns[0])} a year after costs."
+    return (
+        f"The cells returned {_range(returns)} a year after costs, with a median of "
+        f"{percent(median(returns))}; {ahead:,} of {len(known):,} were ahead of the benchmark."
+    )
+
+
+def details(
+    rows: Sequence[Row], varied: Sequence[str], curves: Mapping[str, Any], centre: Row
+) -> list[str]:
+    sentences = [_break_even(curve) for curve in curves["cost_curves"]]
+    if curve := curves["capital_curve"]:
+        sentences.append(_capacity(curve["capitals"], curve["annual_returns"]))
+    sentences += [_spread(key, each["annual_returns"]) for key, each in curves["spreads"].items()]
+    if sentences and len(varied) > 1:
+        sentences.append(f"Each of these changes one setting of {described(centre, varied)}.")
+    return sentences + _corrections(rows, varied)
+
+
+def _range(returns: Sequence[float]) -> str:
+    return f"from {percent(min(returns))} to {percent(max(returns))}"
+
+
+def _charge(key: str, value: float) -> str:
+    if key == "costs.min_commission":
+        return f"${value:,.2f}"
+    return f"{value:.3g}×" if key in _MULTIPLES else f"{100 * value:.3g}%"
+
+
+def _break_even(curve: Mapping[str, Any]) -> str:
+    key, costs, cheapest = curve["setting"], curve["values"], curve["annual_returns"][0]
+
+    def against(name: str, even: float | None, hurdle: float) -> str:
+        if even is not None:
+            return f"breaks even with {name} at about {_charge(key, even)}"
+        if cheapest < hurdle:
+            return f"trails {name} even at {_charge(key, costs[0])}"
+        return f"still beats {name} at {_charge(key, costs[-1])}"
+
+    cash = against("cash", curve["break_even_cash"], 0.0)
+    other = against(
+        "the benchmark", curve["break_even_benchmark"], curve["benchmark_annual_return"]
+    )
+    return f"Break-even {key}: it {cash}, and {other}."
+
+
+def _capacity(capitals: Sequence[float], returns: Sequence[float]) -> str:
+    shown = sorted({0, returns.index(max(returns)), len(returns) - 1})
+    steps = ", ".join(f"{percent(returns[at])} on {dollars(capitals[at])}" for at in shown)
+    return f"Return against capital: {steps}."
+
+
+def _spread(key: str, returns: Sequence[float]) -> str:
+    across = f"Across {len(returns):,} {_SPREAD_NAMES[key]}"
+    if min(returns) == max(returns):
+        return f"{across} the return is the same: {percent(returns[0])} a year."
+    return f"{across} it returned {_range(returns)} a year (median {percent(median(returns))})."
+
+
+def _corrections(rows: Sequence[Row], varied: Sequence[str]) -> list[str]:
+    trials, counts, sentences = f"{len(rows):,} trial{'s' * (len(rows) > 1)}", [], []
+    for test, rival in _TESTS.items():
+        if known := [row for row in rows if row[test] is not None]:
+            raw, corrected = (
+                sum(row[name] < SIGNIFICANT for row in known) for name in (test, f"{test}_holm")
+            )
+            counts.append(f"{corrected:,} beat {rival} ({raw:,} uncorrected)")
+    if counts:
+        sentences.append(f"After Holm's correction for {trials}, at 5%: {'; '.join(counts)}.")
+    if rated := [row for row in rows if None not in (row["sharpe"], row["deflated_sharpe"])]:
+        best = max(rated, key=lambda row: row["sharpe"])
+        sure = best["deflated_sharpe"] > 1 - SIGNIFICANT
+        sentences.append(
+            f"The best Sharpe ratio is {number(best['sharpe'])} ({described(best, varied)}). Its "
+            f"deflated Sharpe ratio is {number(best['deflated_sharpe'])}: the best of {trials} "
+            f"without skill {'would seldom' if sure else 'could'} do as well."
+        )
+    return sentences

@@ -1,0 +1,1 @@
+"""The parts of a sweep: its grid, its cells, and the places where they run."""

@@ -1,0 +1,118 @@
+"""One cell of a sweep: what it asks for, how it runs, and what is kept of it."""
+
+import copy
+import threading
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Dates, Floats
+from flytrader.core.errors import FlytraderError
+from flytrader.core.settings import Settings
+from flytrader.data.market import Market
+from flytrader.engine.loop import Trader
+from flytrader.reports.performance import curve_of
+from flytrader.studies.backtest import run_backtest
+from flytrader.studies.strategy import Strategy
+
+
+class Subject(NamedTuple):
+    market: Market
+    strategy: Strategy
+
+
+class Cell(NamedTuple):
+    """Cells of one `family` share inputs, codes and school. Only some are `explained`."""
+
+    number: int
+    subject: int
+    family: int
+    start: str | None
+    end: str | None
+    explained: bool
+
+
+class Outcome(NamedTuple):
+    """A finished cell: daily equity, weekly returns and, if it is explained, its limits."""
+
+    number: int
+    summary: dict[str, Any]
+    limits: list[str]
+    dates: Dates
+    equity: Floats
+    net: Floats
+    error: str | None = None
+
+    @staticmethod
+    def failed(number: int, error: BaseException | str) -> "Outcome":
+        worded = isinstance(error, FlytraderError | str)
+        text = str(error) if worded else f"{type(error).__name__}: {error}"
+        return Outcome(number, {}, [], np.empty(0, "datetime64[D]"), np.empty(0), np.empty(0), text)
+
+
+class _Last(NamedTuple):
+    """What a thread's last cell left in the memos."""
+
+    family: int
+    market: Market
+    timeline: Timeline | None
+    codes: Hashable
+
+
+class Work:
+    """All that a worker needs, so that a task is only the numbers of its cells."""
+
+    def __init__(
+        self, subjects: list[Subject], cells: list[Cell], settings: list[Settings]
+    ) -> None:
+        self.subjects, self.cells, self.settings = subjects, cells, settings
+        self._last: dict[int, _Last] = {}
+
+    def families(self, numbers: Iterable[int]) -> list[list[int]]:
+        """These cells by family, with those that share the most next to each other."""
+        found: dict[int, list[int]] = {}
+        for number in numbers:
+            found.setdefault(self.cells[number].family, []).append(number)
+        return [found[family] for family in sorted(found)]
+
+    def run(self, number: int) -> Outcome:
+        """Any failure is the cell's outcome, so that it loses no other."""
+        try:
+            return self._backtest(self.cells[number])
+        except (Exception, SystemExit) as error:
+            return Outcome.failed(number, error)
+
+    def _backtest(self, cell: Cell) -> Outcome:
+        market, strategy = self.subjects[cell.subject]
+        last = self._last.pop(threading.get_ident(), None)
+        if last is not None and last.market is not market:
+            last.market.memo.clear()
+        elif last is not None and last.timeline is not None and last.family != cell.family:
+            last.timeline.memo.forget(last.codes)
+
+        settings = self.settings[cell.number]
+        result = run_backtest(market, unused(strategy), settings, cell.start, cell.end)
+        record = result.record
+        if last is not None and last.timeline is not None and last.timeline is not record.timeline:
+            last.timeline.memo.clear()
+        codes = _codes_key(result.trader)
+        self._last[threading.get_ident()] = _Last(cell.family, market, record.timeline, codes)
+        curve, limits = curve_of(record), result.limits if cell.explained else []
+        dates = record.panel.dates[curve.rows]
+        return Outcome(cell.number, result.summary, limits, dates, curve.equity, record.net)
+
+
+def unused(strategy: Strategy) -> Strategy:
+    """The strategy with copies of the user's objects, so that no cell teaches another."""
+    if isinstance(strategy.brain, str) and isinstance(strategy.market_brain, str):
+        return strategy
+    brain, market_brain = copy.deepcopy((strategy.brain, strategy.market_brain))
+    return replace(strategy, brain=brain, market_brain=market_brain)
+
+
+def _codes_key(trader: Trader | None) -> Hashable:
+    body = getattr(trader and trader.picker, "body", None)
+    return body and (body.name, body.encoder.key)

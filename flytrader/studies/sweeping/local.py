@@ -1,0 +1,160 @@
+"""Runs cells on this machine's cores.
+
+The calling thread starts at once. Once enough work is left to repay their start-up, worker
+processes join it: a brain's weekly Python holds the GIL, so threads alone would not scale.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from flytrader.brains.fly.ahead import KEPT_BYTES
+from flytrader.core.errors import FlytraderError
+from flytrader.core.memo import Memo
+from flytrader.core.pool import ahead, thread_count
+from flytrader.studies.sweeping.backlog import START_UP_SECONDS, Backlog, Lane
+from flytrader.studies.sweeping.cells import Outcome, Work
+from flytrader.studies.sweeping.parcel import packed
+
+_TABLES_PER_RUN = 15  # of days by stocks: a market's own, and those worked out from them
+_GLANCE = 0.05  # seconds between a waiting thread's looks at the backlog
+_WORKER = (
+    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
+    "from flytrader.studies.sweeping.worker import serve; serve()"
+)
+
+Finish = Callable[[Outcome], None]
+
+
+def run_locally(work: Work, numbers: list[int], finish: Finish) -> None:
+    families = work.families(numbers)
+    if all(_compiled_throughout(work, number) for number in numbers):
+        for outcome in ahead(work.run, [number for family in families for number in family]):
+            finish(outcome)
+        return
+    backlog = Backlog(families)
+    crew, lane = _Crew(work, backlog, finish), backlog.lane()
+    try:
+        crew.start(min(thread_count(), len(numbers), _fitting_in_memory(work)) - 1)
+        while backlog:
+            if (number := backlog.take(lane)) is None:
+                time.sleep(_GLANCE)
+            else:
+                finish(work.run(number))
+        crew.wait()
+    finally:
+        crew.dismiss()
+
+
+def _compiled_throughout(work: Work, number: int) -> bool:
+    """Given weights without luck tests take milliseconds, mostly without the GIL."""
+    strategy = work.subjects[work.cells[number].subject].strategy
+    return strategy.weights is not None and not work.settings[number].luck.draws
+
+
+def _fitting_in_memory(work: Work) -> int:
+    """How many processes fit in half of the machine's memory."""
+    if not hasattr(os, "sysconf"):
+        return thread_count()
+    largest = max(subject.market.close.nbytes for subject in work.subjects)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return memory // 2 // (KEPT_BYTES + _TABLES_PER_RUN * largest)
+
+
+class _Crew:
+    """Worker processes, each served by a thread.
+
+    They are plain subprocesses: multiprocessing would run the user's script again in each.
+    """
+
+    def __init__(self, work: Work, backlog: Backlog, finish: Finish) -> None:
+        self._backlog, self._finish = backlog, finish
+        self._parcel = partial(Memo().keep, "parcel", lambda: packed(work))
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._busy: list[threading.Thread] = []
+        self._closed = threading.Event()
+        self._lock = threading.Lock()
+
+    def start(self, workers: int) -> None:
+        for place in range(1, workers + 1):
+            threading.Thread(target=self._manage, args=(place,), daemon=True).start()
+
+    def wait(self) -> None:
+        """Let the workers finish the cells that they are running."""
+        with self._lock:
+            self._closed.set()
+        for thread in self._busy:
+            thread.join()
+
+    def dismiss(self) -> None:
+        with self._lock:
+            self._closed.set()
+        for process in self._processes:
+            process.kill()
+        self.wait()
+
+    def _manage(self, place: int) -> None:
+        while not self._closed.wait(_GLANCE):
+            if self._backlog.seconds_left > place * START_UP_SECONDS:
+                # If a worker cannot be had, the calling thread does its share.
+                with suppress(FlytraderError, OSError, EOFError, pickle.UnpicklingError):
+                    self._employ()
+                return
+
+    def _employ(self) -> None:
+        parcel = self._parcel()
+        with self._lock:
+            if self._closed.is_set():
+                return
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _WORKER],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"FLYTRADER_THREADS": "2"},
+                start_new_session=True,  # Ctrl-C is ours to handle
+            )
+            self._processes.append(process)
+        with process:
+            _send(process, sys.path)
+            _ask(process, parcel)
+            with self._lock:
+                self._busy.append(threading.current_thread())
+            lane = self._backlog.lane()
+            try:
+                self._feed(process, lane)
+            finally:
+                self._backlog.give_back(lane)
+                process.kill()
+
+    def _feed(self, process: "subprocess.Popen[bytes]", lane: Lane) -> None:
+        while not self._closed.is_set():
+            if (number := self._backlog.take(lane)) is None:
+                self._closed.wait(_GLANCE)
+                continue
+            try:
+                outcome = _ask(process, number)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                process.kill()
+                why = f"Its worker process died with status {process.wait()}."
+                self._finish(Outcome.failed(number, why))
+                return
+            self._finish(outcome)
+
+
+def _send(process: "subprocess.Popen[bytes]", message: object) -> None:
+    assert process.stdin is not None
+    pickle.dump(message, process.stdin)
+    process.stdin.flush()
+
+
+def _ask(process: "subprocess.Popen[bytes]", message: object) -> Any:
+    assert process.stdout is not None
+    _send(process, message)
+    return pickle.load(process.stdout)

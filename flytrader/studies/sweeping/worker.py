@@ -1,0 +1,42 @@
+"""A local worker process: it reads the work, then cell numbers, and answers with outcomes."""
+
+import os
+import pickle
+import sys
+import threading
+from queue import SimpleQueue
+from typing import BinaryIO
+
+from flytrader.studies.sweeping.parcel import Unpacked
+
+
+def serve() -> None:
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a brain prints is no answer
+    sys.stdout = sys.stderr
+    try:
+        work = Unpacked(pickle.load(sys.stdin.buffer))
+    except Exception:
+        return  # the sweep goes on without this worker
+    numbers: SimpleQueue[int] = SimpleQueue()
+    threading.Thread(target=_listen, args=(numbers,), daemon=True).start()
+    _answer(answers, "ready")
+    while True:
+        _answer(answers, work.run(numbers.get()))
+
+
+def _listen(numbers: SimpleQueue[int]) -> None:
+    """The pipe closes when the sweep is killed, and no cell is worth finishing then."""
+    try:
+        while True:
+            numbers.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _answer(answers: BinaryIO, message: object) -> None:
+    try:
+        pickle.dump(message, answers)
+        answers.flush()
+    except OSError:
+        os._exit(0)
