@@ -50,7 +50,7 @@ class Weeks(NamedTuple):
         )
 
     def pick(self, which: Array) -> "Weeks":
-        return Weeks(*(column[which] for column in self))
+        return Weeks(self.dates[which], self.directions[which], self.net[which])
 
 
 def _on_shared_dates(expected: Weeks, found: Weeks) -> tuple[Weeks, Weeks]:

@@ -30,6 +30,12 @@ class Span(NamedTuple):
     first: np.datetime64
     last: np.datetime64
 
+    @staticmethod
+    def published(stage: str) -> "Span":
+        """By the calendar, whether or not those are trading days."""
+        first, last = PUBLISHED_DATES[stage]
+        return Span(np.datetime64(first), np.datetime64(last))
+
     def __str__(self) -> str:
         return f"{self.first}:{self.last}"
 
@@ -64,9 +70,9 @@ def spans_of(panel: Panel, settings: Settings, asked: StageDates, history: int) 
     dates = panel.dates
     ready = max(history, first_valued_row(panel))
     spans = {}
-    for stage, default in PUBLISHED_DATES.items():
+    for stage in PUBLISHED_DATES:
         if (given := asked.get(stage)) is None:
-            first, last = Span(*map(np.datetime64, default)).rows(panel)
+            first, last = Span.published(stage).rows(panel)
             first = max(first, ready if settings.rules.continuous_stages else 0)
         else:
             start, end = given.split(":")

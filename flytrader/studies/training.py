@@ -92,7 +92,7 @@ class Training(Study):
             for name, stage in course.stages.items()
         }
         self.evidence = evidence_of(self.exams, self._blind_test())
-        self.summary = self.stages[last] | {
+        self.summary: dict[str, Any] = self.stages[last] | {
             "stage": last,
             "short_threshold": threshold.chosen,
             "reproduces_published_result": self.evidence.reproduces,

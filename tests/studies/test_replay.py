@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import flytrader as ft
+from flytrader.reports.run_folder import read_run
 from flytrader.studies import graduates, strategy
 from tests.studies.small_study import FIXED, SMALL, market, saved, sets, with_one_price_edited
 
@@ -85,7 +86,7 @@ def test_changed_settings_and_versions_are_named(copied):
 
 
 def test_one_bit_of_a_stored_table_is_enough(copied):
-    weeks = pd.read_csv(copied / "weeks.csv", float_precision="round_trip")
+    weeks = read_run(copied).tables["weeks"].astype({"date": str})
     weeks.to_csv(copied / "weeks.csv", index=False, lineterminator="\r\n")
     assert ft.replay(copied)
     weeks.loc[7, "net"] = np.nextafter(weeks.loc[7, "net"], 1)
@@ -135,7 +136,8 @@ def test_a_run_from_a_checkpoint_replays_without_the_original(prices, tmp_path):
 @pytest.mark.parametrize("rules", ["published", "realistic"])
 def test_an_updated_run_replays_as_one(tmp_path, rules):
     earlier = market().until("2024-06-12")
-    begun = ft.backtest(earlier, start="2024-01-01", rules=rules, settings=FIXED)
+    causal = FIXED | {"rules.raw_turnover": True, "rules.dated_spreads": True}
+    begun = ft.backtest(earlier, start="2024-01-01", rules=rules, settings=causal)
     updated = ft.update(begun, market()).save(tmp_path / "updated", report=False)
     assert failed(ft.replay(updated, market())) == []
 

@@ -7,7 +7,7 @@ from flytrader.reports import verdict
 from flytrader.reports.terminal.layout import bullets, hanging, page, table
 from flytrader.reports.verdict import number, percent
 
-_TESTS = {
+CLAIMS = {
     "excess": "Beats the benchmark",
     "selection": "Picks beat random pickers",
     "selection_matched": "Picks beat matched pickers",
@@ -75,7 +75,7 @@ def _ablations(ablations: Mapping[str, Mapping[str, float | None]]) -> list[str]
 
 def _holm(tests: Mapping[str, Mapping[str, float]]) -> list[str]:
     rows = [
-        (_TESTS[name], number(test["p"], 3), number(test["p_holm"], 3))
+        (CLAIMS[name], number(test["p"], 3), number(test["p_holm"], 3))
         for name, test in tests.items()
     ]
     left = sum(test["p_holm"] < verdict.SIGNIFICANT for test in tests.values())

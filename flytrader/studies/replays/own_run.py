@@ -212,7 +212,8 @@ def _unchanged(changes: Mapping[str, str | None], stored: StoredRun) -> list[str
         )
     if "coming" in stored.document:
         sentences.append(
-            "This run was updated, and an update keeps its past. It replays only if the newer "
-            "data left the older days as they were."
+            "This run was updated, and an update keeps its past. It replays as one run only if "
+            "the newer data left the older days as they were. Under the published rules it seldom "
+            "does, since they take turnover's exchange rate and the spreads from the data's end."
         )
     return sentences

@@ -35,12 +35,12 @@ def replay_published(request: Request) -> Replay:
     market = request.loaded_market() if given or request.seeds else None
     pupil = Pupil.of(Strategy(), settings, retrain=True)
     record, published = figures.tokyo_weeks(), figures.tokyo_table()["cagr_usd"]
-    blind_test, returns, details, tables, limits = None, [], [], {}, ()
+    blind_test, returns, details, tables, limits = None, [], [], {}, []
     if market is not None and (request.seeds or covers_the_record(market)):
         course = course_of(market, pupil, settings, request.stages)
         returns.append(blind_test_figures(course)["annual_return"])
         test = course.stages[TEST]
-        limits = tuple(limits_of(test.record))
+        limits = limits_of(test.record)
         if given and covers_the_record(market):
             blind_test = Weeks.of(test.record, test.weeks)
     if blind_test is not None:
@@ -75,7 +75,7 @@ def replay_published(request: Request) -> Replay:
         settings,
         tables,
         findings,
-        limits,
+        tuple(limits),
     )
 
 

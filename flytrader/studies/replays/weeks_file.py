@@ -8,9 +8,11 @@ from flytrader.core.arrays import Array
 from flytrader.core.configure import changed, configure
 from flytrader.core.errors import DataError, FlytraderError, SettingsError, some
 from flytrader.core.settings import Settings
+from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
 from flytrader.data.panel import Panel, panel_of
 from flytrader.data.tables import DATE, Column, Schema, read_table
+from flytrader.engine.loop import PUBLISHED_FEWEST_STOCKS
 from flytrader.engine.schedule import decision_rows
 from flytrader.studies import threshold
 from flytrader.studies.backtest import STAGE, run_backtest
@@ -141,7 +143,9 @@ def _is_a_study(
         periods, stops = periods_of(panel, settings, spans)
     except FlytraderError:  # the default stages do not fit this market
         return False
-    firsts = [0, *(stop for _, stop in stops[:-1])]
+    counts = universe_of(panel, settings.costs).eligible[periods.rows].sum(axis=1)
+    unskipped = np.flatnonzero(counts >= PUBLISHED_FEWEST_STOCKS)[:1]
+    firsts = [0, *unskipped, *(stop for _, stop in stops[:-1])]
     return expected.dates[0] in panel.dates[periods.rows[firsts]]
 
 
@@ -152,7 +156,7 @@ def _stage_dates(
     if stages is None or any(asked.values()):
         return asked
     days = {stage: expected.dates[stages == stage] for stage in PUBLISHED_DATES if stage in stages}
-    defaults = {stage: Span(*map(np.datetime64, PUBLISHED_DATES[stage])) for stage in days}
+    defaults = {stage: Span.published(stage) for stage in days}
     if all(defaults[s].first <= days[s][0] and days[s][-1] <= defaults[s].last for s in days):
         return asked
     ends = [following[0] - np.timedelta64(1, "D") for following in list(days.values())[1:]]
