@@ -99,7 +99,7 @@ class _Trial:
     def shifted(self, directions: Ints, draws: int) -> Floats:
         """Rotations of the directions. Drawing from all, even none, is what makes a test exact."""
         settings, weeks = self.record.settings, len(directions)
-        as_published = not settings.rules.calendar_years and weeks >= PUBLISHED_FEWEST_WEEKS
+        as_published = not settings.rules.all_shifts and weeks >= PUBLISHED_FEWEST_WEEKS
         margin = PUBLISHED_SHORTEST_SHIFT if as_published else 0
         shifts = np.random.default_rng(settings.seed).integers(margin, weeks - margin, draws)
         distinct, which = np.unique(shifts, return_inverse=True)
