@@ -5,7 +5,7 @@ import pickle
 import sys
 import sysconfig
 import uuid
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -20,6 +20,7 @@ from flytrader.core.sources import package_hash
 from flytrader.data.market import Market
 from flytrader.studies.sweeping.cells import Work
 
+_CACHED_FUNCTION: Any = type(cache(len))
 _CLASS_MACHINERY = ("__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__dataclass_fields__")
 
 
@@ -92,8 +93,10 @@ class _Describer(pickle.Pickler):
             return "compiled", value.py_func
         if isinstance(value, property):
             return "property", value.fget
-        if isinstance(value, staticmethod | classmethod):
-            return "method", value.__func__
+        if isinstance(value, cached_property):
+            return "property", value.func
+        if isinstance(value, staticmethod | classmethod | _CACHED_FUNCTION):
+            return "wrapped", value.__wrapped__
         if not isinstance(value, ModuleType | FunctionType | type):
             return None
         if id(value) in self._seen:

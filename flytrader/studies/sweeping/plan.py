@@ -132,7 +132,8 @@ class _Planner:
             reading = {key: self._request.loading.get(key) for key in ("dates", "decimal")}
             brains = chosen["brain"], chosen["market_brain"]
             strategy = Strategy.of(market, *brains, **self._strategy, **reading)
-            _fresh(strategy).untrained(self.settings(point, strategy))  # refuses an unknown brain
+            if strategy.weights is None:  # an unknown brain is refused now
+                _fresh(strategy).untrained(self.settings(point, strategy))
             self._subject_at[places] = len(self.subjects)
             self.subjects.append(Subject(market, strategy))
         return self._subject_at[places]
