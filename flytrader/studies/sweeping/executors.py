@@ -146,8 +146,8 @@ def run_on(executor: Any, work: Work, numbers: list[int], finish: Finish) -> Non
                 submit(family[first:stop], 1)
         while running:
             task, tries = running.pop(future := done.get())
-            error = CancelledError("the executor gave it up") if future.cancelled() else None
-            if (error := error or future.exception()) is None:
+            error = CancelledError("it was given up") if future.cancelled() else future.exception()
+            if error is None:
                 for outcome in future.result():
                     finish(outcome)
             elif isinstance(error, _NotSharedError):

@@ -61,7 +61,7 @@ def _with_imports(file: str) -> dict[str, bytes]:
 def identity_of(work: Work) -> str:
     """Equal for equal work, in any process. Work that cannot be described equals no other."""
     hashed = hashlib.sha256(f"{package_hash()} {np.__version__} {numba.__version__}".encode())
-    models = []
+    models: list[Any] = []
     for cell, settings in zip(work.cells, work.settings, strict=True):
         hashed.update(f"{cell}{settings.model_dump_json()}".encode())
         models += filter(callable, vars(settings.costs).values())

@@ -26,6 +26,7 @@ from flytrader.studies.sweeping.parcel import packed
 _TABLES_PER_RUN = 15  # of days by stocks: a market's own, and those worked out from them
 _GLANCE = 0.05  # seconds between a waiting thread's looks at the backlog
 _WORKER = (
+    "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # Ctrl-C is ours to handle
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
     "from flytrader.studies.sweeping.worker import serve; serve()"
 )
@@ -40,9 +41,11 @@ def run_locally(work: Work, numbers: list[int], finish: Finish) -> None:
             finish(outcome)
         return
     backlog = Backlog(families)
-    crew, lane = _Crew(work, backlog, finish), backlog.lane()
+    processes = max(min(thread_count(), len(numbers), _fitting_in_memory(work)), 1)
+    threads_each = thread_count() // processes
+    crew, lane = _Crew(work, backlog, finish, threads_each), backlog.lane()
     try:
-        crew.start(min(thread_count(), len(numbers), _fitting_in_memory(work)) - 1)
+        crew.start(processes - 1)
         while backlog:
             if (number := backlog.take(lane)) is None:
                 time.sleep(_GLANCE)
@@ -74,8 +77,8 @@ class _Crew:
     They are plain subprocesses: multiprocessing would run the user's script again in each.
     """
 
-    def __init__(self, work: Work, backlog: Backlog, finish: Finish) -> None:
-        self._backlog, self._finish = backlog, finish
+    def __init__(self, work: Work, backlog: Backlog, finish: Finish, threads: int) -> None:
+        self._backlog, self._finish, self._threads = backlog, finish, threads
         self._parcel = partial(Memo().keep, "parcel", lambda: packed(work))
         self._processes: list[subprocess.Popen[bytes]] = []
         self._busy: list[threading.Thread] = []
@@ -117,8 +120,7 @@ class _Crew:
                 [sys.executable, "-P", "-c", _WORKER],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"FLYTRADER_THREADS": "2"},
-                start_new_session=True,  # Ctrl-C is ours to handle
+                env=os.environ | {"FLYTRADER_THREADS": str(self._threads)},
             )
             self._processes.append(process)
         with process:

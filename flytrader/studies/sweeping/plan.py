@@ -130,8 +130,8 @@ class _Planner:
         if places not in self._subject_at:
             chosen, market = self._request.choices | self._chosen(point), self._markets[places[0]]
             reading = {key: self._request.loading.get(key) for key in ("dates", "decimal")}
-            brains = chosen["brain"], chosen["market_brain"]
-            strategy = Strategy.of(market, *brains, **self._strategy, **reading)
+            brains = {key: chosen[key] for key in ("brain", "market_brain")}
+            strategy = Strategy.of(market, **brains, **self._strategy, **reading)
             if strategy.weights is None:  # an unknown brain is refused now
                 _fresh(strategy).untrained(self.settings(point, strategy))
             self._subject_at[places] = len(self.subjects)
