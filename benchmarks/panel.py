@@ -23,7 +23,7 @@ REPEATS = 15
 
 
 def prices(market: Market, settings: Settings) -> None:
-    panel_of(market, settings.rules).fill_prices(settings.fills_at)
+    panel_of(market, settings.rules).fill_kinds(settings.fills_at)
 
 
 def all_tables(market: Market, settings: Settings) -> None:

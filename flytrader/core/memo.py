@@ -32,6 +32,12 @@ class Memo:
                 box.append(build())
         return cast(T, box[0])
 
+    def forget(self, key: Hashable) -> None:
+        with self._guard:
+            entry = self._entries.pop(key, None)
+        if entry is not None:
+            _release(entry[1])
+
     def clear(self) -> None:
         """Forget everything, and so must each kept value that has a memo of its own."""
         with self._guard:

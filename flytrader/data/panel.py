@@ -6,17 +6,20 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from flytrader.core.arrays import Bools, Dates, Floats, Ints, frozen
+from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints, frozen
 from flytrader.core.errors import DataError
 from flytrader.core.memo import Memo
+from flytrader.core.pool import in_chunks
 from flytrader.core.rules import Rules
 from flytrader.data import rates
 from flytrader.data.closes import Closes, closes_of
 from flytrader.data.market import Finding, Market, Series
 from flytrader.data.price_kernels import (
+    AT_OPEN,
+    EVERY_CLOSE,
     Bars,
     difference_logs,
-    fillable_prices,
+    mark_fills,
     smallest_gaps,
     step_back_to_a_close,
     traded_values,
@@ -24,6 +27,7 @@ from flytrader.data.price_kernels import (
 from flytrader.data.rolling import (
     Derived,
     carry_forward,
+    rows_per_chunk,
     table_of,
     window_mean,
     window_median,
@@ -128,20 +132,33 @@ class Panel:
         prices = self.market.close[self.market_rows[latest], flat_columns]
         return np.where(latest < 0, np.nan, prices).reshape(rows.shape)
 
-    def fill_prices(self, at: str) -> Floats:
-        """The total-return price at which an order can fill on each day, else NaN.
+    def fill_kinds(self, at: str) -> Array:
+        """Where an order can fill on each day, a byte each; one for all if that is every close.
 
         `next_open` gives the open, or the close where the open is absent or outside the bar.
         """
         at_open = at == "next_open" and self.market.open is not None
         close = self.close
         if self._closes.always_traded and not at_open:
-            return close
+            return EVERY_CLOSE
 
-        def fill(start: int, stop: int, out: Floats) -> None:
-            fillable_prices(self._bars(start, stop), close[start:stop], at_open, out)
+        def build() -> Array:
+            kinds = np.empty(close.shape, np.uint8)
+            in_chunks(
+                lambda a, b: mark_fills(self._bars(a, b), close[a:b], at_open, kinds[a:b]),
+                len(close),
+                rows_per_chunk(close.shape[1]),
+            )
+            return frozen(kinds)
 
-        return self._tables.keep(("fills", at_open), lambda: frozen(table_of(close.shape, fill)))
+        return self._tables.keep(("fills", at_open), build)
+
+    def fill_prices(self, at: str) -> Floats:
+        """The total-return price at which an order can fill on each day, else NaN."""
+        kinds = self.fill_kinds(at)
+        opens = self.adjusted("open") if (kinds == AT_OPEN).any() else np.nan
+        prices: Floats = np.choose(kinds, (np.nan, self.close, opens))
+        return frozen(prices)
 
     @_kept
     def currencies(self) -> tuple[str, ...]:

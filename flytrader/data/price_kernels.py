@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Bools, Floats, Ints
+from flytrader.core.arrays import Array, Bools, Floats, Ints, frozen
 from flytrader.core.compile import inlined, kernel
 
+NO_FILL, AT_CLOSE, AT_OPEN = range(3)
+EVERY_CLOSE = frozen(np.full((1, 1), AT_CLOSE, np.uint8))
 SPIKE_FACTOR = 8.0
 SPIKE_DAYS = 5
 # A price is back when it is within this factor of where it was.
@@ -97,18 +99,17 @@ def mark_spikes(close: Floats, spiked: Bools) -> None:
 
 
 @kernel
-def fillable_prices(bars: Bars, close: Floats, at_open: bool, out: Floats) -> None:
-    """The open on the scale of `close` if asked for and inside its bar, else the close."""
+def mark_fills(bars: Bars, close: Floats, at_open: bool, out: Array) -> None:
+    """`AT_OPEN` if asked for and the open is inside its bar, else `AT_CLOSE`, or `NO_FILL`."""
     for t in range(len(out)):
         row = bars.rows[t]
         opens, highs, lows = bars.open[row], bars.high[row], bars.low[row]
-        raw, volume, closes, prices = bars.close[row], bars.volume[row], close[t], out[t]
-        for j in range(len(prices)):
-            first, last = opens[j], closes[j]
+        volume, closes, kinds = bars.volume[row], close[t], out[t]
+        for j in range(len(kinds)):
+            first = opens[j]
             outside = (first > highs[j]) | (first < lows[j])
-            scaled = first * (last / raw[j])
-            price = scaled if at_open & _is_price(first) & (not outside) else last
-            prices[j] = price if volume[j] != 0 else np.nan
+            kind = AT_OPEN if at_open & _is_price(first) & (not outside) else AT_CLOSE
+            kinds[j] = kind if (volume[j] != 0) & (closes[j] > 0) else NO_FILL
 
 
 @kernel

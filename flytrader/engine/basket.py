@@ -4,7 +4,15 @@ import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.compile import kernel
-from flytrader.engine.records import AFTER_FILL, AS_KNOWN, BEFORE_FILL, Tape, usd_rate
+from flytrader.engine.records import (
+    AFTER_FILL,
+    AS_KNOWN,
+    BEFORE_FILL,
+    Tape,
+    can_fill,
+    fill_price,
+    usd_rate,
+)
 from flytrader.engine.weights import period_return
 
 
@@ -43,7 +51,7 @@ def daily_gains(
             continue
         for stock in members:
             currency = tape.currency_of[stock]
-            price = tape.fill[row + lag, stock]
+            price = fill_price(tape, row + lag, stock)
             if np.isnan(price):
                 price = tape.close[row, stock]
             units = 1 / (len(members) * price * tape.usd_rate[row + lag, currency])
@@ -57,6 +65,6 @@ def daily_gains(
                 if day <= until:
                     gains[day, AFTER_FILL] += units * move * tape.usd_rate[day, currency]
                     price += move
-                elif not np.isnan(tape.fill[day, stock]):
-                    move = tape.fill[day, stock] - price
+                elif can_fill(tape, day, stock):
+                    move = fill_price(tape, day, stock) - price
                     gains[day, BEFORE_FILL] += units * move * tape.usd_rate[day, currency]

@@ -20,6 +20,8 @@ from flytrader.engine.records import (
     WORKING,
     Journal,
     Tape,
+    can_fill,
+    fill_price,
     note,
     receive,
     recording,
@@ -69,7 +71,7 @@ def _fill(tape: Tape, journal: Journal, account: Any, slot: Any, day: int, units
         entry = note(journal, account, TRADE, day, stock, value)
         per_unit = shares_per_unit(tape, day, stock)
         entry.shares = units * per_unit
-        entry.price = tape.fill[day, stock] / per_unit
+        entry.price = fill_price(tape, day, stock) / per_unit
         entry.spread = spread * size
         entry.impact = impact * size
         entry.commission = commission
@@ -84,7 +86,7 @@ def _value_at_fill_prices(tape: Tape, account: Any, slots: Array, day: int) -> f
     holdings = shorts = 0.0
     for index in range(account.count):
         slot = slots[index]
-        price = tape.fill[day, slot.stock]
+        price = fill_price(tape, day, slot.stock)
         if np.isnan(price):
             price, slot.room = slot.price, 0.0
         else:
@@ -181,7 +183,7 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
         if slot.status == IDLE:
             continue
         if not slot.room > 0:
-            slot.obstacle = NO_PRICE if np.isnan(tape.fill[day, slot.stock]) else SIZE_CAP
+            slot.obstacle = SIZE_CAP if can_fill(tape, day, slot.stock) else NO_PRICE
             cash_to_come |= slot.units > 0 and (slot.weight <= 0 or slot.order < 0)
             continue
         if slot.status == UNSIZED:

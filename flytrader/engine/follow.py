@@ -16,7 +16,6 @@ def _prefetch_prices(tape: Tape, plan: Plan, week: int) -> None:
     for day in range(row + 1, min(plan.untils[week], row + PREFETCHED_DAYS) + 1):
         for stock in plan.stocks[0, plan.starts[week] : plan.starts[week + 1]]:
             prefetch(tape.close, day * stocks + stock)
-            prefetch(tape.fill, day * stocks + stock)
 
 
 @kernel

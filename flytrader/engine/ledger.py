@@ -6,6 +6,7 @@ from flytrader.core.arrays import Array, Floats, Ints, frozen
 from flytrader.core.settings import Settings
 from flytrader.costs.charges import Charges
 from flytrader.data.panel import Panel
+from flytrader.data.price_kernels import EVERY_CLOSE
 from flytrader.engine.follow import follow
 from flytrader.engine.records import ACCOUNT, ENTRY, SLOT, Accounts, Journal, Plan, Tape, Terms
 
@@ -19,8 +20,10 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: f
     drift = settings.book.drift
     return Tape(
         close=panel.close,
-        fill=panel.fill_prices(fills_at) if positions else _UNUSED,
-        raw_close=panel.raw_close,
+        fill_kinds=panel.fill_kinds(fills_at) if positions else EVERY_CLOSE,
+        market_rows=panel.market_rows,
+        raw_open=panel.market.close if panel.market.open is None else panel.market.open,
+        raw_close=panel.market.close,
         returns=_UNUSED if positions else panel.returns,
         currency_of=panel.currency_of,
         usd_rate=panel.usd_rate,

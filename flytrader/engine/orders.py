@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats, frozen
+from flytrader.core.arrays import Array, Floats, Ints, frozen
 from flytrader.costs.given import constant
+from flytrader.data.price_kernels import EVERY_CLOSE
 from flytrader.engine.ledger import Ledger, empty_plan
 from flytrader.engine.record import Record
 from flytrader.engine.records import TRADE
@@ -29,9 +30,9 @@ def open_orders(record: Record) -> Array:
     def twice(row: Array) -> Array:
         return frozen(np.stack((row, row)))
 
-    def last_prices(table: Floats) -> Floats:
+    def last_prices(table: Floats, rows: Ints) -> Floats:
         row = np.full(table.shape[1], np.nan)
-        row[stocks] = table[latest, stocks]
+        row[stocks] = table[rows, stocks]
         return twice(row)
 
     tables: dict[str, Any] = {
@@ -41,9 +42,10 @@ def open_orders(record: Record) -> Array:
     }
     tables["turnover"] = constant(np.inf)
     still = tape._replace(
-        close=last_prices(tape.close),
-        fill=last_prices(tape.close),
-        raw_close=last_prices(tape.raw_close),
+        close=last_prices(tape.close, latest),
+        fill_kinds=EVERY_CLOSE,
+        market_rows=frozen(np.arange(2)),
+        raw_close=last_prices(tape.raw_close, tape.market_rows[latest]),
         usd_rate=twice(tape.usd_rate[day]),
         known_usd_rate=twice(tape.usd_rate[day]),
         calendar_day=twice(tape.calendar_day[day]),

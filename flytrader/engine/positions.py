@@ -20,6 +20,7 @@ from flytrader.engine.records import (
     WRITE_OFF,
     Journal,
     Tape,
+    can_fill,
     note,
     note_move,
     open_slot,
@@ -136,7 +137,7 @@ def _close(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -
             price = tape.close[row, slot.stock]
             if not priced and not np.isnan(price):
                 slot.price, priced = price, True
-            if not np.isnan(tape.fill[row, slot.stock]):
+            if can_fill(tape, row, slot.stock):
                 slot.traded_day = row
                 break
         if day - slot.traded_day >= tape.terms.write_off_days:

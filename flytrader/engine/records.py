@@ -6,7 +6,8 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.compile import inlined
-from flytrader.costs.charges import Charges
+from flytrader.costs.charges import Charges, at
+from flytrader.data.price_kernels import AT_OPEN, NO_FILL
 
 COST_NAMES = ("spread", "impact", "commission", "tax", "borrow", "basket_fee")
 BASKET = -1  # stands where a stock's column would
@@ -60,7 +61,9 @@ class Tape(NamedTuple):
     """All that the ledger reads. Tables are panel days by stocks, unless noted."""
 
     close: Floats
-    fill: Floats
+    fill_kinds: Array  # may be one for all
+    market_rows: Ints
+    raw_open: Floats  # as quoted, by market row
     raw_close: Floats
     returns: Floats  # only for a ledger of weights
     currency_of: Ints
@@ -138,8 +141,23 @@ def usd_rate(tape: Tape, row: int, stock: int) -> float:
 
 @inlined
 def shares_per_unit(tape: Tape, row: int, stock: int) -> float:
-    ratio: float = tape.close[row, stock] / tape.raw_close[row, stock]
+    ratio: float = tape.close[row, stock] / tape.raw_close[tape.market_rows[row], stock]
     return ratio
+
+
+@inlined
+def can_fill(tape: Tape, row: int, stock: int) -> bool:
+    return at(tape.fill_kinds, row, stock) != NO_FILL and not np.isnan(tape.close[row, stock])
+
+
+@inlined
+def fill_price(tape: Tape, row: int, stock: int) -> float:
+    """The price of a unit for an order that fills on this day; NaN if none can."""
+    kind = at(tape.fill_kinds, row, stock)
+    price: float = np.nan if kind == NO_FILL else tape.close[row, stock]
+    if kind == AT_OPEN:
+        price = tape.raw_open[tape.market_rows[row], stock] * shares_per_unit(tape, row, stock)
+    return price
 
 
 @inlined

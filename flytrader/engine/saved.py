@@ -66,6 +66,8 @@ def state_of(record: Record, trader: Trader | None) -> State:
     for name in kept:
         slots[name] = live[name]
 
+    closes = panel.close[recent].take(slots["stock"], axis=1)
+    raw_closes = panel.market.close[np.ix_(panel.market_rows[recent], slots["stock"])]
     labels = {"tickers": panel.market.tickers, "currencies": panel.market.currencies}
     plan = plan._replace(rows=plan.rows - first, untils=plan.untils - first)
     return {
@@ -75,8 +77,8 @@ def state_of(record: Record, trader: Trader | None) -> State:
         "marks": ledger.accounts.marks[0, : record.decisions + 1],
         "equity": ledger.journal.equity[days],
         "cash": ledger.journal.cash[days],
-        "recent_close": panel.close[recent].take(slots["stock"], axis=1),
-        "recent_raw_close": panel.raw_close[recent].take(slots["stock"], axis=1),
+        "recent_close": closes,
+        "recent_raw_close": np.where(np.isnan(closes), np.nan, raw_closes),
         **prefixed("account", _fields(account)),
         **prefixed("slots", _fields(slots)),
         **prefixed("entries", entries),

@@ -18,6 +18,7 @@ from flytrader.engine.records import (
     note_move,
     open_slot,
     recording,
+    shares_per_unit,
     usd_rate,
 )
 
@@ -44,7 +45,7 @@ def _pay_for_trade(
     account.week_paid += size * (spread + impact + commission + tax)
     if recording(journal):
         entry = note(journal, account, TRADE, row, stock, weight * account.equity)
-        entry.price = tape.raw_close[row, stock]
+        entry.price = tape.close[row, stock] / shares_per_unit(tape, row, stock)
         entry.shares = entry.value / (entry.price * usd_rate(tape, row, stock))
         entry.spread = size * spread
         entry.impact = size * impact

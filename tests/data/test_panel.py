@@ -29,7 +29,9 @@ def listed(panel):
 def test_a_clean_market_is_not_copied():
     market = small_market([[10, 1], [11, nan], [12, 20]])
     panel = panel_of(market, REALISTIC)
-    assert panel.close is panel.raw_close is panel.fill_prices("next_open") is market.close
+    assert (
+        panel.close is panel.raw_close is market.close and panel.fill_kinds("next_open").size == 1
+    )
     assert panel.findings == ()
     adjusted = replace(market, adj_close=market.close / 2)
     assert panel_of(adjusted, REALISTIC).raw_close is market.close
