@@ -1,0 +1,1 @@
+"""Linear readouts, mixed by gates that follow which style has been paying."""

@@ -1,0 +1,129 @@
+"""The gated brain: a forecast for the style that is paying, less what trading on it costs."""
+
+import numpy as np
+
+from flytrader.brains.companion import copied, fingerprint, take_up, wiring_generator
+from flytrader.brains.gated.gates import COMPARTMENTS, Gates
+from flytrader.brains.gated.readouts import Readouts
+from flytrader.brains.inputs.ranks import normal_scores
+from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Floats, Ints, State, frozen
+from flytrader.core.settings import Settings
+
+_FROZEN = (
+    "The gated brain hears of its book and its costs with each outcome, so with "
+    "learning.online=false it trades as if trading were free. A larger book.keep slows it."
+)
+
+
+def _stock_keys(timeline: Timeline) -> Ints:
+    """A number per ticker that stays the same when a market gains or loses columns."""
+    hashes = [fingerprint(str(ticker))[:8] for ticker in timeline.panel.market.tickers]
+    return frozen(np.concatenate(hashes).view(np.int64))
+
+
+class Gated(Brain):
+    """Forecasts the normal score of each stock's next return, and adds a toll for trading it.
+
+    A day that is earlier than the last, or shares no stock with it, starts another market.
+    """
+
+    schooled = True
+
+    def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
+        if not settings.learning.online:
+            self.notes = (_FROZEN,)
+        self._cost_weight = settings.gated.cost_weight
+        self._shorts_names = settings.book.short == "names"
+        self.gates = Gates(settings.gated)
+        random = wiring_generator(settings, "gated")
+        self.readouts = Readouts(len(COMPARTMENTS), len(input_names), settings.gated, random)
+        self._wiring = fingerprint(COMPARTMENTS, input_names)
+        self._day = np.zeros(1, np.int64)
+        self._make_room(0)
+
+    def prepare(self, timeline: Timeline) -> None:
+        timeline.inputs(0, 0)  # works out every week's
+        self._keys = timeline.memo.keep("stock keys", lambda: _stock_keys(timeline))
+        self._starts, self._columns = timeline.starts, timeline.columns
+        self._days = timeline.panel.dates[timeline.rows].astype("datetime64[D]").astype(np.int64)
+
+    def __call__(self, week: Week) -> Floats:
+        if not len(week):
+            return np.empty(0)
+        inputs = self._arrive(week)
+        scores = self._tolls.copy()
+        self.readouts.add_forecasts(inputs, self.gates.openings, scores)
+        return scores
+
+    def learn(self, outcome: Outcome) -> None:
+        known = np.isfinite(outcome.excess)
+        if not known.any():
+            return
+        inputs = frozen(self._arrive(outcome.week)[known])
+        self.readouts.learn(inputs, normal_scores(outcome.returns[known]), self.gates.openings)
+        cost = outcome.trade_cost
+        if not (priced := np.isfinite(cost)).all():
+            cost = np.where(priced, cost, cost.max(where=priced, initial=0))
+        # A stock that is held gains its cost of sale, and any other loses its cost of purchase.
+        # With short names that loss would make the dearest stocks the best to short.
+        sides = 2 * outcome.position - (0 if self._shorts_names else 1)
+        self._next_tolls = self._cost_weight * cost * sides
+
+    def feelings(self) -> dict[str, float]:
+        openings = zip(COMPARTMENTS, self.gates.openings.tolist(), strict=True)
+        return {f"{name}_gate": opening for name, opening in openings}
+
+    def state(self) -> State:
+        return copied(self._arrays())
+
+    def restore(self, state: State) -> None:
+        self._make_room(np.size(state.get("stocks", ())))
+        take_up(state, self._arrays(), "gated")
+
+    def _arrive(self, week: Week) -> Floats:
+        """Move the gates and the tolls on to this week, unless they are there. Gives its inputs."""
+        number, inputs = week.number, week.inputs
+        stocks = self._keys[self._columns[self._starts[number] : self._starts[number + 1]]]
+        days_passed = int(self._days[number] - self._day[0])
+        same_stocks = np.array_equal(stocks, self._stocks)
+        if same_stocks and not days_passed:
+            return inputs
+        tolls = self._next_tolls if same_stocks else self._tolls_of(stocks)
+        if tolls is None or days_passed < 0:
+            self.gates.forget()
+            self.readouts.leave_market()
+            tolls, days_passed = np.zeros(len(stocks)), 0
+        self.gates.see(inputs, days_passed)
+        self._day[0], self._stocks = self._days[number], stocks
+        self._tolls, self._next_tolls = tolls, np.zeros(len(stocks))
+        return inputs
+
+    def _tolls_of(self, stocks: Ints) -> Floats | None:
+        """The last outcome's tolls, with their median for a newcomer; None if all are new."""
+        _, now, before = np.intersect1d(stocks, self._stocks, True, return_indices=True)
+        if not len(now):
+            return None
+        tolls = np.full(len(stocks), np.median(self._next_tolls))
+        tolls[now] = self._next_tolls[before]
+        return tolls
+
+    def _make_room(self, stocks: int) -> None:
+        self._stocks: Ints = np.zeros(stocks, np.int64)
+        self._tolls: Floats = np.zeros(stocks)
+        self._next_tolls: Floats = np.zeros(stocks)
+
+    def _arrays(self) -> State:
+        return {
+            "wiring": self._wiring,
+            "weights": self.readouts.weights,
+            "present_evidence": self.readouts.present,
+            "earlier_evidence": self.readouts.earlier,
+            "payoff_sums": self.gates.sums,
+            "gates": self.gates.openings,
+            "day": self._day,
+            "stocks": self._stocks,
+            "tolls": self._tolls,
+            "next_tolls": self._next_tolls,
+        }
