@@ -113,7 +113,7 @@ def audit_page(run: Run) -> Page:
     tiles = []
     for place, horizon in enumerate(document["foresight"]):
         found = Figures(document).within("foresight").within(place)
-        error = ["standard error ", found.cell("standard_error", units.Unit("{:.3f}".format))]
+        error = ("standard error ", found.cell("standard_error", units.Unit("{:.3f}".format)))
         label = f"Foresight, {_horizon(horizon['days'])}"
         tiles.append(Tile(label, found.cell("mean", CORRELATION), error))
     if len(identical := run.tables["cuts"]["identical"].dropna()):

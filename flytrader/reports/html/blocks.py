@@ -34,6 +34,9 @@ class Cell(NamedTuple):
     bar: tuple[float, float] | None = None
 
 
+Row = Sequence[str | Cell]
+
+
 class Figures(NamedTuple):
     """A part of run.json, whose values are shown together with their paths."""
 
@@ -103,7 +106,7 @@ class Table:
     title: str
     caption: str
     head: Sequence[str]
-    rows: Sequence[Sequence[str | Cell]]
+    rows: Sequence[Row]
     text_columns: int = 1
     wide: bool = False
     heat_map: bool = False
@@ -120,7 +123,7 @@ class Section(NamedTuple):
 class Tile(NamedTuple):
     label: str
     figure: Cell
-    note: Sequence[str | Cell] = ()
+    note: Row = ()
 
 
 @dataclass(frozen=True)

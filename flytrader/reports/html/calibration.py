@@ -9,6 +9,7 @@ from flytrader.reports.html.blocks import (
     Figures,
     Marker,
     Page,
+    Row,
     Section,
     Series,
     Table,
@@ -19,7 +20,7 @@ from flytrader.reports.html.units import COUNT, SHARE
 from flytrader.reports.run_folder import Run
 from flytrader.reports.verdict import SIGNIFICANT
 
-_TESTS = {"": "picks", "matched_": "matched picks", "timing_": "timing"}
+_TESTS = {"": "picks", "matched_": "matched", "timing_": "timing"}
 _COLUMNS = {
     "markets": ("Markets", COUNT),
     "power": ("Seemed skilled", SHARE),
@@ -44,11 +45,11 @@ def _sections(run: Run) -> Iterator[Section]:
         Axis("Strength of the planted signal", includes=[0]),
         markers=[Marker("y", SIGNIFICANT, f"{SIGNIFICANT:.0%} by chance")],
     )
-    rows = [
-        (
+    rows: list[Row] = [
+        [
             f"{row['strength']:g}" if row["strength"] else "Placebo",
             *(figures.within(place).cell(key, unit) for key, (_, unit) in _COLUMNS.items()),
-        )
+        ]
         for place, row in enumerate(figures.values)
     ]
     table = Table(
@@ -69,5 +70,5 @@ def calibration_page(run: Run) -> Page:
             summary.cell(f"{prefix}false_alarm_{name}", SHARE) for name in ("rate", "low", "high")
         )
         if summary.values[f"{prefix}placebos"]:
-            tiles.append(Tile(f"False alarms, {test}", rate, ["95% interval ", low, " to ", high]))
+            tiles.append(Tile(f"False alarms, {test}", rate, ["95%: ", low, " to ", high]))
     return study_page("Calibration", run.document, _sections(run), tiles)

@@ -78,8 +78,8 @@ def _choices(run: Run) -> dict[str, str]:
 
 def _differences(runs: Runs) -> Table:
     choices = [_choices(run) for run in runs.values()]
-    keys = dict.fromkeys(key for chosen in choices for key in chosen)
-    rows = [(key, *(chosen.get(key, "") for chosen in choices)) for key in keys]
+    keys = [key for key in choices[0] if all(key in chosen for chosen in choices)]
+    rows = [(key, *(chosen[key] for chosen in choices)) for key in keys]
     rows = [row for row in rows if len(set(row[1:])) > 1]
     caption = "Every other setting is the same." if rows else "No setting differs."
     return Table("What differs", caption, ("Setting", *runs), rows, wide=len(runs) > 3)

@@ -110,7 +110,10 @@ def _readings(chart: Chart, across: Scale) -> dict[str, Any]:
         "places": _percentages(across, x),
         "labels": [f"{axis.label}: {label}" for label in labels] if axis.label else labels,
         "series": [
-            [series.name, *map(chart.y_axis.unit, as_numbers(series.values)[picked].tolist())]
+            [
+                series.name,
+                *(chart.y_axis.unit(y) for y in as_numbers(series.values)[picked].tolist()),
+            ]
             for series in chart.series
         ],
     }

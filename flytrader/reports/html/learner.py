@@ -55,10 +55,10 @@ def exam_blocks(exams: pd.DataFrame) -> list[Chart | Table]:
         Chart(
             "Progress at school",
             "After each lesson, an exam on a new simulated market of the same kind.",
-            by_round.index.to_numpy(),
+            np.arange(len(by_round)),
             [Series(in_words(str(world)), ic, "joined", colour) for (world, ic), colour in worlds],
             Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),
-            Axis("Round", units.COUNT),
+            Axis("Round", names=[*map(str, by_round.index)]),
         ),
         Table(
             "Final exams",
@@ -99,7 +99,7 @@ def feeling_charts(brain: pd.DataFrame) -> list[Chart]:
             stacked=True,
         )
         for title, (columns, caption, label) in _FEELINGS.items()
-        if set(columns) <= set(brain.columns)
+        if set(columns) <= set(brain.columns) and len(brain) > 1
     ]
 
 

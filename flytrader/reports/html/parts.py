@@ -8,7 +8,7 @@ import pandas as pd
 
 from flytrader.core.arrays import Array
 from flytrader.reports.html import units
-from flytrader.reports.html.blocks import Cell, Figures, Page, Section, Table, Tile
+from flytrader.reports.html.blocks import Cell, Figures, Page, Row, Section, Table, Tile
 from flytrader.reports.html.units import Unit, as_text, is_known
 
 LIMITS = "What limits this result"
@@ -39,8 +39,8 @@ def measures_table(
     title: str, caption: str, keys: Iterable[str], summaries: Mapping[str, Figures]
 ) -> Table:
     """A row for each measure, and a column for each summary."""
-    rows = [
-        (MEASURES[key][0], *(summary.cell(key, MEASURES[key][1]) for summary in summaries.values()))
+    rows: list[Row] = [
+        [MEASURES[key][0], *(summary.cell(key, MEASURES[key][1]) for summary in summaries.values())]
         for key in keys
     ]
     return Table(title, caption, ("Measure", *summaries), rows, wide=len(summaries) > 3)

@@ -28,10 +28,13 @@ _ROUND_OFF = 1e-9
 
 
 def _checked(check: Mapping[str, Any], side: str) -> str:
-    """A failed check keeps every digit, since only the last may differ."""
-    if isinstance(value := check[side], float) and check["held"] is not False:
-        return f"{value:.6g}"
-    return "" if value is None else str(value)
+    """A failed check shows every digit if the first few agree."""
+    short = {
+        name: f"{value:.6g}" if isinstance(value := check[name], float) else value
+        for name in ("expected", "found")
+    }
+    shown = check if check["held"] is False and short["expected"] == short["found"] else short
+    return "" if shown[side] is None else str(shown[side])
 
 
 def checks_table(checks: Sequence[Mapping[str, Any]], caption: str) -> Table | None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from flytrader.core.arrays import Array, Floats
 from flytrader.reports.html import units
-from flytrader.reports.html.blocks import Axis, Cell, Chart, Figures, Series, Table
+from flytrader.reports.html.blocks import Axis, Cell, Chart, Figures, Row, Series, Table
 from flytrader.reports.html.parts import dates_of, shaded
 from flytrader.reports.metrics import drawdowns
 from flytrader.reports.run_folder import Run
@@ -99,18 +99,19 @@ def calendar_table(run: Run) -> Table:
     months, monthly = _returns_by("M", dates, equity, capital)
     grid = np.full((len(years), 12), np.nan)
     grid[years.searchsorted(months // 12), months % 12] = monthly
-    rows = [
-        (str(1970 + year), Cell(units.RETURN(whole), tone="total"), units.RETURN(index), *cells)
+    traded = np.unique(months % 12)
+    rows: list[Row] = [
+        [str(1970 + year), Cell(units.RETURN(whole), tone="total"), units.RETURN(index), *cells]
         for year, whole, index, cells in zip(
-            years, own, other, shaded(grid, units.RETURN), strict=True
+            years, own, other, shaded(grid[:, traded], units.RETURN), strict=True
         )
     ]
     return Table(
         "Years and months",
         "Returns after costs: gains are blue and losses red. Years at either end may be partial.",
-        ("Year", "Strategy", "Benchmark", *calendar.month_abbr[1:]),
+        ("Year", "Strategy", "Benchmark", *(calendar.month_abbr[month + 1] for month in traded)),
         rows,
-        wide=True,
+        wide=len(traded) > 4,
         heat_map=True,
     )
 

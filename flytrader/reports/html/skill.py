@@ -64,9 +64,10 @@ def luck_charts(document: Mapping[str, Any], luck: pd.DataFrame) -> list[Chart]:
     return charts
 
 
-def smoothed(table: pd.DataFrame, column: str, period: str, **described: Any) -> Chart:
+def smoothed(table: pd.DataFrame, column: str, period: str, **described: Any) -> Chart | None:
     """A noisy figure as faint bars, under its running mean."""
-    values = table[column]
+    if (values := table[column]).count() < 2:
+        return None
     series = [Series(f"Each {period}", values, "bars", "main")]
     if len(table) > SMOOTHING:
         mean = values.rolling(SMOOTHING, min_periods=SMOOTHING // 2).mean()
@@ -75,8 +76,6 @@ def smoothed(table: pd.DataFrame, column: str, period: str, **described: Any) ->
 
 
 def ranking_chart(brain: pd.DataFrame, period: str) -> Chart | None:
-    if brain["rank_ic"].isna().all():
-        return None
     return smoothed(
         brain,
         "rank_ic",

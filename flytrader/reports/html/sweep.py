@@ -1,6 +1,8 @@
 """The report of a sweep."""
 
+import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from flytrader.reports.html import units
 from flytrader.reports.html.blocks import (
     Axis,
+    Cell,
     Chart,
     Figures,
     Marker,
@@ -19,11 +22,12 @@ from flytrader.reports.html.blocks import (
     Tile,
 )
 from flytrader.reports.html.parts import cut_note, has_text, shaded, study_page
-from flytrader.reports.html.units import COUNT, GENERAL, RETURN, as_text
+from flytrader.reports.html.units import COUNT, RETURN, as_text
 from flytrader.reports.run_folder import Run
 
-MOST_CELLS = 20
+MOST_CELLS = 15
 MOST_LEVELS = 12
+_CHARGE = units.Unit("{:.3g}".format)
 _EARNED = Axis("Annual return after costs", RETURN)
 _BREAK_EVEN = {"break_even_benchmark": "the benchmark", "break_even_cash": "cash"}
 _SPREADS = {
@@ -49,7 +53,7 @@ def _curve(values: list[float], returns: list[float | None], **described: Any) -
 
 def _cost_chart(curve: Mapping[str, Any]) -> Chart:
     markers = [
-        Marker("x", curve[key], f"Equals {rival} at {GENERAL(curve[key])}", "second")
+        Marker("x", curve[key], f"Equals {rival} at {_CHARGE(curve[key])}", "second")
         for key, rival in _BREAK_EVEN.items()
         if curve[key] is not None
     ]
@@ -111,13 +115,13 @@ def _ranking_chart(ranked: pd.DataFrame) -> Chart:
 
 
 def _heat_map(cells: pd.DataFrame, varied: list[str]) -> Table | None:
-    if len(varied) < 2:
+    """Only of a full grid: with holes in it, the means would not be like for like."""
+    if len(varied) < 2 or len(cells) < math.prod(cells[varied].nunique()):
         return None
     down, across, *others = sorted(varied, key=lambda setting: setting in _SPREADS)
-    labels = cells[[down, across]].map(as_text)
-    rows, columns = (labels[name].unique() for name in (down, across))
-    means = cells["annual_return"].groupby([labels[down], labels[across]]).mean().unstack()
-    grid = means.reindex(index=rows[:MOST_CELLS], columns=columns[:MOST_LEVELS])
+    rows, columns = (cells[name].unique() for name in (down, across))
+    means = cells.groupby([down, across])["annual_return"].mean().unstack()
+    grid = means.reindex(index=rows[:MOST_LEVELS], columns=columns[:MOST_LEVELS])
     caption = "Annual return after costs: gains are blue and losses red."
     caption += f" Each is the mean over {', '.join(others)}." * bool(others)
     caption += " Only the first values are shown; cells.csv has all." * (grid.size < means.size)
@@ -136,7 +140,7 @@ def _cells_table(ranked: pd.DataFrame, varied: list[str]) -> Table:
     columns = {key: column for key, column in _COLUMNS.items() if ranked[key].notna().any()}
     rows = [
         (
-            *(as_text(cell[setting]) for setting in varied),
+            *(cell[setting] for setting in varied),
             *(unit(cell[key]) for key, (_, unit) in columns.items()),
         )
         for cell in ranked.head(MOST_CELLS).to_dict("records")
@@ -155,35 +159,44 @@ def _cells_table(ranked: pd.DataFrame, varied: list[str]) -> Table:
 
 def _failures_table(failed: pd.DataFrame, varied: list[str]) -> Table | None:
     head = [*varied, "error"]
-    rows = failed[head].head(MOST_CELLS).map(as_text).to_numpy().tolist()
-    caption = f"They count in no figure. {cut_note(len(rows), failed, 'cells', 'first')}"
+    rows = failed[head].head(MOST_CELLS).to_numpy().tolist()
+    caption = (
+        f"They have no result, but count as trials. {cut_note(len(rows), failed, 'cells', 'first')}"
+    )
     return Table("Failed cells", caption, head, rows, len(head), wide=True) if rows else None
 
 
 def _sections(run: Run) -> Iterator[Section]:
     document, cells, varied = run.document, run.tables["cells"], run.document["varied"]
-    failed = has_text(cells["error"])
-    if not failed.all():
-        cost, capital = document["cost_curve"], document["capital_curve"]
-        yield Section("Costs", [cost and _cost_chart(cost), capital and _capital_chart(capital)])
-        yield Section("Chance", [_spread_chart(*spread) for spread in document["spreads"].items()])
-        ranked = cells[~failed].sort_values("annual_return", ascending=False, kind="stable")
-        overview = [_heat_map(cells, varied), _ranking_chart(ranked)]
-        yield Section("Cells", [*overview, _cells_table(ranked, varied)])
+    cells = cells.assign(**{key: [as_text(one) for one in cells[key].tolist()] for key in varied})
+    failed, capital = has_text(cells["error"]), document["capital_curve"]
+    curves = [*map(_cost_chart, document["cost_curves"]), capital and _capital_chart(capital)]
+    yield Section("Costs", curves)
+    yield Section("Chance", [_spread_chart(*spread) for spread in document["spreads"].items()])
+    ranked = cells[~failed].sort_values("annual_return", ascending=False, kind="stable")
+    overview = [_heat_map(cells, varied), _ranking_chart(ranked)]
+    yield Section("Cells", [*overview, _cells_table(ranked, varied)])
     yield Section("Failures", [_failures_table(cells[failed], varied)])
 
 
+def _tiles(run: Run) -> Iterator[Tile]:
+    document, returns = Figures(run.document), run.tables["cells"]["annual_return"]
+    summary, curves = document.within("summary"), document.within("cost_curves")
+    yield Tile("Cells", summary.cell("cells", COUNT), (summary.cell("failed", COUNT), " failed"))
+    for label, figure in (("Worst", "min"), ("Median", "median"), ("Best", "max")):
+        yield Tile(f"{label} cell", Cell(RETURN(returns.agg(figure))), ["a year, after costs"])
+    for place, curve in enumerate(curves.values):
+        for key, rival in _BREAK_EVEN.items():
+            if curve[key] is not None:
+                even = curves.within(place).cell(key, _CHARGE)
+                yield Tile(f"Breaks even with {rival}", even, [curve["setting"]])
+
+
 def sweep_page(run: Run) -> Page:
-    document = Figures(run.document)
-    summary = document.within("summary")
-    tiles = [
-        Tile("Cells", summary.cell("cells", COUNT), [summary.cell("failed", COUNT), " failed"])
-    ]
-    if run.document["cost_curve"]:
-        curve = document.within("cost_curve")
-        tiles += [
-            Tile(f"Breaks even with {rival}", curve.cell(key, GENERAL), [curve.values["setting"]])
-            for key, rival in _BREAK_EVEN.items()
-            if curve.values[key] is not None
-        ]
-    return study_page("Sweep", run.document, _sections(run), tiles)
+    document, varied = run.document, run.document["varied"]
+    page = study_page("Sweep", document, _sections(run), list(_tiles(run)))
+    warning = document["summary"]["leak_warning"]
+    page = replace(page, alarms=[warning] if warning else [])
+    if {"brain", "market", "rules"} & set(varied):  # the document names only the central cell's
+        page = replace(page, title=f"{document['summary']['cells']:,} backtests", facts=[])
+    return replace(page, facts=[*page.facts, f"varying {', '.join(varied) or 'nothing'}"])

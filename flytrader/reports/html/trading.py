@@ -48,7 +48,7 @@ def holdings_table(holdings: pd.DataFrame) -> Table:
 def trades_table(entries: pd.DataFrame) -> Table:
     trades = entries[entries["kind"] == "trade"]
     shown = trades.tail(MOST_ROWS).iloc[::-1]
-    costs = shown.loc[:, "spread":"basket_fee"].sum(axis=1)  # type: ignore[misc]
+    costs = shown.loc[:, "spread":"basket_fee"].sum(axis=1)
     rows = [
         (str(day), ticker, "buy" if value > 0 else "sell", DOLLARS(abs(value)), DOLLARS(cost))
         for day, ticker, value, cost in zip(

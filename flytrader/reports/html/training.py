@@ -1,13 +1,13 @@
 """The report of a training run: that of its last stage, and how it got there."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from flytrader.reports.html.backtest import backtest_page
-from flytrader.reports.html.blocks import Chart, Figures, Marker, Page, Section, Series, Table
+from flytrader.reports.html.blocks import Chart, Figures, Marker, Page, Row, Section, Series, Table
 from flytrader.reports.html.parts import dates_of, measures_table
 from flytrader.reports.html.replay import checks_table
 from flytrader.reports.html.returns import growth_axis
@@ -43,14 +43,18 @@ def _growth_chart(run: Run) -> Chart:
 
 
 def _rows_table(
-    title: str, caption: str, first: str, rows: Figures, columns: dict[str, tuple[str, Unit]]
+    title: str,
+    caption: str,
+    first: str,
+    rows: Figures,
+    columns: dict[str, tuple[str, Unit]],
+    label: Callable[[str], str] = in_words,
 ) -> Table | None:
     """A table of a mapping from row names to figures; None if it holds no figure."""
     if all(row[key] is None for row in rows.values.values() for key in columns):
         return None
-    label = CLAIMS.__getitem__ if first == "Claim" else in_words
-    cells = [
-        (label(name), *(rows.within(name).cell(key, unit) for key, (_, unit) in columns.items()))
+    cells: list[Row] = [
+        [label(name), *(rows.within(name).cell(key, unit) for key, (_, unit) in columns.items())]
         for name in rows.values
     ]
     return Table(title, caption, (first, *(head for head, _ in columns.values())), cells)
@@ -83,6 +87,7 @@ def _stages_section(run: Run) -> Section:
                 "Claim",
                 document.within("holm"),
                 {"p": ("p", PROBABILITY), "p_holm": ("After Holm", PROBABILITY)},
+                lambda test: CLAIMS[test],
             ),
             _rows_table(
                 "Ablations",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from datetime import date
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -59,14 +60,16 @@ GROWTH = Unit("×{:,.2f}".format, lambda value: f"×{_short(value)}")
 
 
 def as_text(value: Any) -> str:
-    """A setting or a checked value of any type."""
+    """A setting of any type, the same whether it is in memory or read back from a file."""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:,.10g}" if math.isfinite(value) else "none"
+    if isinstance(value, int | float):
+        return f"{value:,.12g}" if math.isfinite(value) else "none"
+    if isinstance(value, date):
+        return f"{value:%Y-%m-%d}"
     if isinstance(value, list | tuple):
         return ", ".join(map(as_text, value)) or "none"
-    return "none" if value is None else str(value)
+    return "none" if value in (None, "") else str(value)
 
 
 def in_words(name: str) -> str:

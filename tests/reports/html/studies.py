@@ -59,6 +59,20 @@ STUDIES = {
     ),
     "school": lambda: ft.school(settings=QUICK),
     "replay": replay_of_other_returns,
+    "sweep": lambda: sweep(
+        {"costs.commission": [0, 0.002, 0.03], "ledger.capital": [1e5, 1e7]}, seeds=2
+    ),
+    "sweep_with_failure": lambda: ft.sweep(
+        market(),
+        {"brain": {"sound": "momentum", MARKUP: lambda week: 1 / 0}, "book.size": [5, 10]},
+        settings=QUICK,
+    ),
+    "sweep_of_dates": lambda: sweep(
+        {"start": ["2023-01-01", "2024-01-01"], "costs.half_spread": [None, 0.001]}
+    ),
+    "sweep_of_leak": lambda: ft.sweep(
+        market(), {"costs.commission": [0, 0.001]}, weights=leaky_weights(), settings=QUICK
+    ),
     "audit": lambda: ft.audit(market(), start="2024-01-01", cuts=1, settings=QUICK),
     "audit_of_leak": lambda: ft.audit(market(), weights=leaky_weights()),
     "calibrate": lambda: ft.calibrate(

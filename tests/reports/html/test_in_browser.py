@@ -76,9 +76,12 @@ def test_a_comparison_shows_each_runs_figures_and_what_differs(saved, opened, tm
     assert "different dates" in text_of(page)
 
 
-def test_a_suspected_leak_stands_above_the_result(saved, opened):
-    page = opened(saved("leak")[1] / "report.html")
-    alarm, answer = (page.locator(name).bounding_box() for name in (".alarm", ".answer"))
+@pytest.mark.parametrize("name", ["leak", "sweep_of_leak", "audit_of_leak"])
+def test_a_suspected_leak_stands_above_the_result(name, saved, opened):
+    page = opened(saved(name)[1] / "report.html")
+    alarm, answer = (
+        page.locator(part).first.bounding_box() for part in (".alarm", ".answer, .tiles")
+    )
     assert alarm["y"] + alarm["height"] <= answer["y"]
     assert opened(saved("backtest")[1] / "report.html").locator(".alarm").count() == 0
 

@@ -91,6 +91,22 @@ def test_gross_to_net_by_hand():
     }
 
 
+def test_a_sweep_plots_its_cost_curve_and_averages_seeds_in_its_heat_map(saved):
+    study, folder = saved("sweep")
+    figure, curve = study.plot(), study.summary["cost_curve"]
+    assert list(figure.data[0].y) == curve["annual_returns"]
+    assert curve["break_even_cash"] in [line.x0 for line in figure.layout.shapes]
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    means = study.cells.groupby(["costs.commission", "ledger.capital"])["annual_return"].mean()
+    assert re.findall(r'--shade:[\d.]+">(.*?)<', page) == [f"{mean:+.1%}" for mean in means]
+
+
+def test_a_failed_cell_is_listed_with_its_error(saved):
+    study, folder = saved("sweep_with_failure")
+    error = study.cells["error"].dropna().iloc[0]
+    assert error in unescape((folder / "report.html").read_text(encoding="utf-8"))
+
+
 def test_long_tables_are_cut_and_point_to_their_file(saved):
     page = (saved("many_holdings")[1] / "report.html").read_text(encoding="utf-8")
     assert "The 10 largest of 5,000; holdings.csv has all." in page
