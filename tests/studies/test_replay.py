@@ -62,11 +62,13 @@ def test_a_run_replays_on_its_own_market_with_any_thread_count(cli, backtest, mo
     assert compared["net"].tolist() == compared["expected_net"].tolist()
 
 
-def test_one_edited_price_is_found_and_blamed_on_the_data(cli, backtest, tmp_path):
+@pytest.mark.parametrize("days_later", [2, 7])
+def test_one_edited_price_is_found_and_blamed_on_the_data(cli, backtest, tmp_path, days_later):
     weeks = backtest[0].weeks
     week = weeks.index[(weeks["direction"] == "long") & (weeks.index > 10)][0]
     ticker = weeks["long_book"][week].split()[0]
-    edited = with_one_price_edited(market(), weeks["date"][week + 1], ticker)
+    day = weeks["date"][week] + pd.Timedelta(days=days_later)
+    edited = with_one_price_edited(market(), day, ticker)
     status, output, _ = cli("replay", backtest[1], saved(edited, tmp_path / "m"), "--no-report")
     assert status == 1 and "reproduces: false" in output and "The data changed" in output
     assert f"first week that differs is {weeks['date'][week]:%Y-%m-%d}" in output

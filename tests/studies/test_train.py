@@ -124,6 +124,18 @@ def test_a_market_without_test_days_says_that_nothing_was_blind(rules):
     assert "no blind test" in result.limits[0] and "(not blind)" in repr(result)
 
 
+@pytest.mark.parametrize("continuous", [True, False])
+def test_ruin_ends_an_account_and_no_more(continuous):
+    soaring = np.where(market().dates > np.datetime64("2022-06-15"), 4.0, 1.0)[:, None]
+    settings = SMALL | {"rules.continuous_stages": continuous, "luck.draws": 20}
+    result = ft.train(
+        scaled(market(), soaring), market_brain=lambda week: -1, settings=settings, ablations=True
+    )
+    assert result.stages["validation"]["ruined"] and ("test" in result.stages) != continuous
+    assert "Equity reached zero on 2022-06-1" in repr(result)
+    assert len(result.run.tables["weeks"]) == sum(one["weeks"] for one in result.stages.values())
+
+
 def test_a_market_that_starts_late_skips_the_stages_before_it():
     result = ft.train(market("2023-01-02"), settings=SMALL)
     assert list(result.stages) == ["test"] and result.threshold == (1.5, False, {})
