@@ -82,6 +82,11 @@ class Sweep(Study):
                 f"With {draws:,} draws no luck test can pass Holm's correction for {count:,} "
                 f"cells. That needs luck.draws of {20 * count:,} or more."
             )
+        if self.curves["cost_curve"]:
+            limits.append(
+                "The deflated Sharpe ratio takes the gaps between cost settings for luck, so it "
+                "is stricter here than for strategies compared at one cost."
+            )
         if resumed := self.summary["resumed"]:
             limits.append(
                 f"{resumed:,} of {count:,} cells come from an earlier run of this sweep. If your "

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from flytrader.core.errors import SettingsError
 from flytrader.core.memo import Memo
 from flytrader.core.pool import chunks, work_alone
+from flytrader.core.progress import task
 from flytrader.studies.sweeping.cells import Outcome, Work
 from flytrader.studies.sweeping.local import Finish
 from flytrader.studies.sweeping.parcel import Unpacked, packed
@@ -109,8 +110,15 @@ class _Courier:
 
     def _scatter(self) -> None:
         client: Any = self._client
-        client.wait_for_workers(1)
-        self.parcel = client.scatter(self._bytes, broadcast=True, hash=False, direct=False)
+        try:
+            with task("Waiting for a Dask worker"):
+                client.wait_for_workers(1)
+            self.parcel = client.scatter(self._bytes, broadcast=True, hash=False, direct=False)
+        except Exception as error:
+            raise SettingsError(
+                f"The Dask cluster does not answer ({error}). Once it does, run the same sweep "
+                "again: its finished cells are kept."
+            ) from error
 
     def mend(self, error: BaseException) -> None:
         """Send the work again, if this failure shows that the workers lack it."""
@@ -126,13 +134,13 @@ def run_on(executor: Any, work: Work, numbers: list[int], finish: Finish) -> Non
     running: dict[Future[list[Outcome]], tuple[list[int], int]] = {}
     done: SimpleQueue[Future[list[Outcome]]] = SimpleQueue()
 
-    def submit(task: list[int], tries: int) -> None:
+    def submit(batch: list[int], tries: int) -> None:
         try:
-            future = courier.executor.submit(run_task, token, courier.parcel, task)
+            future = courier.executor.submit(run_task, token, courier.parcel, batch)
         except Exception as error:  # the executor is broken or shut down
             future = Future()
             future.set_exception(error)
-        running[future] = task, tries
+        running[future] = batch, tries
         future.add_done_callback(done.put)
 
     with ExitStack() as stack:
@@ -145,20 +153,20 @@ def run_on(executor: Any, work: Work, numbers: list[int], finish: Finish) -> Non
             for first, stop in chunks(len(family), size):
                 submit(family[first:stop], 1)
         while running:
-            task, tries = running.pop(future := done.get())
+            batch, tries = running.pop(future := done.get())
             error = CancelledError("it was given up") if future.cancelled() else future.exception()
             if error is None:
                 for outcome in future.result():
                     finish(outcome)
             elif isinstance(error, _NotSharedError):
                 courier.mend(error)
-                submit(task, tries)
-            elif tries < _TRIES and not (len(task) == 1 and _kills_workers(error)):
+                submit(batch, tries)
+            elif tries < _TRIES and not (len(batch) == 1 and _kills_workers(error)):
                 courier.mend(error)
-                for number in task:
+                for number in batch:
                     submit([number], tries + 1)
             else:
-                for number in task:
+                for number in batch:
                     finish(Outcome.failed(number, error))
 
 

@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -153,6 +154,15 @@ def test_a_worker_on_another_machine_is_sent_the_market_and_the_code(market, tmp
     with ThreadPoolExecutor(1) as apart:  # a task marks its thread as a worker
         swept = apart.submit(ft.sweep, market, GRID, executor=Elsewhere(), **arguments).result()
     assert swept.cells.equals(expected)
+
+
+def test_a_scheduler_that_does_not_answer(market, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(ft.SettingsError, match="No Dask scheduler answers"):
+            ft.sweep(market, GRID, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
 
 
 def test_a_dask_cluster_with_a_worker_killed_midway(market, tmp_path, equals_single_runs):
