@@ -18,7 +18,7 @@ import flytrader as ft
 from flytrader.core.files import cache_folder
 
 NO_LUCK = {"luck.draws": 0}
-SEEDS = int(os.environ.get("SEEDS", "16"))
+SEEDS = int(os.environ.get("SEEDS", "10"))
 
 
 def weights():
