@@ -36,7 +36,7 @@ def _sections(run: Run) -> Iterator[Section]:
     period = returns.period_of(document["summary"])
     yield Section("Returns", [*returns.equity_charts(run), returns.calendar_table(run)])
     if "orders" in tables:
-        orders = trading.orders_table(tables["orders"], document["coming"]["decided"])
+        orders = trading.orders_table(tables["orders"], document["coming"])
         yield Section("Coming week", [orders])
     turnover = skill.smoothed(
         judged(run, "weeks"),

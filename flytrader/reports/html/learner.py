@@ -73,6 +73,8 @@ def exam_blocks(exams: pd.DataFrame) -> list[Chart | Table]:
 def preferences_table(preferences: pd.DataFrame) -> Table:
     slopes = preferences.set_index("input")
     slopes = slopes.sort_values(slopes.columns[-1], ascending=False, kind="stable")
+    if slopes.to_numpy().any():  # an untrained fly has no preferences
+        slopes = slopes.loc[:, slopes.any()]
     cells = shaded(_PER_THOUSAND * slopes.to_numpy(np.float64), units.Unit("{:+z.2f}".format))
     return Table(
         "What it learned to like",

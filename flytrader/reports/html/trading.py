@@ -1,5 +1,8 @@
 """What a run held and traded, and what it could not."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from flytrader.reports.html import units
@@ -92,7 +95,7 @@ def unfilled_tables(unfilled: pd.DataFrame) -> list[Table]:
     ]
 
 
-def orders_table(orders: pd.DataFrame, decided: str) -> Table:
+def orders_table(orders: pd.DataFrame, coming: Mapping[str, Any]) -> Table:
     rows = [
         (
             *(order[name] for name in ("ticker", "side", "status", "currency")),
@@ -105,7 +108,7 @@ def orders_table(orders: pd.DataFrame, decided: str) -> Table:
     caption = "Open orders are still to be placed, and are shown at the last prices."
     caption += f" {cut_note(len(rows), orders, 'orders', 'first')}"
     return Table(
-        f"Orders decided on {decided}",
+        f"Orders decided on {coming['decided']} (side: {coming['direction']})",
         caption if rows else "There are no orders.",
         ("Ticker", "Side", "Status", "Currency", "Shares", "Price", "In USD"),
         rows,

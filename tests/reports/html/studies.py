@@ -51,7 +51,7 @@ def sweep(grid, **options):
 STUDIES = {
     "backtest": fly,
     "published": lambda: fly(rules="published"),
-    "update": lambda: ft.update(fly(brain="momentum", end="2024-06-30")),
+    "update": lambda: ft.update(fly(brain="reversal", end="2024-06-30")),
     "train": lambda: ft.train(market(), settings=QUICK, ablations=True),
     "train_published": lambda: ft.train(market(), settings=QUICK, rules="published"),
     "train_without_test": lambda: ft.train(

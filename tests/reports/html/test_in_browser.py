@@ -54,6 +54,13 @@ def test_a_report_shows_what_run_json_holds_and_fits_a_phone(name, saved, opened
     if document["kind"] in ("backtest", "train"):
         needed = ("annual_return", "final_equity", "sharpe", "p_selection", "cost_spread")
         assert {f"summary/{key}" for key in needed} <= keys
+        summary, span = (
+            document["summary"],
+            "annual" if "a year" in page.inner_text(".answer") else "total",
+        )
+        own, other = re.findall(r"[-+][\d,.]+%", page.inner_text(".answer"))
+        assert agrees(own, summary[f"{span}_return"])
+        assert agrees(other, summary[f"benchmark_{span}_return"])
     assert keys or document["kind"] == "replay"
     for sentence in (*document.get("limits", ()), *document["summary"].get("details", ())):
         assert sentence in text

@@ -107,6 +107,13 @@ def test_a_failed_cell_is_listed_with_its_error(saved):
     assert error in unescape((folder / "report.html").read_text(encoding="utf-8"))
 
 
+def test_an_update_lists_its_orders(saved):
+    update, folder = saved("update")
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    listed = page.partition("<h2>Coming week")[2].partition("</section>")[0]
+    assert re.findall(r"SIM\d+", listed) == update.orders["ticker"].tolist() != []
+
+
 def test_long_tables_are_cut_and_point_to_their_file(saved):
     page = (saved("many_holdings")[1] / "report.html").read_text(encoding="utf-8")
     assert "The 10 largest of 5,000; holdings.csv has all." in page
