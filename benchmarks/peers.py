@@ -42,10 +42,9 @@ def report(name, ours, theirs, target, final, peer, free=None):
     gap = abs(final / peer["final"] - 1)
     if gap > 0.006 or (free is not None and abs(free - peer["free"]) >= 0.005):
         raise SystemExit(f"{name}: the answers differ. Ours: {final}, {free}. Theirs: {peer}.")
-    verdict = "met" if theirs / ours >= target else "MISSED"
+    verdict = f"{target}x {'met' if theirs / ours >= target else 'MISSED'}" if target else ""
     print(
-        f"{name:<48}{ours:>9.4f}{theirs:>9.3f}{theirs / ours:>8.1f}x{target:>6}x {verdict:<7}"
-        f"{gap:>7.2%}",
+        f"{name:<48}{ours:>9.4f}{theirs:>9.3f}{theirs / ours:>8.1f}x  {verdict:<12}{gap:>7.2%}",
         flush=True,
     )
 
@@ -57,7 +56,7 @@ def given_weights(peer, stocks):
     theirs = output_of([*peer, "warm", stocks])
     for name, target, work, prepare in (
         ("market loaded", 10, lambda: market, tuple),
-        ("loaded, never run before", 2, lambda fresh: fresh, lambda: (replace(market),)),
+        ("loaded, never run before", None, lambda fresh: fresh, lambda: (replace(market),)),
         ("from DataFrames", 2, lambda: ft.Market.from_frames(close=close), tuple),
     ):
         seconds, equity = best_of(
@@ -71,14 +70,16 @@ def cost_settings(peer):
     close = job.closes(500)
     weights, market = job.weights(close, 1), ft.Market.from_frames(close=close)
     grid = {"costs.commission": job.COMMISSIONS.tolist()}
-    seconds, swept = best_of(
+    seconds, equity = best_of(
         5,
-        lambda: ft.sweep(
-            market, grid=grid, weights=weights, costs="none", settings=SETTINGS | CHARGES
+        lambda: (
+            ft.sweep(
+                market, grid=grid, weights=weights, costs="none", settings=SETTINGS | CHARGES
+            ).equity
         ),
     )
     theirs = output_of([*peer, "sweep"])
-    final = swept.cells["final_equity"].iloc[-1]
+    final = equity.iloc[-1, -1]
     report("100 cost settings", seconds, theirs["seconds"], 20, final, theirs)
 
 

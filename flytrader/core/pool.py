@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -34,6 +35,16 @@ def thread_count() -> int:
 def work_alone() -> None:
     """Make the calling thread do its own chunks: for workers that already fill the cores."""
     _this_thread.alone = True
+
+
+@contextmanager
+def working_alone() -> Iterator[None]:
+    """`work_alone`, for the length of a block."""
+    before, _this_thread.alone = getattr(_this_thread, "alone", False), True
+    try:
+        yield
+    finally:
+        _this_thread.alone = before
 
 
 def _usable_threads() -> int:

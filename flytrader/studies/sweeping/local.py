@@ -22,6 +22,7 @@ from flytrader.core.pool import ahead, thread_count
 from flytrader.studies.sweeping.backlog import START_UP_SECONDS, Backlog, Lane
 from flytrader.studies.sweeping.cells import Outcome, Work
 from flytrader.studies.sweeping.parcel import packed
+from flytrader.studies.sweeping.worker import run_cell
 
 _TABLES_PER_RUN = 15  # of days by stocks: a market's own, and those worked out from them
 _GLANCE = 0.05  # seconds between a waiting thread's looks at the backlog
@@ -49,8 +50,8 @@ def run_locally(work: Work, numbers: list[int], finish: Finish) -> None:
         while backlog:
             if (number := backlog.take(lane)) is None:
                 time.sleep(_GLANCE)
-            else:
-                finish(work.run(number))
+                continue
+            finish(run_cell(work, number, crew.fills_the_cores))
         crew.wait()
     finally:
         crew.dismiss()
@@ -89,6 +90,12 @@ class _Crew:
         for place in range(1, workers + 1):
             threading.Thread(target=self._manage, args=(place,), daemon=True).start()
 
+    @property
+    def fills_the_cores(self) -> bool:
+        """Until a worker is ready, and for the last cell, there are cores to spare."""
+        at_work = any(thread.is_alive() for thread in self._busy)
+        return self._threads == 1 and at_work and bool(self._backlog)
+
     def wait(self) -> None:
         """Let the workers finish the cells that they are running."""
         with self._lock:
@@ -120,7 +127,7 @@ class _Crew:
                 [sys.executable, "-P", "-c", _WORKER],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"FLYTRADER_THREADS": str(self._threads)},
+                env=os.environ | {"FLYTRADER_THREADS": str(max(self._threads, 2))},
             )
             self._processes.append(process)
         with process:
@@ -141,7 +148,7 @@ class _Crew:
                 self._closed.wait(_GLANCE)
                 continue
             try:
-                outcome = _ask(process, number)
+                outcome = _ask(process, (number, self.fills_the_cores))
             except (OSError, EOFError, pickle.UnpicklingError):
                 process.kill()
                 why = f"Its worker process died with status {process.wait()}."

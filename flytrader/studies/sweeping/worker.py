@@ -4,10 +4,18 @@ import os
 import pickle
 import sys
 import threading
+from contextlib import nullcontext
 from queue import SimpleQueue
 from typing import BinaryIO
 
+from flytrader.core.pool import working_alone
+from flytrader.studies.sweeping.cells import Outcome, Work
 from flytrader.studies.sweeping.parcel import Unpacked
+
+
+def run_cell(work: Work, number: int, alone: bool) -> Outcome:
+    with working_alone() if alone else nullcontext():
+        return work.run(number)
 
 
 def serve() -> None:
@@ -18,18 +26,18 @@ def serve() -> None:
         work = Unpacked(pickle.load(sys.stdin.buffer))
     except Exception:
         return  # the sweep goes on without this worker
-    numbers: SimpleQueue[int] = SimpleQueue()
-    threading.Thread(target=_listen, args=(numbers,), daemon=True).start()
+    orders: SimpleQueue[tuple[int, bool]] = SimpleQueue()
+    threading.Thread(target=_listen, args=(orders,), daemon=True).start()
     _answer(answers, "ready")
     while True:
-        _answer(answers, work.run(numbers.get()))
+        _answer(answers, run_cell(work, *orders.get()))
 
 
-def _listen(numbers: SimpleQueue[int]) -> None:
+def _listen(orders: SimpleQueue[tuple[int, bool]]) -> None:
     """The pipe closes when the sweep is killed, and no cell is worth finishing then."""
     try:
         while True:
-            numbers.put(pickle.load(sys.stdin.buffer))
+            orders.put(pickle.load(sys.stdin.buffer))
     finally:
         os._exit(0)
 
