@@ -64,18 +64,27 @@ def quantise(responses: Array, first: int, rows: int, scale: float, levels: Arra
     neurons = responses.shape[1]
     for at in range(0, BLOCK * neurons, 16):
         values = load_some(responses, first * neurons + at, 16, rows * neurons - at)
-        prefetch(responses, first * neurons + at + 512)
         store(levels, at, convert(multiply(values, scale), np.int16))
     _transpose(levels, BLOCK * neurons, 7)
 
 
 @inlined
 def project(
-    levels: Array, bundles: Array, starts: Array, centre: int, shift: int, keys: Array
+    levels: Array,
+    bundles: Array,
+    starts: Array,
+    window: Array,
+    keys: Array,
+    upcoming: tuple[Array, Array],
 ) -> None:
-    """Fill `keys`. Cell c has the `bundles` from `starts[c]` to `starts[c + 1]`."""
-    at = 0
+    """Fill `keys`. Cell c has the `bundles` from `starts[c]` to `starts[c + 1]`.
+
+    Main memory is idle meanwhile, so each cell fetches a little of both `upcoming` arrays.
+    """
+    at, centre, shift = 0, window[0], window[1]
     for cell in range(len(starts) - 1):
+        prefetch(upcoming[0], 8 * cell)
+        prefetch(upcoming[1], 8 * cell)
         drive = bundle_drive(bundles, at, levels)
         at += 1
         while at < starts[cell + 1]:

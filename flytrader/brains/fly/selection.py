@@ -40,19 +40,13 @@ class Workspace(NamedTuple):
 
 
 @inlined
-def _screen(space: Workspace, rows: int, active: int) -> int:
+def _screen(space: Workspace, rows: int, active: int, upcoming: tuple[Array, Array]) -> int:
     """Find a block's keys and cuts, and move the window to them. Returns the keys' slack."""
     window, cuts = space.window, space.cuts
     while True:
         centre, shift = window[0], window[1]
-        project(
-            space.levels[len(space.levels) // 2 :],
-            space.bundles,
-            space.starts,
-            centre,
-            shift,
-            space.keys,
-        )
+        levels = space.levels[len(space.levels) // 2 :]
+        project(levels, space.bundles, space.starts, window, space.keys, upcoming)
         for half in range(2):
             keys = space.keys[half]
             if len(space.leaders):
@@ -191,7 +185,8 @@ def select(space: Workspace, responses: Array, scale: float, codes: Array) -> No
         half, remaining = first // HALF % 2, len(responses) - first
         if half == 0:
             quantise(responses, first, min(BLOCK, remaining), scale, space.levels)
-            slack = _screen(space, min(BLOCK, remaining), active)
+            upcoming = responses[first + BLOCK :], codes[first:]
+            slack = _screen(space, min(BLOCK, remaining), active, upcoming)
         rows = min(HALF, remaining)
         mark(space.keys[half], space.cuts[half * HALF :], slack, space.marks)
         _settle(space, _weigh(space, responses[first:], half, rows, active), rows, active)
