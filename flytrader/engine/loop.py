@@ -7,12 +7,14 @@ import numpy as np
 from flytrader.brains.protocol import Brain, Outcome, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, frozen
+from flytrader.core.dispatch import repeatedly
 from flytrader.core.progress import task
 from flytrader.core.settings import Settings
 from flytrader.costs.model import charges_of
 from flytrader.engine.basket import daily_gains, weekly_gains
 from flytrader.engine.books import BOTH, LONG, SHORT, BookRules, Books, choose
 from flytrader.engine.events import Announcer, Learned, Listener
+from flytrader.engine.follow import follow
 from flytrader.engine.ledger import Ledger, empty_plan, tape_of
 from flytrader.engine.love import Lead
 from flytrader.engine.outcomes import Aftermath, aftermath_of
@@ -96,6 +98,7 @@ class Trader:
             timeline.panel, self.settings, ledger, self._cost_notes, timeline=timeline, books=books
         )
         self._recorded = recorded
+        self._choose, self._follow = repeatedly(choose), repeatedly(follow)
         self._announcer = Announcer(listener, timeline.panel, ledger) if listener else None
         if not self.settings.rules.continuous_stages:
             self.pending, self.lead = None, Lead(self.settings.brain)
@@ -163,22 +166,15 @@ class Trader:
             return
         stocks, market = aftermath
         span, seen, love = timeline.span(week), Week(timeline, week), self.lead.love()
-        costs = pending.lesson[1:] * stocks.per_unit[span]
-        outcome = Outcome(
-            seen,
-            stocks.returns[span],
-            stocks.excess[span],
-            pending.lesson[0],
-            costs[0],
-            costs[1],
-            love,
-        )
+        lesson, per_unit = pending.lesson, stocks.per_unit[span]
+        costs = lesson[1] * per_unit, lesson[2] * per_unit
+        outcome = Outcome(seen, stocks.returns[span], stocks.excess[span], lesson[0], *costs, love)
         if learning and (learn := getattr(self.picker, "learn", None)):
             learn(outcome)
         timed = self.settings.book.sides == "timed"
         if learning and timed and (learn := getattr(self.timer, "learn", None)):
             one = slice(week, week + 1)
-            cost = market.per_unit[one] * pending.switch_cost
+            cost = np.array([market.per_unit[week] * pending.switch_cost])
             position = np.array([pending.direction], np.float64)
             learn(
                 Outcome(seen, market.returns[one], market.excess[one], position, cost, cost, love)
@@ -212,17 +208,15 @@ class Trader:
         scores, direction = self._consult(week, noise)
         if direction != LONG:
             self.price_basket()
-        ledger.plan.rows[number], ledger.plan.untils[number] = (
-            timeline.rows[week],
-            self.untils[week],
-        )
+        plan = ledger.plan
+        plan.rows[number], plan.untils[number] = timeline.rows[week], self.untils[week]
         books.directions[number] = direction
         lesson = np.empty((3, len(scores))) if teaching else _NO_LESSON
         equity = float(ledger.account["known_equity"])
-        switch_cost = choose(
+        switch_cost = self._choose(
             books,
             self._book_rules,
-            ledger.plan,
+            plan,
             self.tape.charges,
             number,
             scores,
@@ -240,5 +234,5 @@ class Trader:
         if self._announcer:
             tickers = Week(timeline, week).tickers
             self._announcer.follow(number, dict(zip(tickers, scores.tolist(), strict=True)))
-        else:
-            ledger.follow(number + 1)
+        elif not self._follow(ledger.tape, plan, ledger.accounts, ledger.journal, number + 1):
+            ledger.follow(number + 1)  # which makes room in the journal

@@ -1,6 +1,6 @@
 """From inputs to codes: the part of the mushroom body that never learns."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +25,9 @@ class Encoder:
         self.tuning, self.wiring, self.active = tuning, wiring, active
         self.key = ("fly codes", wiring.key, tuning.centres.tobytes(), active)
         self.row_bytes = 2 * active + 4 * wiring.neurons
+
+    def __deepcopy__(self, copies: object) -> Self:
+        return self  # it never changes
 
     def empty(self, rows: int) -> Codes:
         return Codes(
