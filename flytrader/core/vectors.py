@@ -38,7 +38,8 @@ def operation(define: Callable[..., Typed]) -> Any:
 
 def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     """Call one of LLVM's own functions; LLVM completes the name from the types."""
-    suffix = f"v{result.count}{result.element}" if isinstance(result, ir.VectorType) else result
+    like = arguments[0].type if isinstance(result, ir.VoidType) else result
+    suffix = f"v{like.count}{like.element}" if isinstance(like, ir.VectorType) else like
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
     return builder.call(function, arguments)
@@ -113,16 +114,35 @@ def _saturating(name: str) -> Any:
     return _lanewise(lambda b, x, y: call_llvm(b, f"{name}.sat", x.type, x, y))
 
 
+def _comparison(sign: str) -> Any:
+    """False wherever either side is NaN."""
+    return _lanewise(
+        lambda b, x, y: (b.fcmp_ordered if _is_float(x) else b.icmp_signed)(sign, x, y), _mask_of
+    )
+
+
+def _each_lane(name: str) -> Any:
+    def define(typing: Any, vector: Any) -> Typed:
+        return vector(vector), lambda _, b, __, values: call_llvm(b, name, values[0].type, *values)
+
+    return operation(define)
+
+
+absolute = _each_lane("fabs")
+square_root = _each_lane("sqrt")
 add = _lanewise(lambda b, x, y: b.fadd(x, y) if _is_float(x) else b.add(x, y))
+subtract = _lanewise(lambda b, x, y: b.fsub(x, y))
 multiply = _lanewise(lambda b, x, y: b.fmul(x, y))
+divide = _lanewise(lambda b, x, y: b.fdiv(x, y))
 add_saturating = _saturating("sadd")
 subtract_saturating = _saturating("ssub")
 shift_right = _lanewise(lambda b, x, y: b.ashr(x, y))
 shift_left = _lanewise(lambda b, x, y: b.shl(x, y))
 at_least = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 at_most = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
-greater = _lanewise(lambda b, x, y: b.icmp_signed(">", x, y), _mask_of)
-differs = _lanewise(lambda b, x, y: b.icmp_signed("!=", x, y), _mask_of)
+greater = _comparison(">")
+less = _comparison("<")
+differs = _comparison("!=")
 zipped = _lanewise(zip_lanes, _twice)  # x0 y0 x1 y1 ...
 joined = _lanewise(lambda b, x, y: pick(b, x, y, range(2 * x.type.count)), _twice)
 
@@ -146,15 +166,18 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Typed:
     return Vector(array.dtype, lanes.literal_value)(array, index, lanes), emit
 
 
+def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
+    places = ir.VectorType(_I32, lanes)(list(range(lanes)))
+    return builder.icmp_signed("<", places, repeated(builder, builder.trunc(count, _I32), lanes))
+
+
 @operation
 def load_some(typing: Any, array: Any, index: Any, lanes: Any, count: Any) -> Typed:
     """Load `count` lanes at most. The others are zero, and their memory is not touched."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = context.get_value_type(signature.return_type)
-        places = ir.VectorType(_I32, kind.count)(list(range(kind.count)))
-        limit = repeated(builder, builder.trunc(values[3], _I32), kind.count)
-        wanted = builder.icmp_signed("<", places, limit)
+        wanted = _first_lanes(builder, values[3], kind.count)
         source = address(context, builder, signature, values, kind)
         return call_llvm(builder, "masked.load", kind, source, _I32(1), wanted, kind(None))
 
@@ -173,9 +196,32 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Typed:
 
 
 @operation
+def store_some(typing: Any, array: Any, index: Any, vector: Any, count: Any) -> Typed:
+    """Write `count` lanes at most. The memory of the others is not touched."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = values[2].type
+        target = address(context, builder, signature, values, kind)
+        # Many processors are slow to mask a store.
+        with builder.if_else(builder.icmp_signed("<", values[3], _I64(kind.count))) as (
+            some,
+            every,
+        ):
+            with some:
+                wanted = _first_lanes(builder, values[3], kind.count)
+                call_llvm(
+                    builder, "masked.store", ir.VoidType(), values[2], target, _I32(1), wanted
+                )
+            with every:
+                builder.store(values[2], target, align=1)
+
+    return types.void(array, index, vector, types.int64), emit
+
+
+@operation
 def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Typed:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(*values)
+        return builder.select(*values[:2], _as_vector(context, builder, values[2], other, chosen))
 
     return chosen(mask, chosen, other), emit
 

@@ -15,6 +15,7 @@ from flytrader.data.median_kernel import median_scratch, window_medians
 from flytrader.data.window_kernels import (
     MEAN,
     MINIMUM,
+    PART_SIZE,
     SD,
     SUM,
     fill_from_above,
@@ -22,7 +23,6 @@ from flytrader.data.window_kernels import (
 )
 
 _CELLS_PER_CHUNK = 2**18
-_COLUMNS_AT_A_TIME = 512
 
 
 class Derived(NamedTuple):
@@ -91,23 +91,22 @@ def _over_windows(
     values: Array | Derived, window: int, least: int, rows: Ints, statistic: int
 ) -> Floats:
     rows = np.asarray(rows, np.int64)
-    if (rows[1:] <= rows[:-1]).any():
+    if np.count_nonzero(rows[1:] <= rows[:-1]):
         distinct, places = np.unique(rows, return_inverse=True)
         return _over_windows(values, window, least, distinct, statistic)[places]
     days, stocks = values.shape
     if len(rows) and rows[-1] >= days:
         raise IndexError(f"row {rows[-1]} is beyond a table of {days} rows")
     out = np.empty((len(rows), stocks))
-    out[: np.searchsorted(rows, 0)] = np.nan
+    out[: rows.searchsorted(0)] = np.nan
 
     def fill(start: int, stop: int) -> None:
-        first, last = np.searchsorted(rows, (start, stop))
+        first, last = rows.searchsorted((start, stop)).tolist()
         if first == last or not stocks:
             return
-        start, stop = max(rows[first] // window - 1, 0) * window, rows[last - 1] + 1
+        start, stop = max(rows.item(first) // window - 1, 0) * window, rows.item(last - 1) + 1
         table = _part(values, start, stop)
-        fields = 4 if statistic == SD else 2
-        scratch = np.empty((min(window, last - first) + 1, fields, min(stocks, _COLUMNS_AT_A_TIME)))
+        scratch = np.empty(min(window, last - first) * PART_SIZE)
         wanted = rows[first:last] - start
         window_statistic(table, window, least, statistic, wanted, scratch, out[first:last])
 

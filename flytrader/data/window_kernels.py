@@ -5,115 +5,127 @@ head of the next. Each part is summed from its own values alone: nothing is ever
 value outlives its window, and no result depends on the rows that are asked for.
 """
 
+from typing import Any
+
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.bits import prefetch
 from flytrader.core.compile import inlined, kernel
+from flytrader.core.vectors import (
+    absolute,
+    add,
+    at_most,
+    divide,
+    full,
+    greater,
+    less,
+    load,
+    load_some,
+    multiply,
+    square_root,
+    store,
+    store_some,
+    subtract,
+    where,
+)
 
 SUM, MEAN, SD, MINIMUM = range(4)
+_LANES = 16  # columns at a time
 
-# The running state of a part. For a deviation, values are measured from the part's first one,
-# which avoids cancellation and makes a constant window exactly 0.
-COUNT, TOTAL, SQUARES, ORIGIN = range(4)
+# The running state of a part, a vector each: count, total, squares and origin. For a deviation,
+# values are measured from the part's first one, which avoids cancellation and makes a constant
+# window exactly 0. For a minimum, the total is the lowest value.
+_Part = tuple[Any, Any, Any, Any]
+PART_SIZE = 4 * _LANES
 
 
 @inlined
-def _add(values: Floats, part: Floats, statistic: int) -> None:
-    count, total = part[COUNT], part[TOTAL]
+def _empty(statistic: int) -> _Part:
+    zero = full(0.0, _LANES)
+    return zero, full(np.inf if statistic == MINIMUM else 0.0, _LANES), zero, zero
+
+
+@inlined
+def _extended(part: _Part, values: Floats, row: int, left: int, statistic: int) -> _Part:
+    count, total, squares, origin = part
+    at = row * values.shape[1] + left
+    value = load_some(values, at, _LANES, values.shape[1] - left)
+    prefetch(values, at + _LANES + 7)
+    prefetch(values, at + _LANES + 15)
+    present = less(absolute(value), np.inf)
     if statistic == MINIMUM:
-        for j in range(len(values)):
-            value, lowest, seen = values[j], total[j], count[j]
-            present = abs(value) < np.inf
-            total[j] = value if present & ((seen == 0) | (value < lowest)) else lowest
-            count[j] = seen + (1.0 if present else 0.0)
-        return
-    if statistic != SD:
-        for j in range(len(values)):
-            present = abs(values[j]) < np.inf
-            total[j] += values[j] if present else 0.0
-            count[j] += 1.0 if present else 0.0
-        return
-    squares, origins = part[SQUARES], part[ORIGIN]
-    for j in range(len(values)):
-        value, origin, seen = values[j], origins[j], count[j]
-        present = abs(value) < np.inf
-        origin = value if present & (seen == 0) else origin
-        offset = value - origin if present else 0.0
-        origins[j] = origin
-        total[j] += offset
-        squares[j] += offset * offset
-        count[j] = seen + (1.0 if present else 0.0)
+        total = at_most(where(present, value, np.inf), total)
+    elif statistic == SD:
+        origin = where(greater(count, 0.0), origin, where(present, value, origin))
+        offset = where(present, subtract(value, origin), 0.0)
+        total, squares = add(total, offset), add(squares, multiply(offset, offset))
+    else:
+        total = add(total, where(present, value, 0.0))
+    return where(present, add(count, 1.0), count), total, squares, origin
 
 
 @inlined
-def _join(tail: Floats, head: Floats, statistic: int, least: int, out: Floats) -> None:
+def _joined(tails: Floats, at: int, head: _Part, statistic: int, least: int) -> Any:
+    """The statistic of a window whose tail is stored from `at`."""
+    earlier, tail_total = load(tails, at, _LANES), load(tails, at + _LANES, _LANES)
+    later, head_total, head_squares, head_origin = head
+    count = add(earlier, later)
     if statistic == MINIMUM:
-        for j in range(len(out)):
-            earlier, later = tail[COUNT, j], head[COUNT, j]
-            one, other = tail[TOTAL, j], head[TOTAL, j]
-            result = one if (later == 0) | ((earlier > 0) & (one < other)) else other
-            out[j] = result if earlier + later >= least else np.nan
-        return
-    if statistic != SD:
-        for j in range(len(out)):
-            count = tail[COUNT, j] + head[COUNT, j]
-            total = tail[TOTAL, j] + head[TOTAL, j]
-            result = total / count if statistic == MEAN else total
-            out[j] = result if count >= least else np.nan
-        return
-    for j in range(len(out)):
-        earlier, later, apart = tail[COUNT, j], head[COUNT, j], tail[ORIGIN, j] - head[ORIGIN, j]
-        count = earlier + later
-        shift = apart if earlier * later > 0 else 0.0
-        shifted = tail[TOTAL, j] + earlier * shift
-        total = shifted + head[TOTAL, j]
-        squares = tail[SQUARES, j] + shift * (tail[TOTAL, j] + shifted) + head[SQUARES, j]
-        variance = (count * squares - total * total) / (count * (count - 1))
-        result = np.sqrt(0.0 if variance < 0 else variance)
-        out[j] = result if count >= least else np.nan
-
-
-@inlined
-def _clear(part: Floats) -> None:
-    for field in range(part.shape[0]):
-        for j in range(part.shape[1]):
-            part[field, j] = 0.0
+        result = at_most(tail_total, head_total)
+    elif statistic == SD:
+        apart = subtract(load(tails, at + 3 * _LANES, _LANES), head_origin)
+        shift = where(greater(multiply(earlier, later), 0.0), apart, 0.0)
+        shifted = add(tail_total, multiply(earlier, shift))
+        total, moved = add(shifted, head_total), multiply(shift, add(tail_total, shifted))
+        squares = add(add(load(tails, at + 2 * _LANES, _LANES), moved), head_squares)
+        spread = subtract(multiply(count, squares), multiply(total, total))
+        variance = divide(spread, multiply(count, subtract(count, 1.0)))
+        result = square_root(where(less(variance, 0.0), full(0.0, _LANES), variance))
+    else:
+        result = add(tail_total, head_total)
+        if statistic == MEAN:
+            result = divide(result, count)
+    return where(greater(count, least - 1), result, np.nan)
 
 
 @kernel
 def window_statistic(
-    values: Floats, window: int, least: int, statistic: int, rows: Ints, parts: Floats, out: Floats
+    values: Floats, window: int, least: int, statistic: int, rows: Ints, tails: Floats, out: Floats
 ) -> None:
     """Fill `out` for strictly ascending `rows`.
 
-    `parts` is scratch space: one more than the most rows in a block, by the fields of the
-    running state, by the number of columns to work on at a time.
+    `tails` is scratch space: `PART_SIZE` for each of the most rows in a block.
     """
-    running, stocks = parts[-1], values.shape[1]
-    first = 0
+    stocks, first = values.shape[1], 0
     while first < len(rows):
         edge = rows[first] // window * window
         stop = first
         while stop < len(rows) and rows[stop] < edge + window:
             stop += 1
-        for left in range(0, stocks, parts.shape[2]):
-            right = min(left + parts.shape[2], stocks)
-            _clear(running)
-            reached = edge
-            for i in range(stop - 1, first - 1, -1):
-                while reached > max(rows[i] - window + 1, 0):
+        wanted = rows[first:stop]
+        for left in range(0, stocks, _LANES):
+            part, reached = _empty(statistic), edge
+            for i in range(len(wanted) - 1, -1, -1):
+                oldest = max(wanted[np.uint64(i)] - window + 1, 0)
+                while reached > oldest:
                     reached -= 1
-                    _add(values[reached][left:right], running, statistic)
-                for field in range(parts.shape[1]):
-                    for j in range(right - left):
-                        parts[i - first, field, j] = running[field, j]
-            _clear(running)
-            reached = edge
-            for i in range(first, stop):
-                while reached <= rows[i]:
-                    _add(values[reached][left:right], running, statistic)
+                    part = _extended(part, values, reached, left, statistic)
+                store(tails, i * PART_SIZE, part[0])
+                store(tails, i * PART_SIZE + _LANES, part[1])
+                if statistic == SD:
+                    store(tails, i * PART_SIZE + 2 * _LANES, part[2])
+                    store(tails, i * PART_SIZE + 3 * _LANES, part[3])
+            part, reached = _empty(statistic), edge
+            for i in range(len(wanted)):
+                while reached <= wanted[i]:
+                    part = _extended(part, values, reached, left, statistic)
                     reached += 1
-                _join(parts[i - first], running, statistic, least, out[i][left:right])
+                result = _joined(tails, i * PART_SIZE, part, statistic, least)
+                at = (first + i) * stocks + left
+                prefetch(out, at + _LANES + 7)
+                prefetch(out, at + _LANES + 15)
+                store_some(out, at, result, stocks - left)
         first = stop
 
 
