@@ -30,6 +30,9 @@ class Gated(Brain):
     """
 
     schooled = True
+    _stocks: Ints  # those of the last decision, which both kinds of toll follow
+    _tolls: Floats  # added to that decision's scores
+    _next_tolls: Floats  # from its outcome, for the next decision alone
 
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
         if not settings.learning.online:
@@ -110,9 +113,9 @@ class Gated(Brain):
         return tolls
 
     def _make_room(self, stocks: int) -> None:
-        self._stocks: Ints = np.zeros(stocks, np.int64)
-        self._tolls: Floats = np.zeros(stocks)
-        self._next_tolls: Floats = np.zeros(stocks)
+        self._stocks = np.zeros(stocks, np.int64)
+        self._tolls = np.zeros(stocks)
+        self._next_tolls = np.zeros(stocks)
 
     def _arrays(self) -> State:
         return {
