@@ -13,6 +13,7 @@ from flytrader.core.errors import SettingsError
 PLAUSIBLE_DAYS = np.array(["1700-01-01", "2300-01-01"], "datetime64[D]")
 
 _EPOCH = date(1970, 1, 1).toordinal()
+_FIRST_SHORT_YEAR = 45  # 57 is 1957: market data is about the past
 _MONTH_NAMES = (
     "january januar janvier enero",
     "february februar février febrero",
@@ -31,7 +32,9 @@ _TIME = re.compile(
     r"(?:(?:t|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|t\d{6})"
     r"(?: ?[ap]m)?(?: ?[a-z]{1,4})?(?: ?[+-]\d\d(?::?\d\d)?)?$"
 )
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +| ?\(\w+\)$")
+_WEEKDAY = re.compile(
+    r"^(?:mo|tu|we|th|fr|sa|su|di|mi|do|so|lun|mardi|mer|jeu|ven)[a-z]*\.?,? +| ?\(\w+\)$"
+)
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?")
 _PACKED = re.compile(r"((?:18|19|2\d|99)\d\d)(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)")
@@ -56,7 +59,7 @@ class Readings(NamedTuple):
 
 
 def _number(year: str, month: str | int, day: str) -> int | None:
-    century = 0 if len(year) > 2 else 1900 if int(year) >= 69 else 2000  # as strptime does
+    century = 0 if len(year) > 2 else 1900 if int(year) >= _FIRST_SHORT_YEAR else 2000
     try:
         return date(century + int(year), int(month), int(day)).toordinal() - _EPOCH
     except ValueError:

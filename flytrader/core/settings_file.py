@@ -11,7 +11,7 @@ from flytrader.core.errors import SettingsError
 
 _LARGEST_FILE = 10 << 20
 _PAIR = re.compile(r"""\s*("[^"]*"|[\w.*-]+)\s*[=:;,\t]\s*(.*?)[\s;,]*(?:\s#.*)?""")
-_NOTHING = re.compile(r'[\s;,"]*(#.*)?|\W*(setting|key|parameter)\W+value\W*', re.IGNORECASE)
+_NOTHING = re.compile(r'[\s;,"]*(#.*)?|```\w*|\W*(setting|key|parameter)\W+value\W*', re.IGNORECASE)
 _SECTION = re.compile(r"\s*(\[.*\])[\s;,]*(#.*)?")
 _WORD_AND_NUMBER = re.compile(r"\s*\S+\s+\S*\d\S*\s*")
 

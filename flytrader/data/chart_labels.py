@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from flytrader.core.errors import DataError, nearest, some
+from flytrader.core.errors import DataError
 from flytrader.data.duplicates import distinct_rows
 from flytrader.data.market import Finding, Market
 from flytrader.data.matching import Matcher
 from flytrader.data.tables import DATE, TICKER, Column, Schema, read_table
+from flytrader.data.tables.labels import tidy
 from flytrader.data.tables.schema import words
 
 _UNNAMED_PATTERN = "unnamed"
@@ -29,6 +30,10 @@ _LABELS = Schema(
 )
 
 
+def _loosely(pattern: str) -> str:
+    return tidy(pattern).casefold().rstrip(".")
+
+
 def read_chart_labels(
     source: Any, market: Market, *, dates: str | None = None
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
@@ -44,14 +49,16 @@ def read_chart_labels(
             f"{table.where(row)}: {spelled[row]!r:.40} is no label. Write accepted or rejected "
             "(or 1 or 0), or leave it empty to have the chart ranked."
         )
+    spellings: dict[str, str] = {}
+    for pattern in table.coded["pattern"].values if "pattern" in table else ():
+        if (other := spellings.setdefault(_loosely(pattern), pattern)) != pattern:
+            raise DataError(
+                f"{table.origin} has both {other!r} and {pattern!r}. Spell the pattern one way."
+            )
     matcher, tickers = Matcher(market.tickers), table.coded["ticker"]
     columns = matcher.columns(tickers.values)
     if len(strangers := tickers.values[columns < 0]):
-        guess = matcher.near(strangers[0]) or nearest(strangers[0], market.tickers)
-        raise DataError(
-            f"{table.origin} has labels for {some(strangers)}, but {market.name} has no prices "
-            f"for them. Is {strangers[0]} meant to be {guess}?"
-        )
+        raise matcher.refusal(table.origin, "labels", list(strangers), market.name)
     charts = pd.DataFrame(
         {
             "ticker": np.array(market.tickers, object)[columns][tickers.codes],

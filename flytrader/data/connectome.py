@@ -1,5 +1,6 @@
 """Measured wiring: an edge list in any table format, or the official MaleCNS files."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +16,15 @@ from flytrader.data.tables.sources import path_of
 
 _MALECNS_MIN_SYNAPSES = 5  # of its whole brain, unless the user chooses
 _MOST_SYNAPSES = 1e9
+_DAMAGED_ID = re.compile(r"#.*|\d[.,]?\d*[eE]\+\d+")  # #REF!, 7.20576E+17
 _EDGE_LIST = Schema(
     "edges",
     (
-        Column("pre", "text", aliases=words("body_pre bodyId_pre pre_root_id pre_id source from")),
         Column(
-            "post", "text", aliases=words("body_post bodyId_post post_root_id post_id target to")
+            "pre", "ticker", aliases=words("body_pre bodyId_pre pre_root_id pre_id source from")
+        ),
+        Column(
+            "post", "ticker", aliases=words("body_post bodyId_post post_root_id post_id target to")
         ),
         Column("synapses", "number", False, words("weight syn_count count"), percent=False),
     ),
@@ -132,6 +136,12 @@ def _listed(path: Path) -> tuple[Ints, Ints, Ints]:
             "number, without a sign."
         )
     ends = table.coded["pre"], table.coded["post"]
+    for codes, texts in ends:
+        for code in (code for code, text in enumerate(texts) if _DAMAGED_ID.fullmatch(text)):
+            raise DataError(
+                f"{table.where(int(np.argmax(codes == code)))}: {texts[code]!r:.40} is what a "
+                "spreadsheet left of a cell's id. Export the list again, with ids as text."
+            )
     # Ids are read as text, since floats would round them. Shorter first puts numbers in order.
     ids = sorted({*ends[0].values, *ends[1].values}, key=lambda text: (len(text), text))
     number = {text: place for place, text in enumerate(ids)}

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from flytrader.core.arrays import Floats, Ints
+from flytrader.core.arrays import Floats, Ints, frozen
 from flytrader.core.errors import DataError, some
-from flytrader.core.pool import chunks, in_chunks
+from flytrader.core.pool import in_chunks
 from flytrader.data.currencies import currency_code, settle_currencies
 from flytrader.data.grids import Grid, grid_of
 from flytrader.data.market import HUNDREDTHS, Finding, Market
 
-_TILE_ROWS, _TILE_COLUMNS = 256, 128  # a tile stays in the cache while it is turned over
+_FEWEST_ROWS = 128
 _CHUNK_CELLS = 1 << 19
 
 
@@ -42,23 +42,28 @@ def _copied(name: str, grid: Grid, rows: Ints | None, columns: Ints | None) -> F
     values = grid.values
     height = values.shape[0] if rows is None else len(rows)
     out = np.empty((height, values.shape[1] if columns is None else len(columns)))
-    by_column = values.strides[0] < values.strides[1]
+    if values.strides[0] < values.strides[1]:
+        from flytrader.data.turn_kernel import turn
 
-    def copy(start: int, stop: int) -> bool:
-        source = values[start:stop] if rows is None else values[rows[start:stop]]
-        block = out[start:stop]
-        if by_column:
-            for first, last in chunks(out.shape[1], _TILE_COLUMNS):
-                wanted = slice(first, last) if columns is None else columns[first:last]
-                block[:, first:last] = source.T[wanted].T
-        elif columns is None:
-            block[:] = source
-        else:
-            np.take(source, columns, axis=1, out=block, mode="wrap")
-        return bool(np.isinf(block).any())
+        by_column = frozen(np.ascontiguousarray(values.T).view())
+        own_rows, own_columns = (
+            np.arange(count) if places is None else np.maximum(places, 0)
+            for places, count in zip((rows, columns), out.shape, strict=True)
+        )
 
-    step = _TILE_ROWS if by_column else max(1, _CHUNK_CELLS // out.shape[1])
-    if any(in_chunks(copy, height, max(step, _CHUNK_CELLS // out.shape[1]))):
+        def copy(start: int, stop: int) -> bool:
+            return turn(by_column, own_rows[start:stop], own_columns, out[start:stop])
+    else:
+
+        def copy(start: int, stop: int) -> bool:
+            source = values[start:stop] if rows is None else values[rows[start:stop]]
+            if columns is None:
+                out[start:stop] = source
+            else:
+                np.take(source, columns, axis=1, out=out[start:stop], mode="wrap")
+            return bool(np.isinf(out[start:stop]).any())
+
+    if any(in_chunks(copy, height, max(_FEWEST_ROWS, _CHUNK_CELLS // out.shape[1]))):
         row, column = np.argwhere(np.isinf(values))[0]
         raise DataError(
             f"{name} is infinite for {grid.tickers[column]} on {grid.dates[row]}. "

@@ -76,12 +76,12 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
     own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"
     return Market(
-        name=stated.get("name", own_name),
+        name=stated.get("name") or own_name,
         dates=prices.dates,
         tickers=prices.tickers,
         currencies=currencies,
         **parts,
-        benchmark_name=stated.get("benchmark", "Benchmark"),
+        benchmark_name=stated.get("benchmark") or "Benchmark",
         survivors_only=stated.get("survivors_only"),
         simulated=stated.get("simulated", False),
         findings=(*prices.findings, *assumed, *sides.findings),

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from flytrader.core.arrays import Ints
-from flytrader.core.errors import some
+from flytrader.core.errors import DataError, nearest, some
 from flytrader.data.market import Finding
 
 
@@ -47,6 +47,17 @@ class Matcher:
         """The market's ticker that is probably the same one, spelled another way."""
         pairs = zip(self._loose, _loose_keys(name), strict=False)
         return next((known[key] for known, key in pairs if key and key in known), None)
+
+    def refusal(self, origin: str, what: str, names: Sequence[str], market: str) -> DataError:
+        """For a table that cannot do without the names that match nothing."""
+        if names[0].lower() in ("cash", "total", "sum"):
+            remedy = f"Remove {names[0]}: what is not in stocks is held as cash."
+        else:
+            guess = self.near(names[0]) or nearest(names[0], self.tickers)
+            remedy = f"Is {names[0]} meant to be {guess}?"
+        return DataError(
+            f"{origin} has {what} for {some(names)}, but {market} has no prices for them. {remedy}"
+        )
 
     def unmatched(self, origin: str, names: Sequence[str]) -> list[Finding]:
         """A finding for each name with a near match, and one for all the others."""

@@ -17,39 +17,13 @@ from flytrader.core.progress import task
 from flytrader.data.currencies import currency_code
 from flytrader.data.duplicates import distinct_rows
 from flytrader.data.market import Finding
-from flytrader.data.tables import DATE, TICKER, Column, ReadOptions, Schema, Table, read_table
+from flytrader.data.price_columns import ADJUSTMENT_FACTORS, PRICES
+from flytrader.data.tables import ReadOptions, Schema, Table, read_table
 from flytrader.data.tables.labels import require_printable, tidy
-from flytrader.data.tables.schema import words
+from flytrader.data.tables.schema import folded
 from flytrader.data.tables.sources import table_stem
 from flytrader.data.tables.table import Coded, stacked
 
-_ALIASES = {
-    "close": "closing_price close_price close/last closing px_last last last_price 終値 收盘 "
-    "收盘价 종가 schluss schlusskurs zamknięcie clôture cierre chiusura fechamento slutkurs "
-    "stängning đóng_cửa zuletzt dernier último prccd price 株価 kurs",
-    "adj_close": "adjusted_close adjusted_closing_price close_adj close_adjusted adj_price "
-    "adjusted_price adjustment_close adjusted 調整後終値 終値調整値 調整後終値* 修正後終値",
-    "open": "opening_price open_price opening px_open 始値 开盘 开盘价 시가 eröffnung "
-    "eröffnungskurs erster otwarcie ouverture apertura abertura öppning mở_cửa",
-    "high": "high_price highest_price day_high px_high hight 高値 最高 最高价 고가 hoch höchstkurs "
-    "najwyższy plus_haut máximo massimo máxima högsta cao_nhất max",
-    "low": "low_price lowest_price day_low px_low 安値 最低 最低价 저가 tief tiefstkurs najniższy "
-    "plus_bas mínimo mínima lägsta thấp_nhất min",
-    "volume": "total_volume trading_volume share_volume shares_traded px_volume vol 出来高 "
-    "売買高 成交量 거래량 volumen wolumen volym stücke khối_lượng cshtrd",
-}
-FIELDS = {
-    name: Column(name, "number", name == "close", words(aliases), percent=False)
-    for name, aliases in _ALIASES.items()
-}
-CURRENCY = Column("currency", "text", False, words("ccy currency_code 通貨 währung valuta"))
-PRICES = Schema(
-    "prices",
-    (DATE, TICKER._replace(required=False), *FIELDS.values(), CURRENCY),
-    wide=("ticker", "close"),
-    stand_ins={"close": "adj_close"},
-    mappable=True,
-)
 _CHUNK_ROWS = 1 << 17
 
 
@@ -241,17 +215,44 @@ def _reviewed(prices: Prices, table: Table, given: Bools) -> Prices:
     for axis, kept in enumerate((days, stocks)):
         for name in fields if not kept.all() else ():
             fields[name] = np.take(fields[name], np.flatnonzero(kept), axis=axis)
-    if (
-        table.unused
-        and not table.wide
-        and (lacking := [n for n in ("open", "high", "low", "volume") if n not in table])
-    ):
-        detail = (
-            f"No column was found for {', '.join(lacking)}, and {some(table.unused)} went unread. "
-            f"If one of them is it, give --columns {lacking[-1]}=NAME."
-        )
-        findings.append(Finding("unread_columns", detail))
+    findings += (*_unread(table), *_shifted(dates[days]))
     return Prices(dates[days], tuple(tickers[stocks]), fields, currency_of, findings)
+
+
+def _unread(table: Table) -> Iterator[Finding]:
+    """Columns that went unread, though a run may need them."""
+    lacking = [name for name in ("open", "high", "low", "volume") if name not in table]
+    if table.unused and lacking and not table.wide:
+        yield Finding(
+            "unread_columns",
+            f"No column was found for {', '.join(lacking)}, and {some(table.unused)} went unread. "
+            f"If one of them is it, give --columns {lacking[-1]}=NAME.",
+        )
+    if any(folded(header) == "permno" for header in table.unused):
+        yield Finding(
+            "reused_tickers",
+            "CRSP's tickers change and are reused. To follow each stock through that, give "
+            "--columns ticker=PERMNO.",
+        )
+    factors = [header for header in table.unused if folded(header) in ADJUSTMENT_FACTORS]
+    if factors and "adj_close" not in table:
+        yield Finding(
+            "unadjusted_prices",
+            f"{factors[0]} was not applied, so splits in {table.origin} count as gains and losses. "
+            "Add an adj_close column, or list them in splits.csv.",
+        )
+
+
+def _shifted(dates: Dates) -> Iterator[Finding]:
+    """Midnight east of London is the day before in UTC, which turns Mondays into Sundays."""
+    fridays, sundays = (np.is_busday(dates, day).sum() for day in ("Fri", "Sun"))
+    if sundays and not fridays and len(dates) >= 5 and sundays < len(dates) / 2:
+        yield Finding(
+            "shifted_dates",
+            "The prices have Sundays but no Fridays. Unless the exchange trades so, the dates are "
+            "a day early from a conversion to UTC, and meet the wrong benchmark and FX. "
+            "Export local dates.",
+        )
 
 
 def _is_empty(values: Floats) -> bool:

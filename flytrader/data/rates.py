@@ -1,17 +1,15 @@
 """Exchange rates and benchmark levels on trading days, and whether they cover a run."""
 
-import re
-
 import numpy as np
 
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import DataError
+from flytrader.data.currencies import foreign_tickers
 from flytrader.data.market import HUNDREDTHS, Market, Series
 
 _LONG_WEEKEND = np.timedelta64(4, "D")
 _MOST_STALE = np.timedelta64(7, "D")
 _LONGEST_HOLE = np.timedelta64(45, "D")
-_FOREIGN_SUFFIX = re.compile(r"\.(?!(?:[ABC]|US)$)[A-Z]{1,3}$")
 
 
 def as_of(series: Series, dates: Dates, *, lagged: bool = False) -> Floats:
@@ -48,7 +46,7 @@ def usd_rates(
 def closes_with_the_benchmark(market: Market) -> bool:
     """Whether all stocks trade in the US, so that a decision knows that day's benchmark."""
     in_dollars = set(market.currencies) == {"USD"}
-    return in_dollars and not any(map(_FOREIGN_SUFFIX.search, market.tickers))
+    return in_dollars and not foreign_tickers(market.tickers)
 
 
 def opened_on(series: Series, day: np.datetime64) -> Series:

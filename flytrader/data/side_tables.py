@@ -1,6 +1,7 @@
 """The tables beside the prices: benchmark, FX, spreads, membership, splits, news and features."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.core.limits import require_fit
-from flytrader.data.currencies import currency_code
+from flytrader.data.currencies import currency_code, foreign_signs
 from flytrader.data.duplicates import distinct_rows
 from flytrader.data.market import (
     ALWAYS,
@@ -23,14 +24,16 @@ from flytrader.data.market import (
     Series,
 )
 from flytrader.data.matching import Matcher
-from flytrader.data.prices import CURRENCY, FIELDS
+from flytrader.data.price_columns import CURRENCY, FIELDS
 from flytrader.data.tables import DATE, TICKER, Column, Schema, Table, read_table
 from flytrader.data.tables.schema import words
 
 NEWS_VALUES = ("total", "bullish", "bearish", "monitored", "tone")
 _ANY_TICKER = TICKER._replace(required=False)
 _START = words("start from from_date date_added added entry_date begin_date 開始日")
-_END = words("end to to_date thru date_removed removed exit_date 終了日")
+_END = words("end ending to to_date thru date_removed removed exit_date 終了日")
+_PAIR = re.compile(r"USD/?([A-Z]{3})(?:=X)?|([A-Z]{3})=X|([A-Z]{3})/?USD(?:=X)?", re.IGNORECASE)
+_BELOW_A_DOLLAR = words("CNY DKK HKD IDR INR JPY KRW MXN NOK SEK THB TWD VND")
 
 
 def _schema(what: str, *columns: Column, **options: Any) -> Schema:
@@ -46,6 +49,7 @@ SCHEMAS = {
             _ANY_TICKER,
             FIELDS["close"],
             FIELDS["adj_close"],
+            CURRENCY,
             wide=("ticker", "close"),
             stand_ins={"close": "adj_close"},
         ),
@@ -91,6 +95,22 @@ def _require(table: Table, name: str, values: Array, wrong: Bools, rule: str) ->
     if wrong.any():
         row = int(wrong.argmax())
         raise DataError(f"{table.where(row)}: {name} is {values[row]}, but {rule}.")
+
+
+def _quoted(text: str, table: Table) -> tuple[str, bool]:
+    """The currency of JPY, JPY=X, USDJPY or EUR/USD, and whether its rates are USD per unit."""
+    if table.wide and (pair := _PAIR.fullmatch(text)):
+        return "".join(pair.groups("")).upper(), pair[3] is not None
+    return currency_code(text, table.origin), False
+
+
+def _upside_down(origin: str, currency: str, rate: float) -> Iterator[Finding]:
+    if (currency in _BELOW_A_DOLLAR and rate < 1) or (currency == "GBP" and rate > 1):
+        yield Finding(
+            "doubtful_fx",
+            f"{origin} gives {rate:g} {currency} per USD, which looks like USD per {currency}. "
+            "If so, write 1 divided by each rate.",
+        )
 
 
 class SideTables:
@@ -148,6 +168,12 @@ class SideTables:
     def _benchmark(self, table: Table) -> Series:
         if "ticker" in table and len(names := table.coded["ticker"].values) > 1:
             raise DataError(f"{table.origin} holds {some(names)}. Keep one, as date and close.")
+        stated = table.coded["currency"].values if "currency" in table else ()
+        if foreign := foreign_signs([*table.signs, *map(str.upper, stated)]):
+            raise DataError(
+                f"{table.origin} is in {some(foreign)}, but runs are valued in USD. "
+                "Divide each close by that day's units per USD."
+            )
         adjusted = "adj_close" in table and not np.isnan(table["adj_close"]).all()
         name = "adj_close" if adjusted else "close"
         series = self._series(table, name, table[name], np.ones(table.size, bool))
@@ -157,8 +183,13 @@ class SideTables:
 
     def _fx(self, table: Table) -> dict[str, Series]:
         codes, spelled = table.coded["currency"]
-        named = np.array([currency_code(text, table.origin) for text in spelled], object)
+        quoted = [_quoted(text, table) for text in spelled]
+        named = np.array([currency for currency, _ in quoted], object)
         rates, fx = table["units_per_usd"], {}
+        inverse = np.array([is_inverse for _, is_inverse in quoted], bool)[codes] & (rates > 0)
+        rates[inverse] = 1 / rates[inverse]
+        rule = "a dollar is 1 USD. These rates are per unit of another currency: convert them"
+        _require(table, "USD", rates, (named == "USD")[codes] & (abs(rates - 1) > 1e-9), rule)
         for currency in sorted(set(named)):
             if currency in HUNDREDTHS:
                 raise DataError(
@@ -168,10 +199,16 @@ class SideTables:
             series = self._series(table, "units_per_usd", rates, (named == currency)[codes])
             if len(series.dates):
                 fx[currency] = series
+                self.findings += _upside_down(table.origin, currency, series.values[-1])
         return fx
 
     def _spreads(self, table: Table) -> Quotes | None:
         columns, spreads = self._columns(table), table["spread"]
+        if table.signs:
+            raise DataError(
+                f"{table.origin} gives spreads in {some(sorted(table.signs))}. Divide each by the "
+                "price, to give a fraction."
+            )
         dates = table.get("date", np.full(table.size, ALWAYS))
         dates[np.isnat(dates)] = ALWAYS
         is_open = table.get("market_open", np.ones(table.size)) != 0

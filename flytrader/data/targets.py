@@ -1,16 +1,19 @@
 """`read_targets`: a user's weights or scores, by date and market column."""
 
 import os
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from flytrader.core.arrays import Bools, Dates, Floats, Ints
-from flytrader.core.errors import DataError, nearest, some
+from flytrader.core.errors import DataError
 from flytrader.core.pool import in_chunks
 from flytrader.data.grids import Grid, grid_of
 from flytrader.data.market import Finding, Market
 from flytrader.data.matching import Matcher
+
+if TYPE_CHECKING:
+    from flytrader.data.tables import Table
 
 Kind = Literal["weight", "score"]
 
@@ -19,6 +22,8 @@ _ALIASES = {
     "構成比 gewicht",
     "score": "scores prediction pred predicted_return signal alpha forecast スコア 予測",
 }
+_SIDES = dict.fromkeys(("long", "l", "buy", "1", "1.0"), 1)
+_SIDES |= dict.fromkeys(("short", "s", "-1", "-1.0"), -1)
 _MOST_GROSS_WEIGHT = 20.0  # beyond it the weights are surely percentages, shares or money
 _CHUNK_CELLS = 1 << 19
 
@@ -50,33 +55,49 @@ def _grid_entries(origin: str, grid: Grid, kind: Kind) -> _Entries:
     lines = grid.values.T if by_column else grid.values  # scanned in the order of memory
     width, across = lines.shape[1], 0 if by_column else 1
 
-    def scan(first: int, last: int) -> tuple[Ints, Bools]:
+    def scan(first: int, last: int) -> tuple[Ints, Floats, Bools]:
         block = lines[first:last]
-        if kind == "score":
-            counted = present = block == block
-        else:
-            counted = block != 0  # true for NaN too
-            present = ~counted
-            if np.count_nonzero(counted) > counted.size // 16:  # fewer are cheap to drop later
-                counted &= block == block
-        return np.flatnonzero(counted) + first * width, present.any(axis=across)
+        counted = block == block if kind == "score" else block != 0  # NaN is not 0 either
+        has_zero = ~counted.all(axis=across) & (kind == "weight")
+        if kind == "weight" and np.count_nonzero(counted) > counted.size // 16:
+            counted &= block == block  # fewer are cheap to drop later
+        cells = np.flatnonzero(counted)
+        return cells + first * width, block.take(cells), has_zero
 
-    found = in_chunks(scan, len(lines), max(1, _CHUNK_CELLS // width))
-    outer, inner = np.divmod(np.concatenate([cells for cells, _ in found]), width)
-    values = lines[outer, inner]
+    found, taken, zeros = zip(
+        *in_chunks(scan, len(lines), max(1, _CHUNK_CELLS // width)), strict=True
+    )
+    cells, values = np.concatenate(found), np.concatenate(taken)
     if (gaps := np.isnan(values)).any():
-        outer, inner, values = outer[~gaps], inner[~gaps], values[~gaps]
-    days, stocks = (inner, outer) if by_column else (outer, inner)
+        cells, values = cells[~gaps], values[~gaps]
+    outer = cells // width
+    inner = cells - outer * width
+    days, stocks = outer, inner
+    if by_column:
+        by_day = np.argsort(inner.astype(np.uint16), kind="stable")  # by radix; MOST_DAYS fits
+        days, stocks, values = inner[by_day], outer[by_day], values[by_day]
     if (infinite := np.isinf(values)).any():
         at = infinite.argmax()
         raise DataError(
             f"The {kind} of {grid.tickers[stocks[at]]} on {grid.dates[days[at]]} is infinite. "
             "Correct it, or make it NaN."
         )
-    present = [part for _, part in found]
-    decided = np.any(present, axis=0) if by_column else np.concatenate(present)
+    decided = np.any(zeros, axis=0) if by_column else np.concatenate(zeros)
     decided[days] = True
     return _Entries(origin, grid.dates, decided, grid.tickers, days, stocks, values)
+
+
+def _signed(table: "Table", weights: Floats) -> Floats:
+    """A weight beside the word short is a short, with or without its minus sign."""
+    codes, spelled = table.coded["side"]
+    signs = np.array([*(_SIDES.get(text.lower(), 0) for text in spelled), 1])[codes]
+    if (unclear := (signs == 0) & (weights > 0)).any():
+        row = int(unclear.argmax())
+        raise DataError(
+            f"{table.where(row)}: the side is {spelled[codes[row]]!r:.40}. Write long or short, "
+            "or remove the column and give shorts negative weights."
+        )
+    return np.where(signs < 0, -abs(weights), weights)
 
 
 def _table_entries(source: Any, kind: Kind, findings: list[Finding], **options: Any) -> _Entries:
@@ -84,15 +105,17 @@ def _table_entries(source: Any, kind: Kind, findings: list[Finding], **options: 
     from flytrader.data.tables import DATE, TICKER, Column, Schema, read_table
 
     value = Column(kind, "number", aliases=tuple(_ALIASES[kind].split()))
-    table = read_table(
-        source, Schema(f"{kind}s", (DATE, TICKER, value), ("ticker", kind)), **options
-    )
+    side = [Column("side", "text", False, ("direction", "long/short"))] if kind == "weight" else []
+    schema = Schema(f"{kind}s", (DATE, TICKER, value, *side), ("ticker", kind))
+    table = read_table(source, schema, **options)
     findings += table.findings
     (days, dates), (stocks, tickers), values = (
         table.coded["date"],
         table.coded["ticker"],
         table[kind],
     )
+    if "side" in table:
+        values = _signed(table, values)
     rows = np.flatnonzero(~np.isnan(values))
     keys = days[rows].astype(np.int64) * len(tickers) + stocks[rows]
     rows = distinct_rows(table, rows, keys, [values[rows]], findings)
@@ -112,11 +135,7 @@ def _market_columns(entries: _Entries, kind: Kind, market: Market, findings: lis
     columns: Ints = matcher.columns(entries.tickers)[entries.stocks]
     if unknown := [entries.tickers[stock] for stock in np.unique(entries.stocks[columns < 0])]:
         if kind == "weight" or not (columns >= 0).any():
-            guess = matcher.near(unknown[0]) or nearest(unknown[0], market.tickers)
-            raise DataError(
-                f"{entries.origin} has {kind}s for {some(unknown)}, but {market.name} has no "
-                f"prices for them. Is {unknown[0]} meant to be {guess}?"
-            )
+            raise matcher.refusal(entries.origin, f"{kind}s", unknown, market.name)
         findings += matcher.unmatched(entries.origin, unknown)
     return columns
 
@@ -157,12 +176,13 @@ def read_targets(
                 f"{entries.origin} gives {market.tickers[columns[at]]} twice on "
                 f"{decisions[rows[at]]}, in different letter case. Keep one."
             )
+    starts = np.searchsorted(rows, np.arange(len(decisions) + 1))
     if kind == "weight":
-        gross = np.bincount(rows, np.abs(values), len(decisions))
+        gross = np.add.reduceat(np.append(np.abs(values), 0), starts[:-1])
+        gross[starts[1:] == starts[:-1]] = 0
         if gross.max() > _MOST_GROSS_WEIGHT:
             raise DataError(
                 f"The weights of {decisions[gross.argmax()]} in {entries.origin} add up to "
                 f"{gross.max():g} times equity. Give fractions: 0.05 or 5% for five percent."
             )
-    starts = np.searchsorted(rows, np.arange(len(decisions) + 1))
     return Targets(decisions, starts, columns, values, tuple(findings))

@@ -23,12 +23,13 @@ from flytrader.data.load import load_market
 from flytrader.data.market import PRICE_FIELDS
 from flytrader.data.panel import WINDOW, Panel, panel_of
 from flytrader.data.save import save_market
+from flytrader.data.side_tables import SCHEMAS
 from flytrader.data.suspects import suspect_moves
 from flytrader.reports.market_check import MarketCheck, Span, Year
 
 _MARKET_FILES = frozenset(
-    {"market.toml", "prices.parquet", "prices.csv", "features.parquet", "features.csv"}
-    | {f"{name}.csv" for name in ("benchmark", "fx", "spreads", "membership", "splits", "news")}
+    {"market.toml", "prices.parquet", "prices.csv", "features.parquet"}
+    | {f"{name}.csv" for name in SCHEMAS}
 )
 
 

@@ -58,7 +58,7 @@ def test_side_tables_as_series_and_mappings():
     market = Market.from_frames(
         CLOSE,
         currency={"A": "GBp", "B": "USD"},
-        fx=series,
+        fx=series / 4,
         benchmark=series,
         spreads={"B": 0.01},
         features={"size": CLOSE},

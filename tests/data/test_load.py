@@ -146,21 +146,24 @@ def test_tickers_are_text(load, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "currency"),
     [
-        "date,ticker,close\n2024-01-02,7203.T,1\n",
-        "date,close\n2024-01-02,€1.5\n",
-        "date,Close (EUR)\n2024-01-02,1.5\n",
-        "Currency in JPY\ndate,close\n2024-01-02,1.5\n",
-        "date,close\n,SEK\n2024-01-02,1.5\n",
-        "日付,終値\n2024/1/2,1\n",
+        ("date,ticker,close\n2024-01-02,7203.T,1\n", "JPY"),
+        ("date,ticker,close\n2024-01-02,7203 JT Equity,1\n", "JPY"),
+        ("date,ticker,close\n2024-01-02,RELIANCE.BSE,1\n", "INR"),
+        ("date,close\n2024-01-02,€1.5\n", "EUR"),
+        ("date,Close (EUR)\n2024-01-02,1.5\n", "EUR"),
+        ("Currency in JPY\ndate,close\n2024-01-02,1.5\n", "JPY"),
+        ("date,close\n,SEK\n2024-01-02,1.5\n", "SEK"),
+        ("日付,終値\n2024/1/2,1\n", "JPY"),
     ],
 )
-def test_a_currency_is_never_guessed(load, text):
+def test_a_currency_is_never_guessed(load, text, currency):
     with pytest.raises(DataError, match="--currency"):
         load(text)
-    market = load(text, currency="jpy")
-    assert market.currencies == ("JPY",) and not market.fx and not kinds(market) - {"note_rows"}
+    market = load(text, currency=currency.lower())
+    assert market.currencies == (currency,) and not market.fx
+    assert not kinds(market) - {"note_rows"}
 
 
 def test_dollars_are_assumed_aloud(load):
@@ -168,6 +171,8 @@ def test_dollars_are_assumed_aloud(load):
     assert market.currencies == ("USD",)
     assert [finding.kind for finding in market.findings] == ["assumed_currency"]
     assert kinds(load("date,close\n2024-01-02,€1\n", currency="USD")) == {"doubtful_currency"}
+    assert kinds(load("date,close\n2024-01-02,150p\n", currency="GBP")) == {"doubtful_currency"}
+    assert load("date,IBM.N,AAPL.US,F UN Equity\n2024-01-02,1,2,3\n").currencies == ("USD",) * 3
 
 
 def test_tickers_that_are_also_headers_stay_tickers(load):

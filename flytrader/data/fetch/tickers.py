@@ -7,14 +7,13 @@ from pathlib import Path
 
 from yfinance.utils import is_isin
 
+from flytrader.core.decoding import utf8
 from flytrader.core.errors import DataError, SettingsError, some
 from flytrader.data.tables import TICKER, Column, Schema, read_table
 from flytrader.data.tables.sources import table_stem
 
-# A list need not have a header, so none is recognised that could be a ticker, as SID is.
-_HEADERS = tuple(name for name in TICKER.aliases if name not in ("tic", "ric", "sid", "name"))
 _SECOND = Column("second column", "text", required=False)
-_SCHEMA = Schema("tickers", (TICKER._replace(aliases=_HEADERS), _SECOND), headerless=True)
+_SCHEMA = Schema("tickers", (TICKER, _SECOND), headerless=True)
 _SEPARATORS = re.compile(r"[,;\s]+")
 _SYMBOL = re.compile(r"[A-Z0-9^][A-Z0-9.=&_-]{0,29}")
 
@@ -39,7 +38,7 @@ def _file_entries(path: Path) -> list[str]:
     if not any(table.get(_SECOND.name, ())):
         return list(table["ticker"])
     if table.size == 1 and path.suffix.lower() != ".xlsx":
-        return _SEPARATORS.split(path.read_text("utf-8-sig", errors="replace"))
+        return _SEPARATORS.split(utf8(path.read_bytes(), f"{path} is not text.").decode())
     raise DataError(
         f"{path} has several columns and no header. "
         "Put one ticker on each line, or head their column with the word ticker."

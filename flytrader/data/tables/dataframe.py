@@ -40,8 +40,9 @@ class FrameSheet(Sheet):
         # Whole numbers above this are dates such as 20240131.
         self._levels = 0 if counts_rows and not frame.index.min() > 1e7 else frame.index.nlevels
         names = list(frame.index.names[: self._levels])
-        if len(names) == 2 and names[1] is None:  # as `frame.stack()` leaves it
-            names[1] = "ticker"
+        if len(names) == 2:  # `stack` and `concat` leave the tickers' level without a name
+            level = 0 if frame.index.get_level_values(1).dtype.kind == "M" else 1
+            names[level] = names[level] or "ticker"
         self.head = [[_header(name) for name in (*names, *frame.columns)]]
 
     def sample(self, first: int) -> list[list[str]]:

@@ -1,7 +1,7 @@
 """A column of dates. Day-first or month-first is settled from all of it, or refused."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,10 @@ _MOST_SPELLINGS = 20 * MOST_DAYS
 
 def is_date(text: str) -> bool:
     return readings(text) != _NOTHING
+
+
+def _is_blank(text: str) -> bool:
+    return is_missing(text) or text.strip().lower() in ("present", "current")  # an open end
 
 
 def _counted_day(text: str) -> Readings:
@@ -72,6 +76,15 @@ def _settled(spelled: list[str], order: str | None, where: Callable[[int], str])
     return days
 
 
+def proven_order(columns: Iterable[Cells]) -> str | None:
+    """The order that some date in these columns fits alone."""
+    for cells in columns:
+        for day_first, month_first, _ in map(readings, texts(cells.distinct()[0])):
+            if (day_first is None) != (month_first is None):
+                return "day-first" if month_first is None else "month-first"
+    return None
+
+
 def _local_days(stamps: Any) -> Ints:
     if pa.types.is_date(stamps.type):
         return as_numpy(stamps.cast(pa.date32()), np.int32, _NO_DAY + BLANK).astype(np.int64)
@@ -96,7 +109,7 @@ def read_dates(cells: Cells, order: str | None, where: Where) -> Coded:
         numbers = _settled(spelled, order, lambda i: where(first_row(indices, i)))
         days = np.array(
             [
-                _NO_DAY + (BLANK if is_missing(text) else UNREADABLE) if day is None else day
+                _NO_DAY + (BLANK if _is_blank(text) else UNREADABLE) if day is None else day
                 for day, text in zip(numbers, spelled, strict=True)
             ],
             np.int64,

@@ -13,6 +13,9 @@ from flytrader.data.tables.schema import CURRENCY_MARK, Schema, folded
 _TUPLE = re.compile(r"\('([^']*)', '([^']*)'\)")  # how pandas spells a header of two levels
 _TICKER_LIKE = re.compile(r"[A-Z0-9^][A-Z0-9.=&_/-]*")
 _NOTED_CURRENCY = re.compile(rf"(?i:currency|prices in|通貨)(?: in)?\W*?({CURRENCY_MARK})")
+_SHORT_FIELDS = {"o": "open", "h": "high", "l": "low", "c": "close"}
+_SHORT_EXTRAS = {"v": "volume", "vo": "volume", "adjc": "adj_close"}
+_MOST_BAR_COLUMNS = 24
 _UNITS = ("number", "float", "double", "numeric")
 _TICKER_ROW_LABELS = ("ticker", "tickers", "symbol", "symbols")
 
@@ -39,6 +42,9 @@ class Vocabulary:
         """The column that a header names, and its rank among the headers that could."""
         return self._headers.get(folded(header) or header) if len(header) < 200 else None
 
+    def column(self, header: str) -> str | None:
+        return meant[0] if (meant := self.meaning(header)) else None
+
     def knows(self, header: str) -> bool:
         return self.meaning(header) is not None
 
@@ -46,9 +52,11 @@ class Vocabulary:
         meant = self.meaning(header)
         return meant is not None and self.schema.by_name[meant[0]].kind == "number"
 
-    def pair(self, header: str) -> tuple[str, str] | None:
+    def pair(self, header: str, any_case: bool) -> tuple[str, str] | None:
         """The field's header and the ticker in one such as Close_AAPL or AAPL.Close."""
-        fitting = [halves for halves in _halves(header) if self.is_value(halves[0])]
+        if LEVELS not in header and self.knows(header):  # PX_LAST is not the last price of PX
+            return None
+        fitting = [halves for halves in _halves(header, any_case) if self.is_value(halves[0])]
         # In ("OPEN", "Close") the capitals are the ticker; in Adj_Close_X the field is the longer.
         return max(fitting, key=lambda h: (not h[0].isupper(), len(h[0])), default=None)
 
@@ -57,14 +65,29 @@ def is_ticker_like(header: str) -> bool:
     return bool(_TICKER_LIKE.fullmatch(header)) and not re.fullmatch(CURRENCY_MARK, header)
 
 
-def _halves(header: str) -> Iterator[tuple[str, str]]:
+def _halves(header: str, any_case: bool) -> Iterator[tuple[str, str]]:
     if header.count(LEVELS) == 1:
         first, second = header.split(LEVELS)
         yield from ((first, second), (second, first))
     elif len(header) < 60:
         for gap in re.finditer(r"[_. ]", header):
             first, second = header[: gap.start()], header[gap.end() :]
-            yield from (h for h in ((first, second), (second, first)) if is_ticker_like(h[1]))
+            for field, ticker in ((first, second), (second, first)):
+                ticker = ticker.removeprefix("(").removesuffix(")")
+                is_count = ticker.isdecimal() and len(ticker) < 3  # pandas' second Close is Close.1
+                if is_ticker_like(ticker.upper() if any_case else ticker) and not is_count:
+                    yield field, ticker
+
+
+def spelled_out(headers: list[str], words: Vocabulary) -> list[str]:
+    """O, H, L and C in full, where a narrow table has all four. Alone, each is a ticker."""
+    short = [header.lower() for header in headers]
+    if "close" not in words.schema.by_name or len(headers) > _MOST_BAR_COLUMNS:
+        return headers
+    if not _SHORT_FIELDS.keys() <= set(short):
+        return headers
+    full = _SHORT_FIELDS | _SHORT_EXTRAS
+    return [h if words.knows(h) else full.get(s, h) for h, s in zip(headers, short, strict=True)]
 
 
 def _untupled(header: str) -> str:
@@ -96,7 +119,10 @@ def _ticker_row(rows: Mapping[int, list[str]], at: int, words: Vocabulary) -> in
         if folded(rows[row][0]) in _TICKER_ROW_LABELS and spans and rows[row][1]:
             return row
     if beside and max(Counter(rows[at][i] for i in fields).values()) > 1:
-        return beside[0]
+        # Bloomberg's sheets name each field twice, under the row of securities.
+        near = [row for row in (*beside, at - 2) if any(rows.get(row, [])[1:])]
+        own = (row for row in near if not all(map(words.is_value, filter(None, rows[row][1:]))))
+        return next(own, beside[0])
     if at + 1 not in beside or (rows[at + 1][0] and not words.knows(rows[at + 1][0])):
         return None
     below = rows[at + 1][1:]
@@ -138,6 +164,19 @@ def find_header(sheet: Sheet, words: Vocabulary) -> tuple[list[str], int]:
     if folded(rows[at][0]) == "price" or folded(rows[tickers][0]) in _TICKER_ROW_LABELS:
         names[0] = ""  # it names the rows of the header, not the column
     return names, lower + 1 + has_label_row
+
+
+def heads_a_list(sheet: Sheet, headers: list[str], first: int, words: Vocabulary) -> bool:
+    """Whether a list that needs no header has one. SID and RIC are headers, but tickers too."""
+    entries = [row[0].strip() if row else "" for row in sheet.head]
+    above, below = entries[: max(first - 1, 0)], entries[first:]
+    in_lower_case = any(map(str.islower, below))
+
+    def may_be_entry(header: str) -> bool:
+        return len(header) <= 4 and (header.isupper() or (header.islower() and in_lower_case))
+
+    is_named = any(words.knows(header) and not may_be_entry(header) for header in headers)
+    return is_named and not any(is_ticker_like(entry) and not is_date(entry) for entry in above)
 
 
 def noted_currencies(sheet: Sheet, first: int) -> set[str]:

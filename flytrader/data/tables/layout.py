@@ -8,12 +8,20 @@ from flytrader.core.errors import DataError, some
 from flytrader.core.limits import require_fit
 from flytrader.data.tables.cells import LEVELS, Sheet
 from flytrader.data.tables.dates import is_date
-from flytrader.data.tables.headers import Vocabulary, find_header, is_ticker_like
+from flytrader.data.tables.headers import (
+    Vocabulary,
+    find_header,
+    heads_a_list,
+    is_ticker_like,
+    spelled_out,
+)
 from flytrader.data.tables.labels import require_printable, tidy
 from flytrader.data.tables.schema import Schema
 from flytrader.data.tables.spelled_numbers import is_missing, is_number
 
 _MOST_EXTRA_COLUMNS = 12  # more columns named like tickers make a table wide, whatever else
+_LONGEST_WORD_TICKER = 4  # LAST may be a stock; CLOSE, PX_LAST and PERMNO are not
+_WEEKDAYS = frozenset({"MON", "TUE", "WED", "THU", "FRI"})
 
 
 class Layout(NamedTuple):
@@ -53,7 +61,7 @@ def _lacking(schema: Schema, found: set[str]) -> list[str]:
 
 def _date_place(sheet: Sheet, headers: list[str], first: int, words: Vocabulary) -> int | None:
     """The column named as a date, or else an unnamed or first one that holds dates."""
-    candidates = {p: h for p, h in enumerate(headers) if (words.meaning(h) or [""])[0] == "date"}
+    candidates = {p: h for p, h in enumerate(headers) if words.column(h) == "date"}
     # DATA and DAY are tickers too, so capitals count only at the start or for want of a better.
     sure = {p: h for p, h in candidates.items() if p == 0 or not h.isupper() or h == "DATE"}
     if sure or "date" in words.chosen:
@@ -68,9 +76,11 @@ def _date_place(sheet: Sheet, headers: list[str], first: int, words: Vocabulary)
 
 
 def _paired(sheet: Sheet, headers: dict[int, str], words: Vocabulary) -> dict[str, dict[str, int]]:
+    # A word in lower case is a ticker only if every header has one: prev_close has none.
+    any_case = len(headers) > 1 and all(words.pair(header, True) for header in headers.values())
     fields_of: dict[str, dict[int, str]] = {}
     for place, header in headers.items():
-        if pair := words.pair(header):
+        if pair := words.pair(header, any_case):
             fields_of.setdefault(_ticker(sheet, pair[1]), {})[place] = pair[0]
     spread: dict[str, dict[str, int]] = {}
     for ticker, fields in fields_of.items():
@@ -99,6 +109,9 @@ def _are_tickers(headers: list[str], date_header: str, has_value: bool, words: V
         return False
     if not has_value:
         return 2 * len(known) <= len(headers)
+    wide = words.schema.wide or ()
+    if any(len(h) > _LONGEST_WORD_TICKER and words.column(h) in wide for h in known):
+        return False
     unknown = sum(map(is_ticker_like, headers)) - len(known)
     return unknown > (_MOST_EXTRA_COLUMNS if date_header.isupper() else len(known))
 
@@ -111,14 +124,60 @@ def _wide(sheet: Sheet, headers: dict[int, str]) -> dict[str, int]:
     return dict(zip(tickers, headers, strict=True))
 
 
+def _is_spelled_date(cell: str) -> bool:
+    return is_date(cell) and not is_number(cell)
+
+
+def _require_one_calendar(sheet: Sheet, layout: Layout) -> None:
+    """Blocks side by side, as Bloomberg's formulas fill them, each have dates of their own."""
+    date = layout.named["date"]
+    rows = [row for row in sheet.sample(layout.first) if date < len(row) and is_date(row[date])]
+    for row in rows[:1]:
+        for place, cell in enumerate(row):
+            if place != date and _is_spelled_date(cell):
+                raise DataError(
+                    f"{sheet.origin} has a second column of dates (column {place + 1}), so its "
+                    "rows may mix days. Keep one date column, or give a file for each ticker."
+                )
+
+
+def _holds_tickers(sheet: Sheet, place: int, first: int) -> bool:
+    cells = [row[place].strip() for row in sheet.sample(first)[:5] if place < len(row)]
+    is_ticker = [is_ticker_like(c) and not is_number(c) and not is_date(c) for c in cells]
+    return bool(cells) and all(is_ticker) and _WEEKDAYS.isdisjoint(cells)
+
+
+def _unlabelled(sheet: Sheet, headers: list[str], first: int, words: Vocabulary) -> list[str]:
+    """The headers without pandas' placeholders, and with names for what `stack` leaves unnamed."""
+    headers = ["" if header.startswith("Unnamed: ") else header for header in headers]
+    if not words.schema.wide:
+        return headers
+    key, value = words.schema.wide
+    meant = [words.column(header) for header in headers]
+    if "date" in meant and "index" in headers[: meant.index("date")]:
+        headers[headers.index("index")] = ""
+    if key not in meant and (value in meant or "0" in headers):
+        levels = headers if sheet.named else headers[:2]  # Parquet stores the index last
+        for place in (place for place, header in enumerate(levels) if not header):
+            if key not in meant and _holds_tickers(sheet, place, first):
+                headers[place] = meant[place] = key
+    if key in meant and value not in meant and len(headers) <= 4:
+        headers = [value if header == "0" else header for header in headers]
+    return headers
+
+
 def _refusal(sheet: Sheet, headers: list[str], lacking: list[str], schema: Schema) -> DataError:
     found = some((repr(header.replace(LEVELS, " ")[:40]) for header in headers if header), 12)
+    if "date" in lacking and any(sum(map(_is_spelled_date, row)) > 1 for row in sheet.head[:1]):
+        return DataError(
+            f"{sheet.origin} has its dates across the top. Transpose it: one row for each date."
+        )
     option = ",".join(f"{name}=NAME" for name in lacking)
     return DataError(
         f"{sheet.origin} has no column for {' or '.join(lacking)}; its headers are "
         f"{found or 'missing'}. A table of {schema.what} needs a header with "
         f"{', '.join(_lacking(schema, set()))}"
-        + (f". Rename yours, or give --columns {option}." if schema.mappable else ".")
+        + (f". Rename yours, or give --columns {option}." if schema.mappable and found else ".")
     )
 
 
@@ -129,7 +188,7 @@ def _spread(
     if not words.schema.wide or not table.named:
         return None
     key, value = words.schema.wide
-    meant = {meaning[0] for header in others.values() if (meaning := words.meaning(header))}
+    meant = set(filter(None, map(words.column, others.values())))
     has_value = bool(meant & {value, words.schema.stand_ins.get(value)})
     if not has_value or any(LEVELS in header for header in others.values()):
         spread = _paired(sheet, others, words)
@@ -151,16 +210,17 @@ def _spread(
 def find_layout(sheet: Sheet, words: Vocabulary) -> Layout:
     schema = words.schema
     headers, first = find_header(sheet, words)
-    if schema.headerless and not sheet.named and not any(map(words.knows, headers)):
+    if schema.headerless and not sheet.named and not heads_a_list(sheet, headers, first, words):
         width = max(map(len, sheet.head), default=0)
         names = [column.name for column in schema.columns][:width]
         headers, first = names + [""] * (width - len(names)), 0
-    headers = ["" if header.startswith("Unnamed: ") else header for header in headers]
+    headers = spelled_out(_unlabelled(sheet, headers, first, words), words)
     needs_date = "date" in _lacking(schema, set())
     date = _date_place(sheet, headers, first, words) if needs_date else None
     dated = {} if date is None else {"date": date}
     others = {place: header for place, header in enumerate(headers) if header and place != date}
     if layout := _spread(sheet, words, others, Layout(headers, first, dated, {})):
+        _require_one_calendar(sheet, layout)
         return layout
 
     named = _named(sheet, others, words) | dated
@@ -174,6 +234,7 @@ def find_layout(sheet: Sheet, words: Vocabulary) -> Layout:
         raise _refusal(sheet, headers, lacking, schema)
     if schema.rest:
         taken = set(named.values())
+        taken |= _worded(sheet, others, first) if schema.rest == "number" else set()
         for place, header in others.items():
             name = tidy(header, False, not sheet.named)
             if place not in taken and named.setdefault(name, place) != place:

@@ -15,7 +15,7 @@ from flytrader.core.limits import require_fit
 from flytrader.core.pool import ahead
 from flytrader.data.market import Finding
 from flytrader.data.tables.cells import Cells, Sheet
-from flytrader.data.tables.dates import read_dates
+from flytrader.data.tables.dates import proven_order, read_dates
 from flytrader.data.tables.headers import Vocabulary, noted_currencies
 from flytrader.data.tables.labels import read_flags, read_labels
 from flytrader.data.tables.layout import Layout, find_layout
@@ -76,6 +76,9 @@ class _Body:
         self.trust_point = sheet.decimal_point and options.decimal != "comma"
         plain = set(self.number_places if self.trust_point else ())
         self.cells = sheet.read(layout.first, len(layout.headers), wanted, plain)
+        self.date_places = [p for n, p in layout.named.items() if self.columns[n].kind == "date"]
+        dated = [self.cells[place] for place in self.date_places]
+        self.order = (proven_order(dated) if len(dated) > 1 else None) or options.dates
         self.rows: Ints | None = None  # the sheet's row for each of ours, once some are dropped
         self.findings: list[Finding] = []
 
@@ -86,7 +89,7 @@ class _Body:
         place, kind = self.layout.named[name], self.columns[name].kind
         where = self._locator([None])
         if kind == "date":
-            return read_dates(self.cells[place], self.options.dates, where)
+            return read_dates(self.cells[place], self.order, where)
         return read_labels(self.cells[place], kind == "ticker", not self.sheet.named, where)
 
     def table(self) -> Table:
@@ -111,7 +114,7 @@ class _Body:
         used = tuple(headers[place] for place in self.cells)
         signs |= {sign for header in used for sign in _HEADER_SIGN.findall(header)}
         unused = tuple(h for place, h in enumerate(headers) if h and place not in self.cells)
-        if unused and self.layout.wide:
+        if unused and (self.layout.wide or self.schema.rest):
             detail = f"{some(unused)} in {self.sheet.origin} held words and went unread."
             self.findings.append(Finding("unread_columns", detail))
         return Table(
@@ -135,8 +138,7 @@ class _Body:
         keys = [c.name for c in self.schema.columns if c.required and c.name in coded]
         if not keys:
             return coded
-        dated = [self.layout.named[name] for name in coded if self.columns[name].kind == "date"]
-        sifter = Sifter(self.cells, self.number_places, dated, self._locator([None]))
+        sifter = Sifter(self.cells, self.number_places, self.date_places, self._locator([None]))
         place = self.layout.named[keys[0]]
         header = self.layout.headers[place] if self.layout.first else None
         keep = sifter.data_rows(coded[keys[0]], place, header, self.sheet.short_rows)

@@ -15,12 +15,13 @@ CURRENCY_MARK = (
 )
 # Only units that leave the figures as they are: "Volume (000s)" must not pass for volume.
 _UNIT = re.compile(rf"[(\[](?:{CURRENCY_MARK}|shares|株|%)[)\]]", re.IGNORECASE)
+_NUMBERING = re.compile(r"^\d\. (?=[a-z])")  # Alpha Vantage's "4. close"
 
 
 @lru_cache(maxsize=1 << 16)
 def folded(name: str) -> str:
-    """A column's name without case, accents, punctuation or unit."""
-    bare = _UNIT.sub("", unicodedata.normalize("NFKD", name))
+    """A column's name without case, accents, punctuation, numbering or unit."""
+    bare = _UNIT.sub("", _NUMBERING.sub("", unicodedata.normalize("NFKD", name)))
     return "".join(filter(str.isalnum, bare)).casefold()
 
 
@@ -48,7 +49,8 @@ DATE = Column(
     "date",
     aliases=words(
         "trade_date trading_date trading_day datetime timestamp day as_of as_of_date price_date "
-        "rebalance_date datadate dlycaldt dates dt 日付 年月日 取引日 日時 日期 交易日期 날짜 일자 "
+        "rebalance_date ex_date effective_date datadate dlycaldt traddt date1 dtyyyymmdd dates dt "
+        "日付 年月日 取引日 日時 日期 交易日期 날짜 일자 "
         "datum dato data fecha päivämäärä ngày time"
     ),
 )
@@ -58,7 +60,7 @@ TICKER = Column(
     aliases=words(
         "symbol ticker_symbol tickers symbols tic code stock_code securities_code local_code "
         "ts_code 銘柄コード 証券コード コード ティッカー 代码 股票代码 종목코드 ric permno "
-        "instrument asset stock security sid isin 銘柄 name 銘柄名"
+        "tckrsymb instrument asset stock security sid isin 銘柄 name 銘柄名"
     ),
 )
 

@@ -49,7 +49,8 @@ def sheets_of(source: Any, schema: Schema, known: Callable[[str], bool]) -> Iter
             f"Give the {schema.what} as a path or a DataFrame, not {type(source).__name__}."
         )
     if isinstance(source, pd.Series):
-        name = schema.wide[1] if schema.wide and source.name is None else source.name
+        is_long = source.name is None or source.index.nlevels > 1
+        name = schema.wide[1] if schema.wide and is_long else source.name
         source = source.to_frame(name)
     yield FrameSheet(f"the {schema.what} DataFrame", source)
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -10,10 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import column_index_from_string
 
 from flytrader.core.errors import DataError
 from flytrader.core.limits import require_text_size
 from flytrader.data.tables.delimited import DelimitedSheet
+
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):\1(\d+)"')
 
 
 class WorkbookSheet(DelimitedSheet):
@@ -32,7 +36,17 @@ def _shown(cell: Any) -> Any:
     return value
 
 
-def _as_csv(origin: str, sheet: Any) -> bytes:
+def _fill_merged(rows: list[list[Any]], source: bytes) -> None:
+    """Repeat each cell that is merged down a column, as pandas writes an index of two levels."""
+    filled: dict[int, int] = {}  # column: the row that it is filled to
+    for letters, top, bottom in sorted(_MERGED_DOWN.findall(source), key=lambda m: int(m[1])):
+        column = column_index_from_string(letters.decode()) - 1
+        for row in range(max(int(top), filled.get(column, 1)), min(int(bottom), len(rows))):
+            rows[row][column : column + 1] = rows[row - 1][column : column + 1]
+            filled[column] = row + 1
+
+
+def _as_csv(origin: str, sheet: Any, archive: zipfile.ZipFile) -> bytes:
     sheet.reset_dimensions()  # some programs record a wrong size
     rows, size = [], 0
     for cells in sheet.iter_rows():
@@ -41,8 +55,11 @@ def _as_csv(origin: str, sheet: Any) -> bytes:
         require_text_size(origin, size)
     width = max(map(len, rows), default=0)
     require_text_size(origin, width * len(rows))
+    rows = [row + [None] * (width - len(row)) for row in rows]
+    # openpyxl lists merged cells only if it loads the whole workbook into memory.
+    _fill_merged(rows, archive.read(sheet._worksheet_path))
     text = io.StringIO()
-    csv.writer(text).writerows(row + [None] * (width - len(row)) for row in rows)
+    csv.writer(text).writerows(rows)
     return text.getvalue().encode()
 
 
@@ -50,13 +67,14 @@ def workbook_sheets(path: Path, known: Callable[[str], bool]) -> Iterator[Workbo
     """The visible sheets, in order."""
     try:
         content = io.BytesIO(path.read_bytes())
-        require_text_size(str(path), sum(p.file_size for p in zipfile.ZipFile(content).infolist()))
+        archive = zipfile.ZipFile(content)
+        require_text_size(str(path), sum(part.file_size for part in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
         for sheet in book.worksheets:
             if sheet.sheet_state == "visible":
                 origin = f"{path}, sheet {sheet.title}" if len(book.worksheets) > 1 else str(path)
-                yield WorkbookSheet(origin, _as_csv(origin, sheet), known, ",")
+                yield WorkbookSheet(origin, _as_csv(origin, sheet, archive), known, ",")
     except DataError:
         raise
     except Exception as error:  # openpyxl passes on whatever a damaged part makes it meet

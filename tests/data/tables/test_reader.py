@@ -132,7 +132,7 @@ def test_counted_dates(read):
     [
         *((e, "Raë Dôvî-Tiçlüfä") for e in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
         *((e, "トヨタ自動車") for e in ("utf-8", "utf-16", "cp932")),
-        ("cp1252", "Société Générale"),
+        *(("cp1252", name) for name in ("Société Générale", "T£", "T€", "ÅF", "ØRSTED")),
     ],
 )
 def test_encodings(read, encoding, name):
@@ -158,6 +158,9 @@ def test_percent_in_the_header_or_in_the_cells_counts_once(read):
 def test_schemas_of_other_shapes(read):
     listed = Schema("tickers", (TICKER,), headerless=True)
     assert list(read("NA\n0050\n\n'=X\n", listed)["ticker"]) == ["NA", "0050", "=X"]
+    for names in (["SID", "AAPL"], ["AAPL", "RIC", "F"], ["sid", "aapl"], ["F", "STOCK", "T"]):
+        assert list(read("\n".join(names), listed)["ticker"]) == names
+    assert list(read("My list\ncode\n7203.T\n", listed)["ticker"]) == ["7203.T"]
     assert list(read("Symbol,Sector\nA,x\n", listed)["ticker"]) == ["A"]
     flagged = Schema("flags", (TICKER, Column("on", "flag")), rest="text")
     table = read("ticker,on,My Note\nA,Yes,x\nB,FALSE,\n", flagged)
