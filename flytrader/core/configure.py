@@ -83,12 +83,16 @@ def dotted(tree: Overrides, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _built(flat: Mapping[str, Any]) -> Settings:
+def _built(flat: Mapping[str, Any], base: Settings | None = None) -> Settings:
+    """The sections of `base` that no key touches are shared, and not checked again."""
+    kept: dict[str, Any] = dict(base or {})
     tree: dict[str, Any] = {}
     for key, value in flat.items():
         section, _, name = key.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[name] = value
-    return Settings(**tree)
+        if section and section not in tree:
+            tree[section] = dict(kept.get(section, {}))
+        (tree[section] if section else tree)[name] = value
+    return Settings(**kept | tree)
 
 
 def chosen_keys(
@@ -103,6 +107,19 @@ def chosen_keys(
 
     A whole `Settings` counts as a starting point, as `config` does.
     """
+    for name, choice, kinds, wanted in (
+        ("settings", settings, Settings | Mapping | None, 'a dict, such as {"book.size": 10}'),
+        ("config", config, str | Path | None, "the path of a TOML file"),
+        ("rules", rules, Rules | Mapping | str | None, " or ".join(RULE_SETS)),
+        (
+            "costs",
+            costs,
+            Costs | Mapping | str | Path | None,
+            '"none", a TOML file, or Costs(commission=0.001)',
+        ),
+    ):
+        if not isinstance(choice, kinds):
+            raise SettingsError(f"{name} cannot be {choice!r:.60}. Give {wanted}.")
     flat = dotted(_file(config)) if config is not None else {}
     if isinstance(settings, Settings):
         flat, settings = flat | dotted(settings), None
@@ -124,4 +141,4 @@ def configure(settings: Overrides = None, **choices: Any) -> Settings:
 
 def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     """A copy of `settings` with some dotted keys replaced."""
-    return _built(dotted(settings) | dotted(changes))
+    return _built(dotted(changes), settings)

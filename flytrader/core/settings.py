@@ -200,6 +200,8 @@ class Settings(Section):
 
     @property
     def fills_at(self) -> str:
+        if not self.rules.positions_ledger:
+            return "close"
         return self.fills.at or ("next_open" if self.rules.next_day_fills else "close")
 
     @model_validator(mode="after")

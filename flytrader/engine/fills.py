@@ -92,6 +92,8 @@ def _value_at_fill_prices(tape: Tape, account: Any, slots: Array, day: int) -> f
         else:
             turnover = at(charges.turnover, day - tape.terms.fill_lag, slot.stock)
             slot.room = turnover * charges.participation
+            if slot.units == 0:  # the close prices only holdings, and an order may expire unfilled
+                slot.price = price
         slot.unit_value = price * usd_rate(tape, day, slot.stock)
         value = slot.units * slot.unit_value
         holdings += value
@@ -218,7 +220,7 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
         for place in range(buyers):  # this phase's buyers move to the front, in order
             index = queue[place]
             slot = slots[index]
-            waiting_for_cash = slot.obstacle == NO_CASH and not sold
+            waiting_for_cash = slot.obstacle == NO_CASH and cash_to_come and not sold
             if slot.status == WORKING and (slot.units < 0) == covering and not waiting_for_cash:
                 most = min(slot.order, -slot.units) if covering else slot.order
                 slot.wanted = max(min(most, slot.room / slot.unit_value), 0.0)

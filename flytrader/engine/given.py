@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Ints
-from flytrader.core.errors import DataError
+from flytrader.core.errors import DataError, some
 from flytrader.core.memo import Memo
 from flytrader.core.settings import Settings
 from flytrader.costs.model import charges_of
@@ -33,8 +33,13 @@ def standing_targets(panel: Panel, targets: Targets, first: int, last: int) -> t
     return rows[latest], latest
 
 
-def plan_of(panel: Panel, targets: Targets, first: int, last: int) -> tuple[Plan, list[str]]:
-    """The plan for given weights, and notes on whatever could not be taken as given."""
+def plan_of(
+    panel: Panel, targets: Targets, first: int, last: int, positions: bool = True
+) -> tuple[Plan, list[str]]:
+    """The plan for given weights, and notes on whatever could not be taken as given.
+
+    Without a ledger of `positions`, no order can wait for a stock's first price.
+    """
     rows, used = standing_targets(panel, targets, first, last)
     sizes = np.diff(targets.starts)[used]
     starts = np.append(0, np.cumsum(sizes))
@@ -53,16 +58,22 @@ def plan_of(panel: Panel, targets: Targets, first: int, last: int) -> tuple[Plan
         )
     longs = np.bincount(decision, np.maximum(weights, 0), len(rows))
     if (over := longs > 1 + 1e-9).any():
-        weights = np.where((weights > 0) & over[decision], weights / longs[decision], weights)
+        weights = weights / np.where((weights > 0) & over[decision], longs[decision], 1)
         notes.append(
-            f"The long weights add up to more than 1 on {over.sum()} dates (at most "
-            f"{longs.max():.4g}). The account cannot borrow, so they were scaled down to 1."
+            f"The long weights add up to more than 1 on {over.sum()} of {len(rows)} dates (at "
+            f"most {longs.max():.4g}). The account cannot borrow, so they were scaled down to 1."
         )
+    stocks = targets.columns[entries].astype(np.int64)
+    if not positions and (unlisted := np.isnan(panel.share_price(rows[decision], stocks))).any():
+        names = (panel.market.tickers[stock] for stock in np.unique(stocks[unlisted]))
+        notes.append(f"Weights dated before a stock's first price stayed in cash: {some(names)}.")
+        stocks, weights = stocks[~unlisted], weights[~unlisted]
+        starts = np.append(0, np.cumsum(~unlisted))[starts]
     plan = Plan(
         rows=rows,
         untils=np.append(rows[1:], last),
         starts=starts,
-        stocks=targets.columns[entries].astype(np.int64)[np.newaxis],
+        stocks=stocks[np.newaxis],
         weights=weights,
         basket=np.zeros(len(rows)),
         leaver_weight=np.full(len(rows), np.nan),
@@ -74,9 +85,10 @@ def given_record(
     panel: Panel, settings: Settings, targets: Targets, first: int, last: int, stage: str
 ) -> Record:
     """An account that is ready to follow the weights."""
+    terms = (first, last, settings.rules.positions_ledger)
     # Keeping the targets too keeps their id from passing to other ones.
     _, plan, notes, plan_memo = panel.memo.keep("given plans", lambda: Memo(2)).keep(
-        (id(targets), first, last), lambda: (targets, *plan_of(panel, targets, first, last), Memo())
+        (id(targets), *terms), lambda: (targets, *plan_of(panel, targets, *terms), Memo())
     )
     charges, cost_notes = charges_of(panel, settings)
     ledger = Ledger(tape_of(panel, settings, charges, 0.0), plan, settings.ledger.capital)

@@ -15,8 +15,7 @@ _UNUSED = frozen(np.zeros((1, 1)))
 
 def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: float) -> Tape:
     """The tape for a run. Its basket earns nothing until `Trader` fills it in."""
-    positions = settings.rules.positions_ledger
-    fills_at = settings.fills_at if positions else "close"
+    positions, fills_at = settings.rules.positions_ledger, settings.fills_at
     drift = settings.book.drift
     return Tape(
         close=panel.close,

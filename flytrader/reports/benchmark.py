@@ -8,6 +8,7 @@ from flytrader.data.panel import Panel
 from flytrader.reports.return_kernels import equal_weighted_returns
 
 EQUAL_WEIGHTED = "Equal-weighted universe"
+_LONGEST_GAP = 60  # trading days; a stock that is away for longer joins afresh
 
 
 def benchmark_name(panel: Panel) -> str:
@@ -21,11 +22,11 @@ def benchmark_levels(panel: Panel) -> Floats:
 
     def build() -> Floats:
         close, rates, currency_of = panel.close, panel.usd_rate, panel.currency_of
-        returns = np.zeros(len(close))
+        returns, longest_gap = np.zeros(len(close)), _LONGEST_GAP if panel.rules.book_gaps else 0
 
         def some(first: int, stop: int) -> None:
             days, scratch = returns[first + 1 : stop + 1], np.empty(close.shape[1])
-            equal_weighted_returns(close, rates, currency_of, first + 1, scratch, days)
+            equal_weighted_returns(close, rates, currency_of, first + 1, longest_gap, scratch, days)
 
         in_chunks(some, len(close) - 1, max(1_000_000 // close.shape[1], 1))
         levels: Floats = np.cumprod(1 + np.nan_to_num(returns))

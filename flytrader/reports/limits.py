@@ -6,11 +6,15 @@ import numpy as np
 
 from flytrader.core.errors import some
 from flytrader.data.suspects import Suspect, suspects_among
+from flytrader.data.targets import Targets
 from flytrader.engine.record import Record
-from flytrader.engine.records import BIG_MOVE, NO_PRICE, TRADE, WRITE_OFF
+from flytrader.engine.records import BIG_MOVE, IDLE, NO_PRICE, TRADE, WRITE_OFF
 
 _MOST_NAMED = 5
+_MONTH = np.timedelta64(31, "D")
 _NOTABLE_UNFILLED = 0.01
+_NOTABLE_OPEN = 0.1
+_LONG_WAIT = 20  # trading days
 
 
 def limits_of(record: Record) -> list[str]:
@@ -33,12 +37,38 @@ def limits_of(record: Record) -> list[str]:
             "The published rules fill at the signal's own close, re-balance for free and drop "
             "gaps. They reproduce the study; the realistic rules measure."
         )
-    limits += _suspect_prices(record) + _trading(record) + _small_universe(record)
-    limits += record.notes
+    elif record.settings.fills_at == "close":
+        limits.append(
+            "Orders fill at the close on which they were decided. Nobody can trade so on a signal "
+            "that uses that close."
+        )
+    limits += _suspect_prices(record) + _trading(record) + _waiting_orders(record)
+    limits += [*_small_universe(record), *record.notes]
     kinds = Counter(finding.kind for finding in (*market.findings, *record.panel.findings))
     if kinds:
         listed = some(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in kinds.items())
         limits.append(f"Notes on the data: {listed}. `flytrader check` lists them.")
+    return limits
+
+
+def given_limits(record: Record, given: Targets, kind: str) -> list[str]:
+    """What to know about given weights or scores; `kind` is that word."""
+    limits = [finding.detail for finding in given.findings[:_MOST_NAMED]]
+    end = record.panel.dates[record.ledger.account["day"]]
+    if len(given.dates) > 1 and end - given.dates[-1] > max(2 * np.diff(given.dates).max(), _MONTH):
+        limits.append(
+            f"The {kind} stop on {given.dates[-1]}, and the last ones were used until {end}. "
+            "--end stops the run earlier."
+        )
+    if kind == "weights":
+        settings = record.settings
+        book = settings.book.model_dump(exclude={"drift"}, exclude_defaults=True)
+        unused = [f"book.{name}" for name in book]
+        unused += [
+            f"schedule.{name}" for name in settings.schedule.model_dump(exclude_defaults=True)
+        ]
+        if unused:
+            limits.append(f"Given weights are traded as they are, whatever {some(unused)} says.")
     return limits
 
 
@@ -91,6 +121,31 @@ def _trading(record: Record) -> list[str]:
         limits.append(
             f"{unfilled / (filled + unfilled):.0%} of the value ordered was never filled; "
             "unfilled.csv gives the reasons."
+        )
+    return limits
+
+
+def _waiting_orders(record: Record) -> list[str]:
+    """Orders that filled late or are still open. `unfilled.csv` lists only those given up."""
+    ledger, panel = record.ledger, record.panel
+    entries, account, tickers = ledger.entries, ledger.account, panel.market.tickers
+    if not ledger.tape.terms.keeps_positions or account["ruined"]:
+        return []
+    limits = []
+    waits = entries["row"] - ledger.plan.rows[entries["week"]]
+    if len(late := np.unique(entries["stock"][(entries["kind"] == TRADE) & (waits > _LONG_WAIT)])):
+        limits.append(
+            f"Some orders filled more than {_LONG_WAIT} trading days after their decision: "
+            f"{some(tickers[stock] for stock in late)}."
+        )
+    slots = ledger.slots[ledger.slots["status"] != IDLE]
+    rates = panel.usd_rate[account["day"], panel.currency_of[slots["stock"]]]
+    short_of = np.abs(slots["weight"] - slots["units"] * slots["price"] * rates / account["equity"])
+    if not account["rolling"] and short_of.sum() > _NOTABLE_OPEN:  # rolling: none was tried yet
+        largest = slots["stock"][np.argsort(-short_of, kind="stable")]
+        limits.append(
+            f"Orders for {short_of.sum():.0%} of equity were still open at the end: "
+            f"{some(tickers[stock] for stock in largest)}."
         )
     return limits
 

@@ -43,8 +43,9 @@ def annual_return(returns: ArrayLike, years: float) -> float:
 
 
 def volatility(returns: ArrayLike, periods_per_year: float) -> float:
-    """√periods · sd(r), as a fraction a year."""
-    return math.sqrt(periods_per_year) * float(as_series(returns).std())
+    """√periods · sd(r), as a fraction a year. NaN for a single return."""
+    series = as_series(returns)
+    return math.sqrt(periods_per_year) * float(series.std()) if len(series) > 1 else math.nan
 
 
 def sharpe(returns: ArrayLike, periods_per_year: float) -> float:

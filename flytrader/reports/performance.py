@@ -67,7 +67,7 @@ def _calendar_metrics(
 def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
     """Returns and risk after costs, in USD.
 
-    The published convention of 52 weeks a year holds only for a brain on the five-day schedule.
+    The published convention of 52 weeks a year holds only for a brain that decides every five days.
     """
     settings, dates, marks = record.settings, record.panel.dates, record.ledger.accounts.marks[0]
     start, stop, _ = weeks.indices(record.periods)
@@ -76,7 +76,7 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
     firsts, lasts = record.boundaries
     first, last = firsts[start], lasts[stop - 1]
     opening, closing = marks[start], marks[stop if stop < record.periods else record.decisions]
-    if settings.rules.calendar_years or settings.schedule.every != 5 or record.books is None:
+    if settings.rules.calendar_years or record.books is None or np.median(lasts - firsts) != 5:
         years = metrics.calendar_years(dates[first], dates[last])
         inside = record.ledger.journal.equity[first + 1 : last]
         equity = np.concatenate(([opening], inside[~np.isnan(inside)], [closing]))

@@ -69,11 +69,37 @@ def foresight_scores(
                 scores[number, column] = score / most
 
 
+@inlined
+def _bridge_gaps(
+    close: Floats, rates: Floats, currency_of: Ints, day: int, longest_gap: int, growth: Floats
+) -> int:
+    """Give the stocks that return from a gap their growth over it, and count them."""
+    count = 0
+    for stock in range(close.shape[1]):
+        if np.isnan(close[day - 1, stock]) and not np.isnan(close[day, stock]):
+            for row in range(day - 2, max(day - 2 - longest_gap, -1), -1):
+                if not np.isnan(close[row, stock]):
+                    currency = rates[day - 1, currency_of[stock]] / rates[row, currency_of[stock]]
+                    growth[stock] = close[day, stock] / close[row, stock] * currency
+                    count += 1
+                    break
+    return count
+
+
 @kernel
 def equal_weighted_returns(
-    close: Floats, rates: Floats, currency_of: Ints, first: int, growth: Floats, means: Floats
+    close: Floats,
+    rates: Floats,
+    currency_of: Ints,
+    first: int,
+    longest_gap: int,
+    growth: Floats,
+    means: Floats,
 ) -> None:
-    """For days from `first` on, the mean USD return of stocks priced then and the day before."""
+    """For days from `first` on, the mean USD return of the stocks that have one.
+
+    A return spans up to `longest_gap` days without a close.
+    """
     stocks = close.shape[1]
     for number in range(len(means)):
         today, before = close[first + number], close[first + number - 1]
@@ -83,6 +109,8 @@ def equal_weighted_returns(
             ratio = today[stock] / before[stock]
             growth[stock] = ratio if ratio == ratio else 0.0
             count += ratio == ratio
+        if count < stocks:
+            count += _bridge_gaps(close, rates, currency_of, first + number, longest_gap, growth)
         common = now[0] / then[0]
         if rates.shape[1] > 1:
             common = 1.0

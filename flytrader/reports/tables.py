@@ -132,6 +132,7 @@ def holdings_table(record: Record) -> pd.DataFrame:
     panel, account, slots = record.panel, record.ledger.account, record.ledger.slots
     positions, day = record.ledger.tape.terms.keeps_positions, int(account["day"])
     slots = slots[slots["units"] != 0] if positions else slots
+    slots = slots[:0] if account["ruined"] else slots
     stocks = slots["stock"]
     price = panel.share_price(np.full(len(stocks), day), stocks)
     rate = panel.usd_rate[day, panel.currency_of[stocks]]
@@ -140,7 +141,7 @@ def holdings_table(record: Record) -> pd.DataFrame:
     if not positions:
         value, basket = slots["weight"] * account["equity"], basket * account["equity"]
     columns = {"shares": value / rate / price, "price": price, "value": value}
-    if basket:
+    if basket and not account["ruined"]:
         stocks = np.append(stocks, BASKET)
         extra = {"shares": np.nan, "price": np.nan, "value": -basket}
         columns = {name: np.append(values, extra[name]) for name, values in columns.items()}

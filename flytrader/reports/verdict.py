@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 SIGNIFICANT = 0.05
+FEWEST_TESTED_PERIODS = 20  # on fewer, Newey-West and the bootstrap are far too confident
 
 
 def percent(value: float | None, signed: bool = True, digits: int = 1) -> str:
@@ -18,6 +19,10 @@ def number(value: float | None, digits: int = 2) -> str:
 
 def dollars(value: float) -> str:
     return f"{'-' if round(value) < 0 else ''}${abs(value):,.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def p_value(p: float) -> str:
@@ -53,9 +58,14 @@ def luck_sentences(summary: Mapping[str, Any], draws: int) -> list[str]:
     if (p := summary["p_timing"]) is not None:
         meaning = "better than chance" if p < SIGNIFICANT else "no better than luck allows"
         sentences.append(f"Its timing of short weeks was {meaning} ({p_value(p)}).")
-    if summary["annual_return_low"] is not None:
+    if summary["weeks"] < FEWEST_TESTED_PERIODS:
+        sentences.append(
+            "There are too few decisions to test its lead over the benchmark; that takes "
+            f"{FEWEST_TESTED_PERIODS}."
+        )
+    elif summary["annual_return_low"] is not None:
         p = summary["p_excess"]
-        lead = "beat" if p is not None and p < SIGNIFICANT else "cannot be said to beat"
+        lead = "beat" if p < SIGNIFICANT else "cannot be said to beat"
         sentences.append(
             f"It {lead} the benchmark ({p_value(p)}). With other luck its annual return could "
             f"have been from {percent(summary['annual_return_low'])} to "

@@ -40,9 +40,11 @@ class Pupil:
 
     @staticmethod
     def of(strategy: Strategy, settings: Settings, retrain: bool = False) -> "Pupil":
-        picker, timer, exams = strategy.educate(strategy.untrained(settings), settings, retrain)
-        stock, market = (brain.state() if brain.schooled else {} for brain in (picker, timer))
-        return Pupil(strategy, (stock, market), exams, max(picker.history, timer.history))
+        brains = strategy.educate(strategy.untrained(settings), settings, retrain)
+        stock, market = (
+            one.state() if one.schooled else {} for one in (brains.picker, brains.timer)
+        )
+        return Pupil(strategy, (stock, market), brains.exams, brains.history)
 
     def twin(self) -> "Pupil":
         """One whose course leaves this one as it is, even if the user gave a live object."""

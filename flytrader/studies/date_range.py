@@ -36,9 +36,10 @@ def last_row(panel: Panel, end: Any) -> int:
 def require_days(panel: Panel, first: int, last: int) -> None:
     """Refuse a run of fewer than two days, or one that the benchmark or FX does not cover."""
     if first >= last:
+        start, end = panel.dates.take((first, last), mode="clip")
         raise SettingsError(
-            "A run needs at least two trading days between its start and its end. The usable "
-            f"range is {panel.dates[0]} to {panel.dates[-1]}."
+            f"A run needs at least two trading days, and this one would start on {start} and end "
+            f"on {end}. The usable range is {panel.dates[0]} to {panel.dates[-1]}."
         )
     panel.require_cover(first, last)
 

@@ -14,7 +14,7 @@ from flytrader.engine.loop import Trader
 from flytrader.engine.record import Record
 from flytrader.engine.saved import state_of
 from flytrader.reports.benchmark import benchmark_levels, benchmark_name
-from flytrader.reports.limits import limits_of
+from flytrader.reports.limits import given_limits, limits_of
 from flytrader.reports.performance import curve_of
 from flytrader.reports.run_folder import Run
 from flytrader.reports.terminal.backtest import backtest_text
@@ -92,8 +92,8 @@ class Result(Study):
         """What a reader must know before believing the result."""
         strategy = self.strategy
         limits = limits_of(self.record)
-        for given in (strategy.weights, strategy.scores):
-            limits += [finding.detail for finding in given.findings[:5]] if given else []
+        for kind, given in (("weights", strategy.weights), ("scores", strategy.scores)):
+            limits += given_limits(self.record, given, kind) if given else []
         if strategy.checkpoint is not None and strategy.checkpoint.missing:
             missing = ", ".join(strategy.checkpoint.missing)
             limits.append(f"The checkpoint lacks {missing}; starting values stand in.")

@@ -20,12 +20,11 @@ FIRST_ELIGIBLE_ROW = 60
 
 
 class Layout(NamedTuple):
-    """The first `warm_up` weeks of the timeline are history; the run starts on row `first`."""
+    """The first `warm_up` weeks of the timeline are history; the run takes the rest."""
 
     timeline: Timeline
     untils: Ints
     warm_up: int
-    first: int
     notes: tuple[str, ...]
 
 
@@ -41,15 +40,17 @@ def span_of_weights(panel: Panel, strategy: Strategy, start: Any, end: Any) -> t
 
 
 def _default_start(panel: Panel, strategy: Strategy, brains: Brains, last: int) -> int:
-    first = max(brains.picker.history, brains.timer.history, FIRST_ELIGIBLE_ROW)
+    first = max(brains.history, FIRST_ELIGIBLE_ROW)
     own = brains.picker.code if isinstance(brains.picker, OwnBrain) else None
     if own is not None and not hasattr(own, "history") and first >= last:
         first = max(brains.timer.history, FIRST_ELIGIBLE_ROW)  # it did not ask for a year
     if first >= last:
-        reached = f"only from {panel.dates[first]}" if first < len(panel.dates) else "on no day"
+        sooner = ""
+        if last > FIRST_ELIGIBLE_ROW:
+            sooner = f" To trade on less history, give --start {panel.dates[FIRST_ELIGIBLE_ROW]}."
         raise SettingsError(
-            f"The brain needs {first} trading days of history, which this market has {reached}. "
-            "Give more prices, a later end, or an explicit start."
+            f"The brain needs {first} trading days of history, and there are only {last + 1} up "
+            f"to the run's end. Give more prices or a later end.{sooner}"
         )
     earliest = [strategy.scores.dates[0]] if strategy.scores is not None else []
     if strategy.checkpoint is not None and strategy.checkpoint.learned_until:
@@ -108,7 +109,7 @@ def lay_out(
             f"No period of the schedule fits between {panel.dates[first]} and "
             f"{panel.dates[last]}. Give a longer range, or a shorter schedule.every."
         )
-    first, history = int(live.rows[0]), max(brains.picker.history, brains.timer.history)
+    first, history = int(live.rows[0]), brains.history
     learns = hasattr(brains.picker, "learn") or hasattr(brains.timer, "learn")
     paper = Periods(rows[:0], rows[:0])
     if learns and settings.learning.warm_up and strategy.checkpoint is None:
@@ -128,4 +129,4 @@ def lay_out(
             f"The run starts with {first} days of history and the brain wants {history}, so its "
             "first decisions lack inputs."
         )
-    return Layout(timeline, periods.untils, len(paper.rows), first, tuple(notes))
+    return Layout(timeline, periods.untils, len(paper.rows), tuple(notes))

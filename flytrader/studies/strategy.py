@@ -36,6 +36,11 @@ class Brains(NamedTuple):
     timer: Brain
     exams: tuple[Exam, ...] = ()
 
+    @property
+    def history(self) -> int:
+        """The trading days that must pass before both can decide."""
+        return max(self.picker.history, self.timer.history)
+
 
 @dataclass(frozen=True)
 class Strategy:

@@ -10,7 +10,7 @@ from pytest import approx
 import flytrader as ft
 from flytrader.engine.ledger import Ledger
 from flytrader.engine.records import COST_NAMES
-from tests.hand_made import NAN, equity, fills, market, rough_market, run
+from tests.hand_made import NAN, equity, fills, market, rough_market, run, table
 
 
 def test_orders_fill_at_the_next_open_and_are_sized_there():
@@ -200,3 +200,39 @@ def test_passing_over_quiet_days_changes_no_bit(seed, settings):
     silent = Ledger(recorded.tape, recorded.plan, recorded.capital, recorded=False)
     silent.follow()
     assert silent.accounts.marks.tolist() == recorded.accounts.marks.tolist()
+
+
+def test_buys_that_wait_for_cash_use_that_of_a_write_off():
+    closes = {"A": [10, 10, NAN, NAN, NAN, NAN, NAN], "B": [20, 20, 20, 20, 20, 20, 22]}
+    result = run(closes, {0: {"A": 1}, 2: {"B": 1}}, ledger__write_off_days=3)
+    assert fills(result) == [("A", 100), ("B", 50)]
+    assert equity(result)[-1] == approx(1100)
+
+
+def test_an_order_that_found_no_cash_is_listed_at_its_value():
+    closes = {"A": [10, NAN, NAN, NAN], "B": [20, 20, 20, 20]}
+    unfilled = run(closes, {0: {"A": 1}, 1: {"B": 1}, 3: {"B": 1}}).unfilled
+    assert unfilled[["ticker", "value", "reason"]].values.tolist() == [
+        ["A", -1000, "no_price"],
+        ["B", 1000, "cash"],
+    ]
+
+
+def test_a_ruined_account_holds_nothing():
+    result = run({"A": [10, 25]}, {0: {"A": -1}})
+    assert result.summary["ruined"] and result.holdings.empty
+
+
+@pytest.mark.filterwarnings("error")
+def test_long_weights_beyond_one_are_scaled_beside_a_date_without_longs():
+    result = run({"A": [10, 10, 10], "B": [10, 10, 10]}, {0: {"A": 1.5, "B": 0.5}, 1: {"A": -1}})
+    assert result.targets["weight"].tolist() == [0.75, 0.25, -1]
+
+
+def test_the_published_ledger_buys_no_stock_before_its_first_price():
+    prices = market({"A": [10, 11, 11], "B": [NAN, 5, 10]})
+    weights = table({"A": [0.5], "B": [0.5]})
+    result = ft.backtest(prices, weights=weights, rules="published", costs="none")
+    assert fills(result) == [("A", 10_000)]
+    assert result.summary["total_return"] == approx(0.05)
+    assert any("stayed in cash: B" in limit for limit in result.limits)

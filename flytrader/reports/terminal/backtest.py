@@ -6,7 +6,7 @@ from typing import Any
 from flytrader.engine.records import COST_NAMES
 from flytrader.reports import verdict
 from flytrader.reports.terminal.layout import bullets, hanging, page, table
-from flytrader.reports.verdict import dollars, number, percent
+from flytrader.reports.verdict import counted, dollars, number, percent
 
 
 def _returns(summary: Mapping[str, Any], benchmark: str) -> list[str]:
@@ -53,7 +53,7 @@ def backtest_text(
     warning = verdict.leak_warning(summary)
     return page(
         [hanging("!! ", warning)] if warning else [],
-        [title, f"{summary['start']} to {summary['end']}, {summary['weeks']:,} decisions"],
+        [title, f"{summary['start']} to {summary['end']}, {counted(summary['weeks'], 'decision')}"],
         _returns(summary, benchmark),
         _costs(summary),
         bullets("Skill or luck", verdict.luck_sentences(summary, draws)),

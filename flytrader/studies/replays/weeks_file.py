@@ -137,9 +137,9 @@ def _is_a_study(
         return STAGE not in stages
     if any(request.stages.values()):
         return True
-    brains = strategy.untrained(settings)
+    history = strategy.untrained(settings).history
     try:
-        spans = spans_of(panel, settings, {}, max(brains.picker.history, brains.timer.history))
+        spans = spans_of(panel, settings, {}, history)
         periods, stops = periods_of(panel, settings, spans)
     except FlytraderError:  # the default stages do not fit this market
         return False
