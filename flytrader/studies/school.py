@@ -17,10 +17,10 @@ from flytrader.brains.registry import BrainChoice, label_of, make_picker, make_t
 from flytrader.brains.timeline import Timeline, timeline_of
 from flytrader.core.arrays import Floats
 from flytrader.core.configure import Overrides, changed, configure
-from flytrader.core.pool import ahead
 from flytrader.core.progress import task
 from flytrader.core.rules import PUBLISHED
 from flytrader.core.settings import Settings
+from flytrader.core.turns import taking_turns
 from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
 from flytrader.data.panel import panel_of
@@ -107,7 +107,7 @@ def _unknown_in_school(market: Market) -> Floats:
 
 
 class Curriculum:
-    """Teaches and examines one pair of brains. The pool builds each world ahead of its turn."""
+    """Teaches and examines one pair of brains. Each world is built ahead of its turn."""
 
     def __init__(self, brain: BrainChoice, settings: Settings, own_inputs: tuple[str, ...]) -> None:
         self.settings = school_settings(settings)
@@ -130,6 +130,9 @@ class Curriculum:
             picker.prepare(timeline)
             aftermath_of(timeline, rows + WEEK)
         return _Classroom(timeline, oracle, market)
+
+    def _classrooms(self, plans: list[tuple[str, int, bool]]) -> Iterator[_Classroom]:
+        return taking_turns(lambda plan: self._classroom(*plan), plans, depth=4)
 
     def _teach(self, room: _Classroom, lesson: int) -> None:
         trader = Trader(room.timeline, LESSON_ROWS + WEEK, self.picker, self.timer, self.settings)
@@ -159,25 +162,23 @@ class Curriculum:
         generator = np.random.default_rng(self.settings.seed)
         rounds = range(self.settings.school.rounds)
         order = [WORLDS[index] for _ in rounds for index in generator.permutation(len(WORLDS))]
-        rooms = ahead(
-            lambda plan: self._classroom(*plan),
-            (
-                (world, lesson + (0 if teaching else 500), teaching)
-                for lesson, world in enumerate(order, 1)
-                for teaching in (True, False)
-            ),
-            depth=4,
-        )
+        lessons = [
+            (world, lesson + (0 if teaching else 500), teaching)
+            for lesson, world in enumerate(order, 1)
+            for teaching in (True, False)
+        ]
+        finals = [(world, 900 + number, False) for number, world in enumerate(WORLDS)]
+        rooms = self._classrooms(lessons + finals)
         passed = set()
         for lesson, world in enumerate(order, 1):
             self._teach(next(rooms), lesson)
             yield (exam := self._examine(next(rooms), world, lesson))
             if exam.passed:
                 passed.add(world)
-            if lesson % len(WORLDS) == 0 and len(passed) == len(WORLDS):
+            if lesson % len(WORLDS) == 0 and len(passed) == len(WORLDS) and lesson < len(order):
+                rooms = self._classrooms(finals)
                 break
-        finals = ahead(lambda i: self._classroom(WORLDS[i], 900 + i, False), range(len(WORLDS)))
-        for world, room in zip(WORLDS, finals, strict=True):
+        for world, room in zip(WORLDS, rooms, strict=True):
             yield self._examine(room, world, 0)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -59,8 +60,9 @@ def _table(count: int) -> Floats:
 
 def score_tables(counts: Ints) -> tuple[Floats, Ints]:
     """Tables end to end, and where each count's begins: a score is `table[offset + code]`."""
-    distinct = np.flatnonzero(np.bincount(counts.ravel(), minlength=1))
+    occurrences = np.bincount(counts.ravel(), minlength=1)
+    distinct = occurrences.nonzero()[0]
     tables = [_table(0), *map(_table, distinct.tolist())]
-    offsets = np.zeros(distinct.max(initial=0) + 1, np.int64)
-    offsets[distinct] = np.cumsum([len(table) for table in tables[:-1]])
+    offsets = np.zeros(len(occurrences), np.int64)
+    offsets[distinct] = list(accumulate(map(len, tables[:-1])))
     return np.concatenate(tables), offsets[counts]
