@@ -6,10 +6,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from flytrader.core.decoding import utf8
+from flytrader.core.decoding import JUDGED_BYTES, utf8
 from flytrader.core.errors import SettingsError
 
-_LARGEST_FILE = 10 << 20
 _PAIR = re.compile(r"""\s*("[^"]*"|[\w.*-]+)\s*[=:;,\t]\s*(.*?)[\s;,]*(?:\s#.*)?""")
 _NOTHING = re.compile(r'[\s;,"]*(#.*)?|```\w*|\W*(setting|key|parameter)\W+value\W*', re.IGNORECASE)
 _SECTION = re.compile(r"\s*(\[.*\])[\s;,]*(#.*)?")
@@ -48,7 +47,7 @@ def _tidied(path: Path, text: str) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        if path.stat().st_size > _LARGEST_FILE:
+        if path.stat().st_size > JUDGED_BYTES:
             raise SettingsError(f"{path} is too large for a settings file. Check the path.")
         text = utf8(path.read_bytes(), f"{path} is not text. Give a TOML file.").decode("utf-8-sig")
     except OSError as error:

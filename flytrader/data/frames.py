@@ -11,8 +11,10 @@ from flytrader.core.errors import DataError, some
 from flytrader.core.pool import in_chunks
 from flytrader.data.currencies import currency_code, settle_currencies
 from flytrader.data.grids import Grid, grid_of
-from flytrader.data.market import HUNDREDTHS, Finding, Market
+from flytrader.data.market import HUNDREDTHS, PRICE_FIELDS, Finding, Market
+from flytrader.data.weekdays import shifted_dates
 
+_FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
 _FEWEST_ROWS = 128
 _CHUNK_CELLS = 1 << 19
 
@@ -26,6 +28,14 @@ def _grid(name: str, frame: Any, findings: list[Finding]) -> Grid:
         )
     if frame.empty:
         raise DataError(f"The {name} DataFrame has no rows or no columns.")
+    fields = [label for label in frame.columns[:12] if label in _FIELD_LABELS]
+    if len(fields) > 1:
+        raise DataError(
+            f"{name} has the columns {some(fields)}, which are one stock's bars. Give it dates by "
+            "tickers, or pass the frame to load_market."
+        )
+    if fields and frame.shape[1] == 1:
+        frame = frame.set_axis(["STOCK"], axis=1)
     if grid := grid_of(f"the {name} DataFrame", frame):
         return grid
     from flytrader.data.prices import prices_of
@@ -175,6 +185,6 @@ def market_from_frames(
         tickers=tickers,
         currencies=currencies,
         survivors_only=survivors_only,
-        findings=(*findings, *assumed),
+        findings=(*findings, *shifted_dates(dates), *assumed),
         **parts,
     )

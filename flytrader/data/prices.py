@@ -19,10 +19,12 @@ from flytrader.data.duplicates import distinct_rows
 from flytrader.data.market import Finding
 from flytrader.data.price_columns import ADJUSTMENT_FACTORS, PRICES
 from flytrader.data.tables import ReadOptions, Schema, Table, read_table
+from flytrader.data.tables.cells import LEVELS
 from flytrader.data.tables.labels import require_printable, tidy
 from flytrader.data.tables.schema import folded
 from flytrader.data.tables.sources import table_stem
 from flytrader.data.tables.table import Coded, stacked
+from flytrader.data.weekdays import shifted_dates
 
 _CHUNK_ROWS = 1 << 17
 
@@ -35,9 +37,27 @@ class Prices(NamedTuple):
     findings: list[Finding]
 
 
+def _on_one_scale(table: Table) -> Table:
+    """Without raw opens, highs and lows if the only close is adjusted: fills would mix scales."""
+    parts = (folded(part) for header in table.headers for part in header.split(LEVELS))
+    meant = {PRICES.headers[part][0] for part in parts if part in PRICES.headers}
+    raw = [name for name in ("open", "high", "low") if name in meant and name in table]
+    if not raw or "adj_close" not in meant or "adj_close" in table:
+        return table
+    detail = (
+        f"The close of {table.origin} is adjusted and its {some(raw)} may not be, so those were "
+        "left out. Give both close and adj_close to use them."
+    )
+    return replace(
+        table,
+        numbers={name: pieces for name, pieces in table.numbers.items() if name not in raw},
+        findings=(*table.findings, Finding("mixed_adjustment", detail)),
+    )
+
+
 def price_table(source: Any, options: ReadOptions, schema: Schema = PRICES) -> Table:
     """A table without tickers is one stock's, which is named after the file."""
-    table = read_table(source, schema, **options._asdict())
+    table = _on_one_scale(read_table(source, schema, **options._asdict()))
     if "ticker" in table:
         codes = table.coded["ticker"].codes
         if codes.min(initial=0) < 0:
@@ -215,7 +235,7 @@ def _reviewed(prices: Prices, table: Table, given: Bools) -> Prices:
     for axis, kept in enumerate((days, stocks)):
         for name in fields if not kept.all() else ():
             fields[name] = np.take(fields[name], np.flatnonzero(kept), axis=axis)
-    findings += (*_unread(table), *_shifted(dates[days]))
+    findings += (*_unread(table), *shifted_dates(dates[days]))
     return Prices(dates[days], tuple(tickers[stocks]), fields, currency_of, findings)
 
 
@@ -240,18 +260,6 @@ def _unread(table: Table) -> Iterator[Finding]:
             "unadjusted_prices",
             f"{factors[0]} was not applied, so splits in {table.origin} count as gains and losses. "
             "Add an adj_close column, or list them in splits.csv.",
-        )
-
-
-def _shifted(dates: Dates) -> Iterator[Finding]:
-    """Midnight east of London is the day before in UTC, which turns Mondays into Sundays."""
-    fridays, sundays = (np.is_busday(dates, day).sum() for day in ("Fri", "Sun"))
-    if sundays and not fridays and len(dates) >= 5 and sundays < len(dates) / 2:
-        yield Finding(
-            "shifted_dates",
-            "The prices have Sundays but no Fridays. Unless the exchange trades so, the dates are "
-            "a day early from a conversion to UTC, and meet the wrong benchmark and FX. "
-            "Export local dates.",
         )
 
 

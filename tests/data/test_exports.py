@@ -77,6 +77,46 @@ def test_an_unnamed_column_of_weekdays_holds_no_tickers(file):
     assert load_market(file("Date,,Close\n2024-01-12,FRI,1\n2024-01-16,TUE,2\n")).tickers == ("X",)
 
 
+def test_rows_of_labels_under_a_wide_header_and_a_column_of_weekdays(file):
+    text = "Name,SAP,BMW\nCode,D:SAP,D:BMW\nCURRENCY,{0},{0}\n15/01/2024,1,2\n"
+    assert_array_equal(load_market(file(text.format("U$"))).close, [[2, 1]])
+    with pytest.raises(DataError, match="shows E, not USD"):
+        load_market(file(text.format("E")))
+    assert load_market(file("Date,Day,A,B\n2024-01-12,Fri,1,2\n")).tickers == ("A", "B")
+
+
+def test_codes_that_an_export_keeps_as_text(file):
+    text = 'date,code,close\n2024-01-12,="0050",1\n2024-01-12,\'0056,1\n'
+    assert load_market(file(text)).tickers == ("0050", "0056")
+
+
+def test_a_raw_open_is_not_paired_with_an_adjusted_close(file):
+    path = file("Date,Open,Close,Adj Close,Adj Open\n2024-01-12,10,11,5.5,5\n")
+    assert load_market(path).open.item() == 10
+    assert load_market(path, columns="close=Adj Close,open=Adj Open").open.item() == 5
+    market = load_market(path, columns="close=Adj Close")
+    assert market.open is None and "mixed_adjustment" in kinds(market.findings)
+    assert load_market(file("Date,Open,Adj Close\n2024-01-12,10,5.5\n")).open is None
+
+
+def test_workbooks_lose_no_sheet_or_formula_in_silence(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "X.xlsx") as book:
+        CLOSE.to_excel(book, sheet_name="A")
+        CLOSE.to_excel(book, sheet_name="B")
+    assert "unread_sheets" in kinds(load_market(path).findings)
+    CLOSE.assign(LOW=[1, "=B3*2"]).to_excel(path)
+    with pytest.raises(DataError, match="row 3, column LOW: 'a formula never calculated'"):
+        load_market(path)
+
+
+def test_one_stocks_bars_are_not_several_stocks():
+    bars = pd.DataFrame({"Open": 1.0, "Close": 2.0, "Volume": 3.0}, DAYS)
+    with pytest.raises(DataError, match="load_market"):
+        Market.from_frames(bars)
+    market = Market.from_frames(bars["Close"], volume=bars["Volume"])
+    assert market.tickers == ("STOCK",) and market.volume.tolist() == [[3], [3]]
+
+
 def test_blocks_with_their_own_dates_are_refused(file):
     text = "A US Equity,,,B US Equity,\nDate,PX_LAST,,Date,PX_LAST\n1/12/2024,1,,1/16/2024,2\n"
     with pytest.raises(DataError, match="second column of dates"):
@@ -123,6 +163,7 @@ def test_signs_that_prices_are_not_ready(file):
     assert {"unadjusted_prices", "reused_tickers"} <= kinds(load_market(crsp).findings)
     tokyo = pd.DataFrame({"A": 1.0}, pd.bdate_range("2024-01-15", periods=10, tz="Asia/Tokyo"))
     assert "shifted_dates" in kinds(load_market(tokyo.tz_convert("UTC")).findings)
+    assert "shifted_dates" in kinds(Market.from_frames(tokyo.tz_convert("UTC")).findings)
     assert "shifted_dates" not in kinds(load_market(tokyo).findings)
 
 

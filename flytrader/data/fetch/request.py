@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 
+from flytrader.core.days import parse_day
 from flytrader.core.errors import SettingsError
 from flytrader.data.fetch import clock
 from flytrader.data.fetch.folder import Record
@@ -82,7 +83,7 @@ def request_of(
     if preset is not None and tickers is not None:
         raise SettingsError("Give a preset or --tickers, not both.")
     name = None if preset is None else known_preset(preset)
-    first, last = _day(start, "--start"), _day(end, "--end")
+    first, last = _day(start), _day(end)
     if first is not None and not EARLIEST_START <= first <= clock.now().date():
         raise SettingsError(f"--start must lie between {EARLIEST_START} and today, not {first}.")
     listed = [] if tickers is None else tickers_of(tickers)
@@ -98,8 +99,5 @@ def company_names(companies: Mapping[str, str] | None) -> dict[str, str]:
     return named
 
 
-def _day(given: Day | None, option: str) -> date | None:
-    try:
-        return None if given is None else datetime.fromisoformat(str(given)).date()
-    except ValueError:
-        raise SettingsError(f"{option} must be a date such as 2024-01-01, not {given}.") from None
+def _day(given: Day | None) -> date | None:
+    return None if given is None else date.fromisoformat(str(parse_day(given)))

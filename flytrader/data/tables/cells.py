@@ -65,11 +65,6 @@ def as_numpy(array: Any, dtype: Any, null: float) -> Array:
     return np.where(present[span].view(bool), values, dtype(null))
 
 
-def as_arrow(values: Array, arrow_type: Any) -> Any:
-    data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(arrow_type, len(values), [None, data])
-
-
 def texts(array: Any) -> list[str]:
     """Any values as text; a null is the empty string."""
     return [text or "" for text in array.cast(pa.large_string()).to_pylist()]
@@ -82,6 +77,7 @@ class Sheet(ABC):
     head: list[list[str]]
     row_word = "row"
     is_large = False  # worth the use of threads
+    later_sheets: tuple[str, ...] = ()  # of the same workbook
     named = False  # `head` is one row of names, and the source has no titles or notes
     decimal_point = True  # whether 1.234 may be trusted to be less than two
 

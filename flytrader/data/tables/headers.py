@@ -183,6 +183,10 @@ def noted_currencies(sheet: Sheet, first: int) -> set[str]:
     """Currencies that a title or a row of units names, as in "Currency in JPY"."""
     notes = [] if sheet.named else sheet.head[: max(0, first - 1)]
     named = [match[1] for row in notes if (match := _NOTED_CURRENCY.search(" ".join(row[:4])))]
+    labelled = [
+        row for row in sheet.head[first : first + 3] if row and folded(row[0]) == "currency"
+    ]
+    named += [cell.strip() for row in labelled for cell in row[1:] if cell.strip()]
     units = [cell.strip("()[] ") for row in sheet.head[first : first + 1] for cell in row[:12]]
     is_data = any(map(is_date, units))
     return {*named, *(u for u in units if not is_data and re.fullmatch(CURRENCY_MARK, u))}

@@ -14,6 +14,7 @@ from flytrader.data.tables.table import Coded, Where, coded_texts
 
 _PADDING = " \t\r\n\0\xa0\u3000\u200b\ufeff"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_KEPT_AS_TEXT = re.compile(r"""="(\w+)"|'(\d+)""")  # how exports protect leading zeros
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], 0.0
 )
@@ -25,6 +26,8 @@ def tidy(text: str, is_ticker: bool = True, from_text_file: bool = False) -> str
         return text
     if len(text) > 1 and text[0] == text[-1] == '"' and is_ticker:  # quoted after a space
         text = text[1:-1]
+    if is_ticker and (code := _KEPT_AS_TEXT.fullmatch(text)):
+        return code[1] or code[2]
     return unguarded(text)
 
 

@@ -67,6 +67,7 @@ def _date_place(sheet: Sheet, headers: list[str], first: int, words: Vocabulary)
     if sure or "date" in words.chosen:
         return _named(sheet, sure or candidates, words).get("date")
     rows = sheet.sample(first)
+    rows = [row for row in rows if any(map(is_number, row))] or rows  # without rows of labels
     for place, header in enumerate(headers):
         if (place == 0 or not header) and not words.is_value(header):
             cells = [row[place] for row in rows if place < len(row) and row[place].strip()]
@@ -188,6 +189,7 @@ def _spread(
     if not words.schema.wide or not table.named:
         return None
     key, value = words.schema.wide
+    others = {p: h for p, h in others.items() if h.isupper() or words.column(h) != "date"}
     meant = set(filter(None, map(words.column, others.values())))
     has_value = bool(meant & {value, words.schema.stand_ins.get(value)})
     if not has_value or any(LEVELS in header for header in others.values()):

@@ -22,7 +22,7 @@ from flytrader.data.tables.layout import Layout, find_layout
 from flytrader.data.tables.notes import Sifter
 from flytrader.data.tables.numbers import NumberColumn, read_numbers
 from flytrader.data.tables.schema import CURRENCY_MARK, Column, ReadOptions, Schema
-from flytrader.data.tables.sources import sheets_of
+from flytrader.data.tables.sources import path_of, sheets_of
 from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Pieces, Table, coded_texts
 
 _HEADER_SIGN = re.compile(rf"[(\[（]({CURRENCY_MARK})[)\]）]")
@@ -43,7 +43,17 @@ def read_table(
     """
     options = ReadOptions.checked(columns, dates, decimal)
     words = Vocabulary(schema, options.columns)
-    refusals = []
+    try:
+        return _first_table(source, words, options)
+    except UnicodeError:
+        raise DataError(
+            f"{source if path_of(source) else 'The DataFrame'} has characters that cannot be read. "
+            "Save it in UTF-8."
+        ) from None
+
+
+def _first_table(source: Any, words: Vocabulary, options: ReadOptions) -> Table:
+    schema, refusals = words.schema, []
     for sheet in sheets_of(source, schema, words.knows):
         try:
             layout = find_layout(sheet, words)
@@ -52,7 +62,7 @@ def read_table(
             continue
         try:
             return _Body(sheet, layout, schema, options).table()
-        except (pa.ArrowException, UnicodeError) as error:
+        except pa.ArrowException as error:
             raise DataError(
                 f"{sheet.origin} has a column that is not plain dates, text or numbers ({error})."
             ) from None
@@ -81,6 +91,12 @@ class _Body:
         self.order = (proven_order(dated) if len(dated) > 1 else None) or options.dates
         self.rows: Ints | None = None  # the sheet's row for each of ours, once some are dropped
         self.findings: list[Finding] = []
+        if sheet.later_sheets:
+            detail = (
+                f"Only {sheet.origin} was read, not {some(sheet.later_sheets)}. If each sheet is "
+                "one stock, save each as a file of its own, all in one folder."
+            )
+            self.findings.append(Finding("unread_sheets", detail))
 
     def _locator(self, places: list[int | None], size: int = 0) -> "_Locator":
         return _Locator(self.sheet, self.layout, self.rows, places, size)

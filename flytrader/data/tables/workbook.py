@@ -18,6 +18,9 @@ from flytrader.core.limits import require_text_size
 from flytrader.data.tables.delimited import DelimitedSheet
 
 _MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):\1(\d+)"')
+_UNCALCULATED = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 class WorkbookSheet(DelimitedSheet):
@@ -46,6 +49,13 @@ def _fill_merged(rows: list[list[Any]], source: bytes) -> None:
             filled[column] = row + 1
 
 
+def _mark_uncalculated(rows: list[list[Any]], source: bytes) -> None:
+    """A formula that a program wrote has no value yet, and must not pass for an empty cell."""
+    for letters, number in _UNCALCULATED.findall(source):
+        row, column = int(number) - 1, column_index_from_string(letters.decode()) - 1
+        rows[row][column] = "a formula never calculated"
+
+
 def _as_csv(origin: str, sheet: Any, archive: zipfile.ZipFile) -> bytes:
     sheet.reset_dimensions()  # some programs record a wrong size
     rows, size = [], 0
@@ -56,8 +66,9 @@ def _as_csv(origin: str, sheet: Any, archive: zipfile.ZipFile) -> bytes:
     width = max(map(len, rows), default=0)
     require_text_size(origin, width * len(rows))
     rows = [row + [None] * (width - len(row)) for row in rows]
-    # openpyxl lists merged cells only if it loads the whole workbook into memory.
-    _fill_merged(rows, archive.read(sheet._worksheet_path))
+    source = archive.read(sheet._worksheet_path)  # openpyxl's streaming mode hides both of these
+    _mark_uncalculated(rows, source)
+    _fill_merged(rows, source)
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()
@@ -71,10 +82,12 @@ def workbook_sheets(path: Path, known: Callable[[str], bool]) -> Iterator[Workbo
         require_text_size(str(path), sum(part.file_size for part in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-        for sheet in book.worksheets:
-            if sheet.sheet_state == "visible":
-                origin = f"{path}, sheet {sheet.title}" if len(book.worksheets) > 1 else str(path)
-                yield WorkbookSheet(origin, _as_csv(origin, sheet, archive), known, ",")
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        for place, sheet in enumerate(visible):
+            origin = f"{path}, sheet {sheet.title}" if len(book.worksheets) > 1 else str(path)
+            own = WorkbookSheet(origin, _as_csv(origin, sheet, archive), known, ",")
+            own.later_sheets = tuple(later.title for later in visible[place + 1 :])
+            yield own
     except DataError:
         raise
     except Exception as error:  # openpyxl passes on whatever a damaged part makes it meet

@@ -117,7 +117,7 @@ def test_no_ticker_of_a_file_is_dropped_in_silence():
         (["tokyo", "--tickers", "A"], "not both"),
         (["tokyo", "--into", "."], "leave out the preset"),
         (["tokyo", "--currency", "JPY"], "only with --into"),
-        (["tokyo", "--start", "01/02/2024"], "such as 2024-01-01"),
+        (["tokyo", "--start", "01/02/2024"], "such as 2024-01-31"),
         (["tokyo", "--start", "2031-01-01"], "and today"),
         (["tokyo", "--start", "2024-02-01", "--end", "2024-01-01"], "after --end"),
         (["tokyo", "--company", "7203.T"], "TICKER=NAME"),

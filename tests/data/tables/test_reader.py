@@ -140,6 +140,18 @@ def test_encodings(read, encoding, name):
     assert read(text.encode(encoding), RATES)["ticker"][-1] == name
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_the_start_of_a_large_file_settles_its_encoding(read, monkeypatch, encoding):
+    monkeypatch.setattr("flytrader.core.decoding.JUDGED_BYTES", 100)
+    plain, accented = "S,0.5\n" * 40, "Nestlé SA,1\n"
+    text = "ticker,rate\n" + accented + plain + accented
+    assert read(text.encode(encoding), RATES)["ticker"][-1] == "Nestlé SA"
+    late = "ticker,rate\n" + plain + accented
+    assert read(late.encode(), RATES)["ticker"][-1] == "Nestlé SA"
+    with pytest.raises(DataError, match="Save it in UTF-8"):
+        read(late.encode("cp1252"), RATES)
+
+
 def test_notes_totals_and_repeated_headers_are_dropped_and_reported(read):
     table = read(
         "My export\nExported,2024-03-01\n\nDate,Value\n,units\n2024-01-02,1\n\n , \n"
