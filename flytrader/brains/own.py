@@ -1,13 +1,16 @@
 """Users' own brains: functions or objects, held to the protocol."""
 
+import copy
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, State
-from flytrader.core.errors import BrainError, some
+from flytrader.core.errors import BrainError, SettingsError, some
 from flytrader.core.user_code import user_failure
 
 _DIRECTIONS = {"long": 1.0, "short": -1.0, True: 1.0, False: -1.0}
@@ -17,44 +20,54 @@ def name_of(code: Any) -> str:
     return str(getattr(code, "__name__", type(code).__name__))
 
 
+def fresh_copy(code: Any) -> Any:
+    """A user's object as it was given, so that one run teaches no other."""
+    try:
+        return copy.deepcopy(code)
+    except Exception as error:
+        raise SettingsError(
+            f"Each run needs a fresh copy of {name_of(code)}, which cannot be copied ({error}). "
+            "Give its class, or FILE.py:NAME."
+        ) from error
+
+
 class OwnBrain(Brain):
     """Calls a user's brain, and turns its failures into errors that give the date."""
 
     def __init__(self, code: Any) -> None:
         self.name = name_of(code)
-        self.code = self._guarded("Creating", code) if isinstance(code, type) else code
+        self.code = self._doing("Creating", code) if isinstance(code, type) else code
         if not callable(self.code):
             raise BrainError(
                 f"The brain {self.name} cannot be called. Give a function of a week, or a class "
                 "with __call__(self, week)."
             )
-        self.history = getattr(self.code, "history", Brain.history)
-        if not isinstance(self.history, int):  # a brain's own list of that name, most likely
-            self.history = Brain.history
+        history = getattr(self.code, "history", None)
+        if isinstance(history, int | np.integer):  # and not a brain's own list of that name
+            self.history = int(history)
         if hasattr(self.code, "learn"):
             self.learn = self._learn
 
-    def _guarded(self, doing: str, call: Callable[..., Any], *arguments: Any) -> Any:
+    def _guarded(self, who: Callable[[], str], call: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return call(*arguments)
-        except Exception as error:
-            raise user_failure(f"{doing} the brain {self.name}", error) from error
+        except (Exception, SystemExit) as error:  # an exit would pass for the command's own
+            raise user_failure(who(), error) from error
+
+    def _doing(self, doing: str, call: Callable[..., Any]) -> Any:
+        return self._guarded(lambda: f"{doing} the brain {self.name}", call)
 
     def _ask(self, week: Week) -> Any:
-        try:
-            return self.code(week)
-        except Exception as error:
-            raise user_failure(self._who(week), error) from error
+        return self._guarded(lambda: self._who(week), self.code, week)
 
     def _who(self, week: Week) -> str:
         return f"On {week.date:%Y-%m-%d} the brain {self.name}"
 
     def _learn(self, outcome: Outcome) -> None:
-        try:
-            self.code.learn(outcome)
-        except Exception as error:
-            what = f"Learning from the decision of {outcome.week.date:%Y-%m-%d}, {self.name}"
-            raise user_failure(what, error) from error
+        def who() -> str:
+            return f"Learning from the decision of {outcome.week.date:%Y-%m-%d}, {self.name}"
+
+        self._guarded(who, self.code.learn, outcome)
 
     @property
     def can_resume(self) -> bool:
@@ -69,7 +82,7 @@ class OwnBrain(Brain):
     def state(self) -> State:
         if not self._offers("state"):
             return {}
-        state = self._guarded("Saving", self.code.state)
+        state = self._doing("Saving", self.code.state)
         if isinstance(state, Mapping):
             arrays = {str(name): np.array(values) for name, values in state.items()}
             if all(values.dtype.kind in "biuf" for values in arrays.values()):
@@ -78,18 +91,30 @@ class OwnBrain(Brain):
 
     def restore(self, state: State) -> None:
         if state:
-            self._guarded("Restoring", lambda: self.code.restore(state))
+            self._doing("Restoring", lambda: self.code.restore(state))
+
+
+def _real_numbers(answer: Any) -> Floats:
+    """A plain conversion would drop a mask, or an imaginary part."""
+    if np.iscomplexobj(answer):
+        raise TypeError
+    if hasattr(answer, "filled"):
+        answer = answer.astype(np.float64).filled(np.nan)
+    return np.asarray(answer, np.float64)
 
 
 class OwnPicker(OwnBrain):
     """Accepts scores in the order of `week.tickers`, or labelled by ticker."""
+
+    def prepare(self, timeline: Timeline) -> None:
+        self._market_tickers = timeline.panel.market.tickers
 
     def __call__(self, week: Week) -> Floats:
         answer = self._ask(week)
         if hasattr(answer, "keys") and getattr(answer, "ndim", 1) == 1:
             answer = self._by_ticker(week, answer)
         try:
-            scores = np.asarray(answer, np.float64)
+            scores = _real_numbers(answer)
         except (TypeError, ValueError):
             scores = np.empty(())
         if scores.shape != (len(week),):
@@ -104,8 +129,12 @@ class OwnPicker(OwnBrain):
         labels, tickers = list(answer.keys()), week.tickers
         if labels == list(range(len(week))):
             return [answer[label] for label in labels]
-        scores = dict(answer.items())
-        if labels and not scores.keys() & week._timeline.panel.market.column_of.keys():
+        if len(scores := dict(answer.items())) < len(labels):
+            repeated = [label for label, times in Counter(labels).items() if times > 1]
+            raise BrainError(
+                f"{self._who(week)} returned several scores for {some(repeated)}. Give one each."
+            )
+        if labels and scores.keys().isdisjoint(self._market_tickers):
             raise BrainError(
                 f"{self._who(week)} returned scores for {some(labels)}, which are not tickers "
                 f"of this market, as {some(tickers, 3)} are."

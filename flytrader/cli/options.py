@@ -34,6 +34,9 @@ Weights = Annotated[
 Scores = Annotated[
     Path | None, Option(metavar="FILE", help="Rank by these predictions: date, ticker, score.")
 ]
+Checkpoint = Annotated[
+    Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
+]
 Currency = Annotated[
     str | None, Option(metavar="CODE", help="The prices' currency, if the files do not say.")
 ]

@@ -8,7 +8,7 @@ from flytrader.core.errors import BrainError
 _PACKAGE = Path(__file__).parent.parent
 
 
-def user_failure(what: str, error: Exception) -> BrainError:
+def user_failure(what: str, error: Exception | SystemExit) -> BrainError:
     """An error that says `what` failed, with the traceback of the user's own frames.
 
     `what` is a subject, such as "The input 'value'". Raise the result `from error`.

@@ -5,6 +5,7 @@ nothing depends on the rows and columns of the market that the run had.
 """
 
 import json
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Dates, Floats, Ints, State, frozen, prefixed, under
 from flytrader.engine.books import LONG
+from flytrader.engine.ledger import Ledger
 from flytrader.engine.loop import Pending, Trader
 from flytrader.engine.record import Record
 from flytrader.engine.records import ACCOUNT, BASKET, ENTRY, SLOT
@@ -45,12 +47,40 @@ def first_week(trader: Trader) -> int:
     return len(trader.timeline) - len(trader.record.ledger.plan.rows)
 
 
+@dataclass
+class _Continued(Record):
+    """A record of given weights that began from a saved state, and not from cash."""
+
+    origin: "Saved | None" = None
+
+
+def _before_last_valuation(record: Record) -> Ledger:
+    """The ledger of weights as it stood once its last decision was placed.
+
+    It values a period in one step. The data's end may have cut the last one short, so an update
+    must value all of it again.
+    """
+    live, plan = record.ledger, record.ledger.plan
+    row, last = plan.rows[-1], len(plan.rows) - 1
+    ledger = Ledger(live.tape, plan._replace(untils=np.append(plan.untils[:-1], row)), live.capital)
+    if isinstance(record, _Continued) and record.origin is not None:
+        record.origin.restore_ledger(replace(record, ledger=ledger))
+    ledger.follow(last)
+    unpaid = ledger.journal.equity[row], ledger.journal.cash[row]
+    ledger.follow()
+    ledger.journal.equity[row], ledger.journal.cash[row] = unpaid
+    ledger.account["rolling"] = True
+    return ledger
+
+
 def state_of(record: Record, trader: Trader | None) -> State:
     """All that the engine needs to go on. The brains' own states are in their checkpoint."""
     panel, ledger, plan = record.panel, record.ledger, record.plan
     first, last = int(ledger.plan.rows[0]), int(ledger.plan.untils[-1])
     if trader is not None:
         first, last = int(trader.timeline.rows[first_week(trader)]), int(trader.untils[-1])
+    elif not (ledger.tape.terms.keeps_positions or ledger.account["ruined"]):
+        ledger = _before_last_valuation(record)
     days = slice(first, last + 1)
     recent = slice(max(last + 1 - RECENT_DAYS, first), last + 1)
 
@@ -157,6 +187,11 @@ class Saved:
         latest = len(old) - 1 - np.isfinite(ratios)[::-1].argmax(axis=0)
         factors: Floats = ratios[latest, np.arange(old.shape[1])]
         return factors
+
+    def continued(self, record: Record) -> Record:
+        """A new record of given weights, taken up where the stored one stopped."""
+        self.restore_ledger(record)
+        return _Continued(**vars(record), origin=self)
 
     def restore_ledger(self, record: Record) -> None:
         """Fill a new account. Units are converted, so that each holding keeps its value."""

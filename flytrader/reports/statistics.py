@@ -96,8 +96,13 @@ def deflated_sharpe(
     ratio = sharpe(series, 1)
     if math.isnan(ratio):
         return math.nan
-    standard = (series - series.mean()) / series.std()
-    variance = float(1 - np.mean(standard**3) * ratio + (np.mean(standard**4) - 1) * ratio**2 / 4)
+    centred = series - series.mean()
+    squared = centred * centred
+    second, third, fourth = (
+        float(power.sum()) / len(series)
+        for power in (squared, squared * centred, squared * squared)
+    )
+    variance = 1 - third / second**1.5 * ratio + (fourth / second**2 - 1) * ratio**2 / 4
     if variance <= 0:
         return math.nan
     hurdle = _expected_best(np.asarray(trial_sharpes, np.float64)) / math.sqrt(periods_per_year)

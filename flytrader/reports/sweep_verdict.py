@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 from typing import Any
 
+from flytrader.reports.earnings import Earnings, earnings_over
 from flytrader.reports.verdict import SIGNIFICANT, dollars, leak_warning, number, percent
 
 Row = Mapping[str, Any]
@@ -38,17 +39,19 @@ def sweep_leak_warning(rows: Sequence[Row]) -> str | None:
     return f"{leak_warning(suspects[0])} It concerns {len(suspects):,} of {len(rows):,} cells."
 
 
+def earnings_of(rows: Sequence[Row]) -> Earnings:
+    return earnings_over(row["years"] for row in rows)
+
+
 def headline(rows: Sequence[Row]) -> str:
-    known = [row for row in rows if row["annual_return"] is not None]
-    if not known:
-        return "No cell ran long enough to have an annual return."
-    returns = [row["annual_return"] for row in known]
-    hurdles = [row["benchmark_annual_return"] for row in known]
+    key, _, period = earnings_of(rows)
+    known = [row for row in rows if row[key] is not None]
+    returns, hurdles = ([row[name] for row in known] for name in (key, f"benchmark_{key}"))
     ahead = sum(b is not None and a > b for a, b in zip(returns, hurdles, strict=True))
     if len(rows) == 1:
-        return f"The one cell returned {percent(returns[0])} a year after costs."
+        return f"The one cell returned {percent(returns[0])} {period} after costs."
     return (
-        f"The cells returned {_range(returns)} a year after costs, with a median of "
+        f"The cells returned {_range(returns)} {period} after costs, with a median of "
         f"{percent(median(returns))}; {ahead:,} of {len(known):,} were ahead of the benchmark."
     )
 
@@ -57,9 +60,12 @@ def details(
     rows: Sequence[Row], varied: Sequence[str], curves: Mapping[str, Any], centre: Row
 ) -> list[str]:
     sentences = [_break_even(curve) for curve in curves["cost_curves"]]
+    earned, _, period = earnings_of(rows)
     if curve := curves["capital_curve"]:
-        sentences.append(_capacity(curve["capitals"], curve["annual_returns"]))
-    sentences += [_spread(key, each["annual_returns"]) for key, each in curves["spreads"].items()]
+        sentences.append(_capacity(curve["capitals"], curve[f"{earned}s"]))
+    sentences += [
+        _spread(key, each[f"{earned}s"], period) for key, each in curves["spreads"].items()
+    ]
     if sentences and len(varied) > 1:
         sentences.append(f"Each of these changes one setting of {described(centre, varied)}.")
     return sentences + _corrections(rows, varied)
@@ -69,7 +75,7 @@ def _range(returns: Sequence[float]) -> str:
     return f"from {percent(min(returns))} to {percent(max(returns))}"
 
 
-def _charge(key: str, value: float) -> str:
+def charge_text(key: str, value: float) -> str:
     if key == "costs.min_commission":
         return f"${value:,.2f}"
     return f"{value:.3g}×" if key in _MULTIPLES else f"{100 * value:.3g}%"
@@ -80,10 +86,10 @@ def _break_even(curve: Mapping[str, Any]) -> str:
 
     def against(name: str, even: float | None, hurdle: float) -> str:
         if even is not None:
-            return f"breaks even with {name} at about {_charge(key, even)}"
+            return f"breaks even with {name} at about {charge_text(key, even)}"
         if cheapest < hurdle:
-            return f"trails {name} even at {_charge(key, costs[0])}"
-        return f"still beats {name} at {_charge(key, costs[-1])}"
+            return f"trails {name} even at {charge_text(key, costs[0])}"
+        return f"still beats {name} at {charge_text(key, costs[-1])}"
 
     cash = against("cash", curve["break_even_cash"], 0.0)
     other = against(
@@ -98,11 +104,11 @@ def _capacity(capitals: Sequence[float], returns: Sequence[float]) -> str:
     return f"Return against capital: {steps}."
 
 
-def _spread(key: str, returns: Sequence[float]) -> str:
+def _spread(key: str, returns: Sequence[float], period: str) -> str:
     across = f"Across {len(returns):,} {_SPREAD_NAMES[key]}"
     if min(returns) == max(returns):
-        return f"{across} the return is the same: {percent(returns[0])} a year."
-    return f"{across} it returned {_range(returns)} a year (median {percent(median(returns))})."
+        return f"{across} the return is the same: {percent(returns[0])} {period}."
+    return f"{across} it returned {_range(returns)} {period} (median {percent(median(returns))})."
 
 
 def _corrections(rows: Sequence[Row], varied: Sequence[str]) -> list[str]:

@@ -24,6 +24,14 @@ class Twin(NamedTuple):
     score_correlation: float  # with the audited brain's scores
     shortfall: float  # the audited brain's `rank_ic` less this one's, week by week
     shortfall_error: float
+    total_return: float
+
+
+def with_error(mean: float, error: float) -> str:
+    if error != error:
+        return "n/a"
+    digits = 4 if error < 0.0005 else 3
+    return f"{mean:+z.{digits}f} ± {error:.{digits}f}"
 
 
 def twin_sentences(twins: Sequence[Twin]) -> list[str]:
@@ -34,7 +42,7 @@ def twin_sentences(twins: Sequence[Twin]) -> list[str]:
     own, untrained = by_name[ITSELF], by_name.get("untrained")
     if own.rank_ic != own.rank_ic:
         return ["Its scores rank no stocks, or for too few weeks, so there is no choice to judge."]
-    skill = f"{own.rank_ic:+.3f} ± {own.rank_ic_error:.3f}"
+    skill = with_error(own.rank_ic, own.rank_ic_error)
     predicts = own.rank_ic > STANDARD_ERRORS * own.rank_ic_error
     unchanged = untrained is not None and untrained.score_correlation > SAME_RANKING
     if unchanged:
@@ -60,7 +68,7 @@ def twin_sentences(twins: Sequence[Twin]) -> list[str]:
                 else "which scores all stocks alike and so holds the first in the list"
             )
             sentences.append(
-                f"{gain} {effect} {twin.shortfall:+.3f} ± {twin.shortfall_error:.3f} over the "
+                f"{gain} {effect} {with_error(twin.shortfall, twin.shortfall_error)} over the "
                 f"{name} twin, {likeness}."
             )
     if rewired := by_name.get("rewired"):

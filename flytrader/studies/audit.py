@@ -1,6 +1,5 @@
 """An audit: does a strategy look ahead, and did the brain choose or did the seed?"""
 
-import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flytrader.brains.own import fresh_copy
 from flytrader.brains.registry import BrainChoice, is_built_in
 from flytrader.core.configure import CostsChoice, Overrides, changed, chosen_keys, configure
 from flytrader.core.errors import SettingsError, some
@@ -75,17 +75,6 @@ def audit(
     return run_audit(loaded, strategy, inputs, settings_for(strategy, keys), start, end, cuts)
 
 
-def _unused(choice: Any) -> Any:
-    """A user's object as it was given, whatever earlier runs have taught its other copies."""
-    try:
-        return copy.deepcopy(choice)
-    except Exception as error:
-        raise SettingsError(
-            f"An audit needs fresh copies of {type(choice).__name__}, which cannot be copied "
-            f"({error}). Give its class, or FILE.py:NAME."
-        ) from error
-
-
 class _Runs:
     """Runs a strategy again and again, with its files loaded afresh and its objects copied."""
 
@@ -96,7 +85,7 @@ class _Runs:
         self.settings, self.start, self._end = changed(settings, {"luck.draws": 0}), start, end
 
     def inputs(self) -> dict[str, Callable[..., Any]]:
-        return {name: _unused(code) for name, code in named_inputs(self._inputs).items()}
+        return {name: fresh_copy(code) for name, code in named_inputs(self._inputs).items()}
 
     def pin_start(self, result: Result) -> None:
         """A default start can depend on how far the data goes, and on the brain."""
@@ -106,7 +95,7 @@ class _Runs:
 
     def run(self, market: Market, recipe: Recipe, end: Any = None) -> Result:
         given = self._strategy
-        brains = {"brain": _unused(given.brain), "market_brain": _unused(given.market_brain)}
+        brains = {"brain": fresh_copy(given.brain), "market_brain": fresh_copy(given.market_brain)}
         strategy = replace(given, inputs=self.inputs(), **brains | recipe.strategy)
         settings = changed(self.settings, recipe.settings)
         return run_backtest(
@@ -218,6 +207,7 @@ class Audit(Study):
             "suspected_leak": suspect,
             "look_ahead": look_ahead,
             "choice": choice,
+            **{key: result.summary[key] for key in ("start", "end", "years")},
         }
 
     def __repr__(self) -> str:

@@ -79,17 +79,18 @@ class _Yardstick:
         )
         return Twin(
             name,
-            _annual_return(result),
+            _figure(result, "annual_return"),
             *mean_and_error(skill),
             mean_and_error(length)[0],
             mean_and_error(likeness)[0],
             *mean_and_error(self._skill - np.nan_to_num(skill)),  # equal scores have no skill
+            _figure(result, "total_return"),
         )
 
 
-def _annual_return(result: Result) -> float:
-    annual = result.summary["annual_return"]
-    return np.nan if annual is None else float(annual)
+def _figure(result: Result, key: str) -> float:
+    figure = result.summary[key]
+    return np.nan if figure is None else float(figure)
 
 
 def twins_of(result: Result, run: Callable[[Recipe], Result]) -> tuple[list[Twin], list[str]]:

@@ -3,9 +3,10 @@
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from flytrader.brains.registry import BrainChoice
 from flytrader.core.arrays import frozen
@@ -21,7 +22,10 @@ from flytrader.engine.loop import Trader
 from flytrader.engine.record import Record
 from flytrader.engine.saved import first_week
 from flytrader.engine.schedule import decision_rows, periods_between
+from flytrader.reports.csv_tables import read_csv_table
+from flytrader.reports.orders import orders_table
 from flytrader.reports.run_folder import Run
+from flytrader.reports.tables import scores_table
 from flytrader.reports.terminal.update import update_text
 from flytrader.studies.backtest import STAGE, body_of
 from flytrader.studies.continued_market import ContinuedPanel, data_notes, require_same_market
@@ -31,9 +35,6 @@ from flytrader.studies.saved_run import SavedRun
 from flytrader.studies.stages import FIRST_ELIGIBLE_ROW, lay_out, timeline_for
 from flytrader.studies.strategy import InputChoices, Strategy
 from flytrader.studies.study import Study
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def update(
@@ -101,8 +102,10 @@ def run_update(
     trader = None
     if strategy.weights is not None:
         first = panel.cut + 1 - len(saved.calendar)
-        record = coming = given_record(panel, settings, strategy.weights, first, last, STAGE)
-        saved.restore_ledger(record)
+        record = saved.continued(
+            given_record(panel, settings, strategy.weights, first, last, STAGE)
+        )
+        coming: Record = record
         follow_weights(record)
     else:
         ahead = None
@@ -179,8 +182,6 @@ class Update(Result):
         end: Any,
         trader: Trader | None,
     ) -> None:
-        from flytrader.reports.csv_tables import read_csv_table
-
         priced = int(np.searchsorted(record.plan.rows, panel.first_priced))
         bodies = {STAGE: body_of(trader)} if trader else {}
         start = stored.text_or_none("request.start")
@@ -196,10 +197,8 @@ class Update(Result):
         return update_text(super().__repr__(), self.coming, self.orders)
 
     @cached_property
-    def orders(self) -> "pd.DataFrame":
+    def orders(self) -> pd.DataFrame:
         """The last decision's orders. Those with the status `open` are still to be placed."""
-        from flytrader.reports.orders import orders_table
-
         return orders_table(self._coming)
 
     @cached_property
@@ -236,13 +235,11 @@ class Update(Result):
         return next(iter(given.dates[given.dates > dates[day]]), None)
 
     @cached_property
-    def scores(self) -> "pd.DataFrame":  # type: ignore[override]
-        from flytrader.reports.tables import scores_table
-
+    def scores(self) -> pd.DataFrame:  # type: ignore[override]
         table = scores_table(self.record)
         return table[table["date"] >= self._saved.last_decision].reset_index(drop=True)
 
-    def _brain_table(self, trader: Trader) -> "pd.DataFrame":
+    def _brain_table(self, trader: Trader) -> pd.DataFrame:
         table, settled = super()._brain_table(trader), len(self._saved.stages) - 1
         table.loc[: settled - 1, "rank_ic"] = self._saved.state["rank_ic"][:settled]
         return table

@@ -93,6 +93,7 @@ def test_a_restored_brain_continues_bit_for_bit_on_another_timeline(kind, pause,
     first, second = built(kind, weeks, **options), built(kind, rest, **options)
     taught(first, weeks, pause)
     state = first.state()
+    first.prepare(rest)
     taught(first, rest, 9)  # a state is a copy, which later learning leaves alone
     second.restore(load(save(state)))
     assert same(taught(second, rest), whole[pause:])

@@ -14,9 +14,10 @@ from flytrader.reports.run_folder import read_run
 from flytrader.studies.other_futures import replaced_after
 from flytrader.studies.traces import first_difference, trace_of
 from tests import hand_made
+from tests.studies.small_study import SMALL
 
 START = "2021-01-04"
-UNSCHOOLED = {"learning.school": False}
+UNSCHOOLED = SMALL | {"learning.school": False}
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,8 @@ def test_no_built_in_brain_is_accused(market, brain):
 def test_nothing_honest_is_accused_on_real_prices(shared, name):
     real = ft.load_market(shared / "markets" / name)
     close = real.frame()
-    assert not ft.audit(real, start=real.dates[-300], cuts=1, settings=UNSCHOOLED).looks_ahead
+    young = UNSCHOOLED | {"learning.warm_up": False}
+    assert not ft.audit(real, start=real.dates[-300], cuts=1, settings=young).looks_ahead
     for honest in (close / close.shift(126), close.shift(1) / close):
         assert not ft.audit(real, weights=top(honest, 20)).looks_ahead
     assert ft.audit(real, weights=top(close.shift(-1) / close, 20)).looks_ahead

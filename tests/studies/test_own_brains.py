@@ -1,6 +1,7 @@
 """Users' brains, market brains, inputs, features and scores, and the baselines, end to end."""
 
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -80,6 +81,12 @@ def test_scores_may_be_listed_or_labelled(run, answer):
     assert_ranks_by(run(answer), CLOSE / CLOSE.shift(20))
 
 
+def test_a_masked_stock_is_never_bought(run):
+    result = run(lambda week: np.ma.masked_equal(gain(week), gain(week).max()))
+    change = CLOSE / CLOSE.shift(20)
+    assert_ranks_by(result, change.where(change.lt(change.max(axis=1), axis=0)))
+
+
 def test_a_week_ends_at_its_own_close_and_cannot_be_changed(run):
     def looking(week):
         past = CLOSE.loc[: week.date]
@@ -101,6 +108,9 @@ def test_a_week_ends_at_its_own_close_and_cannot_be_changed(run):
         (lambda week: {"AAPL": 1.0}, "AAPL, which are not tickers"),
         (lambda week: week.input("valu"), "no input 'valu'"),
         (3, "cannot be called"),
+        (lambda week: sys.exit(0), r"(?s)On 2021-02-24 .*SystemExit: 0"),
+        (lambda week: gain(week) * 1j, "one number for each"),
+        (lambda week: pd.Series(1.0, ["S01", "S02", "S01"]), "several scores for S01"),
     ],
 )
 def test_an_unusable_brain_is_refused_with_the_cause(run, brain, message):

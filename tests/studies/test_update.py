@@ -11,11 +11,12 @@ from flytrader.data.market import PRICE_FIELDS
 from flytrader.data.save import save_market
 from flytrader.reports.run_folder import read_run
 from tests import hand_made
+from tests.studies.small_study import SMALL, scaled, sets
 
 START = "2021-01-04"
 DECISION_DAY, MID_WEEK, DAY_AFTER = "2021-06-28", "2021-07-01", "2021-06-29"
-FEW_DRAWS = {"luck.draws": 20}
-NO_LUCK = {"luck.draws": 0}
+NO_LUCK = SMALL
+FEW_DRAWS = SMALL | {"luck.draws": 20}
 TABLES = ("weeks", "days", "trades", "unfilled", "targets", "holdings")
 
 
@@ -151,13 +152,27 @@ def test_given_targets_go_on_from_a_newer_file(market, weights, kind, cut):
     assert_same(ft.update(run(market.until(cut), weights), market), whole)
 
 
-def test_weights_under_published_rules_gain_only_the_day_on_which_they_stopped(market, weights):
+@pytest.mark.parametrize("cut", ["2021-01-12", "2021-06-25", "2021-06-29"])
+def test_weights_under_published_rules_are_updated_twice_in_a_row(market, weights, cut):
     def run(end):
         return ft.backtest(market, end=end, weights=weights, rules="published", settings=NO_LUCK)
 
-    updated, whole = ft.update(run("2021-06-30")), run(None)
-    pd.testing.assert_frame_equal(updated.weeks, whole.weeks, rtol=1e-10)
-    assert {*updated.days["date"]} - {*whole.days["date"]} == {pd.Timestamp("2021-06-30")}
+    later = np.datetime64(cut) + np.array([0, 1, 3], "timedelta64[D]")
+    updated = run(cut)
+    assert updated.summary["cost_borrow"] > 0 and updated.run.document["currency_gain"]
+    for end in (*later, None):
+        updated = ft.update(updated, end=end)
+        assert_same(updated, run(end))
+        assert updated.run.document["currency_gain"] == run(end).run.document["currency_gain"]
+
+
+def test_weights_under_published_rules_keep_their_past_on_other_prices(market, weights):
+    june = ft.backtest(market, end=MID_WEEK, weights=weights, rules="published", settings=NO_LUCK)
+    before = (market.dates < np.datetime64("2021-03-01"))[:, np.newaxis]
+    revised = scaled(market, np.where(before, 1.1, 1.0))
+    updated = ft.update(ft.update(june, revised, end="2021-08-04"), revised)
+    settled = len(june.days) - 1
+    assert updated.days["equity"][:settled].tolist() == june.days["equity"][:settled].tolist()
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -290,6 +305,16 @@ def test_orders_are_in_whole_lots_and_leave_a_name_within_its_drift():
     assert "needs newer weights" in repr(updated)
 
 
+def test_an_order_of_a_penny_stock_shows_its_price_and_whole_shares(tmp_path):
+    result = hand_made.run(
+        {"A": [0.0042] * 3}, {0: {"A": 0}, 2: {"A": 0.5}}, 1000, "next_close", ledger__lot=100
+    )
+    updated = ft.update(result)
+    page = (updated.save(tmp_path / "run") / "report.html").read_text(encoding="utf-8")
+    assert "119,000   0.0042   USD" in repr(updated)
+    assert "<td>119,000</td><td>0.0042</td>" in page
+
+
 def test_open_orders_are_what_fills_if_prices_stand_still(market):
     settings = NO_LUCK | {"book.sides": "both", "book.size": 5, "fills.at": "next_close"}
     settings |= {"costs.max_participation": None}
@@ -367,7 +392,7 @@ def test_the_command_reads_the_market_again_and_leaves_the_run_whole(market, cli
 
     (tmp_path / "market").mkdir()
     save_market(market, tmp_path / "market")
-    common = ("backtest", "market", "--start", START, "--set", "luck.draws=0", "--no-report")
+    common = ("backtest", "market", "--start", START, *sets(NO_LUCK), "--no-report")
     assert cli(*common, "--end", MID_WEEK, "--out", "june")[0] == 0
     assert cli(*common, "--end", "2021-12-27", "--out", "whole")[0] == 0
     june = files("june")

@@ -35,9 +35,10 @@ class FlyHash(Brain):
         self._untrained = generator(settings.seed, "readout").normal(size=self.hasher.cells)
         self._sums = np.zeros((2, self.hasher.cells))  # of the accepted codes, then the rejected
         self._counts = np.zeros(2)
+        self._ahead: list[Coded] = []
 
     def prepare(self, timeline: Timeline) -> None:
-        self._kept(timeline)
+        self._ahead = self._kept(timeline)
 
     @property
     def readout(self) -> Floats:
@@ -88,8 +89,7 @@ class FlyHash(Brain):
         return timeline.memo.keep((*self._key, self._settings.min_coverage), encode_all)
 
     def _coded(self, week: Week) -> Coded:
-        kept = self._kept(week._timeline)
-        return kept[week.number] if kept else self._encode(week)
+        return self._ahead[week.number] if self._ahead else self._encode(week)
 
     def _encode(self, week: Week) -> Coded:
         closes = week.close[-self._settings.days :]

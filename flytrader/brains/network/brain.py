@@ -37,6 +37,7 @@ class _Forecaster(Brain):
         self._known = np.zeros(self._kept.shape, np.bool_)
 
     def prepare(self, timeline: Timeline) -> None:
+        self._fields = bar_fields(timeline.panel.market)
         if self._settings.inputs == "bars":
             self.notes = bar_notes(timeline.panel.market)
 
@@ -81,8 +82,7 @@ class _Forecaster(Brain):
             return week.inputs
         if len(week.close) < BAR_DAYS:
             return np.full((len(week), len(BAR_INPUTS)), np.nan)
-        fields = bar_fields(week._timeline.panel.market)
-        others = {name: getattr(week, name)[-2:] for name in fields}
+        others = {name: getattr(week, name)[-2:] for name in self._fields}
         return bar_inputs(week.close[-BAR_DAYS:], others)
 
     def _examples(self, first: int, stop: int) -> Examples:

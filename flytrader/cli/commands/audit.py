@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
@@ -15,9 +14,7 @@ def command(
     inputs: options.OwnInputs = None,
     weights: options.Weights = None,
     scores: options.Scores = None,
-    checkpoint: Annotated[
-        Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
-    ] = None,
+    checkpoint: options.Checkpoint = None,
     cuts: Annotated[int, Option(metavar="N", help="Days after which the data is altered.")] = 3,
     costs: options.CostsName = None,
     rules: options.RulesName = None,

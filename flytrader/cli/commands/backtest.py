@@ -1,8 +1,3 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
 from flytrader.cli import options
 
 
@@ -15,9 +10,7 @@ def command(
     inputs: options.OwnInputs = None,
     weights: options.Weights = None,
     scores: options.Scores = None,
-    checkpoint: Annotated[
-        Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
-    ] = None,
+    checkpoint: options.Checkpoint = None,
     costs: options.CostsName = None,
     rules: options.RulesName = None,
     config: options.Config = None,

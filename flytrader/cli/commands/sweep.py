@@ -1,5 +1,4 @@
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -47,9 +46,7 @@ def command(
     inputs: options.OwnInputs = None,
     weights: options.Weights = None,
     scores: options.Scores = None,
-    checkpoint: Annotated[
-        Path | None, Option(metavar="DIR", help="Start each cell from these brains.")
-    ] = None,
+    checkpoint: options.Checkpoint = None,
     costs: options.CostsName = None,
     rules: options.RulesName = None,
     config: options.Config = None,

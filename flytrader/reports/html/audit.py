@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from flytrader.reports.earnings import Earnings, earnings_over
 from flytrader.reports.foresight import HONEST_LIMIT, STANDARD_ERRORS
 from flytrader.reports.html import units
 from flytrader.reports.html.blocks import (
@@ -70,11 +71,11 @@ def _cuts_table(cuts: pd.DataFrame) -> Table | None:
     return Table("Reruns", caption, head, rows, columns, wide=differs) if rows else None
 
 
-def _twin_blocks(twins: pd.DataFrame) -> list[Chart | Table]:
+def _twin_blocks(twins: pd.DataFrame, earnings: Earnings) -> list[Chart | Table]:
     rows = [
         (
             in_words(twin["twin"]),
-            units.RETURN(twin["annual_return"]),
+            units.RETURN(twin[earnings.key]),
             CORRELATION(twin["rank_ic"]),
             RATIO(twin["length_correlation"]),
             RATIO(twin["score_correlation"]),
@@ -95,7 +96,7 @@ def _twin_blocks(twins: pd.DataFrame) -> list[Chart | Table]:
             "Twins",
             "The last three columns are rank correlations of each twin's scores: with the next "
             "returns, the length of the inputs, and the audited brain's scores.",
-            ("Twin", "A year", "Returns", "Length", "Scores"),
+            ("Twin", earnings.title, "With returns", "With input length", "With its scores"),
             rows,
         ),
     ]
@@ -105,7 +106,8 @@ def _sections(run: Run) -> Iterator[Section]:
     foresight = _foresight_chart(pd.DataFrame(run.document["foresight"]))
     yield Section("Look-ahead", [foresight, _cuts_table(run.tables["cuts"])])
     if len(twins := run.tables["twins"]):
-        yield Section("Brain or seed", _twin_blocks(twins))
+        earnings = earnings_over([run.document["summary"]["years"]])
+        yield Section("Brain or seed", _twin_blocks(twins, earnings))
 
 
 def audit_page(run: Run) -> Page:
@@ -125,6 +127,7 @@ def audit_page(run: Run) -> Page:
         "Did the brain choose, or did the seed?": summary["choice"],
         LIMITS: document["limits"],
     }
-    if summary["looks_ahead"]:
-        return replace(page, notes=notes, alarms=page.answer, answer=[])
-    return replace(page, notes=notes)
+    page = replace(
+        page, notes=notes, facts=[f"{summary['start']} to {summary['end']}", *page.facts]
+    )
+    return replace(page, alarms=page.answer, answer=[]) if summary["looks_ahead"] else page

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from flytrader.reports import verdict
+from flytrader.reports.earnings import ANNUAL, earnings_over
 from flytrader.reports.html import returns, skill, trading, units
-from flytrader.reports.html.blocks import Axis, Figures, Page, Section, Tile
+from flytrader.reports.html.blocks import Axis, Cell, Figures, Page, Section, Tile
 from flytrader.reports.html.learner import learner_section
 from flytrader.reports.html.parts import LIMITS, MEASURES, facts_of, measures_table, title_of
 from flytrader.reports.html.returns import judged
@@ -21,13 +22,17 @@ def _tiles(document: Mapping[str, Any]) -> list[Tile]:
     def tile(key: str, *note: Any) -> Tile:
         return Tile(MEASURES[key][0], shown(key), note)
 
-    earned = "annual_return" if summary.values["years"] >= 1 else "total_return"
+    earned = earnings_over([summary.values["years"]]).key
+    costs = tile("annual_cost", "turnover ", shown("turnover"), " times")
+    if earned != ANNUAL.key:
+        paid = sum(returns.costs_of(summary.values).values())
+        costs = Tile("Costs", Cell(units.DOLLARS(paid)), ["in all"])
     return [
         tile(earned, "benchmark ", shown(f"benchmark_{earned}")),
         tile("final_equity", "from ", summary.cell("capital", units.DOLLARS)),
         tile("sharpe", "volatility ", shown("volatility")),
         tile("max_drawdown", "from peak to trough"),
-        tile("annual_cost", "turnover ", shown("turnover"), " times"),
+        costs,
     ]
 
 
@@ -85,11 +90,14 @@ def backtest_page(run: Run) -> Page:
     # Beside a suspected leak, "luck is unlikely to explain it" would read as praise.
     in_short = [] if warning else [luck[0].partition(":")[0].removesuffix(".") + "."]
     return Page(
-        kind="Backtest",
+        kind="Update" if "coming" in document else "Backtest",
         title=title_of(document),
         facts=[f"{summary['start']} to {summary['end']}", *facts_of(document)],
         answer=[verdict.headline(summary, document["benchmark"]), *in_short],
-        notes={"Skill or luck": luck, LIMITS: document["limits"]},
+        notes={
+            "Skill or luck": [line for line in luck if line not in in_short],
+            LIMITS: document["limits"],
+        },
         tiles=_tiles(document),
         alarms=[warning] if warning else [],
         sections=_sections(run),

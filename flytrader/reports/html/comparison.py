@@ -7,10 +7,9 @@ import pandas as pd
 
 from flytrader.core.errors import DataError
 from flytrader.reports import verdict
-from flytrader.reports.html import units
+from flytrader.reports.earnings import earnings_over
 from flytrader.reports.html.blocks import (
     DISTINCT_COLOURS,
-    Axis,
     Chart,
     Figures,
     Page,
@@ -19,7 +18,7 @@ from flytrader.reports.html.blocks import (
     Table,
 )
 from flytrader.reports.html.parts import LIMITS, MEASURES, dates_of, flattened, measures_table
-from flytrader.reports.html.returns import growth_axis, judged
+from flytrader.reports.html.returns import FALL_AXIS, growth_axis, judged
 from flytrader.reports.metrics import drawdowns
 from flytrader.reports.run_folder import Run
 
@@ -57,7 +56,7 @@ def _curve_charts(runs: Runs) -> list[Chart]:
             "How far each stood below its highest value until then.",
             dates,
             series(falls),
-            Axis("Fall from the peak", units.SHARE),
+            FALL_AXIS,
             height="low",
             wide=True,
         ),
@@ -100,15 +99,8 @@ def _sections(runs: Runs) -> Iterator[Section]:
 
 def _limits(runs: Runs) -> list[str]:
     limits = ["The best of several tries flatters. A sweep corrects for that."]
-    if (
-        len(
-            {
-                (run.document["summary"]["start"], run.document["summary"]["end"])
-                for run in runs.values()
-            }
-        )
-        > 1
-    ):
+    summaries = [run.document["summary"] for run in runs.values()]
+    if len({(summary["start"], summary["end"]) for summary in summaries}) > 1:
         limits.append("The runs cover different dates, so their returns are not like for like.")
     if len({run.document["data_hash"] for run in runs.values()}) > 1:
         limits.append("The runs were made on different data.")
@@ -130,8 +122,7 @@ def comparison_page(runs: Runs) -> Page:
                 "compared. Give it alone."
             )
     summaries = {name: run.document["summary"] for name, run in runs.items()}
-    annual = all(summary["years"] >= 1 for summary in summaries.values())
-    key, period = ("annual_return", "a year") if annual else ("total_return", "in all")
+    key, _, period = earnings_over(summary["years"] for summary in summaries.values())
     earned = pd.Series({name: summary[key] for name, summary in summaries.items()}, dtype=float)
     low, high = verdict.percent(earned.min()), verdict.percent(earned.max())
     answer = f"They returned from {low} ({earned.idxmin()}) to {high} ({earned.idxmax()})"

@@ -1,5 +1,6 @@
 """A run as one offline page, as a notebook's summary, or as a Plotly figure."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -12,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from flytrader.core.errors import DataError, FlytraderError, SettingsError
 from flytrader.core.files import write_atomically
-from flytrader.core.text import plain
+from flytrader.core.text import plain, printable
 from flytrader.reports.html import drawing
 from flytrader.reports.html.blocks import PALETTE, Chart, Page, Section
 from flytrader.reports.html.parts import flattened, title_of
@@ -30,6 +31,10 @@ _MODULES = {
     "school": "school",
     "calibrate": "calibration",
 }
+# No line of a note breaks within a command, an option, a date, a p-value or an estimate.
+_UNBROKEN = re.compile(
+    r"(`flytrader \w+`|--[a-z-]{3,20}|\d{4}-\d\d-\d\d|p [=<] [\d.]+|[\d.+-]+ ± [\d.]+)"
+)
 _MAIN_SETTINGS = ("seed", "costs", "ledger", "fills", "schedule", "book", "learning", "luck")
 
 
@@ -45,6 +50,7 @@ def _templates() -> Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.globals |= {"drawing": drawing, "palette": PALETTE, "signature": _SIGNATURE}
+    templates.globals["unbroken"] = _UNBROKEN
     return templates
 
 
@@ -73,7 +79,7 @@ def _whole(page: Page, document: Mapping[str, Any] | None = None) -> str:
         main = {name: document["settings"][name] for name in _MAIN_SETTINGS}
         made = flattened(document["versions"] | {"data": document.get("data_hash")} | main)
     template = _templates().get_template("page.html")
-    return template.render(page=page, sections=_laid_out(page.sections), made=made)
+    return printable(template.render(page=page, sections=_laid_out(page.sections), made=made))
 
 
 def render(run: Run) -> str:
@@ -83,7 +89,7 @@ def render(run: Run) -> str:
 
 def summary_html(run: Run) -> str:
     """The top of the report, as a fragment that takes on a notebook's font and colours."""
-    return _templates().get_template("summary.html").render(page=_page(run))
+    return printable(_templates().get_template("summary.html").render(page=_page(run)))
 
 
 def figure(run: Run) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from flytrader.core.arrays import Array
+from flytrader.reports.earnings import ANNUAL, earnings_over
 from flytrader.reports.html import units
 from flytrader.reports.html.blocks import Cell, Figures, Page, Row, Section, Table, Tile
 from flytrader.reports.html.units import Unit, as_text, is_known
@@ -38,10 +39,18 @@ _OUTCOMES = {True: "good", False: "bad", None: "muted"}
 def measures_table(
     title: str, caption: str, keys: Iterable[str], summaries: Mapping[str, Figures]
 ) -> Table:
-    """A row for each measure, and a column for each summary."""
+    """A row for each measure, and a column for each summary. No short run is annualised."""
+    longest = max(summary.values["years"] for summary in summaries.values())
+
+    def cell(summary: Figures, key: str) -> Cell:
+        if key.endswith(ANNUAL.key) and earnings_over([summary.values["years"], longest]) != ANNUAL:
+            return Cell()
+        return summary.cell(key, MEASURES[key][1])
+
     rows: list[Row] = [
-        [MEASURES[key][0], *(summary.cell(key, MEASURES[key][1]) for summary in summaries.values())]
+        [MEASURES[key][0], *cells]
         for key in keys
+        if any(map(any, cells := [cell(summary, key) for summary in summaries.values()]))
     ]
     return Table(title, caption, ("Measure", *summaries), rows, wide=len(summaries) > 3)
 

@@ -15,6 +15,7 @@ from flytrader.reports.html.parts import dates_of, shaded
 from flytrader.reports.metrics import drawdowns
 from flytrader.reports.run_folder import Run
 
+FALL_AXIS = Axis("Fall from the peak", units.SHARE, includes=[-0.01])
 _LOG_BEYOND = 8  # from this ratio of high to low, a linear axis hides the early years
 
 
@@ -75,7 +76,7 @@ def equity_charts(run: Run) -> list[Chart]:
             "Drawdown",
             "How far each stood below its highest value until then.",
             series=[Series("Strategy", own, "area"), Series(name, other, colour="plain")],
-            y_axis=Axis("Fall from the peak", units.SHARE),
+            y_axis=FALL_AXIS,
             height="low",
             **shared,
         ),
@@ -116,10 +117,14 @@ def calendar_table(run: Run) -> Table:
     )
 
 
+def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
+    return {key: paid for key, paid in summary.items() if key.startswith("cost_")}
+
+
 def gross_to_net(document: Mapping[str, Any]) -> Table:
     """A waterfall from what prices gave to what was kept."""
     figures, summary = Figures(document), document["summary"]
-    costs = {key: paid for key, paid in summary.items() if key.startswith("cost_")}
+    costs = costs_of(summary)
     net, currency = summary["final_equity"] - summary["capital"], document["currency_gain"]
     gross = net + sum(costs.values())
     left = list(accumulate((-paid for paid in costs.values()), initial=gross))

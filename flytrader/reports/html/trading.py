@@ -8,7 +8,8 @@ import pandas as pd
 from flytrader.reports.html import units
 from flytrader.reports.html.blocks import Cell, Table
 from flytrader.reports.html.parts import cut_note, dates_of
-from flytrader.reports.html.units import COUNT, DOLLARS, RATIO
+from flytrader.reports.html.units import COUNT, DOLLARS
+from flytrader.reports.orders import quoted_sizes
 
 MOST_ROWS = 10
 MOST_ORDERS = 60
@@ -99,8 +100,7 @@ def orders_table(orders: pd.DataFrame, coming: Mapping[str, Any]) -> Table:
     rows = [
         (
             *(order[name] for name in ("ticker", "side", "status", "currency")),
-            RATIO(order["shares"]),
-            RATIO(order["price"]),
+            *quoted_sizes(order["shares"], order["price"]),
             DOLLARS(order["value"]),
         )
         for order in orders.head(MOST_ORDERS).to_dict("records")

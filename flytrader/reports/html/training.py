@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from flytrader.reports.earnings import ANNUAL, earnings_over
 from flytrader.reports.html.backtest import backtest_page
 from flytrader.reports.html.blocks import Chart, Figures, Marker, Page, Row, Section, Series, Table
 from flytrader.reports.html.parts import dates_of, measures_table
@@ -18,6 +19,7 @@ from flytrader.reports.terminal.train import CLAIMS
 _BY_STAGE = (
     "annual_return",
     "benchmark_annual_return",
+    "total_return",
     "sharpe",
     "max_drawdown",
     "share_short",
@@ -75,6 +77,8 @@ def _stages_section(run: Run) -> Section:
     document = Figures(run.document)
     stages = document.within("stages")
     by_stage = {in_words(name): stages.within(name) for name in stages.values}
+    annual = earnings_over([run.document["summary"]["years"]]) == ANNUAL
+    yearly = {"annual_return": ("A year", RETURN), "full_minus_this": ("Full minus this", RETURN)}
     synapse = Unit("{:.4f}".format)
     return Section(
         "Stages",
@@ -91,14 +95,11 @@ def _stages_section(run: Run) -> Section:
             ),
             _rows_table(
                 "Ablations",
-                "The run again with one part taken out. A positive last column means it helped.",
+                "The run again with one part taken out."
+                + " A positive last column means it helped." * annual,
                 "Ablation",
                 document.within("ablations"),
-                {
-                    "annual_return": ("A year", RETURN),
-                    "sharpe": ("Sharpe", RATIO),
-                    "full_minus_this": ("Full minus this", RETURN),
-                },
+                {"sharpe": ("Sharpe", RATIO), **(yearly if annual else {})},
             ),
             _rows_table(
                 "How much each stage taught",

@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from flytrader.reports.earnings import Earnings, earnings_over
 from flytrader.reports.foresight import Foresight
 from flytrader.reports.terminal.layout import bullets, hanging, page, table
-from flytrader.reports.twin_verdict import Twin
+from flytrader.reports.twin_verdict import Twin, with_error
 from flytrader.reports.verdict import number, percent
 
 _OUTCOMES = {True: "identical", False: "DIFFERS", None: "not judged"}
-
-
-def _with_error(mean: float, error: float) -> str:
-    return "n/a" if error != error else f"{mean:+.3f} ± {error:.3f}"
 
 
 def _cuts(cuts: Sequence[tuple[Any, str, str, bool | None, str]]) -> list[str]:
@@ -27,7 +24,7 @@ def _foresight(foresight: Sequence[Foresight]) -> list[str]:
     rows = [
         (
             f"{found.days} day{'s' * (found.days > 1)}",
-            _with_error(found.mean, found.standard_error),
+            with_error(found.mean, found.standard_error),
             f"{found.decisions:,}",
             "SUSPECT" if found.suspect else "",
         )
@@ -36,13 +33,13 @@ def _foresight(foresight: Sequence[Foresight]) -> list[str]:
     return table([("Foresight over", "Mean", "Decisions", ""), *rows])
 
 
-def _twins(twins: Sequence[Twin]) -> list[str]:
-    head = ("Twin", "Annual return", "With next returns", "With input length", "With its scores")
+def _twins(twins: Sequence[Twin], earnings: Earnings) -> list[str]:
+    head = ("Twin", earnings.title, "With next returns", "With input length", "With its scores")
     rows = [
         (
             twin.twin,
-            percent(twin.annual_return),
-            _with_error(twin.rank_ic, twin.rank_ic_error),
+            percent(getattr(twin, earnings.key)),
+            with_error(twin.rank_ic, twin.rank_ic_error),
             number(twin.length_correlation),
             number(twin.score_correlation),
         )
@@ -67,6 +64,6 @@ def audit_text(
         _cuts(cuts),
         _foresight(foresight),
         bullets("Did the brain choose, or did the seed?", summary["choice"]),
-        _twins(twins),
+        _twins(twins, earnings_over([summary["years"]])),
         bullets("What limits this audit", limits),
     )

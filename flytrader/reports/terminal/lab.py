@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from flytrader.reports.terminal.layout import bullets, page, table
+from flytrader.reports.verdict import counted
 
 _FORECAST_COLUMNS = {
     "mse": ("MSE", ".6f"),
@@ -18,7 +19,7 @@ _FORECAST_COLUMNS = {
 
 
 def _figure(value: float, style: str = ".3f") -> str:
-    return "-" if pd.isna(value) else format(value, style)
+    return "-" if pd.isna(value) else format(value, f"z{style}")
 
 
 def forecast_text(summary: pd.DataFrame, parameters: int, notes: Iterable[str]) -> str:
@@ -26,7 +27,7 @@ def forecast_text(summary: pd.DataFrame, parameters: int, notes: Iterable[str]) 
     sections = []
     for ticker, models in summary.groupby("ticker", sort=False):
         windows, rising = models["windows"].iloc[0], models["share_rising"].iloc[0]
-        title = f"{ticker}: {windows} windows; {rising:.1%} of the test targets rose"
+        title = f"{ticker}: {counted(windows, 'window')}; {rising:.1%} of the test targets rose"
         rows = [["Forecast", *(label for label, _ in _FORECAST_COLUMNS.values())]]
         for model in models.to_dict("records"):
             figures = (

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from flytrader.reports.sweep_verdict import Row, changes, described, value_text
+from flytrader.reports.sweep_verdict import Row, changes, described, earnings_of, value_text
 from flytrader.reports.terminal.layout import bullets, hanging, page, table
 from flytrader.reports.verdict import number, percent
 
 _MOST_ROWS = 40
 _MOST_ERRORS = 3
 _COLUMNS: dict[str, tuple[str, Any]] = {
-    "annual_return": ("Return", percent),
     "sharpe": ("Sharpe", number),
     "max_drawdown": ("Drawdown", partial(percent, signed=False)),
     "p_selection_holm": ("p picks", partial(number, digits=3)),
@@ -21,9 +20,10 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
 
 
 def _cells(rows: Sequence[Row], varied: Sequence[str]) -> list[str]:
+    earnings = earnings_of(rows)
     columns = {
         name: column
-        for name, column in _COLUMNS.items()
+        for name, column in ({earnings.key: ("Return", percent)} | _COLUMNS).items()
         if any(row[name] is not None for row in rows)
     }
     shown = [rows[at] for at in sorted(_evenly(len(rows)))]
@@ -43,7 +43,7 @@ def _cells(rows: Sequence[Row], varied: Sequence[str]) -> list[str]:
         ],
         len(titles),
     )
-    notes = ["Returns are a year, in USD, after costs."]
+    notes = [f"Returns are {earnings.period}, in USD, after costs."]
     if "p_selection_holm" in columns:
         notes.append("p is Holm-corrected.")
     if len(shown) < len(rows):

@@ -1,26 +1,25 @@
 """An update's coming week as text."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
+
+from flytrader.reports.orders import quoted_sizes
 from flytrader.reports.terminal.layout import hanging, page, table
-from flytrader.reports.verdict import dollars, number
-
-if TYPE_CHECKING:
-    import pandas as pd
+from flytrader.reports.verdict import dollars
 
 MOST_SHOWN = 60
 _DIRECTIONS = {"long": "long", "short": "short", "both": "long and short"}
 
 
-def _listed(title: str, orders: "pd.DataFrame") -> list[str]:
+def _listed(title: str, orders: pd.DataFrame) -> list[str]:
     if orders.empty:
         return []
     rows: list[tuple[str, ...]] = [("Ticker", "Side", "Shares", "Price", "", "In USD")]
     for order in orders.head(MOST_SHOWN).to_dict("records"):
-        shares, price = order["shares"], order["price"]
-        quoted = (number(shares, 0 if shares % 1 == 0 else 2), number(price), order["currency"])
-        sizes = quoted if shares == shares else ("", "", "")
+        shares, price = quoted_sizes(order["shares"], order["price"])
+        sizes = shares, price, price and order["currency"]
         rows.append((order["ticker"], order["side"], *sizes, dollars(order["value"])))
     rest = len(orders) - MOST_SHOWN
     return [title, *table(rows, 2), *([f"  and {rest:,} more in orders.csv"] if rest > 0 else [])]
@@ -39,7 +38,7 @@ def _timing(coming: Mapping[str, Any]) -> list[str]:
     return [hanging("", " ".join(sentences))]
 
 
-def update_text(result: str, coming: Mapping[str, Any], orders: "pd.DataFrame") -> str:
+def update_text(result: str, coming: Mapping[str, Any], orders: pd.DataFrame) -> str:
     if coming["ruined"]:
         return page([result], ["Equity has reached zero, so there are no orders."])
     still_open = orders["status"] == "open"

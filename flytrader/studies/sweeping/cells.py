@@ -1,6 +1,5 @@
 """One cell of a sweep: what it asks for, how it runs, and what is kept of it."""
 
-import copy
 import threading
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from flytrader.brains.own import fresh_copy
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import FlytraderError
@@ -109,7 +109,7 @@ def unused(strategy: Strategy) -> Strategy:
     """The strategy with copies of the user's objects, so that no cell teaches another."""
     if isinstance(strategy.brain, str) and isinstance(strategy.market_brain, str):
         return strategy
-    brain, market_brain = copy.deepcopy((strategy.brain, strategy.market_brain))
+    brain, market_brain = fresh_copy((strategy.brain, strategy.market_brain))
     return replace(strategy, brain=brain, market_brain=market_brain)
 
 

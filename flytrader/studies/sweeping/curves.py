@@ -37,16 +37,17 @@ def curves_of(plan: Plan, rows: list[dict[str, Any]]) -> dict[str, Any]:
     lines = {key: line for key in plan.labels if len(line := _line(plan, rows, key)) > 1}
 
     def along(key: str, name: str = "values") -> dict[str, Any]:
-        returns = [row["annual_return"] for row in lines[key]]
-        return {name: [row[key] for row in lines[key]], "annual_returns": returns}
+        columns = {name: key, "annual_returns": "annual_return", "total_returns": "total_return"}
+        return {title: [row[column] for row in lines[key]] for title, column in columns.items()}
 
     def cost_curve(key: str) -> dict[str, Any]:
         curve, hurdles = along(key), [row["benchmark_annual_return"] for row in lines[key]]
-        costs, returns = curve.values()
+        costs, returns = curve["values"], curve["annual_returns"]
         return {
             "setting": key,
             **curve,
             "benchmark_annual_return": hurdles[0],
+            "benchmark_total_return": lines[key][0]["benchmark_total_return"],
             "break_even_cash": break_even(costs, returns, [0.0] * len(costs)),
             "break_even_benchmark": break_even(costs, returns, hurdles),
         }

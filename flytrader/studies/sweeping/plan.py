@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from flytrader.brains.own import name_of
 from flytrader.brains.registry import label_of
-from flytrader.core.configure import chosen_keys, configure, dotted
+from flytrader.core.configure import changed, chosen_keys, configure, dotted
 from flytrader.core.days import parse_day
 from flytrader.core.errors import SettingsError
 from flytrader.core.settings import Settings
@@ -90,13 +90,13 @@ def plan_of(request: Request, varied: Mapping[str, Any] | None, seeds: int | Non
 
 
 class _Planner:
-    """Builds each market, strategy and set of keys once, however many cells use it."""
+    """Builds each market and strategy once, however many cells use it."""
 
     def __init__(self, request: Request, axes: list[Axis]) -> None:
         self._request, self._axes = request, axes
         self._position = {axis.key: position for position, axis in enumerate(axes)}
-        self._keys: dict[Point, dict[str, Any]] = {}
-        self._settings: dict[Point, Settings] = {}
+        self._firsts: dict[tuple[Point, bool], Settings] = {}
+        self._settings: dict[tuple[Point, bool], Settings] = {}
         self._subject_at: dict[Point, int] = {}
         self._markets: list[Market] = []
         self._strategy = request.strategy
@@ -109,15 +109,18 @@ class _Planner:
         return {axis.key: axis.values[place] for axis, place in zip(self._axes, point, strict=True)}
 
     def settings(self, point: Point, strategy: Strategy | None = None) -> Settings:
-        stored = strategy is not None and strategy.checkpoint is not None
-        if point in self._settings and not stored:
-            return self._settings[point]
-        chosen = self._chosen(point)
-        if (presets := self._places(point, "rules", "costs")) not in self._keys:
-            self._keys[presets] = self._request.keys(self._request.choices | chosen)
-        keys = self._keys[presets] | {k: v for k, v in chosen.items() if k not in CHOICES}
-        self._settings[point] = settings_for(strategy, keys) if strategy else configure(keys)
-        return self._settings[point]
+        """Only the first cell of each pair of presets is configured from its keys."""
+        checkpointed = strategy if strategy and strategy.checkpoint else None
+        if (point, bool(checkpointed)) not in self._settings:
+            chosen = self._chosen(point)
+            varied = {key: value for key, value in chosen.items() if key not in CHOICES}
+            presets = self._places(point, "rules", "costs"), bool(checkpointed)
+            if presets not in self._firsts:
+                keys = self._request.keys(self._request.choices | chosen) | varied
+                first = settings_for(checkpointed, keys) if checkpointed else configure(keys)
+                self._firsts[presets] = first
+            self._settings[point, bool(checkpointed)] = changed(self._firsts[presets], varied)
+        return self._settings[point, bool(checkpointed)]
 
     def load_markets(self) -> None:
         request, at = self._request, self._position.get("market")
@@ -133,7 +136,7 @@ class _Planner:
             brains = {key: chosen[key] for key in ("brain", "market_brain")}
             strategy = Strategy.of(market, **brains, **self._strategy, **reading)
             if strategy.weights is None:  # an unknown brain is refused now
-                _fresh(strategy).untrained(self.settings(point, strategy))
+                unused(strategy).untrained(self.settings(point, strategy))
             self._subject_at[places] = len(self.subjects)
             self.subjects.append(Subject(market, strategy))
         return self._subject_at[places]
@@ -166,16 +169,6 @@ class _Planner:
             values = [attrgetter(key)(at[place]) for place in range(len(values))]
         labels = list(map(_label, values))
         return _told_apart(key, labels, [own is not None for own in map(_object_name, values)])
-
-
-def _fresh(strategy: Strategy) -> Strategy:
-    try:
-        return unused(strategy)
-    except Exception as error:
-        raise SettingsError(
-            f"Each cell needs a fresh copy of {strategy.labels[0]}, which cannot be copied "
-            f"({error}). Give its class, or FILE.py:NAME."
-        ) from error
 
 
 def _day(value: Any) -> str | None:

@@ -24,27 +24,35 @@ def saved(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One page for all tests, since opening a new one takes longer than most of them."""
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip("there is no chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split())
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split()).new_page()
 
 
 @pytest.fixture
-def opened(browser):
+def opened(tab):
     """Opens a local file. The test fails if the page asks for anything else, or logs anything."""
-    page, requests, complaints, files = browser.new_page(), [], [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", complaints.append)
-    page.on("pageerror", complaints.append)
+    requests, complaints, files = [], [], []
+    listeners = {
+        "request": lambda request: requests.append(request.url),
+        "console": lambda message: complaints.append(message),
+        "pageerror": lambda error: complaints.append(error),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
     def open_file(path):
         files.append(path.resolve().as_uri())
-        page.goto(files[-1])
-        return page
+        tab.set_viewport_size({"width": 1400, "height": 800})
+        tab.goto(files[-1])
+        return tab
 
     yield open_file
-    page.close()
+    tab.evaluate("0")  # delivers the events that are still on their way
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert requests == files
     assert not complaints

@@ -7,9 +7,10 @@ import pandas as pd
 
 import flytrader as ft
 from tests import hand_made
+from tests.studies.small_study import SMALL
 
 MARKUP, FORMULA = "</script><b>x", "=1+1"
-QUICK = {"luck.draws": 40, "school.rounds": 1}
+QUICK = SMALL | {"luck.draws": 40}
 
 
 @cache
@@ -73,13 +74,15 @@ STUDIES = {
     "sweep_of_leak": lambda: ft.sweep(
         market(), {"costs.commission": [0, 0.001]}, weights=leaky_weights(), settings=QUICK
     ),
-    "audit": lambda: ft.audit(market(), start="2024-01-01", cuts=1, settings=QUICK),
+    "audit": lambda: ft.audit(market(), start="2023-12-01", cuts=1, settings=QUICK),
     "audit_of_leak": lambda: ft.audit(market(), weights=leaky_weights()),
     "calibrate": lambda: ft.calibrate(
         market(), brain="momentum", placebos=4, planted=2, strengths=[0.1], settings=QUICK
     ),
     "leak": lambda: ft.backtest(market(), weights=leaky_weights(), settings=QUICK),
     "one_week": lambda: fly(start="2024-12-23", end="2024-12-30"),
+    "sweep_of_days": lambda: sweep({"costs.commission": [0, 0.01]}, seeds=2, start="2024-12-20"),
+    "audit_of_weeks": lambda: ft.audit(market(), brain="momentum", start="2024-11-01", cuts=1),
     "ruin": lambda: hand_made.run({"A": [10, 12, 40, 50, 60]}, {0: {"A": -1}}),
     "no_trades": lambda: hand_made.run({"A": [10, 11, 12]}, {0: {"A": 0}}),
     "many_holdings": many_holdings,

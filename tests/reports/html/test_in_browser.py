@@ -43,7 +43,7 @@ def checked_figures(page, document):
 
 
 def text_of(page):
-    return page.inner_text("main").replace("\xa0", " ")
+    return page.inner_text("main")
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -52,18 +52,17 @@ def test_a_report_shows_what_run_json_holds_and_fits_a_phone(name, saved, opened
     page, document = opened(folder / "report.html"), stored(folder)
     keys, text = checked_figures(page, document), text_of(page)
     if document["kind"] in ("backtest", "train"):
-        needed = ("annual_return", "final_equity", "sharpe", "p_selection", "cost_spread")
+        summary = document["summary"]
+        span = "annual" if summary["years"] >= 1 else "total"
+        needed = (f"{span}_return", "final_equity", "sharpe", "p_selection", "cost_spread")
         assert {f"summary/{key}" for key in needed} <= keys
-        summary, span = (
-            document["summary"],
-            "annual" if "a year" in page.inner_text(".answer") else "total",
-        )
+        assert ("summary/annual_return" in keys) == (span == "annual")
         own, other = re.findall(r"[-+][\d,.]+%", page.inner_text(".answer"))
         assert agrees(own, summary[f"{span}_return"])
         assert agrees(other, summary[f"benchmark_{span}_return"])
     assert keys or document["kind"] == "replay"
     for sentence in (*document.get("limits", ()), *document["summary"].get("details", ())):
-        assert sentence in text
+        assert re.sub(r"`(flytrader \w+)`", r"\1", sentence) in text
     assert not re.search(r"\b(nan|None|inf|NaT)\b|<NA>", text)
     for width in (1400, 400):
         page.set_viewport_size({"width": width, "height": 800})

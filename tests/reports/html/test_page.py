@@ -15,6 +15,8 @@ from flytrader.reports.run_folder import read_run
 from tests import hand_made
 from tests.reports.html.studies import FORMULA, MARKUP, STUDIES
 
+NO_LUCK = {"luck.draws": 0}
+
 
 def texts(table):
     return [[getattr(cell, "text", cell) for cell in row] for row in table.rows]
@@ -41,7 +43,8 @@ def test_the_page_and_the_terminal_give_the_same_verdict(saved):
     notes = re.findall("<li>(.*?)</li>", page.partition("</header>")[0])
     assert len(notes) >= 3
     for note in notes:
-        assert " ".join(unescape(note).split()) in " ".join(repr(result).split())
+        words = unescape(re.sub("</?span>", "", re.sub("</?code>", "`", note)))
+        assert words in " ".join(repr(result).split())
 
 
 def test_the_plot_is_equity_with_short_weeks_shaded(saved):
@@ -101,6 +104,23 @@ def test_a_sweep_plots_its_cost_curve_and_averages_seeds_in_its_heat_map(saved):
     assert re.findall(r'--shade:[\d.]+">(.*?)<', page) == [f"{mean:+.1%}" for mean in means]
 
 
+@pytest.mark.parametrize(
+    ("name", "table"), [("sweep_of_days", "cells"), ("audit_of_weeks", "twins")]
+)
+def test_a_study_of_a_few_weeks_is_not_annualised(name, table, saved):
+    study, folder = saved(name)
+    rows = getattr(study, table)
+    for text in ((folder / "report.html").read_text(encoding="utf-8"), repr(study)):
+        assert not re.search("a year|annual return", text, re.IGNORECASE)
+        assert all(f"{total:+.1%}" in text for total in rows["total_return"])
+        assert not any(f"{annual:+,.1%}" in text for annual in rows["annual_return"])
+
+
+def test_a_comparison_annualises_only_the_long_run(saved, tmp_path):
+    page = ft.report(saved("backtest")[0], saved("one_week")[0], out=tmp_path).read_text("utf-8")
+    assert re.findall(r'data-key="(\d)/summary/annual_return"', page) == ["0"]
+
+
 def test_a_failed_cell_is_listed_with_its_error(saved):
     study, folder = saved("sweep_with_failure")
     error = study.cells["error"].dropna().iloc[0]
@@ -141,6 +161,26 @@ def test_names_stay_text_in_the_terminal_a_notebook_and_a_spreadsheet(name, mark
     assert run.document["market"]["name"] == market
     for table, column in (("trades", "ticker"), ("holdings", "ticker"), ("weeks", "long_book")):
         assert run.tables[table][column].tolist() == getattr(result, table)[column].tolist()
+
+
+def test_names_stay_text_in_a_sweep_and_in_orders(tmp_path):
+    name, close = f"{FORMULA}\x1b[2J{MARKUP}", {MARKUP: [10, 11, 12], FORMULA: [10, 9, 8]}
+    prices = hand_made.market(close, name=name)
+    held = hand_made.run(prices, {0: {MARKUP: 0.5}, 2: {FORMULA: 0.5}}, 1000, "next_close")
+    targets = held.targets.pivot(index="date", columns="ticker", values="weight").fillna(0)
+    swept = ft.sweep(grid={"market": [prices]}, weights=targets, costs="none", settings=NO_LUCK)
+    for study, table, column, cells in (
+        (ft.update(held), "orders", "ticker", [MARKUP, f"'{FORMULA}"]),
+        (swept, "cells", "market", [f"'{name}"]),
+    ):
+        folder = study.save(tmp_path / table)
+        with (folder / f"{table}.csv").open(encoding="utf-8") as file:
+            assert [row[column] for row in csv.DictReader(file)] == cells
+        assert read_run(folder).tables[table][column].equals(getattr(study, table)[column])
+        page = (folder / "report.html").read_text(encoding="utf-8")
+        assert MARKUP not in page
+        for text in (repr(study), unescape(page)):
+            assert "\x1b" not in text and rf"{FORMULA}\x1b[2J{MARKUP}" in text
 
 
 def test_plotly_gets_names_escaped(saved):

@@ -8,9 +8,11 @@ import pytest
 
 import flytrader as ft
 from flytrader.data.save import save_market
+from flytrader.studies import graduates
 from flytrader.studies.sweeping.cells import Work
 from flytrader.studies.sweeping.identity import identity_of
 from flytrader.studies.sweeping.plan import Request, plan_of
+from tests.studies.small_study import SMALL
 
 NO_LUCK = {"luck.draws": 0}
 SIZES = {"book.size": [2, 3, 4, 5]}
@@ -46,9 +48,11 @@ def test_a_stopped_sweep_goes_on(market, ran, journals, equals_single_runs, torn
     equals_single_runs(swept, market, NO_LUCK, brain="momentum")
 
 
-def test_an_unwritable_cache_stops_nothing(market, journals):
+def test_an_unwritable_cache_stops_nothing(market, journals, monkeypatch):
     journals.parent.write_text("a file where the folder would be")
-    assert ft.sweep(market, SIZES, brain="momentum", settings=NO_LUCK).summary["failed"] == 0
+    monkeypatch.setattr(graduates, "cache_folder", lambda: journals.parent)
+    for fresh in (False, True):
+        assert ft.sweep(market, SIZES, settings=SMALL, fresh=fresh).summary["failed"] == 0
 
 
 def identity(market, brain=None, weights=None, settings=None):

@@ -21,8 +21,7 @@ QUICK_FLY = NO_LUCK | {"learning.school": False}
 GRID = {"costs.commission": [0, 0.002], "seed": [0, 1, 2]}
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
+def wait_until(condition, deadline):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -30,11 +29,11 @@ def wait_until(condition):
 
 def meeting(folder, dies=False):
     """A market brain that waits for a second process. With `dies`, a worker ends in it, once."""
-    parent, folder = os.getpid(), str(folder)
+    parent, folder, deadline = os.getpid(), str(folder), time.monotonic() + 90
 
     def long(week):
         Path(folder, f"{os.getpid()}.pid").touch()
-        wait_until(lambda: len(list(Path(folder).glob("*.pid"))) > 1)
+        wait_until(lambda: len(list(Path(folder).glob("*.pid"))) > 1, deadline)
         if dies and os.getpid() != parent:
             os._exit(9)
         return "long"
@@ -75,9 +74,10 @@ def test_a_brain_that_cannot_be_sent_runs_here(market, eager_crew):
 
 
 UNGUARDED = """
-import os, sys, time
+import os, signal, time
 import flytrader as ft
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none
 print("script", flush=True)
 
 def slow(week):
@@ -85,7 +85,7 @@ def slow(week):
     time.sleep(0.1)
     return week.close[-1]
 
-ft.sweep(ft.simulated_market(stocks=30), seeds=50, brain=slow, fresh=True)
+ft.sweep(ft.simulated_market(stocks=30, start="2022-01-01"), seeds=50, brain=slow, fresh=True)
 """
 
 
