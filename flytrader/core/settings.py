@@ -207,10 +207,12 @@ class Settings(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         fly = self.brain
-        if fly.active > fly.cells or fly.market_active > fly.market_cells:
-            raise ValueError(
-                "A brain cannot have more active cells than cells: lower brain.active."
-            )
+        for active, cells in (("active", "cells"), ("market_active", "market_cells")):
+            if getattr(fly, active) > getattr(fly, cells):
+                raise ValueError(
+                    f"A brain cannot have more active cells than cells: lower brain.{active}, "
+                    f"or raise brain.{cells}."
+                )
         if fly.resting_weight > fly.max_weight:
             raise ValueError("brain.resting_weight is above brain.max_weight: lower it.")
         if not self.rules.positions_ledger:

@@ -48,7 +48,8 @@ def plan_of(
     notes = []
     if moved := np.count_nonzero(panel.dates[rows[1:]] != targets.dates[used[1:]]):
         notes.append(
-            f"{moved} dates of the weights are not trading days; each waited for the next."
+            f"The market was closed on {moved} of the weights' dates; each waited for the next "
+            "trading day."
         )
     shorts = np.bincount(decision, np.maximum(-weights, 0), len(rows))
     if shorts.max() > LARGEST_SHORT_BOOK:

@@ -29,7 +29,7 @@ def benchmark_levels(panel: Panel) -> Floats:
             equal_weighted_returns(close, rates, currency_of, first + 1, longest_gap, scratch, days)
 
         in_chunks(some, len(close) - 1, max(1_000_000 // close.shape[1], 1))
-        levels: Floats = np.cumprod(1 + np.nan_to_num(returns))
+        levels: Floats = np.cumprod(1 + np.nan_to_num(returns), dtype=np.float64)
         return frozen(levels)
 
     return panel.memo.keep("equal weighted", build)

@@ -1,6 +1,7 @@
 """What limits a result: the things that a reader must know before believing it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,12 +9,12 @@ from flytrader.core.errors import some
 from flytrader.data.suspects import Suspect, suspects_among
 from flytrader.data.targets import Targets
 from flytrader.engine.record import Record
-from flytrader.engine.records import BIG_MOVE, IDLE, NO_PRICE, TRADE, WRITE_OFF
+from flytrader.engine.records import BIG_MOVE, BIG_MOVE_RATIO, IDLE, NO_PRICE, TRADE, WRITE_OFF
 
 _MOST_NAMED = 5
 _MONTH = np.timedelta64(31, "D")
 _NOTABLE_UNFILLED = 0.01
-_NOTABLE_OPEN = 0.1
+_NOTABLE_OPEN, _NOTABLE_MOVE = 0.1, 0.005  # shares of equity
 _LONG_WAIT = 20  # trading days
 
 
@@ -72,14 +73,33 @@ def given_limits(record: Record, given: Targets, kind: str) -> list[str]:
     return limits
 
 
+def _basket_moves(record: Record) -> Iterator[tuple[int, int, float]]:
+    """(row, stock, USD) of the notable moves inside the short basket, on their starting weight."""
+    ledger, timeline = record.ledger, record.timeline
+    plan, lag = ledger.plan, ledger.tape.terms.fill_lag
+    for number in np.flatnonzero(plan.basket[: record.decisions]):
+        assert timeline is not None
+        members, first = timeline.eligible(record.weeks[number]), plan.rows[number] + lag + 1
+        last = min(plan.untils[number] + lag, ledger.account["day"])
+        moves = record.panel.returns[first : last + 1, members]
+        gains = np.expm1(moves) * -plan.basket[number] / len(members)
+        big = (np.abs(moves) > np.log(BIG_MOVE_RATIO)) & (np.abs(gains) > _NOTABLE_MOVE)
+        for day, place in np.argwhere(big):
+            usd = gains[day, place] * ledger.accounts.marks[0, number]
+            yield int(first + day), int(members[place]), float(usd)
+
+
 def _suspect_prices(record: Record) -> list[str]:
     panel, entries = record.panel, record.ledger.entries
-    moves = entries[entries["kind"] == BIG_MOVE]
-    if not len(moves):
+    held = entries[entries["kind"] == BIG_MOVE][["row", "stock", "value"]].tolist()
+    effects: dict[tuple[int, int], float] = defaultdict(float)
+    for row, stock, usd in (*held, *_basket_moves(record)):
+        effects[row, stock] += usd
+    if not effects:
         return []
-    effects = {(int(move["row"]), int(move["stock"])): float(move["value"]) for move in moves}
+    rows, stocks = np.array(list(effects)).T.copy()
     found: dict[tuple[int, int], Suspect] = {}
-    for suspect in suspects_among(panel, moves["row"], moves["stock"]):
+    for suspect in suspects_among(panel, rows, stocks):
         if suspect.split_ratio or (suspect.row, suspect.column) not in found:
             found[suspect.row, suspect.column] = suspect
     splits, others = [], []

@@ -104,12 +104,13 @@ def equal_weighted_returns(
     for number in range(len(means)):
         today, before = close[first + number], close[first + number - 1]
         now, then = rates[first + number], rates[first + number - 1]
-        count = 0
+        count = priced = 0
         for stock in range(stocks):
             ratio = today[stock] / before[stock]
             growth[stock] = ratio if ratio == ratio else 0.0
             count += ratio == ratio
-        if count < stocks:
+            priced += today[stock] == today[stock]
+        if count < priced:
             count += _bridge_gaps(close, rates, currency_of, first + number, longest_gap, growth)
         common = now[0] / then[0]
         if rates.shape[1] > 1:

@@ -43,8 +43,8 @@ def claim(folder: str | Path | None, kind: str, overwrite: bool = False) -> Path
         names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
         return next(path for name in names if not (path := Path("runs", name)).exists())
     recover(folder := Path(folder))
-    if folder.exists() and not folder.is_dir():
-        raise SettingsError(f"{folder} is a file. Give a new or empty folder to write to.")
+    if not (nearest := next(filter(Path.exists, (folder, *folder.parents)), Path())).is_dir():
+        raise SettingsError(f"{nearest} is a file. Give a new or empty folder to write to.")
     if folder.resolve() == Path.cwd():
         raise SettingsError("A run needs a folder of its own, not the current one. Name one.")
     if folder.exists() and any(folder.iterdir()):

@@ -82,9 +82,22 @@ def test_monthly_scores_are_not_annualised_as_weeks():
     assert summary["annual_return"] == approx((1 + summary["total_return"]) ** (1 / years) - 1)
 
 
-@pytest.mark.parametrize(
-    "choice", [{"costs": 0}, {"costs": 0.001}, {"rules": True}, {"settings": "a=1"}, {"config": {}}]
-)
-def test_a_choice_of_the_wrong_kind_is_refused(choice):
-    with pytest.raises(ft.SettingsError, match=f"{next(iter(choice))} cannot be"):
-        ft.backtest(**choice)
+def test_a_short_run_says_that_its_annual_return_is_extrapolated():
+    assert "extrapolated" in repr(run({"A": [10, 11]}, {0: {"A": 1}}))
+    assert "extrapolated" not in repr(run({"A": [10] * 260}, {0: {"A": 1}}))
+
+
+@pytest.mark.parametrize(("day", "named"), [(71, False), (72, True)])
+def test_a_suspected_split_inside_the_short_basket_is_named(day, named):
+    close = table({name: 100 + 0.001 * np.arange(76) for name in "ABCD"})
+    close.iloc[day:, 0] /= 2
+    result = ft.backtest(
+        ft.Market.from_frames(close=close, open=close, high=close, low=close),
+        start=close.index[70],
+        brain="equal",
+        market_brain=lambda week: -1.0,
+        costs="none",
+        settings={"luck.draws": 0},
+    )
+    assert result.summary["final_equity"] == approx(200_000 + 25_000 * named, rel=1e-3)
+    assert says(result, "+$25,000). If it was a split") == named

@@ -218,3 +218,17 @@ def test_a_held_split_is_named_with_the_line_that_settles_it(shared):
     weights = pd.DataFrame({"8309.T": [1.0]}, [pd.Timestamp("2026-07-01")])
     result = ft.backtest(shared / "markets/tokyo", weights=weights, settings=NO_LUCK)
     assert "splits.csv: 2026-07-27,8309.T,4" in " ".join(result.limits)
+
+
+@pytest.mark.parametrize(
+    "choice", [{"costs": 0}, {"costs": 0.001}, {"rules": True}, {"settings": "a=1"}, {"config": {}}]
+)
+def test_a_choice_of_the_wrong_kind_is_refused(choice):
+    with pytest.raises(ft.SettingsError, match=f"{next(iter(choice))} cannot be"):
+        ft.backtest(**choice)
+
+
+def test_a_folder_below_a_file_is_refused_before_any_work(cli, tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    status, _, error = cli("backtest", "no-such-market", "--out", "notes/run")
+    assert status == 2 and "notes is a file" in error

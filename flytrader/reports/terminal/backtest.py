@@ -8,18 +8,18 @@ from flytrader.reports import verdict
 from flytrader.reports.terminal.layout import bullets, hanging, page, table
 from flytrader.reports.verdict import counted, dollars, number, percent
 
+_NEARLY_A_YEAR = 0.9
+
 
 def _returns(summary: Mapping[str, Any], benchmark: str) -> list[str]:
     final_benchmark = summary["capital"] * (1 + summary["benchmark_total_return"])
+    annual = "Annual return" + (", extrapolated" if summary["years"] < _NEARLY_A_YEAR else "")
     return table(
         [
             ("In USD, after costs", "Strategy", benchmark),
             *(
-                (
-                    f"{kind.title()} return",
-                    *map(percent, (summary[key], summary[f"benchmark_{key}"])),
-                )
-                for kind, key in (("annual", "annual_return"), ("total", "total_return"))
+                (label, percent(summary[key]), percent(summary[f"benchmark_{key}"]))
+                for label, key in ((annual, "annual_return"), ("Total return", "total_return"))
             ),
             (
                 f"{dollars(summary['capital'])} became",
