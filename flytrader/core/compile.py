@@ -4,11 +4,12 @@ Numba's own cache goes stale when a callee in another file changes, and its inde
 by two processes. Here each compiled kernel is one file, named by a hash of all that made it.
 """
 
+import gc
 import hashlib
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -54,9 +55,21 @@ class _KernelCache(NullCache):  # type: ignore[misc]
                 write_atomically(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Compiling makes millions of objects, which the collector would go through many times."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 def _announced(compile_signature: Callable[..., Any]) -> Callable[..., Any]:
     def compile_with_progress(*signature: Any) -> Any:
-        with task("Compiling, once for this machine"):
+        with task("Compiling, once for this machine"), _uncollected():
             return compile_signature(*signature)
 
     return compile_with_progress
