@@ -35,8 +35,7 @@ class Books(NamedTuple):
 @inlined
 def _beats(scores: Floats, a: int, b: int, side: int) -> bool:
     """The long book prefers high scores, then low columns; the short book the exact reverse."""
-    first, second = scores[np.uint64(a)], scores[np.uint64(b)]
-    higher: bool = (first > second) | ((first == second) & (a < b))
+    higher: bool = scores[a] > scores[b] or (scores[a] == scores[b] and a < b)
     return higher == (side == 0)
 
 
@@ -45,9 +44,8 @@ def _sink(heap: Ints, size: int, item: int, place: int, scores: Floats, side: in
     """Put `item` at or below `place` in a heap whose root is its worst member."""
     while 2 * place + 1 < size:
         child = 2 * place + 1
-        sibling = min(child + 1, size - 1)
-        # Adding spares a branch that no processor could predict.
-        child += (sibling - child) * _beats(scores, heap[child], heap[sibling], side)
+        if child + 1 < size and _beats(scores, heap[child], heap[child + 1], side):
+            child += 1
         if not _beats(scores, item, heap[child], side):
             break
         heap[place] = heap[child]
