@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -156,6 +156,7 @@ def random_run(seed, settings, rename=str):
 
 
 @given(seeds, choices)
+@example(10, {"ledger.capital": 2e3, "costs.min_commission": 20, "luck.draws": 0})  # ends in ruin
 def test_trades_alone_account_for_cash_and_equity(seed, settings):
     frames, result = random_run(seed, settings)
     days, trades = result.days.set_index("date"), result.trades
@@ -171,6 +172,9 @@ def test_trades_alone_account_for_cash_and_equity(seed, settings):
     holdings = ((units * frames["adj_close"].ffill()).sum(axis=1) * rate).reindex(days.index)
 
     tolerance = 1e-9 * settings["ledger.capital"]
+    if result.summary["ruined"]:  # all that is left goes to the creditors
+        assert cash.iloc[-1] + holdings.iloc[-1] <= tolerance
+        cash.iloc[-1] = holdings.iloc[-1] = 0
     assert (days["cash"] >= 0).all()
     assert (cash > -tolerance).all() or (units < 0).any(axis=None)  # only a short can run up a debt
     assert (days["cash"] - days["owed"]).tolist() == approx(cash.tolist(), abs=tolerance)
