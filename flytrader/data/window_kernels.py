@@ -49,8 +49,9 @@ def _empty(statistic: int) -> _Part:
 @inlined
 def _extended(part: _Part, values: Floats, row: int, left: int, statistic: int) -> _Part:
     count, total, squares, origin = part
-    at = row * values.shape[1] + left
-    value = load_some(values, at, _LANES, values.shape[1] - left)
+    at, width = row * values.shape[1] + left, values.shape[1] - left
+    # Some processors have to take a masked load lane by lane.
+    value = load(values, at, _LANES) if width >= _LANES else load_some(values, at, _LANES, width)
     prefetch(values, at + _LANES + 7)
     prefetch(values, at + _LANES + 15)
     present = less(absolute(value), np.inf)
