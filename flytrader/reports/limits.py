@@ -12,6 +12,14 @@ from flytrader.engine.record import Record
 from flytrader.engine.records import BIG_MOVE, BIG_MOVE_RATIO, IDLE, NO_PRICE, TRADE, WRITE_OFF
 
 _MOST_NAMED = 5
+# Findings that can change a result, and so are given in full.
+_GRAVE = (
+    "unadjusted_prices",
+    "shifted_dates",
+    "doubtful_fx",
+    "doubtful_currency",
+    "assumed_currency",
+)
 _MONTH = np.timedelta64(31, "D")
 _NOTABLE_UNFILLED = 0.01
 _NOTABLE_OPEN, _NOTABLE_MOVE = 0.1, 0.005  # shares of equity
@@ -45,7 +53,9 @@ def limits_of(record: Record) -> list[str]:
         )
     limits += _suspect_prices(record) + _trading(record) + _waiting_orders(record)
     limits += [*_small_universe(record), *record.notes]
-    kinds = Counter(finding.kind for finding in (*market.findings, *record.panel.findings))
+    findings = (*market.findings, *record.panel.findings)
+    limits += [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
+    kinds = Counter(finding.kind for finding in findings if finding.kind not in _GRAVE)
     if kinds:
         listed = some(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in kinds.items())
         limits.append(f"Notes on the data: {listed}. `flytrader check` lists them.")

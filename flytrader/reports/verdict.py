@@ -54,7 +54,7 @@ def headline(summary: Mapping[str, Any], benchmark: str) -> str:
 def luck_sentences(summary: Mapping[str, Any], draws: int) -> list[str]:
     if not draws:
         return ["Luck was not tested (luck.draws = 0)."]
-    sentences = [_picks(summary["p_selection"], summary["p_selection_matched"], draws)]
+    sentences = [_picks(summary["p_selection"], summary["p_selection_matched"], summary["pickers"])]
     if (p := summary["p_timing"]) is not None:
         meaning = "better than chance" if p < SIGNIFICANT else "no better than luck allows"
         sentences.append(f"Its timing of short weeks was {meaning} ({p_value(p)}).")

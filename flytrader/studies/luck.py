@@ -17,6 +17,8 @@ from flytrader.studies.pickers import RandomPickers
 FEWEST_TIMED_WEEKS = 17
 PUBLISHED_SHORTEST_SHIFT = 8
 PUBLISHED_FEWEST_WEEKS = 100  # on fewer, leaving out the short shifts gives too many false alarms
+LARGE_PLAN = 50_000
+FEWEST_REDUCED_DRAWS = 200
 _ENTRIES_PER_CHUNK = 400_000  # bounds the time and memory of one call to the kernels
 _PICKERS_PER_CHUNK = 50
 _ROUND_OFF = 1e-13
@@ -120,11 +122,14 @@ def luck_of(
     """Run the tests that apply to these weeks, with `draws` each, or else `luck.draws`.
 
     Selection does not apply to equal weights in every stock, nor timing to a single direction.
+    A plan of over `LARGE_PLAN` positions gets fewer draws in proportion, down to a tenth.
     """
     draws = record.settings.luck.draws if draws is None else draws
     if not draws or not len(record.net[weeks]):
         return Luck()
     trial = _Trial(record, weeks)
+    affordable = draws * LARGE_PLAN // max(len(trial.plan.weights), 1)
+    draws = min(draws, max(affordable, draws // 10, FEWEST_REDUCED_DRAWS))
     found = {}
     if trial.selects:
         found["selection"] = trial.picked_at_random(False, draws)

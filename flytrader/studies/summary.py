@@ -15,6 +15,7 @@ def summary_of(record: Record, luck: Luck, weeks: slice = slice(None)) -> dict[s
     summary: dict[str, Any] = plain(
         {
             **performance(record, weeks),
+            "pickers": len(luck.draws.get("selection", ())),
             "p_selection": luck.p("selection"),
             "p_selection_matched": luck.p("selection_matched"),
             "p_timing": luck.p("timing"),

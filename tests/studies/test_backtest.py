@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import flytrader as ft
-from flytrader.data.market import PRICE_FIELDS, Series
+from flytrader.data.market import PRICE_FIELDS, Finding, Series
 from flytrader.data.save import save_market
 from flytrader.reports.run_folder import read_run
 from tests.hand_made import rough_market
@@ -232,3 +232,17 @@ def test_a_folder_below_a_file_is_refused_before_any_work(cli, tmp_path):
     (tmp_path / "notes").write_text("mine")
     status, _, error = cli("backtest", "no-such-market", "--out", "notes/run")
     assert status == 2 and "notes is a file" in error
+
+
+def test_a_large_plan_gets_fewer_pickers_and_says_how_many(small, monkeypatch):
+    monkeypatch.setattr("flytrader.studies.luck.LARGE_PLAN", 30)
+    weights = pd.DataFrame(0.1, small.dates[300:400:5], small.tickers[:6])  # 120 positions
+    result = ft.backtest(small, weights=weights)
+    assert result.summary["pickers"] == len(result.luck.draws["selection"]) == 500
+    assert "of 500 random pickers" in " ".join(repr(result).split())
+
+
+def test_a_doubt_about_the_data_is_spelled_out(small):
+    doubted = replace(small, findings=(Finding("doubtful_fx", "The rates look inverted."),))
+    result = ft.backtest(doubted, brain="equal", settings=NO_LUCK)
+    assert "The rates look inverted." in result.limits
