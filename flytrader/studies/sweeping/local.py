@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from flytrader.brains.fly.ahead import KEPT_BYTES
@@ -38,8 +39,8 @@ Finish = Callable[[Outcome], None]
 def run_locally(work: Work, numbers: list[int], finish: Finish) -> None:
     families = work.families(numbers)
     if all(_compiled_throughout(work, number) for number in numbers):
-        for outcome in ahead(work.run, [number for family in families for number in family]):
-            finish(outcome)
+        # Each thread finishes its own cell, since one more would compete with them for the GIL.
+        list(ahead(lambda number: finish(work.run(number)), chain(*families)))
         return
     backlog = Backlog(families)
     processes = max(min(thread_count(), len(numbers), _fitting_in_memory(work)), 1)

@@ -48,6 +48,16 @@ def test_given_weights_over_dates_and_presets(market, weights, equals_single_run
     assert list(swept.cells.columns[:3]) == ["start", "costs", "first_day"]
 
 
+def test_cells_take_the_settings_that_shaped_their_checkpoint(market, tmp_path, equals_single_runs):
+    small = QUICK_FLY | {"brain.cells": 200, "brain.active": 10}
+    earlier = ft.backtest(market, end="2021-09-30", settings=small).save(
+        tmp_path / "a", report=False
+    )
+    grid = {"rules": ["realistic", "published"], "book.size": [3, 5]}
+    swept = ft.sweep(market, grid, checkpoint=earlier / "checkpoints/end", settings=NO_LUCK)
+    equals_single_runs(swept, market, NO_LUCK, checkpoint=earlier / "checkpoints/end")
+
+
 @pytest.mark.parametrize("brain", [Averager, Averager()])
 def test_a_brain_that_learns_starts_fresh_in_each_cell(market, brain, equals_single_runs):
     swept = ft.sweep(market, {"book.size": [3, 5, 7]}, brain=brain, settings=NO_LUCK)
