@@ -1,9 +1,10 @@
 """Array types, and read-only arrays."""
 
+import math
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -19,6 +20,14 @@ def frozen(array: A) -> A:
     """Mark an array read-only and return it."""
     array.flags.writeable = False
     return array
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + 64, np.uint8)
+    start = -spare.ctypes.data % 64
+    return spare[start : start + size].view(dtype).reshape(shape)
 
 
 def prefixed(prefix: str, state: State) -> State:

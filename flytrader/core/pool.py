@@ -47,7 +47,7 @@ def working_alone() -> Iterator[None]:
         _this_thread.alone = before
 
 
-def _usable_threads() -> int:
+def usable_threads() -> int:
     return 1 if getattr(_this_thread, "alone", False) else thread_count()
 
 
@@ -61,7 +61,7 @@ def ahead(work: Callable[[T], R], items: Iterable[T], depth: int = 0) -> Iterato
 
     The default depth keeps every thread busy. Inside the pool the work runs in place.
     """
-    if (threads := _usable_threads()) == 1:
+    if (threads := usable_threads()) == 1:
         yield from map(work, items)
         return
     waiting: deque[Future[R]] = deque()
@@ -79,7 +79,7 @@ def ahead(work: Callable[[T], R], items: Iterable[T], depth: int = 0) -> Iterato
 
 def alongside(background: Callable[[], object], foreground: Callable[[], object]) -> None:
     """Do two independent jobs at once. Only the foreground one can use the pool itself."""
-    if (threads := _usable_threads()) == 1:
+    if (threads := usable_threads()) == 1:
         background()
         foreground()
         return

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from flytrader.core.pool import _usable_threads, work_alone, working_alone
+from flytrader.core.pool import usable_threads, work_alone, working_alone
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,7 +16,7 @@ def taking_turns(work: Callable[[T], R], items: Iterable[T], depth: int) -> Iter
 
     With one thread more than there are cores, each would often stop while it held the GIL.
     """
-    if (threads := _usable_threads()) == 1:
+    if (threads := usable_threads()) == 1:
         yield from map(work, items)
         return
     helpers = ThreadPoolExecutor(threads - 1, "flytrader", initializer=work_alone)

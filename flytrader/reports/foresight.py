@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Floats
+from flytrader.core.arrays import Floats, aligned_zeros
 from flytrader.core.pool import in_chunks
 from flytrader.engine.record import Record
 from flytrader.engine.records import Plan
@@ -54,7 +54,8 @@ def _measure(plan: Plan, close: Floats) -> list[Foresight]:
     horizons = np.array(HORIZONS)
 
     def some(first: int, stop: int) -> None:
-        scratch = np.full(-(-close.shape[1] // _VECTOR) * _VECTOR, np.nan, np.float32)
+        scratch = aligned_zeros((-(-close.shape[1] // _VECTOR) * _VECTOR,), np.float32)
+        scratch[close.shape[1] :] = np.nan
         foresight_scores(close, plan, by_weight, horizons, first, scratch, scores[first:stop])
 
     in_chunks(some, len(plan.rows), max(400_000 // close.shape[1], 1))

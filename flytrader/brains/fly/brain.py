@@ -20,12 +20,11 @@ from flytrader.brains.fly.checkpoint import (
     write_body,
 )
 from flytrader.brains.fly.codes import Codes, Encoder
-from flytrader.brains.fly.encoder import aligned_zeros
 from flytrader.brains.fly.readout import LANES, RULE, VITALS, reinforce, score
 from flytrader.brains.fly.tuning import Tuning
 from flytrader.brains.fly.wiring import Wiring, random_wiring
 from flytrader.brains.input_names import FEATURES, MARKET_FEATURES
-from flytrader.core.arrays import Floats, Ints, State
+from flytrader.core.arrays import Floats, Ints, State, aligned_zeros
 from flytrader.core.errors import BrainError, DataError, SettingsError
 from flytrader.core.fly_settings import FlySettings
 

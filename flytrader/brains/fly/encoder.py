@@ -4,18 +4,18 @@ import math
 import threading
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from flytrader.brains.fly.screening import WORD
 from flytrader.brains.fly.selection import FEW, WIDEST_SHIFT, Workspace, select
 from flytrader.brains.fly.unrolled import BLOCK, BUNDLE, BUNDLE_TYPE, HALF
 from flytrader.brains.fly.wiring import LARGEST_VALUE, Wiring
-from flytrader.core.arrays import Array, frozen
+from flytrader.core.arrays import Array, aligned_zeros, frozen
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.memo import Memo
 from flytrader.core.pool import chunks
 
-__all__ = ["Wiring", "active_cells", "aligned_zeros", "fill_active_cells"]
+__all__ = ["Wiring", "active_cells", "fill_active_cells"]
 
 _SYNAPSES_PER_CALL = 100_000_000  # times rows; keeps each kernel call short
 _SPARSE = 0.065  # the share of active cells up to which a shortlist seldom misses one
@@ -51,14 +51,6 @@ def fill_active_cells(wiring: Wiring, responses: Array, reach: float, codes: Arr
     rows = BLOCK * max(1, _SYNAPSES_PER_CALL // (BLOCK * BUNDLE * len(space.bundles)))
     for start, stop in chunks(len(responses), rows):
         select(space, frozen(responses[start:stop]), scale, codes[start:stop])
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    spare = np.zeros(size + 64, np.uint8)
-    start = -spare.ctypes.data % 64
-    return spare[start : start + size].view(dtype).reshape(shape)
 
 
 def _workspace(wiring: Wiring, active: int) -> Workspace:

@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 
-from flytrader.brains.fly.encoder import aligned_zeros
 from flytrader.brains.forager.kernels import (
     LANES,
     Layer,
@@ -21,7 +20,7 @@ from flytrader.brains.forager.kernels import (
     next_step,
 )
 from flytrader.brains.graph import Graph
-from flytrader.core.arrays import Floats
+from flytrader.core.arrays import Floats, aligned_zeros
 from flytrader.core.companion_settings import ForagerSettings
 from flytrader.core.pool import chunks, in_chunks
 
