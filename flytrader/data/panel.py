@@ -15,6 +15,7 @@ from flytrader.data import rates
 from flytrader.data.closes import Closes, closes_of
 from flytrader.data.market import Finding, Market, Series
 from flytrader.data.price_kernels import (
+    AT_CLOSE,
     AT_OPEN,
     EVERY_CLOSE,
     Bars,
@@ -157,7 +158,9 @@ class Panel:
         """The total-return price at which an order can fill on each day, else NaN."""
         kinds = self.fill_kinds(at)
         opens = self.adjusted("open") if (kinds == AT_OPEN).any() else np.nan
-        prices: Floats = np.choose(kinds, (np.nan, self.close, opens))
+        prices: Floats = np.select(
+            (kinds == AT_OPEN, kinds == AT_CLOSE), (opens, self.close), np.nan
+        )
         return frozen(prices)
 
     @_kept

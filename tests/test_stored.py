@@ -1,0 +1,35 @@
+"""A market, a run and a checkpoint as users stored them. Every later release must open them.
+
+Never write these files again: add a folder for each new format version.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import flytrader as ft
+from flytrader.reports.run_folder import read_run
+
+each_format = pytest.mark.parametrize(
+    "stored", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name
+)
+
+
+@each_format
+def test_a_stored_run_goes_on_with_its_past_whole(stored):
+    old = read_run(stored / "run").tables
+    updated = ft.update(stored / "run", stored / "market")
+    assert len(updated.days) > len(old["days"])
+    for name in ("days", "trades"):
+        past = getattr(updated, name).head(len(old[name]))[list(old[name])]
+        pd.testing.assert_frame_equal(past, old[name], check_dtype=False)
+
+
+@each_format
+def test_a_stored_market_report_and_checkpoint_open(stored, tmp_path):
+    market, document = ft.load_market(stored / "market"), read_run(stored / "run").document
+    assert market.fingerprint == document["data_hash"]
+    page = ft.report(stored / "run", out=tmp_path / "report.html").read_text(encoding="utf-8")
+    assert f"${document['summary']['final_equity']:,.0f}" in page
+    assert ft.backtest(market, checkpoint=stored / "run/checkpoints/end").summary["weeks"] == 4
