@@ -27,7 +27,7 @@ class Timeline:
         self.rows = frozen(rows.astype(np.int64))
         self.memo = Memo(12)
         self.input_names = (*FEATURES, *own)
-        self._news, self._scaling_row, self._own = news, scaling_row, own
+        self._news, self.scaling_row, self._own = news, scaling_row, own
         eligible = universe.eligible[self.rows]
         self.starts = frozen(np.concatenate(([0], np.cumsum(np.count_nonzero(eligible, axis=1)))))
         self.columns = frozen(
@@ -68,7 +68,7 @@ class Timeline:
     def market_inputs(self) -> Floats:
         return self.memo.keep(
             "market inputs",
-            lambda: frozen(market_inputs(self.universe, self.rows, self._news, self._scaling_row)),
+            lambda: frozen(market_inputs(self.universe, self.rows, self._news, self.scaling_row)),
         )
 
     def features(self, week: int) -> dict[str, Floats]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flytrader.brains.inputs.own import _computed
+from flytrader.brains.inputs.own import input_values
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import FlytraderError
 from flytrader.core.progress import task
@@ -66,7 +66,7 @@ class InputSubject(Subject):
         self.reads_the_market = False
 
     def compute(self, market: Market, day: np.datetime64 | None) -> Floats:
-        values = _computed(self._input, self._load(), market)
+        values = input_values(self._input, self._load(), market)
         if day is not None and values.shape == self.original.shape:
             self.reads_the_market |= not np.array_equal(values, self.original, equal_nan=True)
         return values

@@ -143,7 +143,7 @@ def _trade_on(
     grid = np.append(layout.timeline.rows, layout.untils[-1:] if whole_only else past[:0])
     rows = np.append(past, grid[(grid >= panel.cut) & (grid > past[-1])])
     periods = periods_between(rows, int(past[0]), last, whole_only)
-    timeline = timeline_for(panel, strategy, settings, periods, layout.timeline._scaling_row or 0)
+    timeline = timeline_for(panel, strategy, settings, periods, layout.timeline.scaling_row or 0)
 
     trader = Trader(timeline, periods.untils, brains.picker, brains.timer, settings)
     record = trader.open_account()

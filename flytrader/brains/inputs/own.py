@@ -39,7 +39,7 @@ def own_inputs(
         if function is None:
             values = _latest(_feature(panel.market, name), panel, rows)
         else:
-            values = _computed(name, function, panel.market)[panel.market_rows[rows]]
+            values = input_values(name, function, panel.market)[panel.market_rows[rows]]
         for first, stop in blocks:
             inputs.put(name, first, np.ascontiguousarray(values[first:stop]))
     scores = np.empty((len(columns), len(own)))
@@ -67,12 +67,13 @@ def _latest(facts: Facts, panel: Panel, rows: Ints) -> Floats:
     return np.append(facts.values, np.nan).take(newest[:-1])
 
 
-def _computed(name: str, function: Callable[[Market], Any], market: Market) -> Floats:
+def input_values(name: str, function: Callable[[Market], Any], market: Market) -> Floats:
+    """A user's input before it is ranked, shaped like `market.close`."""
     import pandas as pd
 
     try:
         result = function(market)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise user_failure(f"The input {name!r}", error) from error
     wanted = (
         "Return a DataFrame of numbers, dates by tickers, or an array shaped like market.close, "

@@ -102,6 +102,7 @@ def test_a_failure_shows_the_users_own_frames_only(market):
         (lambda market: None, "returned NoneType"),
         (lambda market: market.close[1:], r"shape \(219, 40\)"),
         (lambda market: "text", "cannot be used"),
+        (lambda market: exit(0), "SystemExit: 0"),
         (lambda market: month(market).T, "is a ticker"),
         (lambda market: month(market).reset_index(drop=True), "no dates"),
         (lambda market: pd.concat([month(market)] * 2), "repeats"),
