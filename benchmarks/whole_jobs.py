@@ -10,7 +10,7 @@ from timing import best_of
 
 import flytrader as ft
 from flytrader.data.simulated import exchangeable_market
-from flytrader.studies.luck import _Trial, luck_of
+from flytrader.studies.luck import Trial, luck_of
 from flytrader.studies.school import EXAM_ROWS, LESSON_ROWS
 
 NO_LUCK = {"luck.draws": 0}
@@ -38,7 +38,7 @@ def main():
 
     for rules in ("realistic", "published"):
         record = ft.backtest(market, start=market.dates[-681], rules=rules).record
-        trial = _Trial(record, slice(None))
+        trial = Trial(record, slice(None))
         pickers, _ = best_of(3, trial.picked_at_random, lambda: (False, 2000))
         every, _ = best_of(3, luck_of, lambda record=record: (record,))
         print(

@@ -29,7 +29,7 @@ def load_code(reference: str) -> Any:
         sys.path.append(str(path.parent))
     try:
         exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise user_failure(f"Loading {file}", error) from error
     if not hasattr(module, name):
         defined = [

@@ -98,7 +98,7 @@ def _from_model(panel: Panel, name: str, model: Callable[..., Any]) -> Given:
     what = f"The model for costs.{name}"
     try:
         answer = model(panel.market)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise user_failure(what, error) from error
     try:
         table, notes = _aligned(panel, name, answer)

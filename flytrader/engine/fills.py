@@ -49,8 +49,10 @@ def _whole_lots(tape: Tape, day: int, slot: Any, units: float) -> float:
 
 
 @inlined
-def _fill(tape: Tape, journal: Journal, account: Any, slot: Any, day: int, units: float) -> bool:
-    """Trade and pay, unless the fees of a sale are more than it and the cash can meet."""
+def _fill(
+    tape: Tape, journal: Journal, account: Any, slot: Any, day: int, units: float, may_spend: bool
+) -> float:
+    """Trade and pay, and return 0. Without `may_spend`, return any cash that it needs instead."""
     charges, known, stock = tape.charges, day - tape.terms.fill_lag, slot.stock
     value = units * slot.unit_value
     size = abs(value)
@@ -58,10 +60,10 @@ def _fill(tape: Tape, journal: Journal, account: Any, slot: Any, day: int, units
     commission = max(rate * size, charges.min_commission)
     long_sold = max(min(-units, slot.units), 0.0) * slot.unit_value
     tax = long_sold * at(charges.sell_tax, known, stock)
-    outlay = value + (spread + impact) * size + commission + tax
-    if units < 0 and outlay > account.cash:
-        return False
-    receive(account, -outlay if units < 0 else -min(outlay, account.cash))  # min: round-off
+    outlay: float = value + (spread + impact) * size + commission + tax
+    if outlay > 0 and not may_spend:
+        return outlay
+    receive(account, -min(outlay, account.cash))  # min: round-off
     account.short_value += (max(-slot.units - units, 0.0) - max(-slot.units, 0.0)) * slot.unit_value
     slot.units += units
     slot.order -= units
@@ -76,7 +78,40 @@ def _fill(tape: Tape, journal: Journal, account: Any, slot: Any, day: int, units
         entry.impact = impact * size
         entry.commission = commission
         entry.tax = tax
-    return True
+    return 0.0
+
+
+@inlined
+def _sell(
+    tape: Tape, journal: Journal, account: Any, slots: Array, sellers: Ints, day: int
+) -> tuple[bool, bool]:
+    """Returns whether anything was sold, and whether the size cap held back a long's sale.
+
+    Sales worth less than their fees go last, and all or none, so that their order never matters.
+    """
+    sold = held_back = False
+    for dear in range(2):
+        needed = 0.0
+        for index in sellers:
+            slot = slots[index]
+            if dear and (slot.status == IDLE or slot.obstacle != NO_CASH):
+                continue
+            capped = -slot.order * slot.unit_value > slot.room
+            units = -slot.room / slot.unit_value if capped else slot.order
+            units = _whole_lots(tape, day, slot, units)
+            unpaid = _fill(tape, journal, account, slot, day, units, dear > 0) if units < 0 else 0.0
+            needed += unpaid
+            if unpaid:
+                slot.obstacle = NO_CASH
+            elif capped:
+                slot.obstacle = SIZE_CAP
+                held_back |= slot.units > 0
+            else:
+                slot.status = IDLE
+            sold |= units < 0 and not unpaid
+        if not 0 < needed <= account.cash:
+            break
+    return sold, held_back
 
 
 @inlined
@@ -160,7 +195,7 @@ def _buy(
         order, capped = slot.order, slot.wanted * slot.unit_value >= slot.room * (1 - DUST)
         units = _whole_lots(tape, day, slot, scale * slot.wanted)
         if units > 0:
-            _fill(tape, journal, account, slot, day, units)
+            _fill(tape, journal, account, slot, day, units, True)
         starved = scale < 1 - DUST
         slot.obstacle = NO_CASH if starved else SIZE_CAP if capped else ODD_LOT
         turns_long = covering and slot.units == 0 and slot.order > 0
@@ -178,8 +213,8 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
     if account.rolling:
         receive(account, -account.basket * tape.basket[day, BEFORE_FILL])
     equity = max(_value_at_fill_prices(tape, account, slots, day), 0.0)
-    sold = cash_to_come = covers = False
-    buyers = 0
+    cash_to_come = covers = False
+    buyers, sellers = 0, len(queue)  # the queue fills from both ends
     for index in range(account.count):
         slot = slots[index]
         if slot.status == IDLE:
@@ -198,18 +233,11 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
             covers |= slot.units < 0
             queue[buyers] = index
             buyers += 1
-            continue
-        capped = -slot.order * slot.unit_value > slot.room
-        units = -slot.room / slot.unit_value if capped else slot.order
-        units = _whole_lots(tape, day, slot, units)
-        if units < 0 and not _fill(tape, journal, account, slot, day, units):
-            slot.obstacle = NO_CASH
-        elif capped:
-            slot.obstacle = SIZE_CAP
-            cash_to_come |= slot.units > 0
         else:
-            slot.status = IDLE
-        sold |= units < 0
+            sellers -= 1
+            queue[sellers] = index
+    sold, held_back = _sell(tape, journal, account, slots, queue[sellers:], day)
+    cash_to_come |= held_back
     if account.rolling:
         _roll_basket(tape, journal, account, day, equity)
         account.rolling = False

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from flytrader.reports.earnings import earnings_over
+
 SIGNIFICANT = 0.05
 FEWEST_TESTED_PERIODS = 20  # on fewer, Newey-West and the bootstrap are far too confident
 
@@ -43,8 +45,8 @@ def leak_warning(summary: Mapping[str, Any]) -> str | None:
 
 def headline(summary: Mapping[str, Any], benchmark: str) -> str:
     """The return against the benchmark. Under a year it is not annualised."""
-    kind, period = ("annual", "a year") if summary["years"] >= 1 else ("total", "in all")
-    own, other = summary[f"{kind}_return"], summary[f"benchmark_{kind}_return"]
+    key, _, period = earnings_over([summary["years"]])
+    own, other = summary[key], summary[f"benchmark_{key}"]
     return (
         f"It returned {percent(own)} {period} in USD after costs, against {percent(other)} for "
         f"the benchmark ({benchmark})."

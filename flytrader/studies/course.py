@@ -50,7 +50,7 @@ class Pupil:
         """One whose course leaves this one as it is, even if the user gave a live object."""
         try:
             picker, timer = copy.deepcopy((self.strategy.brain, self.strategy.market_brain))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise user_failure("Copying the brain (give its class instead)", error) from error
         return replace(self, strategy=replace(self.strategy, brain=picker, market_brain=timer))
 

@@ -41,7 +41,7 @@ class Luck:
         return null_p(self.observed - _ROUND_OFF, self.draws[test])
 
 
-class _Trial:
+class Trial:
     """Some weeks of a run, to be replayed from cash with other stocks or other timing."""
 
     def __init__(self, record: Record, weeks: slice) -> None:
@@ -127,7 +127,7 @@ def luck_of(
     draws = record.settings.luck.draws if draws is None else draws
     if not draws or not len(record.net[weeks]):
         return Luck()
-    trial = _Trial(record, weeks)
+    trial = Trial(record, weeks)
     affordable = draws * LARGE_PLAN // max(len(trial.plan.weights), 1)
     draws = min(draws, max(affordable, draws // 10, FEWEST_REDUCED_DRAWS))
     found = {}
@@ -143,7 +143,7 @@ def luck_of(
 
 def never_short(record: Record, weeks: slice = slice(None)) -> Floats:
     """The weekly net returns of holding the recorded long books throughout, starting from cash."""
-    trial = _Trial(record, weeks)
+    trial = Trial(record, weeks)
     plan = trial.retimed(np.full(trial.stop - trial.first, LONG))
     net: Floats = trial.net_returns(plan)[0]
     return net

@@ -184,6 +184,14 @@ def test_trades_alone_account_for_cash_and_equity(seed, settings):
     )
 
 
+@pytest.mark.parametrize(("large", "small"), [("A", "B"), ("B", "A")])
+def test_another_sale_pays_the_fee_of_one_that_is_too_small(large, small):
+    weights = {0: {large: 0.99, small: 0.01}, 1: {large: 0}}
+    result = run({"A": [1] * 3, "B": [1] * 3}, weights, 110, costs__min_commission=5)
+    assert fills(result)[2:] == [(large, -99), (small, -1)]
+    assert result.days["cash"].tolist() == approx([0, 90, 90])
+
+
 @given(seeds, choices)
 def test_column_order_changes_no_fill(seed, settings):
     def flipped(ticker):

@@ -82,9 +82,9 @@ def test_monthly_scores_are_not_annualised_as_weeks():
     assert summary["annual_return"] == approx((1 + summary["total_return"]) ** (1 / years) - 1)
 
 
-def test_a_short_run_says_that_its_annual_return_is_extrapolated():
-    assert "extrapolated" in repr(run({"A": [10, 11]}, {0: {"A": 1}}))
-    assert "extrapolated" not in repr(run({"A": [10] * 260}, {0: {"A": 1}}))
+def test_a_short_run_is_not_annualised():
+    assert "Annual return" not in repr(run({"A": [10, 11]}, {0: {"A": 1}}))
+    assert "Annual return" in repr(run({"A": [10] * 270}, {0: {"A": 1}}))
 
 
 @pytest.mark.parametrize(("day", "named"), [(71, False), (72, True)])

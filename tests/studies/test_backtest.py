@@ -246,3 +246,11 @@ def test_a_doubt_about_the_data_is_spelled_out(small):
     doubted = replace(small, findings=(Finding("doubtful_fx", "The rates look inverted."),))
     result = ft.backtest(doubted, brain="equal", settings=NO_LUCK)
     assert "The rates look inverted." in result.limits
+
+
+def test_a_users_code_cannot_end_the_command_silently(cli, folder, tmp_path):
+    (tmp_path / "leaves.py").write_text("raise SystemExit(0)\n")
+    (tmp_path / "model.py").write_text("def rate(market):\n    raise SystemExit(0)\n")
+    for option in (("--brain", "leaves.py:brain"), ("--set", "costs.commission=model.py:rate")):
+        status, _, error = cli("backtest", folder, *option)
+        assert status == 2 and "SystemExit" in error

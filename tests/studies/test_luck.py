@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 import flytrader as ft
 from flytrader.data.simulated import exchangeable_market
 from flytrader.studies import luck
-from flytrader.studies.luck import _Trial, luck_of, never_short
+from flytrader.studies.luck import Trial, luck_of, never_short
 from flytrader.studies.pickers import RandomPickers
 from tests.hand_made import market as hand_market
 from tests.hand_made import rough_market, run
@@ -31,7 +31,7 @@ def record_of(market, settings=None, **choices):
 
 
 def pickers_of(record, count=30, matched=False):
-    plan = _Trial(record, slice(None)).plan
+    plan = Trial(record, slice(None)).plan
     seeds = np.random.SeedSequence(5).generate_state(count, np.uint64)
     return plan, RandomPickers(record, plan, matched).plan(seeds)
 
@@ -145,7 +145,7 @@ def test_a_pickers_return_is_that_of_a_backtest_of_its_stocks(rules, names):
     market = ft.Market.from_frames(**rough_market(3, stocks=12, days=120, yen=True))
     record = record_of(market, weights=long_and_short(market, names), rules=rules)
     _, drawn = pickers_of(record, 4)
-    means = _Trial(record, slice(None)).mean_returns(drawn)
+    means = Trial(record, slice(None)).mean_returns(drawn)
     assert len(set(means)) == 4
     assert luck_of(record, draws=1).observed == approx(record.net.mean(), abs=1e-14)
     for account in range(4):

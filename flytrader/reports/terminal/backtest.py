@@ -5,21 +5,20 @@ from typing import Any
 
 from flytrader.engine.records import COST_NAMES
 from flytrader.reports import verdict
+from flytrader.reports.earnings import TOTAL, earnings_over
 from flytrader.reports.terminal.layout import bullets, hanging, page, table
 from flytrader.reports.verdict import counted, dollars, number, percent
-
-_NEARLY_A_YEAR = 0.9
 
 
 def _returns(summary: Mapping[str, Any], benchmark: str) -> list[str]:
     final_benchmark = summary["capital"] * (1 + summary["benchmark_total_return"])
-    annual = "Annual return" + (", extrapolated" if summary["years"] < _NEARLY_A_YEAR else "")
+    shown = dict.fromkeys((earnings_over([summary["years"]]), TOTAL))
     return table(
         [
             ("In USD, after costs", "Strategy", benchmark),
             *(
-                (label, percent(summary[key]), percent(summary[f"benchmark_{key}"]))
-                for label, key in ((annual, "annual_return"), ("Total return", "total_return"))
+                (title, percent(summary[key]), percent(summary[f"benchmark_{key}"]))
+                for key, title, _ in shown
             ),
             (
                 f"{dollars(summary['capital'])} became",
