@@ -84,7 +84,7 @@ def main(task, *arguments):
     weights = job.weights(close)
     free = vectorbt_equity(close, weights, 0.0, 0.0).iloc[-1]
     if task == "warm":
-        seconds, equity = best_of(25, lambda: vectorbt_equity(close, weights))
+        seconds, equity = best_of(9, lambda: vectorbt_equity(close, weights), seconds=2)
     else:
         seconds, curves = best_of(
             2, lambda: [vectorbt_equity(close, weights, fees) for fees in job.COMMISSIONS]

@@ -60,7 +60,7 @@ def given_weights(peer, stocks):
         ("from DataFrames", 2, lambda: ft.Market.from_frames(close=close), tuple),
     ):
         seconds, equity = best_of(
-            25, lambda *given, work=work: daily_equity(work(*given), weights=weights), prepare
+            9, lambda *given, work=work: daily_equity(work(*given), weights=weights), prepare, 2
         )
         name = f"Weights, {stocks:,} stocks, {name}"
         report(name, seconds, theirs["seconds"], target, equity.iloc[-1], theirs, free)

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from flytrader.core.arrays import Floats, Ints, frozen
+from flytrader.core.arrays import Floats, Ints, aligned_zeros, frozen
 from flytrader.core.errors import DataError, some
-from flytrader.core.pool import in_chunks
+from flytrader.core.pool import in_chunks, thread_count
 from flytrader.data.currencies import currency_code, settle_currencies
 from flytrader.data.grids import Grid, grid_of
 from flytrader.data.market import HUNDREDTHS, PRICE_FIELDS, Finding, Market
 from flytrader.data.weekdays import shifted_dates
 
 _FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
-_FEWEST_ROWS = 128
+_MOST_ROWS = 2048
 _CHUNK_CELLS = 1 << 19
 
 
@@ -51,18 +51,16 @@ def _copied(name: str, grid: Grid, rows: Ints | None, columns: Ints | None) -> F
     """`grid.values[rows][:, columns]` in C order. None takes all, as they are; -1 gives NaN."""
     values = grid.values
     height = values.shape[0] if rows is None else len(rows)
-    out = np.empty((height, values.shape[1] if columns is None else len(columns)))
+    out = aligned_zeros((height, values.shape[1] if columns is None else len(columns)), np.float64)
     if values.strides[0] < values.strides[1]:
         from flytrader.data.turn_kernel import turn
 
-        by_column = frozen(np.ascontiguousarray(values.T).view())
-        own_rows, own_columns = (
-            np.arange(count) if places is None else np.maximum(places, 0)
-            for places, count in zip((rows, columns), out.shape, strict=True)
-        )
+        by_column = values.T if rows is None else values.T.take(rows, axis=1)
+        by_column = frozen(np.ascontiguousarray(by_column).view())
+        own_columns = np.arange(out.shape[1]) if columns is None else np.maximum(columns, 0)
 
         def copy(start: int, stop: int) -> bool:
-            return turn(by_column, own_rows[start:stop], own_columns, out[start:stop])
+            return turn(by_column, start, own_columns, out[start:stop])
     else:
 
         def copy(start: int, stop: int) -> bool:
@@ -73,7 +71,9 @@ def _copied(name: str, grid: Grid, rows: Ints | None, columns: Ints | None) -> F
                 np.take(source, columns, axis=1, out=out[start:stop], mode="wrap")
             return bool(np.isinf(out[start:stop]).any())
 
-    if any(in_chunks(copy, height, max(_FEWEST_ROWS, _CHUNK_CELLS // out.shape[1]))):
+    # Long runs of a column are read fastest, and a copy is the same however it is cut.
+    size = max(min(-(-height // thread_count()), _MOST_ROWS), _CHUNK_CELLS // out.shape[1])
+    if any(in_chunks(copy, height, size)):
         row, column = np.argwhere(np.isinf(values))[0]
         raise DataError(
             f"{name} is infinite for {grid.tickers[column]} on {grid.dates[row]}. "

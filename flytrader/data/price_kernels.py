@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Floats, Ints, frozen
+from flytrader.core.bits import prefetch
 from flytrader.core.compile import inlined, kernel
 
 NO_FILL, AT_CLOSE, AT_OPEN = range(3)
@@ -49,6 +50,8 @@ def count_and_scan(bars: Bars, left: int, counts: Ints, last: Floats, jumps: Flo
         row = bars.rows[t]
         raw, adjusted = bars.close[row][left:right], bars.adj_close[row][left:right]
         volume = bars.volume[row][left:right]
+        for j in range(left, right, 8):  # the processor does not foresee the jump to a later row
+            prefetch(bars.adj_close, (row + 2) * bars.adj_close.shape[1] + j)
         priced = traded = given = 0
         for j in range(len(last)):
             close, before = adjusted[j], last[j]

@@ -88,3 +88,13 @@ def test_side_tables_as_series_and_mappings():
 def test_refusals(frames, message):
     with pytest.raises(DataError, match=message):
         Market.from_frames(**frames)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 9), (8, 8), (17, 25), (2051, 300)])
+def test_pandas_column_order_is_turned_exactly(shape):
+    rng = np.random.default_rng(0)
+    dates = pd.bdate_range("2010-01-01", periods=shape[0])
+    tickers = [f"S{number}" for number in rng.permutation(shape[1])]
+    close = pd.DataFrame(np.asfortranarray(1 + rng.random(shape)), dates, tickers, copy=False)
+    for frame in (close, close.iloc[::-1].copy()):
+        assert (Market.from_frames(frame).close == close.sort_index(axis=1).to_numpy()).all()

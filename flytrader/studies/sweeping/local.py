@@ -26,6 +26,8 @@ from flytrader.studies.sweeping.parcel import packed
 from flytrader.studies.sweeping.worker import run_cell
 
 _TABLES_PER_RUN = 15  # of days by stocks: a market's own, and those worked out from them
+# Luck tests fill the cores by themselves; with few cells, a late worker only holds up the end.
+_TESTED_CELLS_PER_PROCESS = 4
 _GLANCE = 0.05  # seconds between a waiting thread's looks at the backlog
 _WORKER = (
     "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # Ctrl-C is ours to handle
@@ -43,7 +45,9 @@ def run_locally(work: Work, numbers: list[int], finish: Finish) -> None:
         list(ahead(lambda number: finish(work.run(number)), chain(*families)))
         return
     backlog = Backlog(families)
-    processes = max(min(thread_count(), len(numbers), _fitting_in_memory(work)), 1)
+    tested = all(work.settings[number].luck.draws for number in numbers)
+    useful = len(numbers) // (_TESTED_CELLS_PER_PROCESS if tested else 1)
+    processes = max(min(thread_count(), useful, _fitting_in_memory(work)), 1)
     threads_each = thread_count() // processes
     crew, lane = _Crew(work, backlog, finish, threads_each), backlog.lane()
     try:
