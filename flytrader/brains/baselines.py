@@ -62,6 +62,8 @@ class Equal(Baseline):
 class Random(Baseline):
     """A fresh draw at each decision, from the seed and the date."""
 
+    seeded = True
+
     def __call__(self, week: Week) -> Floats:
         return np.random.default_rng([self.seed, week.date.toordinal()]).random(len(week))
 

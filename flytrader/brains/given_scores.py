@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flytrader.brains.protocol import Brain, Week
+from flytrader.brains.protocol import TRUE_FALSE, Brain, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats
 from flytrader.data.targets import Targets
@@ -12,6 +12,7 @@ class GivenScores(Brain):
     """Ranks by the latest date's scores. A stock without one on that date is not held."""
 
     history = 0
+    scale = TRUE_FALSE
 
     def __init__(self, scores: Targets) -> None:
         self._scores = scores

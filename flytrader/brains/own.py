@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.protocol import TRUE_FALSE, UNSURE, Brain, Outcome, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, State
 from flytrader.core.errors import BrainError, SettingsError, some
@@ -26,7 +26,7 @@ def fresh_copy(code: Any) -> Any:
         return copy.deepcopy(code)
     except Exception as error:
         raise SettingsError(
-            f"Each run needs a fresh copy of {name_of(code)}, which cannot be copied ({error}). "
+            f"Each run needs a fresh copy of your code, which cannot be copied ({error}). "
             "Give its class, or FILE.py:NAME."
         ) from error
 
@@ -103,8 +103,18 @@ def _real_numbers(answer: Any) -> Floats:
     return np.asarray(answer, np.float64)
 
 
+def _is_whole(answer: Any) -> bool:
+    """Whether it holds bools or integers, perhaps among missing values."""
+    kind = getattr(getattr(answer, "dtype", None), "kind", "O")
+    if kind == "O":
+        return any(isinstance(score, int | np.bool_ | np.integer) for score in answer)
+    return kind in "biu"
+
+
 class OwnPicker(OwnBrain):
     """Accepts scores in the order of `week.tickers`, or labelled by ticker."""
+
+    scale = UNSURE
 
     def prepare(self, timeline: Timeline) -> None:
         self._market_tickers = timeline.panel.market.tickers
@@ -123,6 +133,7 @@ class OwnPicker(OwnBrain):
                 f"{self._who(week)} returned {what}. It must return one number for each of the "
                 f"{len(week)} stocks in week.tickers."
             )
+        self.scale = TRUE_FALSE if _is_whole(answer) else UNSURE
         return scores
 
     def _by_ticker(self, week: Week, answer: Any) -> Any:

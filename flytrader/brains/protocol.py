@@ -12,6 +12,9 @@ from flytrader.core.arrays import Array, Floats, State, frozen
 if TYPE_CHECKING:
     import pandas as pd
 
+# What scores of 0 and 1 mean: not yet known, false and true, or numbers like any other.
+UNSURE, TRUE_FALSE, GRADED = range(3)
+
 
 class History:
     """Days by eligible stocks, up to a decision's close. Indexing copies only what it asks for."""
@@ -162,6 +165,8 @@ class Brain:
     schooled: ClassVar[bool] = False  # it goes to school before it trades
     explores: ClassVar[bool] = False  # its scores have unit scale, and take noise in training
     holds_all: ClassVar[bool] = False  # its book is every stock that it scores
+    seeded: ClassVar[bool] = False  # another seed makes it another brain
+    scale: int = GRADED  # what its latest scores are, if they are all 0 or 1
     keep_factor: float = 1.0  # widens the keep buffer
     notes: tuple[str, ...] = ()  # what a reader of its results should know
 
@@ -173,6 +178,9 @@ class Brain:
 
         The result belongs in `timeline.memo`, so that later runs and other threads share it.
         """
+
+    def release(self, timeline: Timeline) -> None:
+        """Free what `prepare` left there for this brain alone."""
 
     def feelings(self) -> dict[str, float]:
         """Inner quantities that are worth plotting over time."""

@@ -39,6 +39,21 @@ def label_of(choice: BrainChoice) -> str:
     return choice if isinstance(choice, str) else f"{name_of(choice)}()"
 
 
+def _class_of(choice: str, built_in: dict[str, str]) -> Any:
+    if (name := label_of(choice)) not in built_in:
+        raise SettingsError(
+            f"There is no brain {choice!r}. Did you mean {nearest(name, built_in)}? "
+            f"Choose from {', '.join(built_in)}, or give FILE.py:NAME."
+        )
+    module, _, kind = built_in[name].partition(":")
+    return getattr(import_module(f"flytrader.brains.{module}"), kind)
+
+
+def is_seeded(choice: BrainChoice, built_in: dict[str, str]) -> bool:
+    """Whether another seed makes it another brain. A user's code never sees the seed."""
+    return is_built_in(choice) and _class_of(choice, built_in).seeded
+
+
 def _make(
     choice: BrainChoice,
     built_in: dict[str, str],
@@ -48,13 +63,7 @@ def _make(
 ) -> Brain:
     if not is_built_in(choice):
         return own(load_code(choice) if isinstance(choice, str) else choice)
-    if (name := label_of(choice)) not in built_in:
-        raise SettingsError(
-            f"There is no brain {choice!r}. Did you mean {nearest(name, built_in)}? "
-            f"Choose from {', '.join(built_in)}, or give FILE.py:NAME."
-        )
-    module, _, kind = built_in[name].partition(":")
-    brain: Brain = getattr(import_module(f"flytrader.brains.{module}"), kind)(settings, input_names)
+    brain: Brain = _class_of(choice, built_in)(settings, input_names)
     return brain
 
 

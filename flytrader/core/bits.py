@@ -1,11 +1,13 @@
-"""Single instructions that Numba does not offer, for kernels. Words are int64."""
+"""Work on bits that Numba does not offer, for kernels. Words are int64 unless noted."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from flytrader.core.compile import inlined
 from flytrader.core.vectors import Typed, address, call_llvm, operation, pick, repeated
 
 _I8, _I16, _I64 = ir.IntType(8), ir.IntType(16), ir.IntType(64)
@@ -72,3 +74,11 @@ def prefetch(typing: Any, array: Any, index: Any) -> Typed:
         builder.call(function, [place, *options])
 
     return types.void(array, index), emit
+
+
+@inlined
+def scrambled(state: np.uint64) -> np.uint64:
+    """SplitMix64's output for a state (Steele, Lea and Flood, 2014)."""
+    mixed = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> np.uint64(31))

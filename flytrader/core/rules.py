@@ -46,6 +46,20 @@ class Rules(Section):
         default=True,
         description="test timing against every shift, not only those of 8 weeks or more",
     )
+    paired_test: bool = Field(
+        default=True,
+        description="test the picks' lead over the average picker, not against drawn pickers",
+    )
+    small_samples: bool = Field(
+        default=True, description="allow for few periods in the test against the benchmark"
+    )
+    fair_ties: bool = Field(
+        default=True,
+        description="hold every true stock, settle ties by holding and by lot, never buy -inf",
+    )
+    broad_start: bool = Field(
+        default=True, description="a market's thin first days do not count as history"
+    )
 
     @property
     def label(self) -> str:

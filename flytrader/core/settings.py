@@ -11,6 +11,7 @@ from flytrader.core.gated_settings import GatedSettings
 from flytrader.core.rules import Rules
 from flytrader.core.section import Section
 
+LARGEST_SEED = 10**12
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -130,7 +131,12 @@ class ScheduleSettings(Section):
 
 
 class BookSettings(Section):
-    size: int = Field(default=20, ge=1, le=100_000, description="stocks in a book")
+    size: int | None = Field(
+        default=None,
+        ge=1,
+        le=100_000,
+        description="stocks in a book; 20 if unset, or every true stock of a true/false signal",
+    )
     keep: float = Field(
         default=3.0,
         ge=1,
@@ -150,6 +156,11 @@ class BookSettings(Section):
         default="timed",
         description="timed by the market brain, always long, or both (market-neutral)",
     )
+
+    @property
+    def usual_size(self) -> int:
+        """The size of a book that is chosen by rank."""
+        return self.size or 20
 
 
 class InputSettings(Section):
@@ -174,13 +185,19 @@ class LearningSettings(Section):
 
 class LuckSettings(Section):
     draws: int = Field(
-        default=2000, ge=0, le=1_000_000, description="draws per luck test; 0 skips them"
+        default=2000,
+        ge=0,
+        le=1_000_000,
+        description="draws for the timing test and the interval; 0 skips all luck tests",
+    )
+    seeds: int = Field(
+        default=4, ge=0, le=1000, description="further seeds to run, if the seed shapes a brain"
     )
 
 
 class Settings(Section):
     seed: int = Field(
-        default=0, ge=0, le=10**12, description="seed of wiring, school and all draws"
+        default=0, ge=0, le=LARGEST_SEED, description="seed of wiring, school and all draws"
     )
     rules: Rules = Rules()
     costs: Costs = Costs()

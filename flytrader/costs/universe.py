@@ -8,7 +8,6 @@ from flytrader.core.pool import in_chunks
 from flytrader.core.settings import Costs
 from flytrader.costs.given import given_table, key_of, require_volume
 from flytrader.costs.universe_kernels import chosen_means, mark_active
-from flytrader.data.market import Membership
 from flytrader.data.panel import WINDOW, Panel
 from flytrader.data.rolling import rows_per_chunk
 
@@ -67,17 +66,23 @@ def _eligible(panel: Panel, min_turnover: Floats) -> Bools:
     in_chunks(mark, days, max(rows_per_chunk(stocks), 4 * WINDOW))
     eligible[: WINDOW - 1] = False
     if strict and panel.market.membership is not None:
-        eligible &= _members(panel, panel.market.membership)
+        eligible &= members_of(panel)
     return eligible
 
 
-def _members(panel: Panel, spells: Membership) -> Bools:
-    by_stock = np.zeros(panel.close.shape[::-1], np.bool_)
-    firsts = np.searchsorted(panel.dates, spells.starts)
-    stops = np.searchsorted(panel.dates, spells.ends, side="right")
-    for column, first, stop in zip(spells.columns, firsts, stops, strict=True):
-        by_stock[column, first:stop] = True
-    return by_stock.T
+def members_of(panel: Panel) -> Bools:
+    """Days by stocks: where the membership of a market that has one includes the stock."""
+
+    def build() -> Bools:
+        spells, by_stock = panel.market.membership, np.zeros(panel.close.shape[::-1], np.bool_)
+        assert spells is not None
+        firsts = np.searchsorted(panel.dates, spells.starts)
+        stops = np.searchsorted(panel.dates, spells.ends, side="right")
+        for column, first, stop in zip(spells.columns, firsts, stops, strict=True):
+            by_stock[column, first:stop] = True
+        return frozen(np.ascontiguousarray(by_stock.T))
+
+    return panel.memo.keep("members", build)
 
 
 def _mean_returns(panel: Panel, eligible: Bools) -> tuple[Floats, Floats]:

@@ -1,13 +1,14 @@
-"""`market_from_frames`: a market from DataFrames of dates by tickers."""
+"""A market from DataFrames of dates by tickers, or with some of its parts replaced by them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from flytrader.core.arrays import Floats, Ints, aligned_zeros, frozen
-from flytrader.core.errors import DataError, some
+from flytrader.core.arrays import Dates, Floats, Ints, aligned_zeros, frozen
+from flytrader.core.errors import DataError, nearest, some
 from flytrader.core.pool import in_chunks, thread_count
 from flytrader.data.currencies import currency_code, settle_currencies
 from flytrader.data.grids import Grid, grid_of
@@ -15,6 +16,15 @@ from flytrader.data.market import HUNDREDTHS, PRICE_FIELDS, Finding, Market
 from flytrader.data.weekdays import shifted_dates
 
 _FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
+_SIDE_TABLES = ("benchmark", "fx", "spreads", "membership", "splits", "news", "features")
+_REPLACEABLE = (*PRICE_FIELDS, *_SIDE_TABLES, "currency", "name", "survivors_only")
+_BY_NAME = {"fx", "features"}
+_ABOUT_ONE_PART = {
+    "assumed_currency": "currency",
+    "doubtful_currency": "currency",
+    "doubtful_fx": "fx",
+    "never_member": "membership",
+}
 _MOST_ROWS = 2048
 _CHUNK_CELLS = 1 << 19
 
@@ -121,6 +131,52 @@ def _fx_frame(fx: Any, currencies: tuple[str, ...]) -> Any:
     return pd.concat(tables, ignore_index=True) if tables else None
 
 
+def _price_parts(
+    grids: Mapping[str, Grid], dates: Dates, tickers: tuple[str, ...], findings: list[Finding]
+) -> dict[str, Any]:
+    return {
+        name: _copied(
+            name,
+            grid,
+            _places(name, "date", grid.dates, dates, findings),
+            _places(name, "ticker", grid.tickers, tickers, findings),
+        )
+        for name, grid in grids.items()
+    }
+
+
+def _currencies(currency: Any, tickers: tuple[str, ...]) -> tuple[tuple[str, ...], list[Finding]]:
+    own = {}
+    if isinstance(currency, Mapping | pd.Series):
+        own, currency = {str(t).strip(): currency_code(code) for t, code in currency.items()}, None
+    return settle_currencies("the close DataFrame", tickers, own, currency)
+
+
+def _side_parts(
+    given: Mapping[str, Any],
+    tickers: tuple[str, ...],
+    currencies: tuple[str, ...],
+    findings: list[Finding],
+) -> dict[str, Any]:
+    """The fields of a `Market` that hold these side tables; None is no table."""
+    sources, parts = dict(given, fx=_fx_frame(given["fx"], currencies)), {}
+    if (benchmark := given["benchmark"]) is not None:
+        parts["benchmark_name"] = "Benchmark"
+    if isinstance(benchmark, pd.Series):
+        sources["benchmark"] = benchmark.to_frame("close")
+        if isinstance(benchmark.name, str) and "close" not in benchmark.name.lower():
+            parts["benchmark_name"] = benchmark.name
+    if isinstance(spreads := given["spreads"], Mapping | pd.Series):
+        sources["spreads"] = pd.DataFrame(list(spreads.items()), columns=["ticker", "spread"])
+    if sources := {name: source for name, source in sources.items() if source is not None}:
+        from flytrader.data.side_tables import SideTables
+
+        sides = SideTables(tickers)
+        parts |= sides.read(sources)
+        findings += sides.findings
+    return parts
+
+
 def market_from_frames(
     close: pd.DataFrame,
     *,
@@ -154,31 +210,12 @@ def market_from_frames(
         key: _grid(key, frame, findings) for key, frame in frames.items() if frame is not None
     }
     dates, tickers = np.sort(grids["close"].dates), tuple(sorted(grids["close"].tickers))
-    parts: dict[str, Any] = {"benchmark_name": "Benchmark"}
-    for key, grid in grids.items():
-        rows = _places(key, "date", grid.dates, dates, findings)
-        parts[key] = _copied(
-            key, grid, rows, _places(key, "ticker", grid.tickers, tickers, findings)
-        )
-
-    own = {}
-    if isinstance(currency, Mapping | pd.Series):
-        own, currency = {str(t).strip(): currency_code(code) for t, code in currency.items()}, None
-    currencies, assumed = settle_currencies("the close DataFrame", tickers, own, currency)
-    if isinstance(benchmark, pd.Series):
-        label, benchmark = benchmark.name, benchmark.to_frame("close")
-        if isinstance(label, str) and "close" not in label.lower():
-            parts["benchmark_name"] = label
-    if isinstance(spreads, Mapping | pd.Series):
-        spreads = pd.DataFrame(list(spreads.items()), columns=["ticker", "spread"])
-    sources = {"benchmark": benchmark, "fx": _fx_frame(fx, currencies), "spreads": spreads}
-    sources |= {"membership": membership, "splits": splits, "news": news, "features": features}
-    if sources := {key: source for key, source in sources.items() if source is not None}:
-        from flytrader.data.side_tables import SideTables
-
-        sides = SideTables(tickers)
-        parts |= sides.read(sources)
-        findings += sides.findings
+    parts = _price_parts(grids, dates, tickers, findings)
+    parts["benchmark_name"] = "Benchmark"
+    currencies, assumed = _currencies(currency, tickers)
+    sources = {"benchmark": benchmark, "fx": fx, "spreads": spreads, "membership": membership}
+    sources |= {"splits": splits, "news": news, "features": features}
+    parts |= _side_parts(sources, tickers, currencies, findings)
     return Market(
         name=name,
         dates=dates,
@@ -188,3 +225,44 @@ def market_from_frames(
         findings=(*findings, *shifted_dates(dates), *assumed),
         **parts,
     )
+
+
+def market_with(market: Market, changes: Mapping[str, Any]) -> Market:
+    """The market with its own days and stocks, and all that `changes` does not name.
+
+    They are the arguments of `market_from_frames`, and None removes a part. `features` and `fx`
+    join those that the market has, and take the place of any of the same name.
+    """
+    if unknown := [name for name in changes if name not in _REPLACEABLE]:
+        guess = nearest(unknown[0], _REPLACEABLE)
+        raise DataError(f"A market has no {unknown[0]} to replace. Did you mean {guess}?")
+    for name in ("close", "currency", "name"):
+        if name in changes and changes[name] is None:
+            raise DataError(f"A market needs its {name}. Give another, or leave it out.")
+    if "close" in changes and "adj_close" not in changes and market.adj_close is not None:
+        raise DataError(
+            "Returns come from adj_close, which a new close would leave as it is. Give adj_close "
+            "too, or adj_close=None."
+        )
+    findings = [
+        finding for finding in market.findings if _ABOUT_ONE_PART.get(finding.kind) not in changes
+    ]
+    parts = {name: changes[name] for name in ("name", "survivors_only") if name in changes}
+    for name in (name for name, given in changes.items() if given is None):
+        emptied = ("market_news", "stock_news") if name == "news" else (name,)
+        parts |= {part: {} if part in _BY_NAME else None for part in emptied}
+    given = {name: source for name, source in changes.items() if source is not None}
+    grids = {name: _grid(name, given[name], findings) for name in PRICE_FIELDS if name in given}
+    parts |= _price_parts(grids, market.dates, market.tickers, findings)
+    currencies = market.currencies
+    if "currency" in given:
+        currencies, assumed = _currencies(given["currency"], market.tickers)
+        findings += assumed
+    sources = {name: given.get(name) for name in _SIDE_TABLES}
+    sides = _side_parts(sources, market.tickers, currencies, findings)
+    parts |= sides | {
+        name: {**getattr(market, name), **sides[name]} for name in _BY_NAME & {*sides}
+    }
+    # No file holds the new market, so an update or a replay must be given it.
+    parts |= {"source": None, "load_options": {}, "findings": tuple(dict.fromkeys(findings))}
+    return replace(market, currencies=currencies, **parts)

@@ -129,6 +129,12 @@ class Market:
 
         return market_from_frames(close, **others)
 
+    def replace(self, **changes: Any) -> "Market":
+        """This market with some parts changed; see `data.frames.market_with`."""
+        from flytrader.data.frames import market_with
+
+        return market_with(self, changes)
+
     def frame(self, name: str = "adj_close") -> "pd.DataFrame":
         """One price field as a DataFrame of dates by tickers."""
         import pandas as pd

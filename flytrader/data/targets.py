@@ -76,7 +76,7 @@ def _grid_entries(origin: str, grid: Grid, kind: Kind) -> _Entries:
     if by_column:
         by_day = np.argsort(inner.astype(np.uint16), kind="stable")  # by radix; MOST_DAYS fits
         days, stocks, values = inner[by_day], outer[by_day], values[by_day]
-    if (infinite := np.isinf(values)).any():
+    if (infinite := np.isposinf(values) if kind == "score" else np.isinf(values)).any():
         at = infinite.argmax()
         raise DataError(
             f"The {kind} of {grid.tickers[stocks[at]]} on {grid.dates[days[at]]} is infinite. "
@@ -104,7 +104,7 @@ def _table_entries(source: Any, kind: Kind, findings: list[Finding], **options: 
     from flytrader.data.duplicates import distinct_rows
     from flytrader.data.tables import DATE, TICKER, Column, Schema, read_table
 
-    value = Column(kind, "number", aliases=tuple(_ALIASES[kind].split()))
+    value = Column(kind, "number", aliases=tuple(_ALIASES[kind].split()), score=kind == "score")
     side = [Column("side", "text", False, ("direction", "long/short"))] if kind == "weight" else []
     schema = Schema(f"{kind}s", (DATE, TICKER, value, *side), ("ticker", kind))
     table = read_table(source, schema, **options)

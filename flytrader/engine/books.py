@@ -4,21 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flytrader.brains.protocol import GRADED, TRUE_FALSE, UNSURE
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.compile import inlined, kernel
 from flytrader.costs.charges import Charges, at, side_cost
+from flytrader.engine.ranking import rank_best, tie_claim
 from flytrader.engine.records import Plan
 
 LONG, SHORT, BOTH = 1, -1, 0
 DIRECTION_NAMES = {LONG: "long", SHORT: "short", BOTH: "both"}
 
 
+BY_COLUMN = -1  # the scale of scores without `fair_ties`: any can be held, and the first wins a tie
+
+
 class BookRules(NamedTuple):
     size: int
+    size_is_set: bool
     keep: float
     shrinks: bool  # in a small universe, so that scores still matter
     shorts_names: bool
     holds_all: bool
+    lots: Array  # by stock; see `tie_lots`
+    calendar_day: Ints  # by panel row
 
 
 class Books(NamedTuple):
@@ -28,65 +36,62 @@ class Books(NamedTuple):
     stocks: Ints  # sides by entries, ascending within a decision
     sizes: Ints  # K at each decision
     directions: Ints
+    scales: Ints  # what the scores of each decision were; see `Brain.scale`
     member_at: Ints  # sides by stocks: the last decision that had the stock in that book
     ranking: Ints  # scratch
+    claims: Ints  # scratch
 
 
 @inlined
-def _beats(scores: Floats, a: int, b: int, side: int) -> bool:
-    """The long book prefers high scores, then low columns; the short book the exact reverse."""
-    higher: bool = scores[a] > scores[b] or (scores[a] == scores[b] and a < b)
-    return higher == (side == 0)
+def _scale(books: Books, week: int, scored: int, zeros: int, ones: int) -> int:
+    """Equal numbers alone may be an untrained brain's; once both have come, they are a signal."""
+    stated: int = books.scales[week]
+    before = books.scales[week - 1] if week else UNSURE
+    if stated in (BY_COLUMN, GRADED):
+        return stated
+    if before == GRADED or zeros + ones < scored:
+        return GRADED
+    return TRUE_FALSE if before == TRUE_FALSE or (zeros and ones) else stated
 
 
 @inlined
-def _sink(heap: Ints, size: int, item: int, place: int, scores: Floats, side: int) -> None:
-    """Put `item` at or below `place` in a heap whose root is its worst member."""
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size and _beats(scores, heap[child], heap[child + 1], side):
-            child += 1
-        if not _beats(scores, item, heap[child], side):
-            break
-        heap[place] = heap[child]
-        place = child
-    heap[place] = item
-
-
-@inlined
-def _rank_best(scores: Floats, side: int, best: Ints) -> None:
-    """Fill `best` with the places of the best scores, best first. NaN is never among them."""
-    size, filled = len(best), 0
-    for place in range(len(scores) if size else 0):
-        if np.isnan(scores[place]):
-            continue
-        if filled < size:
-            best[filled] = place
-            filled += 1
-            if filled == size:
-                for parent in range(size // 2 - 1, -1, -1):
-                    _sink(best, size, best[parent], parent, scores, side)
-        elif _beats(scores, place, best[0], side):
-            _sink(best, size, place, 0, scores, side)
-    for last in range(size - 1, 0, -1):
-        item, best[last] = best[last], best[0]
-        _sink(best, last, item, 0, scores, side)
+def _may_hold(scale: int, side: int, score: float) -> bool:
+    """False and -inf are never bought; true and +inf are never sold short."""
+    if scale == TRUE_FALSE:
+        return score == 1 - side
+    if scale == BY_COLUMN:
+        return not np.isnan(score)
+    return score > -np.inf if side == 0 else score < np.inf
 
 
 @inlined
 def _update_book(
-    books: Books, rules: BookRules, week: int, side: int, scores: Floats, columns: Ints, keep: int
+    books: Books,
+    rules: BookRules,
+    week: int,
+    day: int,
+    side: int,
+    scores: Floats,
+    columns: Ints,
+    keep: int,
 ) -> None:
     """Keep the members among the `keep` best scores, then fill up with the best others."""
-    member_at, size = books.member_at[side], books.sizes[week]
-    best = books.ranking[: 0 if rules.holds_all else keep]
-    _rank_best(scores, side, best)
+    member_at, size, scale = books.member_at[side], books.sizes[week], books.scales[week]
+    takes_all = rules.holds_all or (scale == TRUE_FALSE and not rules.size_is_set)
+    for place in range(len(columns)):
+        stock = columns[place]
+        claim = tie_claim(member_at[stock] == week - 1, rules.lots[stock], day)
+        books.claims[place] = (place if side else -place) if scale == BY_COLUMN else claim
+    best = books.ranking[: 0 if takes_all else keep]
+    rank_best(scores, books.claims, side, best)
     exclusive = side == 1 and books.directions[week] == BOTH
     members = 0
     for filling in range(2):
         for place in best:
             stock = columns[place]
             if members >= size and (filling or rules.shrinks):
+                break
+            if not _may_hold(scale, side, scores[place]):
                 break
             if exclusive and books.member_at[0, stock] == week:
                 continue
@@ -96,7 +101,8 @@ def _update_book(
     entry = books.starts[side, week]
     for place in range(len(columns)):
         stock = columns[place]
-        if rules.holds_all and not np.isnan(scores[place]) and not exclusive:
+        free = takes_all and not (exclusive and books.member_at[0, stock] == week)
+        if free and _may_hold(scale, side, scores[place]):
             member_at[stock] = week
         if member_at[stock] == week:
             books.stocks[side, entry] = stock
@@ -105,22 +111,32 @@ def _update_book(
 
 
 @inlined
+def _members(books: Books, week: int, side: int) -> int:
+    """Among how many a side's money is split: K, unless fewer stocks may be held."""
+    size: int = books.sizes[week]
+    held: int = books.starts[side, week + 1] - books.starts[side, week]
+    return size if books.scales[week] == BY_COLUMN else min(size, held)
+
+
+@inlined
 def _write_target(books: Books, shorts_names: bool, plan: Plan, week: int, direction: int) -> None:
     """Equal weights in the book that is held; half of equity on each side if both are."""
-    share = 0.5 if direction == BOTH else 1.0
-    weight = share / max(books.sizes[week], 1)
+    share, size = 0.5 if direction == BOTH else 1.0, books.sizes[week]
+    longs = _members(books, week, 0)
+    shorts = _members(books, week, 1) if shorts_names else size
+    one_sided = direction == BOTH and books.scales[week] == TRUE_FALSE and not (longs and shorts)
     entry = plan.starts[week]
-    for side in range(2):
+    for side in range(0 if one_sided else 2):
         if direction != (SHORT if side == 0 else LONG):
             for stock in books.stocks[
                 side, books.starts[side, week] : books.starts[side, week + 1]
             ]:
                 plan.stocks[0, entry] = stock
-                plan.weights[entry] = weight if side == 0 else -weight
+                plan.weights[entry] = share / longs if side == 0 else -share / shorts
                 entry += 1
     plan.starts[week + 1] = entry
-    plan.leaver_weight[week] = weight
-    basket = direction != LONG and not shorts_names and books.sizes[week] > 0
+    plan.leaver_weight[week] = share / max(size, 1) if longs == size else np.nan
+    basket = direction != LONG and not shorts_names and size > 0 and not one_sided
     plan.basket[week] = share if basket else 0.0
 
 
@@ -135,14 +151,15 @@ def retime(books: Books, shorts_names: bool, directions: Ints, first: int, plan:
 def _switch_cost(plan: Plan, charges: Charges, week: int, order: float) -> float:
     """Entry into this week's target and exit from the last, as a share of equity."""
     row, previous = plan.rows[week], max(week - 1, 0)
-    total = 0.0
+    total, alike = 0.0, not np.isnan(plan.leaver_weight[week])
     for entry in range(plan.starts[previous], plan.starts[week + 1]):
-        stock = plan.stocks[0, entry]
-        total += side_cost(charges, row, stock, order)
+        stock, weight = plan.stocks[0, entry], 1.0 if alike else abs(plan.weights[entry])
+        total += side_cost(charges, row, stock, order) * weight
         if entry < plan.starts[week] and plan.weights[entry] > 0:
-            total += at(charges.sell_tax, row, stock)
+            total += at(charges.sell_tax, row, stock) * weight
+    total *= plan.leaver_weight[week] if alike else 1.0
     baskets = plan.basket[week] + (plan.basket[previous] if week else 0.0)
-    cost: float = total * plan.leaver_weight[week] + baskets * charges.basket_fee
+    cost: float = total + baskets * charges.basket_fee
     return cost
 
 
@@ -159,16 +176,21 @@ def choose(
     equity: float,
     lesson: Array,
 ) -> float:
-    """Update both books, and write decision `week`, whose row and direction are already set.
+    """Update both books, and write decision `week`, whose row, direction and scale are set.
 
     `lesson` gets three rows for a learner: each stock's position, what entering it cost, and what
     a trade in it would cost, as fractions. It has no columns if no brain learns. Returns the
     cost of a change of direction, as a share of equity.
     """
-    scored = 0
+    scored = zeros = ones = 0
     for score in scores:
         scored += not np.isnan(score)
+        zeros += score == 0
+        ones += score == 1
+    books.scales[week] = _scale(books, week, scored, zeros, ones)
     size = scored if rules.holds_all else min(rules.size, scored // 3)
+    if books.scales[week] == TRUE_FALSE:
+        size = min(rules.size, scored) if rules.size_is_set else scored
     if rules.shrinks:
         size = max(size, min(scored, 1))
     keep = min(int(rules.keep * size * keep_factor + 1e-9), scored)
@@ -176,14 +198,14 @@ def choose(
         keep = min(keep, max(size, scored // 2))
     books.sizes[week] = size
     direction, row = books.directions[week], plan.rows[week]
-    order = equity * (0.5 if direction == BOTH else 1.0) / max(size, 1)
     for place in range(lesson.shape[1]):  # 1 marks last week's long book, and 2 its short one
         was_long = books.member_at[0, columns[place]] == week - 1
         lesson[1, place] = was_long + 2 * (books.member_at[1, columns[place]] == week - 1)
     books.starts[1, week + 1] = books.starts[1, week]
     for side in range(2 if rules.shorts_names else 1):
-        _update_book(books, rules, week, side, scores, columns, keep)
+        _update_book(books, rules, week, rules.calendar_day[row], side, scores, columns, keep)
     _write_target(books, rules.shorts_names, plan, week, direction)
+    order = equity * (0.5 if direction == BOTH else 1.0) / (_members(books, week, 0) or size or 1)
     for place in range(lesson.shape[1]):
         stock = columns[place]
         long = direction != SHORT and books.member_at[0, stock] == week

@@ -73,6 +73,7 @@ def _fill(
         entry = note(journal, account, TRADE, day, stock, value)
         per_unit = shares_per_unit(tape, day, stock)
         entry.shares = units * per_unit
+        entry.held = slot.units * slot.unit_value
         entry.price = fill_price(tape, day, stock) / per_unit
         entry.spread = spread * size
         entry.impact = impact * size

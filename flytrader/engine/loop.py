@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.protocol import GRADED, Brain, Outcome, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, frozen
 from flytrader.core.dispatch import repeatedly
@@ -12,12 +12,13 @@ from flytrader.core.progress import task
 from flytrader.core.settings import Settings
 from flytrader.costs.model import charges_of
 from flytrader.engine.basket import daily_gains, weekly_gains
-from flytrader.engine.books import BOTH, LONG, SHORT, BookRules, Books, choose
+from flytrader.engine.books import BOTH, BY_COLUMN, LONG, SHORT, BookRules, Books, choose
 from flytrader.engine.events import Announcer, Learned, Listener
 from flytrader.engine.follow import follow
 from flytrader.engine.ledger import Ledger, empty_plan, tape_of
 from flytrader.engine.love import Lead
 from flytrader.engine.outcomes import Aftermath, aftermath_of
+from flytrader.engine.ranking import tie_lots
 from flytrader.engine.record import Record
 
 DEFAULT_DRIFT = 0.25
@@ -51,13 +52,16 @@ class Trader:
         self.untils = frozen(untils.astype(np.int64))
         charges, self._cost_notes = charges_of(timeline.panel, settings)
         self.tape = tape_of(timeline.panel, settings, charges, DEFAULT_DRIFT)
-        book = settings.book
+        book, panel = settings.book, timeline.panel
         self._book_rules = BookRules(
-            book.size,
-            book.keep,
-            settings.rules.strict_eligibility,
-            book.short == "names",
-            picker.holds_all,
+            size=book.usual_size,
+            size_is_set=book.size is not None,
+            keep=book.keep,
+            shrinks=settings.rules.strict_eligibility,
+            shorts_names=book.short == "names",
+            holds_all=picker.holds_all,
+            lots=tie_lots(panel.market.tickers, settings.seed),
+            calendar_day=self.tape.calendar_day,
         )
         self.next_week = 0
         self.pending: Pending | None = None
@@ -82,15 +86,18 @@ class Trader:
         timeline, first = self.timeline, self.next_week
         decisions, stocks = len(timeline) - first, self.tape.close.shape[1]
         entries = int(timeline.starts[-1] - timeline.starts[first])
-        if not self.picker.holds_all:
-            entries = min(entries, decisions * self.settings.book.size)
+        rules = self._book_rules
+        if not rules.holds_all and (rules.size_is_set or self.picker.scale == GRADED):
+            entries = min(entries, decisions * rules.size)
         books = Books(
             starts=np.zeros((2, decisions + 1), np.int64),
             stocks=np.empty((2, entries), np.int64),
             sizes=np.zeros(decisions, np.int64),
             directions=np.zeros(decisions, np.int64),
+            scales=np.zeros(decisions, np.int64),
             member_at=np.full((2, stocks), -2),
             ranking=np.empty(stocks, np.int64),
+            claims=np.empty(stocks, np.int64),
         )
         plan = empty_plan(decisions, 2 * entries)
         ledger = Ledger(self.tape, plan, self.settings.ledger.capital, recorded)
@@ -211,6 +218,7 @@ class Trader:
         plan = ledger.plan
         plan.rows[number], plan.untils[number] = timeline.rows[week], self.untils[week]
         books.directions[number] = direction
+        books.scales[number] = self.picker.scale if self.settings.rules.fair_ties else BY_COLUMN
         lesson = np.empty((3, len(scores))) if teaching else _NO_LESSON
         equity = float(ledger.account["known_equity"])
         switch_cost = self._choose(

@@ -8,6 +8,7 @@ from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Bools, Floats, Ints
 from flytrader.core.memo import Memo
 from flytrader.core.settings import Settings
+from flytrader.costs.universe import members_of
 from flytrader.data.panel import Panel
 from flytrader.engine.books import BOTH, LONG, SHORT, Books
 from flytrader.engine.ledger import Ledger, plan_between
@@ -66,10 +67,12 @@ class Record:
         return np.where(shorts == 0, LONG, np.where(shorts == np.diff(plan.starts), SHORT, BOTH))
 
     def choices(self, rows: Ints) -> Bools:
-        """The stocks that could have been chosen on each row: eligible, or else priced."""
+        """The stocks that could have been chosen on each row: eligible, or else priced members."""
         if self.timeline is not None:
             return self.timeline.universe.eligible[rows]
         priced: Bools = ~np.isnan(self.panel.close[rows])
+        if self.settings.rules.strict_eligibility and self.panel.market.membership is not None:
+            priced &= members_of(self.panel)[rows]
         return priced
 
     def stage_weeks(self, stage: str) -> slice:

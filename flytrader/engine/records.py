@@ -42,7 +42,8 @@ ACCOUNT = _record(
 SLOT = _record(
     "stock traded_day status obstacle", "units price weight order unit_value room wanted"
 )
-ENTRY = _record("kind week row stock", "shares price value " + " ".join(COST_NAMES))
+# held: the USD in the position after a trade, at its price; only a ledger of positions gives it.
+ENTRY = _record("kind week row stock", "shares price value held " + " ".join(COST_NAMES))
 
 
 class Terms(NamedTuple):

@@ -11,15 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from flytrader.brains.protocol import UNSURE
 from flytrader.core.arrays import Array, Dates, Floats, Ints, State, frozen, prefixed, under
 from flytrader.engine.books import LONG
 from flytrader.engine.ledger import Ledger
 from flytrader.engine.loop import Pending, Trader
 from flytrader.engine.record import Record
-from flytrader.engine.records import ACCOUNT, BASKET, ENTRY, SLOT
+from flytrader.engine.records import ACCOUNT, BASKET, ENTRY, SLOT, WRITE_OFF
+from flytrader.engine.spells import fills_among, unit_prices
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECENT_DAYS = 60  # of the holdings' prices are kept, to see whether a vendor has rescaled them
+_CLOSED = 0.01  # of the last sale, left over from prices that were revised
 
 
 def as_array(value: Any) -> Array:
@@ -134,6 +137,7 @@ def _trader_state(trader: Trader, first: int) -> State:
         "short_books": books.stocks[1, : books.starts[1, decisions]],
         "book_sizes": books.sizes[:decisions],
         "directions": books.directions[:decisions],
+        "scales": books.scales[:decisions],
         "member_at": books.member_at,
     }
     if (pending := trader.pending) is not None:
@@ -212,13 +216,33 @@ class Saved:
         ledger.accounts.slots[0, : len(slots)] = slots
         ledger.accounts.marks[0, : len(state["marks"])] = state["marks"]
 
-        entries, journal = _records(under("entries", state), ENTRY), ledger.journal
+        fields, journal = under("entries", state), ledger.journal
+        entries = _records({"held": np.zeros(len(fields["row"]))} | fields, ENTRY)
         entries["row"] += first
         entries["stock"] = columns[entries["stock"]]
+        if "held" not in fields and ledger.tape.terms.keeps_positions:
+            self._add_positions(record, entries)
         journal.used[0] = len(entries)
         ledger.journal = journal._replace(entries=np.concatenate((entries, journal.entries)))
         days = slice(first, first + len(self.calendar))
         journal.equity[days], journal.cash[days] = state["equity"], state["cash"]
+
+    def _add_positions(self, record: Record, entries: Array) -> None:
+        """Work out `held`, which format 1 lacks, from each stock's trades.
+
+        The prices may have been revised since, so the last sale of a dropped stock closes it.
+        """
+        fills, stocks = fills_among(entries), self.state["entries.stock"]
+        prices = unit_prices(record, entries["row"][fills], entries["stock"][fills]).tolist()
+        starts, planned = self.state["plan.starts"], self.state["plan.stocks"][0]
+        units: dict[int, float] = {}
+        for place, price in zip(fills.tolist(), prices, strict=True):
+            entry, stock = entries[place], int(stocks[place])
+            held = np.nan_to_num(units.get(stock, 0.0) * price) + entry["value"]
+            dropped = stock not in planned[starts[entry["week"]] : starts[entry["week"] + 1]]
+            spent = held * np.sign(entry["value"]) > -_CLOSED * abs(entry["value"])
+            entry["held"] = 0.0 if entry["kind"] == WRITE_OFF or (dropped and spent) else held
+            units[stock] = entry["held"] / price if price > 0 else 0.0
 
     def restore_trader(self, trader: Trader) -> None:
         """Fill the account that a trader has just opened on the stored decision days and more."""
@@ -237,6 +261,7 @@ class Saved:
         for side, stocks in enumerate((own["long_books"], own["short_books"])):
             books.stocks[side, : len(stocks)] = columns[stocks]
         books.sizes[:decisions], books.directions[:decisions] = own["book_sizes"], own["directions"]
+        books.scales[:decisions] = own.get("scales", UNSURE)
         books.member_at[:, columns[:-1]] = own["member_at"]
         if (own["directions"] != LONG).any():
             trader.price_basket()

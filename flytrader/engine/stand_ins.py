@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Ints
+from flytrader.core.bits import scrambled
 from flytrader.core.compile import inlined, kernel
 from flytrader.engine.records import Plan
 
@@ -45,11 +46,10 @@ def trace_positions(plan: Plan, entry_of: Ints, continues: Ints, ends: Bools) ->
 
 @inlined
 def _below(state: Array, count: int) -> int:
-    """A uniform draw from range(count), by SplitMix64 (Steele, Lea and Flood, 2014)."""
+    """A uniform draw from range(count)."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
-    mixed = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64(((mixed >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32)))
+    high = scrambled(state[0]) >> np.uint64(32)
+    return int(np.int64((high * np.uint64(count)) >> np.uint64(32)))
 
 
 @inlined

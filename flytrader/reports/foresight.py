@@ -1,40 +1,19 @@
 """Foresight: how well a run's weights line up with the returns that came next.
 
-Nobody predicts next week well, so a high figure means that the weights knew the future.
+Nobody predicts returns well, so a high figure means that the weights knew the future.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Floats, aligned_zeros
+from flytrader.core.arrays import Floats, Ints, aligned_zeros
 from flytrader.core.pool import in_chunks
 from flytrader.engine.record import Record
 from flytrader.engine.records import Plan
+from flytrader.reports.foresight_limits import HONEST_LIMITS, Foresight
 from flytrader.reports.return_kernels import foresight_scores
 
-HORIZONS = (1, 5)
-FEWEST_DECISIONS = 26
-HONEST_LIMIT = 0.15
-STANDARD_ERRORS = 3
+_LOOKS_PER_HORIZON = 3  # windows that overlap more than this add time, and little else
 _VECTOR = 64  # padded to whole vectors, the counting loop has no slow tail
-
-
-class Foresight(NamedTuple):
-    """The mean over decisions of Σ weight · centred rank of the following return.
-
-    It is a share of the most that those weights could score: 1 is perfect, and 0 is chance.
-    """
-
-    days: int
-    mean: float
-    standard_error: float
-    decisions: int
-
-    @property
-    def suspect(self) -> bool:
-        beyond = self.mean - STANDARD_ERRORS * self.standard_error > HONEST_LIMIT
-        return self.decisions >= FEWEST_DECISIONS and beyond
 
 
 def foresight_of(record: Record) -> list[Foresight]:
@@ -50,19 +29,42 @@ def _measure(plan: Plan, close: Floats) -> list[Foresight]:
     decision = np.repeat(np.arange(len(plan.rows)), np.diff(plan.starts))
     level = (np.diff(plan.weights) == 0) | (np.diff(decision) > 0)
     by_weight = np.arange(len(decision)) if level.all() else np.lexsort((plan.weights, decision))
-    scores = np.empty((len(plan.rows), len(HORIZONS)))
-    horizons = np.array(HORIZONS)
+    horizons = np.array(list(HONEST_LIMITS))
+    stretches = (plan.rows - plan.rows[0])[:, np.newaxis] // (horizons // _LOOKS_PER_HORIZON).clip(
+        1
+    )
+    first_of_stretch = np.diff(stretches, axis=0, prepend=-1) > 0
+    days_ahead, scores = first_of_stretch * horizons, np.empty((*stretches.shape, 2))
 
     def some(first: int, stop: int) -> None:
         scratch = aligned_zeros((-(-close.shape[1] // _VECTOR) * _VECTOR,), np.float32)
         scratch[close.shape[1] :] = np.nan
-        foresight_scores(close, plan, by_weight, horizons, first, scratch, scores[first:stop])
+        foresight_scores(close, plan, by_weight, days_ahead, first, scratch, scores[first:stop])
 
     in_chunks(some, len(plan.rows), max(400_000 // close.shape[1], 1))
     found = []
-    for days, column in zip(HORIZONS, scores.T, strict=True):
-        known = column[~np.isnan(column)]
-        mean = known.mean() if len(known) else np.nan
-        error = known.std(ddof=1) / np.sqrt(len(known)) if len(known) > 1 else np.nan
-        found.append(Foresight(days, float(mean), float(error), len(known)))
+    for column, days in enumerate(HONEST_LIMITS):
+        known = np.flatnonzero(~np.isnan(scores[:, column, 0]))
+        own, by_chance = scores[known, column].T
+        mean, error = _mean_and_error(own, by_chance, plan.rows[known], days)
+        stretch = stretches[:, column]
+        covered = stretch.searchsorted(stretch[known], "right") - known
+        found.append(Foresight(days, mean, error, int(covered.sum())))
     return found
+
+
+def _mean_and_error(
+    scores: Floats, by_chance: Floats, rows: Ints, days: int
+) -> tuple[float, float]:
+    """Windows that overlap count as the whole ones that they cover.
+
+    They are then too much alike to show their own spread, so it is at least that of random books,
+    whose variance is `by_chance`.
+    """
+    if len(scores) < 2:
+        return (float(scores[0]) if len(scores) else np.nan), np.nan
+    windows = 1 + np.minimum(np.diff(rows), days).sum() / days
+    variance = scores.var(ddof=1)
+    if windows < len(scores):
+        variance = max(variance, by_chance.mean())
+    return float(scores.mean()), float(np.sqrt(variance / windows))

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from flytrader.brains.protocol import TRUE_FALSE
 from flytrader.core.errors import some
 from flytrader.data.suspects import Suspect, suspects_among
 from flytrader.data.targets import Targets
 from flytrader.engine.record import Record
 from flytrader.engine.records import BIG_MOVE, BIG_MOVE_RATIO, IDLE, NO_PRICE, TRADE, WRITE_OFF
+from flytrader.reports.verdict import percent
 
 _MOST_NAMED = 5
 # Findings that can change a result, and so are given in full.
@@ -60,6 +62,17 @@ def limits_of(record: Record) -> list[str]:
         listed = some(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in kinds.items())
         limits.append(f"Notes on the data: {listed}. `flytrader check` lists them.")
     return limits
+
+
+def membership_limits(share: float | None) -> list[str]:
+    """`share` is the part of equity that given weights held outside the market's membership."""
+    if not share:
+        return []
+    shown = percent(share, False) if share >= 0.001 else "under 0.1%"
+    return [
+        f"On average {shown} of equity was held outside the membership. A stock that only joins "
+        "later is a known winner, and holding it early flatters the result."
+    ]
 
 
 def given_limits(record: Record, given: Targets, kind: str) -> list[str]:
@@ -183,12 +196,14 @@ def _waiting_orders(record: Record) -> list[str]:
 def _small_universe(record: Record) -> list[str]:
     if record.books is None:
         return []
-    sizes, wanted = record.books.sizes[: record.decisions], record.settings.book.size
+    sizes, wanted = record.books.sizes[: record.decisions], record.settings.book.usual_size
     limits = []
-    if empty := np.count_nonzero(sizes == 0):
-        limits.append(f"No stock could be chosen at {empty} of {len(sizes)} decisions.")
     held = np.diff(record.books.starts[0, : record.decisions + 1])
-    small = (sizes > 0) & (sizes < wanted) & (held < record.choices(record.plan.rows).sum(axis=1))
+    if empty := np.count_nonzero(held == 0):
+        limits.append(f"No stock could be chosen at {empty} of {len(sizes)} decisions.")
+    ranked = record.books.scales[: record.decisions] != TRUE_FALSE
+    small = ranked & (sizes > 0) & (sizes < wanted)
+    small &= held < record.choices(record.plan.rows).sum(axis=1)
     if small.any():
         limits.append(
             f"A book holds at most a third of the stocks scored, so at {small.sum()} of "

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.rules import Rules
 from flytrader.engine.books import SHORT
 from flytrader.engine.record import Record
 from flytrader.engine.records import COST_NAMES
 from flytrader.reports import metrics
 from flytrader.reports.benchmark import benchmark_levels
 from flytrader.reports.return_kernels import add_up_weeks
-from flytrader.reports.statistics import bootstrap_interval, newey_west
+from flytrader.reports.statistics import FEWEST_TESTED_PERIODS, bootstrap_interval, newey_west
 
 
 class Curve(NamedTuple):
@@ -64,6 +65,13 @@ def _calendar_metrics(
     }
 
 
+def lead_test(lead: Floats, rules: Rules) -> tuple[float, float]:
+    """Newey and West's t and p for one series of returns less another; NaN on too few periods."""
+    if len(lead) < FEWEST_TESTED_PERIODS:
+        return np.nan, np.nan
+    return newey_west(lead, rules.small_samples)
+
+
 def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
     """Returns and risk after costs, in USD.
 
@@ -84,9 +92,9 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
     else:
         years = len(net) / metrics.WEEKS_PER_YEAR
         figures = metrics.weekly_metrics(net, benchmark)
-    t, p = newey_west(net - benchmark)
+    t, p = lead_test(net - benchmark, settings.rules)
     low = high = np.nan
-    if settings.luck.draws:
+    if settings.luck.draws and len(net) >= FEWEST_TESTED_PERIODS:
         low, high = bootstrap_interval(net, years, settings.luck.draws, settings.seed)
     return {
         "start": str(dates[first]),

@@ -22,21 +22,23 @@ def foresight_scores(
     close: Floats,
     plan: Plan,
     by_weight: Ints,
-    horizons: Ints,
+    days_ahead: Ints,
     first: int,
     returns: Array,
     scores: Floats,
 ) -> None:
-    """Score decisions from `first` on; NaN where the weights could score nothing.
+    """Score decisions from `first` on, over each of their `days_ahead` that is not 0.
 
+    `scores` gets the score, NaN where the weights could score nothing, and its variance by chance.
     Ranks are among all stocks with both closes. `by_weight` sorts each decision's entries.
     """
     for number in range(len(scores)):
         week = first + number
         row, entries = plan.rows[week], by_weight[plan.starts[week] : plan.starts[week + 1]]
+        horizons = days_ahead[week]
         for column in range(len(horizons)):
-            scores[number, column] = np.nan
-            if row + horizons[column] >= len(close) or not len(entries):
+            scores[number, column, 0] = np.nan
+            if not horizons[column] or row + horizons[column] >= len(close) or not len(entries):
                 continue
             now, later = close[row], close[row + horizons[column]]
             ranked = 0
@@ -47,12 +49,12 @@ def foresight_scores(
             held = 0
             for entry in entries:
                 held += not np.isnan(returns[plan.stocks[0, entry]])
-            score = most = size = 0.0
+            score = most = size = net = squares = 0.0
             place = 0
             # The next row to be ranked arrives from memory while this one is counted.
-            coming = (
-                row + horizons[column + 1] if column + 1 < len(horizons) else plan.untils[week] + 1
-            )
+            coming = plan.untils[week] + 1
+            if column + 1 < len(horizons) and horizons[column + 1]:
+                coming = row + horizons[column + 1]
             line, lines = coming * len(now), len(now) // (8 * len(entries)) + 1
             for entry in entries:
                 for _ in range(lines):
@@ -64,9 +66,11 @@ def foresight_scores(
                     most += weight * (2 * best_rank - (ranked - 1))
                     score += weight * _lead(returns, own)
                     size += abs(weight) * ranked
+                    net, squares = net + weight, squares + weight * weight
                     place += 1
             if most > 1e-9 * size:
-                scores[number, column] = score / most
+                scores[number, column, 0] = score / most
+                scores[number, column, 1] = (ranked * squares - net**2) * (ranked + 1) / 3 / most**2
 
 
 @inlined

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.files import atomic_folder, recover
 from flytrader.core.text import to_json
+from flytrader.reports.older_formats import upgrade_format_1
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DOCUMENT, REPORT = "run.json", "report.html"
 
 
@@ -86,9 +87,11 @@ def read_document(folder: str | Path) -> dict[str, Any]:
     try:
         document: dict[str, Any] = json.loads(path.read_bytes())
         version, _ = int(document["format_version"]), document["kind"]
+        if version == 1:
+            upgrade_format_1(document)
     except OSError:
         raise DataError(f"{folder} is not a run folder: it has no {DOCUMENT}.") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DataError(f"{path} is damaged ({error!r}). Copy it again.") from None
     if version > FORMAT_VERSION:
         raise DataError(f"{path} has format version {version}. Upgrade flytrader to read it.")

@@ -10,16 +10,37 @@ from flytrader.core.arrays import Floats
 from flytrader.core.pool import chunks
 from flytrader.reports.metrics import ROUND_OFF, as_series, sharpe
 
+FEWEST_BLOCKS = 10  # with a position, for a paired test
+FEWEST_TESTED_PERIODS = 20  # on fewer, Newey-West and the bootstrap are far too confident
 _NORMAL = NormalDist()
 _DRAWS_PER_CALL = 4096
 
 
-def newey_west(excess: ArrayLike) -> tuple[float, float]:
+def _student_tail(t: float, freedom: float) -> float:
+    from scipy.special import stdtr  # too slow to import for commands that test nothing
+
+    return float(stdtr(freedom, -t))
+
+
+def mean_p(values: ArrayLike) -> float:
+    """p for a positive mean, by Student's t with n − 1 degrees of freedom; NaN for one value."""
+    series = as_series(values)
+    if len(series) < 2:
+        return math.nan
+    error = max(float(series.std(ddof=1)), ROUND_OFF) / math.sqrt(len(series))
+    return _student_tail(float(series.mean()) / error, len(series) - 1)
+
+
+def newey_west(excess: ArrayLike, small_sample: bool = False) -> tuple[float, float]:
     """(t, p) for a positive mean, allowing for autocorrelation (Newey and West 1987, 1994).
 
     With n periods, L = ⌊4(n/100)^(2/9)⌋ lags and autocovariances γ that divide by n,
     t = mean / √((γ₀ + 2 Σ (1 − i/(L + 1)) γᵢ) / n) and p = 1 − Φ(t). Without variance t is 0.
     Both are NaN if the series is empty or holds a NaN.
+
+    That variance is too low and is itself noisy. With b = (L + 1)/n its mean is 1 − b + b²/3 of
+    the true one, and it varies as one with 3/(2b) degrees of freedom does. `small_sample` takes p
+    from Student's distribution, allowing for both.
     """
     series = as_series(excess)
     periods, mean = len(series), float(series.mean())
@@ -30,6 +51,9 @@ def newey_west(excess: ArrayLike) -> tuple[float, float]:
         variance += 2 * (1 - lag / (lags + 1)) * float(centred[lag:] @ centred[:-lag])
     variance /= periods
     t = 0.0 if variance <= ROUND_OFF**2 else mean / math.sqrt(variance / periods)
+    if small_sample:
+        reach = min((lags + 1) / periods, 1)
+        return t, _student_tail(t * math.sqrt(1 - reach + reach**2 / 3), 1.5 / reach)
     return t, math.erfc(t / math.sqrt(2)) / 2
 
 

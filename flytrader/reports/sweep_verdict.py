@@ -12,9 +12,9 @@ Row = Mapping[str, Any]
 _MULTIPLES = ("costs.spread_scale", "costs.impact_scale")
 _SPREAD_NAMES = {"seed": "seeds", "schedule.offset": "starting days"}
 _TESTS = {
-    "p_selection": "random pickers",
-    "p_timing": "shifted timing",
-    "p_excess": "the benchmark",
+    ("p_selection", "p_selection_matched"): "chance at picking, both plain and matched",
+    ("p_timing",): "shifted timing",
+    ("p_excess",): "the benchmark",
 }
 
 
@@ -113,20 +113,21 @@ def _spread(key: str, returns: Sequence[float], period: str) -> str:
 
 def _corrections(rows: Sequence[Row], varied: Sequence[str]) -> list[str]:
     trials, counts, sentences = f"{len(rows):,} trial{'s' * (len(rows) > 1)}", [], []
-    for test, rival in _TESTS.items():
-        if known := [row for row in rows if row[test] is not None]:
+    for tests, rival in _TESTS.items():
+        if known := [row for row in rows if all(row[test] is not None for test in tests)]:
             raw, corrected = (
-                sum(row[name] < SIGNIFICANT for row in known) for name in (test, f"{test}_holm")
+                sum(max(row[test + suffix] for test in tests) < SIGNIFICANT for row in known)
+                for suffix in ("", "_holm")
             )
             counts.append(f"{corrected:,} beat {rival} ({raw:,} uncorrected)")
     if counts:
         sentences.append(f"After Holm's correction for {trials}, at 5%: {'; '.join(counts)}.")
-    if rated := [row for row in rows if None not in (row["sharpe"], row["deflated_sharpe"])]:
-        best = max(rated, key=lambda row: row["sharpe"])
+    if rated := [row for row in rows if row["deflated_sharpe"] is not None]:
+        best = max(rated, key=lambda row: row["deflated_sharpe"])
         sure = best["deflated_sharpe"] > 1 - SIGNIFICANT
         sentences.append(
-            f"The best Sharpe ratio is {number(best['sharpe'])} ({described(best, varied)}). Its "
-            f"deflated Sharpe ratio is {number(best['deflated_sharpe'])}: the best of {trials} "
-            f"without skill {'would seldom' if sure else 'could'} do as well."
+            f"The surest lead over the average picker, before costs ({described(best, varied)}), "
+            f"has a deflated Sharpe ratio of {number(best['deflated_sharpe'])}: the best of "
+            f"{trials} without skill {'would seldom' if sure else 'could'} do as well."
         )
     return sentences

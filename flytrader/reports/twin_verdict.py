@@ -65,7 +65,7 @@ def twin_sentences(twins: Sequence[Twin]) -> list[str]:
             likeness = (
                 f"whose scores correlate at {number(twin.score_correlation)}"
                 if twin.score_correlation == twin.score_correlation
-                else "which scores all stocks alike and so holds the first in the list"
+                else "which scores all stocks alike"
             )
             sentences.append(
                 f"{gain} {effect} {with_error(twin.shortfall, twin.shortfall_error)} over the "

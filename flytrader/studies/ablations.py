@@ -10,8 +10,7 @@ from flytrader.core.configure import changed
 from flytrader.core.progress import task
 from flytrader.data.market import Market
 from flytrader.reports import metrics
-from flytrader.reports.performance import performance
-from flytrader.reports.statistics import newey_west
+from flytrader.reports.performance import lead_test, performance
 from flytrader.studies.course import Course, Pupil, take_course
 from flytrader.studies.luck import never_short
 from flytrader.studies.stage_dates import Span
@@ -42,7 +41,7 @@ def ablations_of(
             "annual_return": annual_return,
             "sharpe": sharpe,
             "full_minus_this": float(lead.mean()) * len(stage.net) / years if weeks else np.nan,
-            "p_full_better": newey_west(lead)[1],
+            "p_full_better": lead_test(lead, record.settings.rules)[1],
         }
 
     found = {}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flytrader.core.errors import some
 from flytrader.core.rules import Rules
-from flytrader.reports.foresight import FEWEST_DECISIONS, HONEST_LIMIT, Foresight
+from flytrader.reports.foresight_limits import FEWEST_DECISIONS, Foresight, days_text
 from flytrader.studies.look_ahead import Findings
 
 BRAIN, RULES = "brain", "rules"
@@ -36,7 +36,7 @@ def headline(found: Findings, foresight: Sequence[Foresight]) -> str:
         return f"Not settled: reruns could not judge the {some(unjudged)}."
     if found.cuts:
         return "No look-ahead was found."
-    if min(horizon.decisions for horizon in foresight) < FEWEST_DECISIONS:
+    if max(horizon.decisions for horizon in foresight) < FEWEST_DECISIONS:
         return "Not settled: nothing could be rerun, and the run is too short for foresight."
     return "No sign of look-ahead, by foresight alone: nothing could be rerun."
 
@@ -81,12 +81,12 @@ def _foresight_sentence(foresight: Sequence[Foresight]) -> str:
     if suspect := [horizon for horizon in foresight if horizon.suspect]:
         worst = max(suspect, key=lambda horizon: horizon.mean)
         return (
-            f"Its foresight over {worst.days} day{'s' * (worst.days > 1)} is {worst.mean:.2f}, "
-            f"where honest strategies stay under {HONEST_LIMIT}. Check that each weight, score "
+            f"Its foresight over {days_text(worst.days)} is {worst.mean:.2f}, "
+            f"where honest strategies stay under {worst.limit}. Check that each weight, score "
             "and feature is dated on the day when it became known."
         )
     if (decisions := max(horizon.decisions for horizon in foresight)) < FEWEST_DECISIONS:
         return (
             f"Foresight needs {FEWEST_DECISIONS} decisions, and could be measured at {decisions}."
         )
-    return f"Its foresight is not clearly above {HONEST_LIMIT}, the limit for honest strategies."
+    return "Its foresight is nowhere clearly above the limit for honest strategies."

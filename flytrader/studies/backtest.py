@@ -15,12 +15,15 @@ from flytrader.core.rules import Rules
 from flytrader.core.settings import Settings
 from flytrader.data.load import load_market
 from flytrader.data.market import Market
-from flytrader.data.panel import panel_of
+from flytrader.data.panel import Panel, panel_of
 from flytrader.engine.events import Listener
 from flytrader.engine.given import follow_weights, given_record
 from flytrader.engine.loop import Trader
+from flytrader.engine.record import Record
 from flytrader.reports.foresight import foresight_of
+from flytrader.studies.other_seeds import OtherSeeds
 from flytrader.studies.result import Result
+from flytrader.studies.school import Exam
 from flytrader.studies.stages import lay_out, span_of_weights
 from flytrader.studies.strategy import InputChoices, Strategy
 
@@ -59,7 +62,7 @@ def backtest(
     strategy = Strategy.of(loaded, brain, market_brain, inputs, weights, scores, checkpoint)
     if strategy.checkpoint is not None:
         chosen = settings_for(strategy, keys)
-    return run_backtest(loaded, strategy, chosen, start, end, listener)
+    return run_backtest(loaded, strategy, chosen, start, end, listener, reseed=True)
 
 
 def settings_for(strategy: Strategy, keys: Mapping[str, Any]) -> Settings:
@@ -75,8 +78,12 @@ def run_backtest(
     end: Any = None,
     listener: Listener | None = None,
     retrain: bool = False,
+    reseed: bool = False,
 ) -> Result:
-    """`backtest`, for choices that are already checked. `retrain` ignores the cached school."""
+    """`backtest`, for choices that are already checked.
+
+    `retrain` ignores the cached school, and `reseed` also runs the other seeds.
+    """
     panel = panel_of(market, settings.rules)
     if strategy.weights is not None:
         first, last = span_of_weights(panel, strategy, start, end)
@@ -86,6 +93,27 @@ def run_backtest(
         follow_weights(record, listener)
         return Result(record, strategy, start, end)
 
+    def rerun(copied: Strategy, reseeded: Settings) -> tuple[Trader, Record, slice]:
+        trader = _traded(panel, copied, reseeded, start, end, None, retrain)[0]
+        return trader, trader.record, slice(None)
+
+    seeds = OtherSeeds(strategy, settings, reseed)
+    trader, exams, bodies = _traded(panel, strategy, settings, start, end, listener, retrain)
+    others = seeds.returns(rerun)
+    trader.record.notes += seeds.notes
+    return Result(trader.record, strategy, start, end, trader, exams, bodies, other_seeds=others)
+
+
+def _traded(
+    panel: Panel,
+    strategy: Strategy,
+    settings: Settings,
+    start: Any,
+    end: Any,
+    listener: Listener | None,
+    retrain: bool,
+) -> tuple[Trader, tuple[Exam, ...], dict[str, Any]]:
+    """The trader after the run, the school's exams, and the fly's body after each stage."""
     brains = strategy.untrained(settings)
     layout = lay_out(panel, strategy, brains, settings, start, end)
     timeline = layout.timeline
@@ -103,8 +131,7 @@ def run_backtest(
     if not len(record.net):
         raise DataError(_NONE_ELIGIBLE)
     record.notes += (*layout.notes, *brains.picker.notes)
-    bodies[STAGE] = body_of(trader)
-    return Result(record, strategy, start, end, trader, brains.exams, bodies)
+    return trader, brains.exams, bodies | {STAGE: body_of(trader)}
 
 
 def body_of(trader: Trader) -> Any:

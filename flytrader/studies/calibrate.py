@@ -1,9 +1,7 @@
 """Calibration: how often the luck tests cry wolf on a market, and how weak a signal they find."""
 
-import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -26,6 +24,7 @@ from flytrader.data.panel import panel_of
 from flytrader.data.placebo import SIGNALS, STRONGEST, placebo_of
 from flytrader.reports import calibration
 from flytrader.reports.run_folder import Run
+from flytrader.reports.statistics import FEWEST_BLOCKS
 from flytrader.reports.tables import brain_table
 from flytrader.reports.terminal.calibrate import calibration_text
 from flytrader.reports.verdict import SIGNIFICANT
@@ -128,7 +127,7 @@ def run_calibration(
         strength, number = which
         signs = np.random.default_rng([settings.seed, number, *b"placebo"])
         copied = placebo_of(panel, signs, strength, design.signal)
-        result = run_backtest(copied, _unspoiled(strategy), untested, start, end)
+        result = run_backtest(copied, strategy.unused(), untested, start, end)
         assert result.trader is not None
         rank_ic = brain_table(result.record, result.trader.untils)["rank_ic"].mean()
         luck = luck_of(result.record, draws=settings.luck.draws, timing=not strength)
@@ -144,26 +143,15 @@ def run_calibration(
         trials = [trial(first)]  # alone, so that school has all cores and a mistake shows at once
         if trials[0]["p_selection"] is None:
             raise SettingsError(
-                f"The brain {strategy.labels[0]} never chose some stocks over others, so random "
-                "pickers do not apply to it. Calibrate another brain."
+                f"The picks of {strategy.labels[0]} cannot be tested: it never chose some stocks "
+                f"over others, or held them in under {FEWEST_BLOCKS} weeks. Calibrate another "
+                "brain, or give a longer date range."
             )
         advance(1)
         for figures in (ahead if side_by_side else map)(trial, others):
             trials.append(figures)
             advance(1)
     return Calibration(market, strategy, settings, design, trials)
-
-
-def _unspoiled(strategy: Strategy) -> Strategy:
-    """A user's object would carry what it learned on one copy into the next."""
-    try:
-        brain, market_brain = copy.deepcopy((strategy.brain, strategy.market_brain))
-    except (TypeError, copy.Error) as error:
-        raise SettingsError(
-            f"Each market needs a fresh brain, and yours cannot be copied ({error}). Give its "
-            "class instead of an object."
-        ) from None
-    return replace(strategy, brain=brain, market_brain=market_brain)
 
 
 class Calibration(Study):

@@ -1,6 +1,5 @@
 """Takes one pair of brains through the stages of the study, on one timeline."""
 
-import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,7 +9,6 @@ import numpy as np
 from flytrader.core.arrays import Floats, State
 from flytrader.core.errors import DataError
 from flytrader.core.settings import Settings
-from flytrader.core.user_code import user_failure
 from flytrader.data.market import Market
 from flytrader.data.panel import panel_of
 from flytrader.engine.loop import Trader
@@ -48,11 +46,7 @@ class Pupil:
 
     def twin(self) -> "Pupil":
         """One whose course leaves this one as it is, even if the user gave a live object."""
-        try:
-            picker, timer = copy.deepcopy((self.strategy.brain, self.strategy.market_brain))
-        except (Exception, SystemExit) as error:
-            raise user_failure("Copying the brain (give its class instead)", error) from error
-        return replace(self, strategy=replace(self.strategy, brain=picker, market_brain=timer))
+        return replace(self, strategy=self.strategy.unused())
 
     def brains(self, settings: Settings) -> Brains:
         brains = self.strategy.untrained(settings)

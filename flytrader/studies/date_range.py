@@ -6,6 +6,7 @@ import numpy as np
 
 from flytrader.core.days import parse_day
 from flytrader.core.errors import SettingsError
+from flytrader.core.rules import Rules
 from flytrader.data.panel import Panel
 
 HOLIDAYS = np.timedelta64(7, "D")  # a date this near the data's edge may just be a closed day
@@ -42,6 +43,21 @@ def require_days(panel: Panel, first: int, last: int) -> None:
             f"on {end}. The usable range is {panel.dates[0]} to {panel.dates[-1]}."
         )
     panel.require_cover(first, last)
+
+
+def thin_days(panel: Panel, rules: Rules, history: int, last: int) -> int:
+    """The first days, on which under half as many stocks have a price as `history` days later.
+
+    They do not count as history, since a book would start among the few. It is 0 if that would
+    leave nothing to trade before row `last`.
+    """
+    thin = 0
+    while rules.broad_start and thin + history < last:
+        priced = np.count_nonzero(~np.isnan(panel.close[thin : thin + history + 1]), axis=1)
+        if not (more := int(np.argmax(2 * priced >= priced[-1]))):
+            return thin
+        thin += more
+    return 0
 
 
 def first_valued_row(panel: Panel) -> int:

@@ -1,19 +1,26 @@
-"""Luck tests: would chance, trading as much and paying the same way, have done as well?"""
+"""Luck tests: would other stocks, or other timing, have done as well?"""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flytrader.core.arrays import Floats, Ints
+from flytrader.core.arrays import Dates, Floats, Ints
 from flytrader.core.pool import ahead, chunks
 from flytrader.core.progress import task
 from flytrader.engine.books import LONG, SHORT, retime
 from flytrader.engine.ledger import Ledger, empty_plan, plan_between
 from flytrader.engine.record import Record
 from flytrader.engine.records import Plan
-from flytrader.reports.statistics import null_p
+from flytrader.reports.metrics import calendar_years
+from flytrader.reports.statistics import FEWEST_BLOCKS, mean_p, null_p
+from flytrader.studies.lead import Stakes
 from flytrader.studies.pickers import RandomPickers
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+SELECTION_TESTS = {"selection": False, "selection_matched": True}  # whether each is matched
 FEWEST_TIMED_WEEKS = 17
 PUBLISHED_SHORTEST_SHIFT = 8
 PUBLISHED_FEWEST_WEEKS = 100  # on fewer, leaving out the short shifts gives too many false alarms
@@ -26,19 +33,37 @@ _ROUND_OFF = 1e-13
 
 @dataclass(frozen=True)
 class Luck:
-    """The mean weekly net return of the strategy, and of each draw of each test that applies.
+    """What the tests that apply have found. They are `selection`, `selection_matched` and `timing`.
 
-    The tests are `selection`, `selection_matched` and `timing`.
+    A paired test has `leads`, on the blocks that lie between its `days`. Any other has the
+    mean weekly net return of each of its `draws`, to hold against the strategy's, `observed`.
     """
 
     observed: float = np.nan
     draws: dict[str, Floats] = field(default_factory=dict)
+    leads: dict[str, Floats] = field(default_factory=dict)
+    days: Dates = field(default_factory=lambda: np.empty(0, "datetime64[D]"))
 
     def p(self, test: str) -> float | None:
-        """The share of draws that did at least as well; None if the test does not apply."""
-        if test not in self.draws:
+        """None if the test does not apply, or has too little to go on."""
+        if test in self.draws:
+            return null_p(self.observed - _ROUND_OFF, self.draws[test])
+        if np.count_nonzero(self.leads.get(test, ())) < FEWEST_BLOCKS:
             return None
-        return null_p(self.observed - _ROUND_OFF, self.draws[test])
+        return mean_p(self.leads[test])
+
+    def annual_lead(self, test: str) -> float | None:
+        if test not in self.leads:
+            return None
+        return float(self.leads[test].sum()) / calendar_years(self.days[0], self.days[-1])
+
+    def tables(self) -> dict[str, "pd.DataFrame"]:
+        """`luck` has a row for each draw, and `lead` one for each block."""
+        import pandas as pd
+
+        dates = {"date": self.days[:-1].astype("datetime64[s]")}
+        tables = {"luck": self.draws, "lead": self.leads and dates | self.leads}
+        return {name: pd.DataFrame(columns) for name, columns in tables.items() if columns}
 
 
 class Trial:
@@ -61,16 +86,6 @@ class Trial:
     def mean_returns(self, plan: Plan) -> Floats:
         means: Floats = self.net_returns(plan).mean(axis=1)
         return means
-
-    @property
-    def selects(self) -> bool:
-        """Whether any decision left a stock out, or weighted some more than others."""
-        plan, held = self.plan, np.diff(self.plan.starts)
-        if ((held > 0) & (held < self.record.choices(plan.rows).sum(axis=1))).any():
-            return True
-        firsts = plan.starts[:-1][held > 0]
-        most, least = (end.reduceat(plan.weights, firsts) for end in (np.maximum, np.minimum))
-        return bool((most - least > _ROUND_OFF).any())
 
     def picked_at_random(self, matched: bool, draws: int) -> Floats:
         pickers = RandomPickers(self.record, self.plan, matched)
@@ -119,7 +134,7 @@ class Trial:
 def luck_of(
     record: Record, weeks: slice = slice(None), draws: int | None = None, timing: bool = True
 ) -> Luck:
-    """Run the tests that apply to these weeks, with `draws` each, or else `luck.draws`.
+    """Run the tests that apply to these weeks, with `draws` where they draw, or else `luck.draws`.
 
     Selection does not apply to equal weights in every stock, nor timing to a single direction.
     A plan of over `LARGE_PLAN` positions gets fewer draws in proportion, down to a tenth.
@@ -127,18 +142,21 @@ def luck_of(
     draws = record.settings.luck.draws if draws is None else draws
     if not draws or not len(record.net[weeks]):
         return Luck()
-    trial = Trial(record, weeks)
+    trial, stakes = Trial(record, weeks), Stakes(record, weeks)
     affordable = draws * LARGE_PLAN // max(len(trial.plan.weights), 1)
     draws = min(draws, max(affordable, draws // 10, FEWEST_REDUCED_DRAWS))
-    found = {}
-    if trial.selects:
-        found["selection"] = trial.picked_at_random(False, draws)
-        found["selection_matched"] = trial.picked_at_random(True, draws)
+    found, leads = {}, {}
+    for test, matched in SELECTION_TESTS.items() if stakes.selects else ():
+        if record.settings.rules.paired_test:
+            leads[test] = stakes.lead(matched)
+        else:
+            found[test] = trial.picked_at_random(matched, draws)
     directions = record.directions[trial.first : trial.stop]
     timed = record.books is not None and LONG in directions and SHORT in directions
     if timing and timed and len(directions) >= FEWEST_TIMED_WEEKS:
         found["timing"] = trial.shifted(directions, draws)
-    return Luck(float(trial.mean_returns(trial.plan)[0]), found)
+    observed = float(trial.mean_returns(trial.plan)[0]) if found else np.nan
+    return Luck(observed, found, leads, stakes.days)
 
 
 def never_short(record: Record, weeks: slice = slice(None)) -> Floats:

@@ -1,7 +1,7 @@
 """The result of a backtest."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from flytrader.engine.loop import Trader
 from flytrader.engine.record import Record
 from flytrader.engine.saved import state_of
 from flytrader.reports.benchmark import benchmark_levels, benchmark_name
-from flytrader.reports.limits import given_limits, limits_of
+from flytrader.reports.limits import given_limits, limits_of, membership_limits
 from flytrader.reports.performance import curve_of
 from flytrader.reports.run_folder import Run
 from flytrader.reports.terminal.backtest import backtest_text
@@ -69,6 +69,7 @@ class Result(Study):
         exams: tuple[Exam, ...] = (),
         bodies: Mapping[str, Any] | None = None,
         luck_weeks: slice = slice(None),
+        other_seeds: Sequence[float] = (),
     ) -> None:
         self.record, self.strategy, self.trader, self.exams = record, strategy, trader, exams
         self.settings, self.market = record.settings, record.panel.market
@@ -78,7 +79,7 @@ class Result(Study):
         }
         self._bodies = {stage: body for stage, body in (bodies or {}).items() if body}
         self.luck = luck_of(record, luck_weeks)
-        self.summary = summary_of(record, self.luck)
+        self.summary = summary_of(record, self.luck, other_seeds=other_seeds)
 
     def __repr__(self) -> str:
         title = (
@@ -91,7 +92,7 @@ class Result(Study):
     def limits(self) -> list[str]:
         """What a reader must know before believing the result."""
         strategy = self.strategy
-        limits = limits_of(self.record)
+        limits = [*membership_limits(self.summary["outside_membership"]), *limits_of(self.record)]
         for kind, given in (("weights", strategy.weights), ("scores", strategy.scores)):
             limits += given_limits(self.record, given, kind) if given else []
         if strategy.checkpoint is not None and strategy.checkpoint.missing:
@@ -145,9 +146,7 @@ class Result(Study):
             "luck_observed": self.luck.observed,
         }
         names = ("weeks", "days", "trades", "unfilled", "targets", "holdings")
-        tables = {name: getattr(self, name) for name in names}
-        if self.luck.draws:
-            tables["luck"] = pd.DataFrame(self.luck.draws)
+        tables = {name: getattr(self, name) for name in names} | self.luck.tables()
         if self.exams:
             tables["exams"] = pd.DataFrame(self.exams)
         if trader is not None:

@@ -14,6 +14,7 @@ from flytrader.core.settings import Settings
 from flytrader.data.market import Market
 from flytrader.data.targets import read_targets
 from flytrader.engine.saved import FORMAT_VERSION, Saved
+from flytrader.reports.older_formats import LATER_SWITCHES
 from flytrader.studies.given_files import spliced
 from flytrader.studies.result import STATE_FILE, state_hash
 from flytrader.studies.stored_run import StoredRun
@@ -39,9 +40,9 @@ class SavedRun(StoredRun):
         state = read_state(path)
         if state_hash(path.read_bytes()) != document["state_hash"]:
             raise DataError(f"{path} is damaged, or belongs to another run. Copy it again.")
-        if (version := int(state["format_version"][0])) != FORMAT_VERSION:
+        if (version := int(state["format_version"][0])) > FORMAT_VERSION:
             raise DataError(
-                f"{path} has format version {version}, and this flytrader reads version "
+                f"{path} has format version {version}, and this flytrader reads up to "
                 f"{FORMAT_VERSION}. Upgrade flytrader, or run the backtest again."
             )
         self.saved = Saved(state)
@@ -51,6 +52,11 @@ class SavedRun(StoredRun):
     def settings(self, keys: dict[str, Any]) -> Settings:
         """The run's settings. `keys` may give its cost models again, or change the luck tests."""
         stored = dotted(self.entry("settings", dict))
+        if self.document["format_version"] == 1 and any(
+            self.entry("settings.rules", dict).values()
+        ):
+            # Only a run that follows the published study in everything keeps its old tests.
+            stored |= {f"rules.{switch}": True for switch in LATER_SWITCHES}
         settings = configure(stored | keys)
         now = dotted(settings.model_dump(mode="json"))
         models = {key for key in keys if callable(keys[key]) and isinstance(stored.get(key), str)}

@@ -11,7 +11,7 @@ from flytrader.core.errors import SettingsError
 from flytrader.core.settings import Settings
 from flytrader.data.panel import Panel
 from flytrader.engine.schedule import Periods, decision_rows, periods_between
-from flytrader.studies.date_range import first_row, first_valued_row, last_row
+from flytrader.studies.date_range import first_row, first_valued_row, last_row, thin_days
 
 PRETRAIN, VALIDATION, TEST = "pretrain", "validation", "test"
 BETWEEN = "between"  # one continuous book also trades the days that no stage has
@@ -68,7 +68,8 @@ def spans_of(panel: Panel, settings: Settings, asked: StageDates, history: int) 
     separate stages, does not wait for it.
     """
     dates = panel.dates
-    ready = max(history, first_valued_row(panel))
+    thin = thin_days(panel, settings.rules, history, len(dates) - 1)
+    ready = max(thin + history, first_valued_row(panel))
     spans = {}
     for stage in PUBLISHED_DATES:
         if (given := asked.get(stage)) is None:

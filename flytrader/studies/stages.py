@@ -8,12 +8,20 @@ from flytrader.brains.own import OwnBrain
 from flytrader.brains.timeline import Timeline, timeline_of
 from flytrader.core.arrays import Ints
 from flytrader.core.errors import SettingsError
+from flytrader.core.rules import Rules
 from flytrader.core.settings import ScheduleSettings, Settings
 from flytrader.costs.universe import universe_of
 from flytrader.data.panel import Panel
+from flytrader.data.targets import Targets
 from flytrader.engine.given import standing_targets
 from flytrader.engine.schedule import Periods, decision_rows, periods_between
-from flytrader.studies.date_range import first_row, first_valued_row, last_row, require_days
+from flytrader.studies.date_range import (
+    first_row,
+    first_valued_row,
+    last_row,
+    require_days,
+    thin_days,
+)
 from flytrader.studies.strategy import Brains, Strategy
 
 FIRST_ELIGIBLE_ROW = 60
@@ -39,7 +47,17 @@ def span_of_weights(panel: Panel, strategy: Strategy, start: Any, end: Any) -> t
     return first, last
 
 
-def _default_start(panel: Panel, strategy: Strategy, brains: Brains, last: int) -> int:
+def _first_scored_day(panel: Panel, scores: Targets, thin: int) -> np.datetime64:
+    """Scores made from a market's `thin` first days start as thinly, and for as long."""
+    full = min(int(np.searchsorted(panel.dates, scores.dates[0])) + thin, len(panel.dates) - 1)
+    counts = np.diff(scores.starts)[: np.searchsorted(scores.dates, panel.dates[full]) + 1]
+    day: np.datetime64 = scores.dates[np.argmax(2 * counts >= counts[-1]) if thin else 0]
+    return day
+
+
+def _default_start(
+    panel: Panel, strategy: Strategy, brains: Brains, rules: Rules, last: int
+) -> int:
     first = max(brains.history, FIRST_ELIGIBLE_ROW)
     own = brains.picker.code if isinstance(brains.picker, OwnBrain) else None
     if own is not None and not hasattr(own, "history") and first >= last:
@@ -52,10 +70,11 @@ def _default_start(panel: Panel, strategy: Strategy, brains: Brains, last: int) 
             f"The brain needs {first} trading days of history, and there are only {last + 1} up "
             f"to the run's end. Give more prices or a later end.{sooner}"
         )
-    earliest = [strategy.scores.dates[0]] if strategy.scores is not None else []
+    thin = thin_days(panel, rules, first, last)
+    earliest = [] if strategy.scores is None else [_first_scored_day(panel, strategy.scores, thin)]
     if strategy.checkpoint is not None and strategy.checkpoint.learned_until:
         earliest.append(np.datetime64(strategy.checkpoint.learned_until))
-    return max([first, *(int(np.searchsorted(panel.dates, day)) for day in earliest)])
+    return max([first + thin, *(int(np.searchsorted(panel.dates, day)) for day in earliest)])
 
 
 def _refuse_hindsight(panel: Panel, strategy: Strategy, first: int, last: int) -> None:
@@ -95,9 +114,10 @@ def lay_out(
     panel: Panel, strategy: Strategy, brains: Brains, settings: Settings, start: Any, end: Any
 ) -> Layout:
     last = last_row(panel, end)
-    first = (
-        _default_start(panel, strategy, brains, last) if start is None else first_row(panel, start)
-    )
+    if start is None:
+        first = _default_start(panel, strategy, brains, settings.rules, last)
+    else:
+        first = first_row(panel, start)
     first += settings.schedule.offset
     _refuse_hindsight(panel, strategy, first, last)
     require_days(panel, first, last)

@@ -1,19 +1,21 @@
 """What a run trades on: brains and their inputs, or given weights or scores."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.given_scores import GivenScores
 from flytrader.brains.input_names import FEATURES
-from flytrader.brains.own import name_of
+from flytrader.brains.own import fresh_copy, name_of
 from flytrader.brains.protocol import Brain
 from flytrader.brains.registry import (
+    MARKET_BRAINS,
     STOCK_BRAINS,
     BrainChoice,
     is_built_in,
+    is_seeded,
     label_of,
     make_picker,
     make_timer,
@@ -95,6 +97,21 @@ class Strategy:
     @property
     def labels(self) -> tuple[str, str]:
         return label_of(self.brain), label_of(self.market_brain)
+
+    @property
+    def is_seeded(self) -> bool:
+        """Whether the seed shapes a brain. Those of a checkpoint are already made."""
+        if self.weights is not None or self.checkpoint is not None:
+            return False
+        picker = self.scores is None and is_seeded(self.brain, STOCK_BRAINS)
+        return picker or is_seeded(self.market_brain, MARKET_BRAINS)
+
+    def unused(self) -> "Strategy":
+        """The strategy with copies of the user's objects, so that no run teaches another."""
+        if isinstance(self.brain, str) and isinstance(self.market_brain, str):
+            return self
+        brain, market_brain = fresh_copy((self.brain, self.market_brain))
+        return replace(self, brain=brain, market_brain=market_brain)
 
     def own_inputs(self, settings: Settings) -> OwnInputs:
         names = [*FEATURES, *settings.inputs.features, *self.inputs]

@@ -14,7 +14,7 @@ from flytrader.core.rules import Rules
 from flytrader.reports import sweep_verdict
 from flytrader.reports.run_folder import Run, claim, read_document
 from flytrader.reports.terminal.sweep import sweep_text
-from flytrader.reports.verdict import SIGNIFICANT
+from flytrader.reports.verdict import EAGER_PICKERS, SIGNIFICANT
 from flytrader.studies.strategy import InputChoices
 from flytrader.studies.study import Study, provenance
 from flytrader.studies.sweeping import executors
@@ -76,17 +76,15 @@ class Sweep(Study):
         limits = [line.replace("unfilled.csv", "a backtest's unfilled.csv") for line in limits]
         if ruined := sum(bool(outcome.summary.get("ruined")) for outcome in outcomes):
             limits.append(f"Equity reached zero in {ruined:,} of {count:,} cells.")
+        drawn = any(row["pickers"] or row["p_timing"] for row in self._rows)
         draws = max(settings.luck.draws for settings in self._plan.work.settings)
-        if draws and count / (draws + 1) >= SIGNIFICANT:
+        if drawn and count / (draws + 1) >= SIGNIFICANT:
             limits.append(
-                f"With {draws:,} draws no luck test can pass Holm's correction for {count:,} "
-                f"cells. That needs luck.draws of {20 * count:,} or more."
+                f"With {draws:,} draws no test that draws can pass Holm's correction for "
+                f"{count:,} cells. That needs luck.draws of {20 * count:,} or more."
             )
-        if self.curves["cost_curve"]:
-            limits.append(
-                "The deflated Sharpe ratio takes the gaps between cost settings for luck, so it "
-                "is stricter here than for strategies compared at one cost."
-            )
+        if any(row["pickers"] for row in self._rows):
+            limits.append(EAGER_PICKERS)
         if resumed := self.summary["resumed"]:
             limits.append(
                 f"{resumed:,} of {count:,} cells come from an earlier run of this sweep. If your "

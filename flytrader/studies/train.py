@@ -11,11 +11,15 @@ from flytrader.core.rules import Rules
 from flytrader.core.settings import Settings
 from flytrader.data.load import load_market
 from flytrader.data.market import Market
+from flytrader.engine.loop import Trader
+from flytrader.engine.record import Record
 from flytrader.studies import threshold
 from flytrader.studies.ablations import ablations_of
 from flytrader.studies.course import Pupil, require_weeks, take_course
-from flytrader.studies.stage_dates import PRETRAIN, StageDates, stage_dates
+from flytrader.studies.other_seeds import OtherSeeds
+from flytrader.studies.stage_dates import PRETRAIN, Span, StageDates, stage_dates
 from flytrader.studies.strategy import Brains, InputChoices, Strategy
+from flytrader.studies.threshold import Threshold
 from flytrader.studies.training import SCHOOL, UNTRAINED, Snapshot, Training
 
 
@@ -59,9 +63,25 @@ def run_training(
     retrain: bool = False,
 ) -> Training:
     """`train`, for choices that are already checked. `retrain` ignores the cached school."""
-    pupil = Pupil.of(strategy, settings, retrain)
-    spans = pupil.spans(market, settings, dates)
-    choice = threshold.choose_threshold(market, pupil, settings, spans, fixed_threshold)
+
+    def enrol(brains: Strategy, asked: Settings) -> tuple[Pupil, dict[str, Span], Threshold]:
+        pupil = Pupil.of(brains, asked, retrain)
+        spans = pupil.spans(market, asked, dates)
+        return (
+            pupil,
+            spans,
+            threshold.choose_threshold(market, pupil, asked, spans, fixed_threshold),
+        )
+
+    def rerun(copied: Strategy, reseeded: Settings) -> tuple[Trader, Record, slice]:
+        pupil, spans, choice = enrol(copied, reseeded)
+        other = take_course(market, pupil, changed(reseeded, {threshold.KEY: choice.chosen}), spans)
+        judged = list(course.stages)[-1]
+        stage = other.stages.get(judged) or list(other.stages.values())[-1]  # ruined before it
+        return other.trader, stage.record, stage.weeks
+
+    seeds = OtherSeeds(strategy, settings, True)
+    pupil, spans, choice = enrol(strategy, settings)
     settings = changed(settings, {threshold.KEY: choice.chosen})
     unspoiled = pupil.twin() if ablations else None
     snapshots = {}
@@ -78,5 +98,6 @@ def run_training(
     remember(SCHOOL, pupil.brains(settings))
     course = take_course(market, pupil, settings, spans, remember)
     require_weeks(course)
+    course.records[-1].notes += seeds.notes
     ablated = ablations_of(market, unspoiled, spans, course) if unspoiled else {}
-    return Training(market, pupil, dates, course, choice, snapshots, ablated)
+    return Training(market, pupil, dates, course, choice, snapshots, ablated, seeds.returns(rerun))

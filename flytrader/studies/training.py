@@ -1,6 +1,6 @@
 """The result of a training run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -80,6 +80,7 @@ class Training(Study):
         threshold: Threshold,
         snapshots: Mapping[str, Snapshot],
         ablations: Mapping[str, Mapping[str, float]],
+        other_seeds: Sequence[float],
     ) -> None:
         self.strategy, self.exams, self.dates = pupil.strategy, pupil.exams, dates
         self.course, self.threshold, self._snapshots = course, threshold, snapshots
@@ -88,9 +89,12 @@ class Training(Study):
         last, self._final = list(course.stages.items())[-1]
         self.luck = luck_of(self._final.record, self._final.weeks)
         self.stages = {
-            name: summary_of(stage.record, self.luck if name == last else Luck(), stage.weeks)
+            name: summary_of(stage.record, Luck(), stage.weeks)
             for name, stage in course.stages.items()
+            if name != last
         }
+        final = self._final
+        self.stages[last] = summary_of(final.record, self.luck, final.weeks, other_seeds)
         self.evidence = evidence_of(self.exams, self._blind_test())
         self.summary: dict[str, Any] = self.stages[last] | {
             "stage": last,
@@ -217,8 +221,7 @@ class Training(Study):
         names = ("weeks", "days", "trades", "unfilled", "targets", "holdings")
         tables = {name: getattr(self, name) for name in names}
         tables["brain"] = table_of_stages("brain", self.course)
-        if self.luck.draws:
-            tables["luck"] = pd.DataFrame(self.luck.draws)
+        tables |= self.luck.tables()
         if self.exams:
             tables["exams"] = pd.DataFrame(self.exams)
         if self.preferences:

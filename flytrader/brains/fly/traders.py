@@ -16,6 +16,7 @@ class _Fly(Brain):
 
     schooled = True
     explores = True
+    seeded = True
     _codes_class: ClassVar[type[StockCodes | MarketCodes]]
 
     def __init__(self, body: FlyBrain) -> None:
@@ -28,6 +29,9 @@ class _Fly(Brain):
     def prepare(self, timeline: Timeline) -> None:
         if len(timeline):
             self._locate(Week(timeline, 0), read_on=True)
+
+    def release(self, timeline: Timeline) -> None:
+        timeline.memo.forget((self.body.name, self.body.encoder.key))
 
     def learn(self, outcome: Outcome) -> None:
         body = self.body

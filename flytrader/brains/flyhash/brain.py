@@ -25,6 +25,8 @@ class FlyHash(Brain):
     it has seen both, the readout is random. A stock with too few closes gets the week's median.
     """
 
+    seeded = True
+
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
         self._settings = own = settings.flyhash
         graph, _, note = hash_graph(settings)
@@ -69,6 +71,9 @@ class FlyHash(Brain):
 
     def restore(self, state: State) -> None:
         take_up(state, self._arrays(), "flyhash")
+
+    def release(self, timeline: Timeline) -> None:
+        timeline.memo.forget((*self._key, self._settings.min_coverage))
 
     def _arrays(self) -> State:
         return {"wiring": fingerprint(self._key), "sums": self._sums, "counts": self._counts}

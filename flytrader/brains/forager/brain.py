@@ -45,6 +45,8 @@ class Forager(Brain):
     The reward is the mean excess return of its book, so it learns nothing while it holds none.
     """
 
+    seeded = True
+
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
         self._settings, self._seed = settings.forager, settings.seed
         graph, note = _wiring(settings, wiring_generator(settings, "forager"))

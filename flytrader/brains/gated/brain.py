@@ -30,6 +30,7 @@ class Gated(Brain):
     """
 
     schooled = True
+    seeded = True
     _stocks: Ints  # those of the last decision, which both kinds of toll follow
     _tolls: Floats  # added to that decision's scores
     _next_tolls: Floats  # from its outcome, for the next decision alone

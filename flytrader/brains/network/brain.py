@@ -20,6 +20,7 @@ class _Forecaster(Brain):
     Before the first fit it ranks by the initial weights.
     """
 
+    seeded = True
     microstate: ClassVar[bool]
 
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:

@@ -56,5 +56,6 @@ def command(
             dates=dates,
             decimal=decimal,
         )
-        result = run_backtest(loaded, strategy, settings_for(strategy, keys), start, end)
+        settings = settings_for(strategy, keys)
+        result = run_backtest(loaded, strategy, settings, start, end, reseed=True)
     output.finish(result, result.summary, out, no_report, overwrite, as_json)

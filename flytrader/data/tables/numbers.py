@@ -18,12 +18,16 @@ from flytrader.data.tables.table import Pieces, Where
 
 _PROOF_OF_POINT = r"^[-+]?(0?|\d{4,})\.|\.(\d{0,2}|\d{4,})$|\..*[eE]"
 _ROWS_WORTH_THREADS = 100_000
+_SCORE_WORDS = {
+    word: Reading(value, value) for word, value in (("true", 1), ("false", 0), ("-inf", -math.inf))
+}
 
 
 class NumberColumn(NamedTuple):
     cells: list[Cells]  # end to end: a wide table has one for each ticker
     where: Where
     percent: bool
+    score: bool
 
 
 def _is_typed(cells: Cells) -> bool:
@@ -45,11 +49,11 @@ def _plain(chunk: Any) -> Floats | None:
         return None
 
 
-def _finite(pieces: Iterable[Floats], where: Where) -> Iterator[Floats]:
+def _finite(pieces: Iterable[Floats], column: NumberColumn) -> Iterator[Floats]:
     start = 0
     for piece in pieces:
-        if (infinite := np.isinf(piece)).any():
-            place = where(start + int(infinite.argmax()))
+        if (infinite := np.isposinf(piece) if column.score else np.isinf(piece)).any():
+            place = column.where(start + int(infinite.argmax()))
             raise DataError(f"{place}: the value is infinite. Correct it, or leave it empty.")
         start += len(piece)
         yield piece
@@ -57,7 +61,7 @@ def _finite(pieces: Iterable[Floats], where: Where) -> Iterator[Floats]:
 
 def _typed_pieces(column: NumberColumn) -> Iterator[Floats]:
     chunks = (chunk for cells in column.cells for chunk in cells.chunks())
-    return _finite(map(_floats, chunks), column.where)
+    return _finite(map(_floats, chunks), column)
 
 
 class _TextColumn:
@@ -99,7 +103,8 @@ class _TextColumn:
             pa.string(), lambda: [self.chunks[i] for i in self.open]
         ).distinct()
         self.spelled = texts(distinct)
-        self.read = [reading(text) for text in self.spelled]
+        words = _SCORE_WORDS if self.column.score else {}
+        self.read = [words.get(text.strip().lower()) or reading(text) for text in self.spelled]
         for index, (point, comma, _, percent) in enumerate(self.read):
             if (point is None and comma is None) or (percent and not self.column.percent):
                 raise DataError(f"{self.shown(index)} is not a number. Correct it or empty it.")
@@ -171,7 +176,7 @@ def read_numbers(
     for name, column in columns.items():
         if name in written:
             values = [piece for piece in written[name].values if piece is not None]
-            pieces[name] = list(_finite(values, column.where)).copy
+            pieces[name] = list(_finite(values, column)).copy
         else:
             pieces[name] = partial(_typed_pieces, column)
     return Numbers(

@@ -200,6 +200,7 @@ class _Body:
                 [absent if place is None else self.cells[place] for place in own],
                 self._locator(own, size),
                 self.columns[name].percent,
+                self.columns[name].score,
             )
             for name, own in places.items()
         }

@@ -38,6 +38,7 @@ class Column(NamedTuple):
     aliases: tuple[str, ...] = ()
     blanks: bool = False  # the column must be there, but its cells may be empty
     percent: bool = True  # 5% is 0.05; otherwise it is refused
+    score: bool = False  # true, false and -inf are numbers too
 
 
 def words(text: str) -> tuple[str, ...]:

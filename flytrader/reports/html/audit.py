@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from flytrader.reports.earnings import Earnings, earnings_over
-from flytrader.reports.foresight import HONEST_LIMIT, STANDARD_ERRORS
+from flytrader.reports.foresight_limits import STANDARD_ERRORS, days_text
 from flytrader.reports.html import units
 from flytrader.reports.html.blocks import (
     Axis,
     Cell,
     Chart,
     Figures,
-    Marker,
     Page,
     Section,
     Series,
@@ -29,10 +28,6 @@ from flytrader.reports.twin_verdict import STANDARD_ERRORS as TWIN_ERRORS
 MOST_CUTS = 24
 
 
-def _horizon(days: int) -> str:
-    return f"{days} day{'s' * (days > 1)}"
-
-
 def _estimates(name: str, means: pd.Series, reach: pd.Series) -> list[Series]:
     return [Series(name, means, "dots", interval=(means - reach, means + reach))]
 
@@ -44,10 +39,12 @@ def _foresight_chart(foresight: pd.DataFrame) -> Chart:
         "How well the weights lined up with the returns that followed. It is suspect if the "
         f"whole bar, {STANDARD_ERRORS} standard errors each way, is above the limit.",
         np.arange(len(foresight)),
-        _estimates("Foresight", means, STANDARD_ERRORS * errors),
+        [
+            *_estimates("Foresight", means, STANDARD_ERRORS * errors),
+            Series("Limit for honest strategies", foresight["limit"], "steps", "bad"),
+        ],
         Axis("0 is chance, 1 is perfect", CORRELATION, includes=[0]),
-        Axis("Returns over the next", names=[*map(_horizon, foresight["days"])]),
-        markers=[Marker("y", HONEST_LIMIT, "Limit for honest strategies", "bad")],
+        Axis("Returns over the next", names=[*map(days_text, foresight["days"])]),
     )
 
 
@@ -116,8 +113,9 @@ def audit_page(run: Run) -> Page:
     for place, horizon in enumerate(document["foresight"]):
         found = Figures(document).within("foresight").within(place)
         error = ("standard error ", found.cell("standard_error", units.Unit("{:.3f}".format)))
-        label = f"Foresight, {_horizon(horizon['days'])}"
-        tiles.append(Tile(label, found.cell("mean", CORRELATION), error))
+        label = f"Foresight, {days_text(horizon['days'])}"
+        if horizon["standard_error"] is not None:
+            tiles.append(Tile(label, found.cell("mean", CORRELATION), error))
     if len(identical := run.tables["cuts"]["identical"].dropna()):
         changed = Cell(str(len(identical) - identical.sum()), tone="" if identical.all() else "bad")
         tiles.append(Tile("Reruns whose past changed", changed, [f"of {len(identical)}"]))

@@ -54,7 +54,8 @@ def _sections(run: Run) -> Iterator[Section]:
     yield Section("Costs", [returns.gross_to_net(document), turnover])
     luck = skill.luck_charts(document, tables["luck"]) if "luck" in tables else []
     ranking = skill.ranking_chart(judged(run, "brain"), period) if "brain" in tables else None
-    yield Section("Skill or luck", [*luck, ranking])
+    lead = skill.lead_chart(document["summary"], tables["lead"]) if "lead" in tables else None
+    yield Section("Skill or luck", [lead, *luck, ranking])
     yield learner_section(run)
     yield Section(
         "Trading",
@@ -85,19 +86,13 @@ def _sections(run: Run) -> Iterator[Section]:
 
 def backtest_page(run: Run) -> Page:
     document, summary = run.document, run.document["summary"]
-    luck = verdict.luck_sentences(summary, document["settings"]["luck"]["draws"])
-    warning = verdict.leak_warning(summary)
-    # Beside a suspected leak, "luck is unlikely to explain it" would read as praise.
-    in_short = [] if warning else [luck[0].partition(":")[0].removesuffix(".") + "."]
+    ruling, warning = verdict.stored_verdict(document), verdict.leak_warning(summary)
     return Page(
         kind="Update" if "coming" in document else "Backtest",
         title=title_of(document),
         facts=[f"{summary['start']} to {summary['end']}", *facts_of(document)],
-        answer=[verdict.headline(summary, document["benchmark"]), *in_short],
-        notes={
-            "Skill or luck": [line for line in luck if line not in in_short],
-            LIMITS: document["limits"],
-        },
+        answer=ruling.answer,
+        notes={"Skill or luck": ruling.reasons, LIMITS: document["limits"]},
         tiles=_tiles(document),
         alarms=[warning] if warning else [],
         sections=_sections(run),

@@ -55,7 +55,7 @@ def _sections(run: Run) -> Iterator[Section]:
     table = Table(
         "By strength",
         "Strength is roughly the signal's correlation with next week's returns; the last column "
-        f"is what the brain reached. Skilled means p < {SIGNIFICANT} against random pickers.",
+        f"is what the brain reached. Skilled means p < {SIGNIFICANT} in the plain selection test.",
         ("Strength", *(head for head, _ in _COLUMNS.values())),
         rows,
     )

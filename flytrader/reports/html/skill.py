@@ -64,6 +64,25 @@ def luck_charts(document: Mapping[str, Any], luck: pd.DataFrame) -> list[Chart]:
     return charts
 
 
+def lead_chart(summary: Mapping[str, Any], lead: pd.DataFrame) -> Chart:
+    rivals = {
+        "selection": ("Over all that it could pick", "main"),
+        "selection_matched": ("Over like stocks", "second"),
+    }
+    return Chart(
+        "Lead over the average picker",
+        "Each position's return less the mean of the stocks that it could have been, or of those "
+        "as volatile and as costly, added up before costs. Skill climbs steadily; luck wanders.",
+        np.append(dates_of(lead), np.datetime64(summary["end"])),
+        [
+            Series(name, np.append(0, lead[test].cumsum()), colour=colour)
+            for test, (name, colour) in rivals.items()
+        ],
+        Axis("Sum of leads, as shares of equity", units.RETURN, includes=[0]),
+        wide=True,
+    )
+
+
 def smoothed(table: pd.DataFrame, column: str, period: str, **described: Any) -> Chart | None:
     """A noisy figure as faint bars, under its running mean."""
     if (values := table[column]).count() < 2:

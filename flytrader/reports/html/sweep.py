@@ -40,6 +40,7 @@ _COLUMNS = {
     "max_drawdown": ("Drawdown", units.SHARE),
     "annual_cost": ("Yearly costs", units.SHARE),
     "p_selection_holm": ("p, picks", units.PROBABILITY),
+    "p_selection_matched_holm": ("p, matched", units.PROBABILITY),
     "p_excess_holm": ("p, beats benchmark", units.PROBABILITY),
     "deflated_sharpe": ("Deflated Sharpe", units.RATIO),
 }
@@ -155,7 +156,8 @@ def _heat_map(cells: pd.DataFrame, varied: list[str], earnings: Earnings) -> Tab
 
 def _cells_table(ranked: pd.DataFrame, varied: list[str], earnings: Earnings) -> Table:
     offered = {earnings.key: (earnings.period.capitalize(), RETURN)} | _COLUMNS
-    columns = {key: column for key, column in offered.items() if ranked[key].notna().any()}
+    known = ranked.dropna(axis=1, how="all")
+    columns = {key: column for key, column in offered.items() if key in known}
     rows = [
         (
             *(cell[setting] for setting in varied),
@@ -166,7 +168,7 @@ def _cells_table(ranked: pd.DataFrame, varied: list[str], earnings: Earnings) ->
     return Table(
         "The best cells",
         "Each p is after Holm's correction for all the cells. The deflated Sharpe is the chance "
-        "that the Sharpe ratio is more than the luck of so many tries. "
+        "that the lead over the average picker is more than the luck of so many tries. "
         + cut_note(len(rows), ranked, "cells", "best"),
         (*varied, *(head for head, _ in columns.values())),
         rows,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flytrader.reports.earnings import Earnings, earnings_over
-from flytrader.reports.foresight import Foresight
+from flytrader.reports.foresight_limits import Foresight, days_text
 from flytrader.reports.terminal.layout import bullets, hanging, page, table
 from flytrader.reports.twin_verdict import Twin, with_error
 from flytrader.reports.verdict import number, percent
@@ -23,14 +23,15 @@ def _cuts(cuts: Sequence[tuple[Any, str, str, bool | None, str]]) -> list[str]:
 def _foresight(foresight: Sequence[Foresight]) -> list[str]:
     rows = [
         (
-            f"{found.days} day{'s' * (found.days > 1)}",
+            days_text(found.days),
             with_error(found.mean, found.standard_error),
+            number(found.limit),
             f"{found.decisions:,}",
             "SUSPECT" if found.suspect else "",
         )
         for found in foresight
     ]
-    return table([("Foresight over", "Mean", "Decisions", ""), *rows])
+    return table([("Foresight over", "Mean", "Limit", "Decisions", ""), *rows])
 
 
 def _twins(twins: Sequence[Twin], earnings: Earnings) -> list[str]:

@@ -49,12 +49,13 @@ def _costs(summary: Mapping[str, Any]) -> list[str]:
 def backtest_text(
     title: str, summary: Mapping[str, Any], benchmark: str, draws: int, limits: Sequence[str]
 ) -> str:
-    warning = verdict.leak_warning(summary)
+    warning, judged = verdict.leak_warning(summary), verdict.verdict_of(summary, benchmark, draws)
     return page(
         [hanging("!! ", warning)] if warning else [],
         [title, f"{summary['start']} to {summary['end']}, {counted(summary['weeks'], 'decision')}"],
+        [hanging("", sentence) for sentence in judged.answer],
         _returns(summary, benchmark),
         _costs(summary),
-        bullets("Skill or luck", verdict.luck_sentences(summary, draws)),
+        bullets("Skill or luck", judged.reasons),
         bullets("What limits this result", limits),
     )

@@ -29,7 +29,7 @@ def _power(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 def calibration_text(title: str, summary: Mapping[str, Any], limits: Sequence[str]) -> str:
     key = (
         "Strength is the planted signal's correlation with next week's returns, roughly. Rank IC "
-        "is what the brain's scores reached. Skilled means p < 0.05 against random pickers."
+        "is what the brain's scores reached. Skilled means p < 0.05 in the plain selection test."
     )
     return page(
         [title, f"{summary['start']} to {summary['end']}, {summary['weeks']:,} decisions each"],

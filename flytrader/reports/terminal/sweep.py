@@ -15,6 +15,7 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
     "sharpe": ("Sharpe", number),
     "max_drawdown": ("Drawdown", partial(percent, signed=False)),
     "p_selection_holm": ("p picks", partial(number, digits=3)),
+    "p_selection_matched_holm": ("p matched", partial(number, digits=3)),
     "deflated_sharpe": ("Deflated", number),
 }
 

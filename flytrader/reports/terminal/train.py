@@ -9,8 +9,8 @@ from flytrader.reports.verdict import number, percent
 
 CLAIMS = {
     "excess": "Beats the benchmark",
-    "selection": "Picks beat random pickers",
-    "selection_matched": "Picks beat matched pickers",
+    "selection": "Picks beat chance",
+    "selection_matched": "Picks beat matched stocks",
     "timing": "Timing beats shifted timing",
     "no_news": "News helps",
     "no_school": "School helps",
@@ -102,15 +102,16 @@ def training_text(document: Mapping[str, Any]) -> str:
     title = f"{request['brain']} on {document['market']['name']}, {document['rules']} rules"
     stage = "the blind test" if summary["stage"] == "test" else f"{summary['stage']} (not blind)"
     warning = verdict.leak_warning(summary)
-    luck = verdict.luck_sentences(summary, document["settings"]["luck"]["draws"])
+    judged = verdict.stored_verdict(document)
     return page(
         [hanging("!! ", warning)] if warning else [],
-        [title, hanging("", f"In {stage}: {verdict.headline(summary, document['benchmark'])}")],
+        [title, f"In {stage}, {summary['start']} to {summary['end']}"],
+        [hanging("", sentence) for sentence in judged.answer],
         _stages(document["stages"]),
         _threshold(document["threshold"], request["market_brain"]),
         _learning(document["weight_change"]),
         _ablations(document["ablations"]),
-        bullets(f"Skill or luck, in {stage}", luck),
+        bullets(f"Skill or luck, in {stage}", judged.reasons),
         _holm(document["holm"]),
         _published(document),
         bullets("What limits this result", document["limits"]),

@@ -10,7 +10,7 @@ import pandas as pd
 from flytrader.core.arrays import Array, Dates
 from flytrader.core.errors import DataError, some
 from flytrader.core.text import plain
-from flytrader.reports.run_folder import Run
+from flytrader.reports.run_folder import FORMAT_VERSION, Run
 from flytrader.studies.comparison import Check, Weeks
 from flytrader.studies.stored_run import StoredRun
 
@@ -49,13 +49,19 @@ def _leaves(value: Any, path: str = "") -> dict[str, Any]:
 
 
 def figure_check(recorded: Run, fresh: Run) -> Check:
-    """Shows the first figure that differs, or else the number of figures."""
+    """Shows the first figure that differs, or else the number of figures.
+
+    A run of an older format is held only to the figures that it had.
+    """
     old, new = (
         _leaves(plain({key: run.document[key] for key in _FIGURES if key in run.document}))
         for run in (recorded, fresh)
     )
     for figures in (old, new):  # this depends on whether the market is a file, not on the run
         figures.pop("summary.reproduces_published_result", None)
+    if recorded.document["format_version"] < FORMAT_VERSION:
+        new = {name: figure for name, figure in new.items() if old.get(name) is not None}
+        old = {name: figure for name, figure in old.items() if figure is not None}
     for name in dict.fromkeys(("summary.final_equity", *old, *new)):
         if old.get(name) != new.get(name):
             return Check(name, old.get(name), new.get(name), EXACTLY, False)

@@ -8,7 +8,7 @@ from flytrader.core.configure import configure, dotted
 from flytrader.core.errors import SettingsError, some
 from flytrader.core.settings import Settings
 from flytrader.data.market import Market
-from flytrader.reports.run_folder import Run, read_run
+from flytrader.reports.run_folder import FORMAT_VERSION, Run, read_run
 from flytrader.studies import threshold
 from flytrader.studies.backtest import run_backtest
 from flytrader.studies.replays.differences import (
@@ -85,7 +85,10 @@ def _run_again(
     strategy = stored.strategy(market, request.brain, request.market_brain, request.inputs)
     if stored.document["kind"] == "backtest":
         start, end = (stored.text_or_none(f"request.{name}") for name in ("start", "end"))
-        return run_backtest(market, strategy, settings, start, end, retrain=True).run
+        updated = "coming" in stored.document
+        return run_backtest(
+            market, strategy, settings, start, end, retrain=True, reseed=not updated
+        ).run
     dates = stage_dates(*(stored.text_or_none(f"request.{stage}") for stage in PUBLISHED_DATES))
     fixed = stored.entry("threshold.fixed", bool) or threshold.KEY in request.keys
     ablations = stored.entry("request.ablations", bool)
@@ -107,7 +110,10 @@ def _changes(stored: StoredRun, now: Mapping[str, Any]) -> dict[str, str | None]
         changes["data"] = f"The data changed: {how}."
     if keys := moved(dotted(then["settings"]), dotted(now["settings"])):
         changes["settings"] = f"The settings changed: {keys}."
-    elif then.get("settings_hash", now["settings_hash"]) != now["settings_hash"]:
+    elif (
+        then["format_version"] == FORMAT_VERSION
+        and then.get("settings_hash") != now["settings_hash"]
+    ):
         changes["settings"] = "The settings changed: run.json was edited after the run."
     if versions := moved(stored.entry("versions", dict), now["versions"]):
         changes["version"] = f"The version changed: {versions}."

@@ -1,21 +1,20 @@
 """One cell of a sweep: what it asks for, how it runs, and what is kept of it."""
 
 import threading
-from collections.abc import Hashable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from flytrader.brains.own import fresh_copy
+from flytrader.brains.protocol import Brain
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import FlytraderError
 from flytrader.core.settings import Settings
 from flytrader.data.market import Market
-from flytrader.engine.loop import Trader
 from flytrader.reports.performance import curve_of
 from flytrader.studies.backtest import run_backtest
+from flytrader.studies.lead import Stakes
 from flytrader.studies.strategy import Strategy
 
 
@@ -36,14 +35,14 @@ class Cell(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A finished cell: daily equity, weekly returns and, if it is explained, its limits."""
+    """A finished cell: daily equity, its lead over the average picker, and perhaps its limits."""
 
     number: int
     summary: dict[str, Any]
     limits: list[str]
     dates: Dates
     equity: Floats
-    net: Floats
+    lead: Floats  # by block; empty if the cell chose no stocks over others
     error: str | None = None
 
     @staticmethod
@@ -59,7 +58,7 @@ class _Last(NamedTuple):
     family: int
     market: Market
     timeline: Timeline | None
-    codes: Hashable
+    picker: Brain | None
 
 
 class Work:
@@ -90,29 +89,20 @@ class Work:
         last = self._last.pop(threading.get_ident(), None)
         if last is not None and last.market is not market:
             last.market.memo.clear()
-        elif last is not None and last.timeline is not None and last.family != cell.family:
-            last.timeline.memo.forget(last.codes)
+        elif last and last.picker and last.timeline is not None and last.family != cell.family:
+            last.picker.release(last.timeline)
 
         settings = self.settings[cell.number]
-        result = run_backtest(market, unused(strategy), settings, cell.start, cell.end)
+        result = run_backtest(market, strategy.unused(), settings, cell.start, cell.end)
         record = result.record
         if last is not None and last.timeline is not None and last.timeline is not record.timeline:
             last.timeline.memo.clear()
-        codes = _codes_key(result.trader)
-        self._last[threading.get_ident()] = _Last(cell.family, market, record.timeline, codes)
+        picker = result.trader.picker if result.trader else None
+        self._last[threading.get_ident()] = _Last(cell.family, market, record.timeline, picker)
         curve, limits = curve_of(record), result.limits if cell.explained else []
         dates = record.panel.dates[curve.rows]
-        return Outcome(cell.number, result.summary, limits, dates, curve.equity, record.net)
-
-
-def unused(strategy: Strategy) -> Strategy:
-    """The strategy with copies of the user's objects, so that no cell teaches another."""
-    if isinstance(strategy.brain, str) and isinstance(strategy.market_brain, str):
-        return strategy
-    brain, market_brain = fresh_copy((strategy.brain, strategy.market_brain))
-    return replace(strategy, brain=brain, market_brain=market_brain)
-
-
-def _codes_key(trader: Trader | None) -> Hashable:
-    body = getattr(trader and trader.picker, "body", None)
-    return body and (body.name, body.encoder.key)
+        if (lead := result.luck.leads.get("selection")) is None:
+            stakes = Stakes(record)
+            lead = stakes.lead() if stakes.selects else np.empty(0)
+        summary = {name: figure for name, figure in result.summary.items() if name != "other_seeds"}
+        return Outcome(cell.number, summary, limits, dates, curve.equity, lead)

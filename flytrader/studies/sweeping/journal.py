@@ -24,7 +24,7 @@ _HEAD = struct.Struct("<II")  # the checksum and the length of what follows
 
 def record_of(outcome: Outcome) -> bytes:
     labels = outcome.number, outcome.summary, outcome.limits, len(outcome.dates)
-    arrays = outcome.dates.view(np.int64).astype("<i4"), outcome.equity, outcome.net
+    arrays = outcome.dates.view(np.int64).astype("<i4"), outcome.equity, outcome.lead
     body = b"".join((json.dumps(labels).encode(), b"\n", *(part.tobytes() for part in arrays)))
     return _HEAD.pack(zlib.crc32(body), len(body)) + body
 
@@ -40,8 +40,8 @@ def outcomes_in(path: Path) -> Iterator[Outcome]:
             labels, _, arrays = body.partition(b"\n")
             number, summary, limits, days = json.loads(labels)
             dates = np.frombuffer(arrays, "<i4", days).astype("datetime64[D]")
-            equity, net = np.split(np.frombuffer(arrays[4 * days :]), [days])
-            yield Outcome(number, summary, limits, dates, equity, net)
+            equity, lead = np.split(np.frombuffer(arrays[4 * days :]), [days])
+            yield Outcome(number, summary, limits, dates, equity, lead)
 
 
 class Journal:

@@ -21,7 +21,7 @@ from flytrader.studies.backtest import settings_for
 from flytrader.studies.date_range import first_row, last_row
 from flytrader.studies.strategy import Strategy, named_inputs
 from flytrader.studies.sweeping import grid
-from flytrader.studies.sweeping.cells import Cell, Subject, Work, unused
+from flytrader.studies.sweeping.cells import Cell, Subject, Work
 from flytrader.studies.sweeping.grid import CHOICES, Axis, Point
 
 # Settings that leave inputs, codes and school as they are.
@@ -136,7 +136,7 @@ class _Planner:
             brains = {key: chosen[key] for key in ("brain", "market_brain")}
             strategy = Strategy.of(market, **brains, **self._strategy, **reading)
             if strategy.weights is None:  # an unknown brain is refused now
-                unused(strategy).untrained(self.settings(point, strategy))
+                strategy.unused().untrained(self.settings(point, strategy))
             self._subject_at[places] = len(self.subjects)
             self.subjects.append(Subject(market, strategy))
         return self._subject_at[places]
@@ -202,6 +202,8 @@ def _told_apart(key: str, labels: list[Any], named: list[bool]) -> list[Any]:
 def _usual(axis: Axis, labels: list[Any], base: Settings) -> int:
     """The place of the value that the run would have without this axis; or else the first."""
     own = None if axis.key in CHOICES else _label(dotted(base)[axis.key])
+    if axis.key == "book.size" and own not in labels:
+        own = base.book.usual_size
     return labels.index(own) if own in labels else 0
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from flytrader.core.arrays import Floats
 from flytrader.reports.metrics import sharpe
-from flytrader.reports.statistics import deflated_sharpe, holm
+from flytrader.reports.statistics import FEWEST_BLOCKS, deflated_sharpe, holm
 from flytrader.studies.sweeping.cells import Outcome
 from flytrader.studies.sweeping.plan import Plan
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_TESTS = ("p_selection", "p_timing", "p_excess")
+_TESTS = ("p_selection", "p_selection_matched", "p_timing", "p_excess")
 
 
 def rows_of(plan: Plan, outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
@@ -44,17 +44,17 @@ def _holm(outcomes: Sequence[Outcome], test: str) -> list[float | None]:
 
 
 def _deflated(outcomes: Sequence[Outcome]) -> list[float | None]:
-    """On the returns between decisions. Trials are annualised, as their schedules may differ."""
+    """On the lead over the average picker. Trials are annualised, as schedules may differ."""
     rates = {
-        outcome.number: len(outcome.net) / years
+        outcome.number: len(outcome.lead) / outcome.summary["years"]
         for outcome in outcomes
-        if (years := outcome.summary.get("years"))
+        if np.count_nonzero(outcome.lead) >= FEWEST_BLOCKS
     }
     trials, deflated = np.full((2, len(outcomes)), np.nan)
     for number, rate in rates.items():
-        trials[number] = sharpe(outcomes[number].net, rate)
+        trials[number] = sharpe(outcomes[number].lead, rate)
     for number, rate in rates.items():
-        deflated[number] = deflated_sharpe(outcomes[number].net, trials, rate)
+        deflated[number] = deflated_sharpe(outcomes[number].lead, trials, rate)
     return _known(deflated)
 
 

@@ -1,0 +1,26 @@
+"""Gives the `run.json` of an older format the entries that this one has."""
+
+from typing import Any
+
+# Format 1 knew none of these switches, and ran as it does now with each of them off.
+LATER_SWITCHES = ("paired_test", "small_samples", "fair_ties", "broad_start")
+_LATER_FIGURES = (
+    "annual_lead",
+    "annual_lead_matched",
+    "foresight_21_days",
+    "foresight_63_days",
+    "foresight_252_days",
+    "outside_membership",
+)
+
+
+def upgrade_format_1(document: dict[str, Any]) -> None:
+    """`format_version` stays as it was stored."""
+    if settings := document.get("settings"):
+        settings["rules"] |= dict.fromkeys(LATER_SWITCHES, False)
+        settings["luck"]["seeds"] = 0
+    if document["kind"] in ("backtest", "train"):
+        for summary in (document["summary"], *document.get("stages", {}).values()):
+            summary |= dict.fromkeys(_LATER_FIGURES) | {"other_seeds": []}
+    for horizon in document.get("foresight", ()):
+        horizon["limit"] = 0.15
