@@ -1,6 +1,6 @@
 """Every built-in brain on your markets, after standard costs, as one Markdown table.
 
-    python benchmarks/brains.py MARKET... [--start 2022-01-01] [--seeds 20] [--draws 1000]
+    python benchmarks/brains.py MARKET... [--start 2022-01-01] [--seeds 20]
                                 [--brains NAME...] [--keep FOLDER]
 
 Seeds trade the same prices, so they are not independent tests. The excess test is Newey and West's,
@@ -27,10 +27,10 @@ LUCK_TESTS = {"p selection": "p_selection", "p matched": "p_selection_matched"}
 
 def one_run(market, brain, seed, arguments):
     """A run's summary and weekly excess. With --keep, a finished run is not repeated."""
-    name = f"{market.name} {brain} {seed} {arguments.start} {arguments.draws}.json"
+    name = f"{market.name} {brain} {seed} {arguments.start}.json"
     if arguments.keep and (arguments.keep / name).exists():
         return json.loads((arguments.keep / name).read_text())
-    settings = {"luck.draws": arguments.draws}
+    settings = {"luck.seeds": 0}
     result = backtest(market, brain=brain, start=arguments.start, seed=seed, settings=settings)
     run = {**result.summary, "excess": (result.weeks["net"] - result.weeks["benchmark"]).tolist()}
     if arguments.keep:
@@ -52,7 +52,7 @@ def row_of(runs):
         "Range": f"{returns.min():+.1%} to {returns.max():+.1%}" if len(runs) > 1 else "",
         "Turnover": f"{runs['turnover'].mean():.1f}",
         "Costs": f"{runs['annual_cost'].mean():.1%}",
-        "p excess": newey_west(pd.DataFrame(runs["excess"].tolist()).mean())[1],
+        "p excess": newey_west(pd.DataFrame(runs["excess"].tolist()).mean(), True)[1],
         **{column: combined(runs[key]) for column, key in LUCK_TESTS.items()},
     }
 
@@ -71,7 +71,6 @@ def main():
     parser.add_argument("markets", nargs="+", type=Path)
     parser.add_argument("--start", default="2022-01-01")
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--brains", nargs="+", choices=STOCK_BRAINS, default=list(STOCK_BRAINS))
     parser.add_argument("--keep", type=Path, help="a folder of finished runs, to resume from")
     arguments = parser.parse_args()

@@ -4,7 +4,8 @@
 
 Each placebo draws its stocks afresh from a real market and gives each day random signs. A simulated
 market with sectors, skew and changing volatility joins them. The benchmark is the placebo's own
-stocks, since a real index would be too hard to beat. The fly trades every fourth placebo.
+stocks and exchange rates stand still, since the real ones have a drift. The fly trades every fourth
+placebo.
 """
 
 import argparse
@@ -61,13 +62,19 @@ TIMERS = {"trend timer": trend, "contrary timer": contrary}
 
 @cache
 def real_market(path):
-    return replace(ft.load_market(path), benchmark=None, membership=None)
+    market = ft.load_market(path)
+    steady = {
+        currency: rates._replace(values=np.full(len(rates.values), rates.values.mean()))
+        for currency, rates in market.fx.items()
+    }
+    return replace(market, benchmark=None, membership=None, fx=steady)
 
 
 def placebo(source, number, stocks):
     if source == SIMULATED:
         return factor_market(number, stocks, DAYS)
-    market, rng = real_market(source), np.random.default_rng([number, *b"false alarms"])
+    market = real_market(source)
+    rng = np.random.default_rng([number, *market.name.encode()])
     columns = np.sort(rng.choice(len(market.tickers), stocks, replace=False))
     rows = panel_of(market, ft.Rules()).market_rows[-DAYS:, np.newaxis]
     tables = {name: getattr(market, name) for name in PRICE_FIELDS}

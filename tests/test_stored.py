@@ -33,3 +33,17 @@ def test_a_stored_market_report_and_checkpoint_open(stored, tmp_path):
     page = ft.report(stored / "run", out=tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"${document['summary']['final_equity']:,.0f}" in page
     assert ft.backtest(market, checkpoint=stored / "run/checkpoints/end").summary["weeks"] == 4
+
+
+@each_format
+def test_a_stored_run_still_replays(stored):
+    replayed = ft.replay(stored / "run", stored / "market")
+    assert replayed and not replayed.summary["changed"]["settings"]
+
+
+def test_the_positions_of_format_1_follow_from_its_trades():
+    stored = Path(__file__).parent / "stored/format_1"
+    updated = ft.update(stored / "run", stored / "market")
+    whole = ft.backtest(updated.market, settings=updated.settings)
+    assert updated.settings.rules.label == "realistic" and updated.lead["selection"].all()
+    pd.testing.assert_frame_equal(updated.lead, whole.lead, rtol=1e-9)

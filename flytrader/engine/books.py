@@ -43,15 +43,15 @@ class Books(NamedTuple):
 
 
 @inlined
-def _scale(books: Books, week: int, scored: int, zeros: int, ones: int) -> int:
-    """Equal numbers alone may be an untrained brain's; once both have come, they are a signal."""
+def _scale(books: Books, week: int, stocks: int, scored: int, zeros: int, ones: int) -> int:
+    """Equal numbers may be an untrained brain's. Once only some are 1, they are a signal."""
     stated: int = books.scales[week]
     before = books.scales[week - 1] if week else UNSURE
     if stated in (BY_COLUMN, GRADED):
         return stated
     if before == GRADED or zeros + ones < scored:
         return GRADED
-    return TRUE_FALSE if before == TRUE_FALSE or (zeros and ones) else stated
+    return TRUE_FALSE if before == TRUE_FALSE or 0 < ones < stocks else stated
 
 
 @inlined
@@ -187,7 +187,7 @@ def choose(
         scored += not np.isnan(score)
         zeros += score == 0
         ones += score == 1
-    books.scales[week] = _scale(books, week, scored, zeros, ones)
+    books.scales[week] = _scale(books, week, len(scores), scored, zeros, ones)
     size = scored if rules.holds_all else min(rules.size, scored // 3)
     if books.scales[week] == TRUE_FALSE:
         size = min(rules.size, scored) if rules.size_is_set else scored

@@ -3,6 +3,8 @@
 Nobody predicts returns well, so a high figure means that the weights knew the future.
 """
 
+import math
+
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints, aligned_zeros
@@ -13,6 +15,7 @@ from flytrader.reports.foresight_limits import HONEST_LIMITS, Foresight
 from flytrader.reports.return_kernels import foresight_scores
 
 _LOOKS_PER_HORIZON = 3  # windows that overlap more than this add time, and little else
+_YEAR = 252
 _VECTOR = 64  # padded to whole vectors, the counting loop has no slow tail
 
 
@@ -46,25 +49,23 @@ def _measure(plan: Plan, close: Floats) -> list[Foresight]:
     for column, days in enumerate(HONEST_LIMITS):
         known = np.flatnonzero(~np.isnan(scores[:, column, 0]))
         own, by_chance = scores[known, column].T
-        mean, error = _mean_and_error(own, by_chance, plan.rows[known], days)
         stretch = stretches[:, column]
         covered = stretch.searchsorted(stretch[known], "right") - known
-        found.append(Foresight(days, mean, error, int(covered.sum())))
+        found.append(_judged(days, own, by_chance, plan.rows[known], int(covered.sum())))
     return found
 
 
-def _mean_and_error(
-    scores: Floats, by_chance: Floats, rows: Ints, days: int
-) -> tuple[float, float]:
-    """Windows that overlap count as the whole ones that they cover.
+def _judged(days: int, scores: Floats, by_chance: Floats, rows: Ints, decisions: int) -> Foresight:
+    """`by_chance` is the variance of each score among random books.
 
-    They are then too much alike to show their own spread, so it is at least that of random books,
-    whose variance is `by_chance`.
+    Windows that overlap count as the whole ones that they cover. They are too much alike to show
+    their own spread, so it is then at least that of random books. The limit leaves room for an
+    honest Sharpe ratio of 1, which among a few assets wins most years.
     """
     if len(scores) < 2:
-        return (float(scores[0]) if len(scores) else np.nan), np.nan
-    windows = 1 + np.minimum(np.diff(rows), days).sum() / days
-    variance = scores.var(ddof=1)
-    if windows < len(scores):
-        variance = max(variance, by_chance.mean())
-    return float(scores.mean()), float(np.sqrt(variance / windows))
+        mean = float(scores[0]) if len(scores) else np.nan
+        return Foresight(days, mean, np.nan, decisions, HONEST_LIMITS[days])
+    windows, chance = 1 + np.minimum(np.diff(rows), days).sum() / days, by_chance.mean()
+    variance = max(scores.var(ddof=1), chance if windows < len(scores) else 0)
+    limit = max(HONEST_LIMITS[days], round(math.sqrt(chance * days / _YEAR), 2))
+    return Foresight(days, float(scores.mean()), math.sqrt(variance / windows), decisions, limit)

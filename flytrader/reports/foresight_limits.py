@@ -26,10 +26,7 @@ class Foresight(NamedTuple):
     mean: float
     standard_error: float
     decisions: int
-
-    @property
-    def limit(self) -> float:
-        return HONEST_LIMITS[self.days]
+    limit: float
 
     @property
     def suspect(self) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from flytrader.reports.statistics import FEWEST_TESTED_PERIODS
+
 # Format 1 knew none of these switches, and ran as it does now with each of them off.
 LATER_SWITCHES = ("paired_test", "small_samples", "fair_ties", "broad_start")
 _LATER_FIGURES = (
@@ -22,5 +24,9 @@ def upgrade_format_1(document: dict[str, Any]) -> None:
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= dict.fromkeys(_LATER_FIGURES) | {"other_seeds": []}
+            if summary["weeks"] < FEWEST_TESTED_PERIODS:
+                summary |= dict.fromkeys(("p_excess", "annual_return_low", "annual_return_high"))
+                if summary is document["summary"]:
+                    document.get("holm", {}).pop("excess", None)
     for horizon in document.get("foresight", ()):
         horizon["limit"] = 0.15

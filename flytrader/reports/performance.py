@@ -66,10 +66,9 @@ def _calendar_metrics(
 
 
 def lead_test(lead: Floats, rules: Rules) -> tuple[float, float]:
-    """Newey and West's t and p for one series of returns less another; NaN on too few periods."""
-    if len(lead) < FEWEST_TESTED_PERIODS:
-        return np.nan, np.nan
-    return newey_west(lead, rules.small_samples)
+    """Newey and West's t and p for one series of returns less another. Few periods give no p."""
+    t, p = newey_west(lead, rules.small_samples)
+    return t, p if len(lead) >= FEWEST_TESTED_PERIODS else np.nan
 
 
 def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:

@@ -240,10 +240,7 @@ class Audit(Study):
         """The foresight and both tables, in JSON's own types."""
         figures: dict[str, Any] = plain(
             {
-                "foresight": [
-                    one._asdict() | {"limit": one.limit, "suspect": one.suspect}
-                    for one in self.foresight
-                ],
+                "foresight": [one._asdict() | {"suspect": one.suspect} for one in self.foresight],
                 "cuts": [cut._asdict() for cut in self._cuts],
                 "twins": [twin._asdict() for twin in self._twins],
             }

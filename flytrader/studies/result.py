@@ -19,7 +19,7 @@ from flytrader.reports.performance import curve_of
 from flytrader.reports.run_folder import Run
 from flytrader.reports.terminal.backtest import backtest_text
 from flytrader.studies.given_files import given_bytes
-from flytrader.studies.luck import luck_of
+from flytrader.studies.luck import SELECTION_TESTS, luck_of
 from flytrader.studies.school import Exam
 from flytrader.studies.strategy import Strategy
 from flytrader.studies.study import Study, provenance
@@ -99,6 +99,13 @@ class Result(Study):
             missing = ", ".join(strategy.checkpoint.missing)
             limits.append(f"The checkpoint lacks {missing}; starting values stand in.")
         return limits
+
+    @cached_property
+    def lead(self) -> "pd.DataFrame":
+        """The lead over the average picker in each block; empty without a paired test."""
+        import pandas as pd
+
+        return self.luck.tables().get("lead", pd.DataFrame(columns=["date", *SELECTION_TESTS]))
 
     @cached_property
     def returns(self) -> "pd.Series[float]":

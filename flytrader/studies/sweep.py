@@ -110,7 +110,7 @@ class Sweep(Study):
             "equity.parquet": self.equity.rename(columns=str).to_parquet(),
             STORED_NAME: b"".join(map(record_of, finished)),
         }
-        return Run(document, {"cells": self.cells}, files)
+        return Run(document, {"cells": self.cells.drop(columns="other_seeds")}, files)
 
 
 def sweep(

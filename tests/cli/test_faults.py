@@ -75,7 +75,7 @@ def test_a_kill_at_any_step_leaves_the_old_run_or_the_new(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="signals differ on Windows")
 def test_ctrl_c_stops_a_long_run_and_writes_nothing(tmp_path):
     command = [sys.executable, "-m", "flytrader", "backtest", "--brain", "reversal"]
-    command += ["--set", "luck.draws=1000000", "--out", "run"]
+    command += ["--set", "luck.draws=1000000", "--rules", "published", "--out", "run"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         assert any("Random pickers" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)

@@ -36,7 +36,8 @@ def sticky_scores(week):
 
 @pytest.mark.parametrize(("rules", "keep"), [("published", 60), ("realistic", 45)])
 def test_the_book_keeps_members_inside_the_buffer(prices, rules, keep):
-    result = ft.backtest(prices, brain=sticky_scores, rules=rules, settings=NO_LUCK)
+    settings = NO_LUCK | {"rules.fair_ties": False}
+    result = ft.backtest(prices, brain=sticky_scores, rules=rules, settings=settings)
     book = []
     for (_, day), found in zip(
         result.scores.groupby("date"), result.weeks["long_book"], strict=False
@@ -56,7 +57,7 @@ def test_scores_still_matter_among_ten_stocks():
 
 def test_a_stock_without_a_score_is_never_bought(prices):
     def only_some(week):
-        return np.where(np.arange(len(week)) < 9, 1.0, np.nan)
+        return np.where(np.arange(len(week)) < 9, -np.arange(len(week)), np.nan)
 
     result = ft.backtest(prices, brain=only_some, settings=NO_LUCK)
     assert set(result.trades["ticker"]) == set(prices.tickers[:3])

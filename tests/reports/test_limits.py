@@ -51,7 +51,9 @@ def test_settings_that_given_weights_ignore_are_named():
 
 def test_a_few_decisions_never_beat_the_benchmark():
     result = run({"A": [100, 110, 121.1]}, {0: {"A": 1}, 1: {"A": 1}}, luck__draws=10)
-    assert result.summary["p_excess"] < 0.001
+    assert result.summary["newey_west_t"] > 3
+    untested = ("p_excess", "p_selection", "p_selection_matched", "annual_return_low")
+    assert [result.summary[key] for key in untested] == [None] * 4
     assert "too few decisions" in repr(result) and "It beat" not in repr(result)
 
 

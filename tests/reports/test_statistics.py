@@ -60,6 +60,14 @@ def test_the_published_holm_tables_are_recomputed(published):
     assert holm(nulls) == approx(list(published["holm_h2"].values()), abs=1e-12)
 
 
+def test_small_samples_keep_the_false_alarms_of_newey_west_near_their_level():
+    draws = np.random.default_rng(0).standard_normal((8000, 26))
+    plain, corrected = (np.array([newey_west(row, small)[1] for row in draws]) for small in (0, 1))
+    assert (plain < 0.01).mean() > 0.02
+    assert (corrected < 0.05).mean() == approx(0.05, abs=0.008)
+    assert (corrected < 0.01).mean() == approx(0.01, abs=0.004)
+
+
 def test_holm_agrees_with_statsmodels():
     raw = np.random.default_rng(0).random(30).round(2) ** 4
     assert holm(raw) == approx(multipletests(raw, method="holm")[1])

@@ -237,7 +237,8 @@ def test_a_folder_below_a_file_is_refused_before_any_work(cli, tmp_path):
 def test_a_large_plan_gets_fewer_pickers_and_says_how_many(small, monkeypatch):
     monkeypatch.setattr("flytrader.studies.luck.LARGE_PLAN", 30)
     weights = pd.DataFrame(0.1, small.dates[300:400:5], small.tickers[:6])  # 120 positions
-    result = ft.backtest(small, weights=weights)
+    result = ft.backtest(small, weights=weights, settings={"rules.paired_test": False})
+    assert "too eager" in " ".join(repr(result).split())
     assert result.summary["pickers"] == len(result.luck.draws["selection"]) == 500
     assert "of 500 random pickers" in " ".join(repr(result).split())
 

@@ -114,7 +114,7 @@ def test_a_users_object_starts_afresh_on_each_copy():
         ({"strengths": None}, "correlations above 0"),
         ({"signal": "value"}, "momentum or reversal"),
         ({"settings": {"luck.draws": 19}}, "at least 20"),
-        ({"brain": "equal"}, "do not apply"),
+        ({"brain": "equal"}, "cannot be tested"),
         ({"start": "2030-01-01"}, "2030-01-01"),
     ],
 )

@@ -1,4 +1,4 @@
-"""The luck tests, against set arithmetic, separate backtests and known distributions."""
+"""The tests that draw, against set arithmetic, separate backtests and known distributions."""
 
 from itertools import pairwise
 
@@ -16,7 +16,7 @@ from flytrader.studies.pickers import RandomPickers
 from tests.hand_made import market as hand_market
 from tests.hand_made import rough_market, run
 
-NO_LUCK = {"luck.draws": 0}
+NO_LUCK = {"luck.draws": 0, "rules.paired_test": False}
 RULES = ("realistic", "published")
 
 
@@ -252,13 +252,15 @@ def test_neither_threads_nor_chunks_change_a_draw(changing, monkeypatch):
 def test_a_choice_of_one_in_three_has_the_p_value_of_its_rank():
     close = {"A": [1, 1.1], "B": [1, 1.2]}
     for ticker, rank in (("B", 1), ("A", 2), ("STEADY", 3)):
-        found = luck_of(run(close, {0: {ticker: 1}}).record, draws=3000)
+        found = luck_of(run(close, {0: {ticker: 1}}, rules__paired_test=False).record, draws=3000)
         assert found.p("selection") == approx(rank / 3, abs=0.03)
 
 
 def test_ruin_ends_the_comparison_and_counts_as_losing_all():
     market = hand_market({"A": [1, 1, 4, 4, 4], "B": [1, 1, 1, 1, 9]})
-    result = run(market, {day: {"A": -1} for day in range(4)}, luck__draws=200)
+    result = run(
+        market, {day: {"A": -1} for day in range(4)}, luck__draws=200, rules__paired_test=False
+    )
     assert result.summary["ruined"]
     assert result.luck.observed == -0.5
     assert set(result.luck.draws["selection"]) == {-0.5, 0.0}
@@ -267,5 +269,5 @@ def test_ruin_ends_the_comparison_and_counts_as_losing_all():
 
 def test_nothing_applies_to_cash_or_without_draws():
     record = run({"A": [1, 2, 3]}, {0: {"A": 0.0}}).record
-    assert luck_of(record, draws=10).draws == {}
+    assert luck_of(record, draws=10).draws == luck_of(record, draws=10).leads == {}
     assert luck_of(record).p("selection") is None

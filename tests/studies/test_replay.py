@@ -56,7 +56,7 @@ def test_a_run_replays_on_its_own_market_with_any_thread_count(cli, backtest, mo
     status, output, _ = cli("replay", backtest[1], "--json", "--no-report", "--out", "replay")
     summary = json.loads(output)
     assert status == 0 and summary["reproduces"] is True and not summary["changed"]["data"]
-    assert {"weeks.csv", "luck.csv", "checkpoints"} <= {row["name"] for row in summary["checks"]}
+    assert {"weeks.csv", "lead.csv", "checkpoints"} <= {row["name"] for row in summary["checks"]}
     assert str(backtest[1]) in summary["compared_with"]
     compared = pd.read_csv("replay/compared.csv")
     assert compared["net"].tolist() == compared["expected_net"].tolist()

@@ -55,7 +55,7 @@ class Learner:
 
 
 def assert_same(updated, whole):
-    assert updated.summary == whole.summary
+    assert updated.summary == whole.summary | {"other_seeds": []}
     assert updated.limits == whole.limits
     assert set(updated.run.tables) == {*whole.run.tables, "orders"}
     for name, table in whole.run.tables.items():

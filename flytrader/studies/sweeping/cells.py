@@ -104,5 +104,4 @@ class Work:
         if (lead := result.luck.leads.get("selection")) is None:
             stakes = Stakes(record)
             lead = stakes.lead() if stakes.selects else np.empty(0)
-        summary = {name: figure for name, figure in result.summary.items() if name != "other_seeds"}
-        return Outcome(cell.number, summary, limits, dates, curve.equity, lead)
+        return Outcome(cell.number, result.summary, limits, dates, curve.equity, lead)

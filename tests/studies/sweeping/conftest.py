@@ -35,7 +35,7 @@ def equals_single_runs():
             own = {key: cell[key] for key in swept.varied}
             named = {key: own.pop(key) for key in list(own) if "." not in key}
             single = ft.backtest(market, settings=settings | own, **arguments | named | fresh())
-            for name, value in single.summary.items():
+            for name, value in (single.summary | {"other_seeds": []}).items():
                 if name not in named:
                     assert cell[name] == value or (value is None and pd.isna(cell[name])), name
             days = single.days.set_index("date")["equity"]

@@ -12,6 +12,7 @@ import flytrader as ft
 from flytrader.brains import timeline
 from flytrader.brains.fly.ahead import StockCodes
 from flytrader.data.save import save_market
+from flytrader.data.simulated import exchangeable_market
 from flytrader.reports.run_folder import read_run
 from flytrader.studies.sweeping.curves import break_even
 
@@ -128,15 +129,24 @@ def test_break_even_by_hand():
 def test_corrections_agree_with_statsmodels_and_the_formula(market):
     arguments = {"brain": "random", "costs": "none", "settings": {"luck.draws": 50}}
     cells = ft.sweep(market, seeds=6, **arguments).cells
-    for test in ("p_selection", "p_excess"):
+    for test in ("p_selection", "p_selection_matched", "p_excess"):
         np.testing.assert_allclose(cells[f"{test}_holm"], multipletests(cells[test], 0.05, "h")[1])
     assert cells["p_timing_holm"].isna().all()
-    nets = np.array([ft.backtest(market, seed=n, **arguments).record.net for n in range(6)])
-    ratios, euler = nets.mean(axis=1) / nets.std(axis=1), np.euler_gamma
+    leads = np.array([ft.backtest(market, seed=n, **arguments).lead["selection"] for n in range(6)])
+    ratios, euler = leads.mean(axis=1) / leads.std(axis=1), np.euler_gamma
     best = ratios.std(ddof=1) * stats.norm.isf([1 / 6, 1 / (6 * np.e)]) @ [1 - euler, euler]
-    skew, kurtosis = stats.skew(nets, axis=1), stats.kurtosis(nets, axis=1, fisher=False)
-    spread = np.sqrt((1 - skew * ratios + (kurtosis - 1) / 4 * ratios**2) / (nets.shape[1] - 1))
+    skew, kurtosis = stats.skew(leads, axis=1), stats.kurtosis(leads, axis=1, fisher=False)
+    spread = np.sqrt((1 - skew * ratios + (kurtosis - 1) / 4 * ratios**2) / (leads.shape[1] - 1))
     np.testing.assert_allclose(cells["deflated_sharpe"], stats.norm.cdf((ratios - best) / spread))
+    untested = ft.sweep(market, seeds=6, **arguments | {"settings": NO_LUCK}).cells
+    assert untested["deflated_sharpe"].equals(cells["deflated_sharpe"])
+
+
+def test_a_rising_market_certifies_no_random_picker():
+    close = exchangeable_market(0, 60, 700).frame()
+    rising = ft.Market.from_frames(close.mul(1.002 ** np.arange(700), axis=0))
+    cells = ft.sweep(rising, seeds=20, brain="random", costs="none", settings=NO_LUCK).cells
+    assert cells["sharpe"].min() > 2 and cells["deflated_sharpe"].max() < 0.8
 
 
 def test_one_failing_cell_loses_no_other(market):
