@@ -41,9 +41,27 @@ def test_a_stored_run_still_replays(stored):
     assert replayed and not replayed.summary["changed"]["settings"]
 
 
-def test_the_positions_of_format_1_follow_from_its_trades():
+def test_the_positions_of_format_1_follow_from_its_trades(tmp_path):
     stored = Path(__file__).parent / "stored/format_1"
     updated = ft.update(stored / "run", stored / "market")
+    assert updated.settings.book.size is None
+    assert ft.replay(updated.save(tmp_path / "run", report=False), stored / "market")
     whole = ft.backtest(updated.market, settings=updated.settings)
     assert updated.settings.rules.label == "realistic" and updated.lead["selection"].all()
     pd.testing.assert_frame_equal(updated.lead, whole.lead, rtol=1e-9)
+
+
+def test_weights_of_format_1_keep_their_pool_in_a_replay_and_their_positions_in_an_update():
+    stored = Path(__file__).parent / "stored/format_1"
+    market = ft.load_market(stored / "market")
+    spells = pd.DataFrame({"ticker": market.tickers[2:], "start_date": None, "end_date": None})
+    market = market.replace(membership=spells)
+    assert ft.replay(stored / "weights_run", market)
+
+    later = ft.Market.from_frames(market.frame()[150:], membership=spells)
+    weights = pd.read_csv(stored / "weights_run/targets.csv")
+    same = ft.backtest(market, weights=weights, end="2016-02-01", costs="none")
+    old, new = (
+        ft.update(run, later, end="2016-02-01").lead for run in (stored / "weights_run", same)
+    )
+    pd.testing.assert_frame_equal(old, new, atol=1e-9)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flytrader.brains.protocol import TRUE_FALSE, Brain, Week
+from flytrader.brains.protocol import GRADED, TRUE_FALSE, Brain, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats
 from flytrader.data.targets import Targets
@@ -12,10 +12,10 @@ class GivenScores(Brain):
     """Ranks by the latest date's scores. A stock without one on that date is not held."""
 
     history = 0
-    scale = TRUE_FALSE
 
     def __init__(self, scores: Targets) -> None:
         self._scores = scores
+        self.scale = TRUE_FALSE if scores.are_true_or_false else GRADED
 
     def prepare(self, timeline: Timeline) -> None:
         self._timeline = timeline

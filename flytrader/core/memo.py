@@ -24,7 +24,7 @@ class Memo:
             if key not in self._entries:
                 self._entries[key] = (threading.Lock(), [])
                 if len(self._entries) > self._most:
-                    _release(self._entries.popitem(last=False)[1][1])
+                    self._release(self._entries.popitem(last=False)[1][1])
             self._entries.move_to_end(key)
             lock, box = self._entries[key]
         with lock:
@@ -36,22 +36,22 @@ class Memo:
         with self._guard:
             entry = self._entries.pop(key, None)
         if entry is not None:
-            _release(entry[1])
+            self._release(entry[1])
 
     def clear(self) -> None:
         """Forget everything, and so must each kept value that has a memo of its own."""
         with self._guard:
             entries, self._entries = self._entries, OrderedDict()
         for _, box in entries.values():
-            _release(box)
+            self._release(box)
 
     def __del__(self) -> None:
         # Kept values refer back to their owners, and the garbage collector would leave hundreds
         # of megabytes in such cycles for long.
         for _, box in self._entries.values():
-            _release(box)
+            self._release(box)
 
-
-def _release(box: list[Any]) -> None:
-    if box and (inner := getattr(box[0], "memo", None)) is not None:
-        inner.clear()
+    @staticmethod
+    def _release(box: list[Any]) -> None:
+        if box and (inner := getattr(box[0], "memo", None)) is not None:
+            inner.clear()

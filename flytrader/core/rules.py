@@ -48,7 +48,7 @@ class Rules(Section):
     )
     paired_test: bool = Field(
         default=True,
-        description="test the picks' lead over the average picker, not against drawn pickers",
+        description="test the picks' lead over the average picker among members, not drawn pickers",
     )
     small_samples: bool = Field(
         default=True, description="allow for few periods in the test against the benchmark"

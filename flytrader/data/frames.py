@@ -108,7 +108,7 @@ def _places(name: str, unit: str, own: Any, wanted: Any, findings: list[Finding]
             f"{some(wanted, 3)}. Give both as dates by tickers."
         )
     if place_of:
-        detail = f"{name} has {unit}s that close lacks, which were left out: {some(place_of)}."
+        detail = f"{name} has {unit}s that the market lacks, which were left out: {some(place_of)}."
         findings.append(Finding(f"unmatched_{unit}", detail))
     return places
 
@@ -239,10 +239,11 @@ def market_with(market: Market, changes: Mapping[str, Any]) -> Market:
     for name in ("close", "currency", "name"):
         if name in changes and changes[name] is None:
             raise DataError(f"A market needs its {name}. Give another, or leave it out.")
-    if "close" in changes and "adj_close" not in changes and market.adj_close is not None:
+    prices = (name for name in PRICE_FIELDS if name != "volume" and name not in changes)
+    if "close" in changes and (stale := [n for n in prices if getattr(market, n) is not None]):
         raise DataError(
-            "Returns come from adj_close, which a new close would leave as it is. Give adj_close "
-            "too, or adj_close=None."
+            f"Fills and returns also use {some(stale)}, which a new close would no longer fit. "
+            "Give each of them too, or None to remove it."
         )
     findings = [
         finding for finding in market.findings if _ABOUT_ONE_PART.get(finding.kind) not in changes

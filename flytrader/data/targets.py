@@ -37,6 +37,10 @@ class Targets(NamedTuple):
     values: Floats
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def are_true_or_false(self) -> bool:
+        return bool(((self.values == 0) | (self.values == 1)).all())
+
 
 class _Entries(NamedTuple):
     """Values that count, each with its index among `dates` and among `tickers`."""

@@ -124,7 +124,7 @@ def _write_target(books: Books, shorts_names: bool, plan: Plan, week: int, direc
     share, size = 0.5 if direction == BOTH else 1.0, books.sizes[week]
     longs = _members(books, week, 0)
     shorts = _members(books, week, 1) if shorts_names else size
-    one_sided = direction == BOTH and books.scales[week] == TRUE_FALSE and not (longs and shorts)
+    one_sided = direction == BOTH and books.scales[week] != BY_COLUMN and not (longs and shorts)
     entry = plan.starts[week]
     for side in range(0 if one_sided else 2):
         if direction != (SHORT if side == 0 else LONG):

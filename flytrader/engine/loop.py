@@ -218,7 +218,8 @@ class Trader:
         plan = ledger.plan
         plan.rows[number], plan.untils[number] = timeline.rows[week], self.untils[week]
         books.directions[number] = direction
-        books.scales[number] = self.picker.scale if self.settings.rules.fair_ties else BY_COLUMN
+        fair = self.settings.rules.fair_ties and not self.picker.holds_all
+        books.scales[number] = self.picker.scale if fair else BY_COLUMN
         lesson = np.empty((3, len(scores))) if teaching else _NO_LESSON
         equity = float(ledger.account["known_equity"])
         switch_cost = self._choose(

@@ -71,7 +71,7 @@ class Record:
         if self.timeline is not None:
             return self.timeline.universe.eligible[rows]
         priced: Bools = ~np.isnan(self.panel.close[rows])
-        if self.settings.rules.strict_eligibility and self.panel.market.membership is not None:
+        if self.settings.rules.paired_test and self.panel.market.membership is not None:
             priced &= members_of(self.panel)[rows]
         return priced
 

@@ -22,7 +22,7 @@ from flytrader.engine.spells import fills_among, unit_prices
 
 FORMAT_VERSION = 2
 RECENT_DAYS = 60  # of the holdings' prices are kept, to see whether a vendor has rescaled them
-_CLOSED = 0.01  # of the last sale, left over from prices that were revised
+_CLOSED = 0.2  # of the last sale, left over from dividends or from prices that were revised
 
 
 def as_array(value: Any) -> Array:
@@ -233,16 +233,20 @@ class Saved:
         The prices may have been revised since, so the last sale of a dropped stock closes it.
         """
         fills, stocks = fills_among(entries), self.state["entries.stock"]
-        prices = unit_prices(record, entries["row"][fills], entries["stock"][fills]).tolist()
+        prices = unit_prices(record, entries["row"][fills], entries["stock"][fills])
         starts, planned = self.state["plan.starts"], self.state["plan.stocks"][0]
-        units: dict[int, float] = {}
-        for place, price in zip(fills.tolist(), prices, strict=True):
+        priced = ~np.isnan(record.panel.close[entries["row"][fills], entries["stock"][fills]])
+        latest: dict[int, tuple[float, float, float]] = {}
+        for place, price in zip(fills.tolist(), np.where(priced, prices, np.nan), strict=True):
             entry, stock = entries[place], int(stocks[place])
-            held = np.nan_to_num(units.get(stock, 0.0) * price) + entry["value"]
+            quoted = entry["value"] / entry["shares"]  # it serves where the newer data has no price
+            before, then, quoted_then = latest.get(stock, (0.0, 1.0, 1.0))
+            growth = price / then if price / then > 0 else quoted / quoted_then
+            held = np.nan_to_num(before * growth) + entry["value"]
             dropped = stock not in planned[starts[entry["week"]] : starts[entry["week"] + 1]]
             spent = held * np.sign(entry["value"]) > -_CLOSED * abs(entry["value"])
             entry["held"] = 0.0 if entry["kind"] == WRITE_OFF or (dropped and spent) else held
-            units[stock] = entry["held"] / price if price > 0 else 0.0
+            latest[stock] = entry["held"], price, quoted or np.nan
 
     def restore_trader(self, trader: Trader) -> None:
         """Fill the account that a trader has just opened on the stored decision days and more."""

@@ -202,6 +202,11 @@ def _small_universe(record: Record) -> list[str]:
     if empty := np.count_nonzero(held == 0):
         limits.append(f"No stock could be chosen at {empty} of {len(sizes)} decisions.")
     ranked = record.books.scales[: record.decisions] != TRUE_FALSE
+    if ranked[-1] and not ranked.all():
+        limits.append(
+            f"At {np.count_nonzero(~ranked)} early decisions every score was 0 or 1, and was taken "
+            "for false or true. Add 2 to the scores to have them ranked throughout."
+        )
     small = ranked & (sizes > 0) & (sizes < wanted)
     small &= held < record.choices(record.plan.rows).sum(axis=1)
     if small.any():

@@ -14,6 +14,11 @@ _LATER_FIGURES = (
     "foresight_252_days",
     "outside_membership",
 )
+_OLD_SWEEP = (
+    "An earlier flytrader made this sweep, and both of its tests of the picks are too eager: it "
+    "drew pickers, and deflated the Sharpe ratio of the whole return, the market's rise included. "
+    "Run it again."
+)
 
 
 def upgrade_format_1(document: dict[str, Any]) -> None:
@@ -21,6 +26,10 @@ def upgrade_format_1(document: dict[str, Any]) -> None:
     if settings := document.get("settings"):
         settings["rules"] |= dict.fromkeys(LATER_SWITCHES, False)
         settings["luck"]["seeds"] = 0
+        if settings["book"]["size"] == 20:  # the default, which was stored as if it had been set
+            settings["book"]["size"] = None
+    if document["kind"] == "sweep":
+        document["limits"].insert(0, _OLD_SWEEP)
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= dict.fromkeys(_LATER_FIGURES) | {"other_seeds": []}

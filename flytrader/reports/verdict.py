@@ -10,8 +10,8 @@ from flytrader.reports.statistics import FEWEST_BLOCKS, FEWEST_TESTED_PERIODS
 SIGNIFICANT = 0.05
 EAGER_PICKERS = (
     "Drawn pickers are the published study's test, and it is too eager: a book that leans on one "
-    "style passes it far more often than 5% of the time without any edge. The realistic rules use "
-    "a paired test."
+    "style passes it far more often than 5% of the time without any edge. A new run under the "
+    "realistic rules gets a paired test."
 )
 _MOST_SEEDS_LISTED = 6
 _ROUND_OFF = 1e-9

@@ -107,7 +107,7 @@ class Stakes:
         memo = record.panel.memo if record.timeline is None else record.timeline.universe.memo
         ledger, last = record.settings.ledger, int(record.ledger.account["day"])
         terms = record.settings.fills_at, ledger.write_off_days, ledger.delisting_return, last
-        key = (self._spans.tobytes(), record.settings.rules.positions_ledger, *terms)
+        key = (self._spans.tobytes(), record.settings.rules, *terms)
         return memo.keep("pool growth", lambda: Memo(4)).keep(
             key, lambda: self._mean_growth(self._pooled.astype(np.int8) - 1, 1)
         )

@@ -49,8 +49,11 @@ def span_of_weights(panel: Panel, strategy: Strategy, start: Any, end: Any) -> t
 
 def _first_scored_day(panel: Panel, scores: Targets, thin: int) -> np.datetime64:
     """Scores made from a market's `thin` first days start as thinly, and for as long."""
-    full = min(int(np.searchsorted(panel.dates, scores.dates[0])) + thin, len(panel.dates) - 1)
-    counts = np.diff(scores.starts)[: np.searchsorted(scores.dates, panel.dates[full]) + 1]
+    counted = scores.values == 1 if scores.are_true_or_false else np.ones(len(scores.values), bool)
+    counts = np.diff(np.append(0, counted.cumsum())[scores.starts])
+    begins = np.searchsorted(panel.dates, scores.dates[np.argmax(counts > 0)])
+    full = panel.dates[min(begins + thin, len(panel.dates) - 1)]
+    counts = counts[: np.searchsorted(scores.dates, full) + 1]
     day: np.datetime64 = scores.dates[np.argmax(2 * counts >= counts[-1]) if thin else 0]
     return day
 

@@ -187,6 +187,7 @@ class Update(Result):
         start = stored.text_or_none("request.start")
         super().__init__(record, strategy, start, end, trader, (), bodies, slice(priced, None))
         self.market, self._saved, self._coming = market, stored.saved, coming
+        self._first_format = stored.document.get("first_format", stored.document["format_version"])
         self._earlier = {
             name: read_csv_table(stored.folder / f"{name}.csv")
             for name in ("exams", "preferences")
@@ -251,4 +252,8 @@ class Update(Result):
         if "preferences" in run.tables and "preferences" in self._earlier:
             latest = {STAGE: run.tables["preferences"][STAGE]}
             tables["preferences"] = self._earlier["preferences"].assign(**latest)
-        return Run(run.document | {"coming": self.coming}, tables, run.files)
+        return Run(
+            run.document | {"coming": self.coming, "first_format": self._first_format},
+            tables,
+            run.files,
+        )

@@ -34,7 +34,7 @@ def test_a_new_feature_joins_all_that_the_market_had():
     "change",
     [
         {"volume": CLOSE.iloc[::-1, ::-1]},
-        {"close": CLOSE * 2, "adj_close": None},
+        {"close": CLOSE * 2} | dict.fromkeys(("adj_close", "open", "high", "low")),
         {"benchmark": CLOSE["S003"].dropna(), "membership": None, "news": None},
         {"features": {"old": CLOSE}, "spreads": {"S003": 0.02}},
         {"features": None, "fx": None, "currency": "USD"},
@@ -60,7 +60,7 @@ def test_a_changed_market_is_not_read_again_from_the_old_file(tmp_path):
     ("change", "words"),
     [
         ({"feature": {}}, "Did you mean features"),
-        ({"close": CLOSE}, "Give adj_close too"),
+        ({"close": CLOSE, "adj_close": None}, "also use open, high, low,"),
         ({"close": None}, "needs its close"),
         ({"volume": np.ones(3)}, "must be a DataFrame"),
     ],

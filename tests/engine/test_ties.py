@@ -71,6 +71,12 @@ def test_a_size_that_is_set_takes_only_true_stocks_and_keeps_them_while_they_are
         before = book
 
 
+def test_the_basket_is_never_short_alone_in_a_neutral_book():
+    weights = run({"book.sides": "both"}, scores=CLOSE.where(RISEN, -np.inf)).targets
+    assert weights.groupby("date")["weight"].sum().abs().max() < 1e-12
+    assert CLOSE.index[305] not in set(weights["date"]) and len(weights) > 100
+
+
 def test_both_sides_of_a_signal_stay_neutral():
     held = targets(run({"book.sides": "both", "book.short": "names"}, scores=RISEN))
     traded = RISEN.loc[held.index].any(axis=1)
@@ -84,6 +90,9 @@ def test_a_count_that_happens_to_be_0_or_1_is_still_ranked():
         return np.arange(len(week)) % (2 if week.number else 3)
 
     assert {len(book) for book in books(run(brain=count))} == {20}
+    late = RISEN.mul(np.where(np.arange(400) < 300, 1, 2), axis=0)
+    assert {len(book) for book in books(run(scores=late))} == {20}
+    assert "At 11 early decisions" in str(run(brain=lambda week: late.loc[week.date]).limits)
 
 
 def test_equal_scores_are_drawn_by_the_seed_and_then_kept():
@@ -150,3 +159,11 @@ def test_a_few_early_stocks_do_not_set_the_default_start(given):
     assert len(books(result)[0]) == 20
     thin = ft.backtest(market, costs="none", settings={"rules.broad_start": False}, **choices)
     assert len(books(thin)[0]) == 1
+
+
+def test_nor_do_they_for_a_signal_that_is_false_where_it_is_unknown():
+    close = CLOSE.copy()
+    close.iloc[:22, 1:] = np.nan
+    signal = close > 0.01 * close.rolling(200).mean()
+    result = ft.backtest(ft.Market.from_frames(close), scores=signal, costs="none")
+    assert result.weeks["date"][0] == CLOSE.index[221] and len(books(result)[0]) == 90

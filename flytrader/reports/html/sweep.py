@@ -168,7 +168,7 @@ def _cells_table(ranked: pd.DataFrame, varied: list[str], earnings: Earnings) ->
     return Table(
         "The best cells",
         "Each p is after Holm's correction for all the cells. The deflated Sharpe is the chance "
-        "that the lead over the average picker is more than the luck of so many tries. "
+        "that a cell's edge is more than the luck of so many tries. "
         + cut_note(len(rows), ranked, "cells", "best"),
         (*varied, *(head for head, _ in columns.values())),
         rows,

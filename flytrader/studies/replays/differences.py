@@ -16,6 +16,7 @@ from flytrader.studies.stored_run import StoredRun
 
 EXACTLY = "bit for bit"
 _FIGURES = ("summary", "stages", "threshold", "holm", "ablations")
+_FROM_POSITIONS = ("summary.annual_lead", "summary.p_selection", "summary.outside_membership")
 _BY_DECISION = ("weeks", "targets", "brain")
 _BY_DAY = ("days",)  # a decision day's close ends the week before
 
@@ -48,6 +49,11 @@ def _leaves(value: Any, path: str = "") -> dict[str, Any]:
     return {name: leaf for branch in branches for name, leaf in branch.items()}
 
 
+def has_rebuilt_lead(run: Run) -> bool:
+    """An update works out a format 1 run's positions from its trades, to within round-off."""
+    return bool(run.document.get("first_format") == 1)
+
+
 def figure_check(recorded: Run, fresh: Run) -> Check:
     """Shows the first figure that differs, or else the number of figures.
 
@@ -63,8 +69,10 @@ def figure_check(recorded: Run, fresh: Run) -> Check:
         new = {name: figure for name, figure in new.items() if old.get(name) is not None}
         old = {name: figure for name, figure in old.items() if figure is not None}
     for name in dict.fromkeys(("summary.final_equity", *old, *new)):
-        if old.get(name) != new.get(name):
-            return Check(name, old.get(name), new.get(name), EXACTLY, False)
+        then, now = old.get(name), new.get(name)
+        rebuilt = has_rebuilt_lead(recorded) and name.startswith(_FROM_POSITIONS) and then and now
+        if then != now and not (rebuilt and np.isclose(old[name], new[name], 1e-9, 0)):
+            return Check(name, then, now, EXACTLY, False)
     return Check("run.json", len(old), len(new), f"figures, {EXACTLY}", True)
 
 

@@ -15,6 +15,7 @@ from flytrader.studies.replays.differences import (
     checkpoint_checks,
     figure_check,
     first_week,
+    has_rebuilt_lead,
     table_check,
     weeks_in,
 )
@@ -49,7 +50,8 @@ def replay_run(folder: Path, request: Request) -> Replay:
             market = market.until(last)
     fresh = _run_again(stored, market, settings, request)
 
-    tables = {name: table for name, table in recorded.tables.items() if name not in _UPDATES_ALONE}
+    skipped = (*_UPDATES_ALONE, *(("lead",) if has_rebuilt_lead(recorded) else ()))
+    tables = {name: table for name, table in recorded.tables.items() if name not in skipped}
     checks = [table_check(name, table, fresh.tables.get(name)) for name, table in tables.items()]
     checks += [figure_check(recorded, fresh), *checkpoint_checks(stored, fresh)]
     changes = _changes(stored, provenance(kind, market, settings))
