@@ -17,11 +17,11 @@ import numpy as np
 
 from flytrader.brains.fly.brain import FlyBrain
 from flytrader.brains.fly.traders import FlyPicker
-from flytrader.brains.input_names import FEATURES
+from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.protocol import Outcome, Week
+from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.memo import Memo
-from flytrader.core.settings import Settings
 
 STOCK_WEEKS = 20_000  # about one school lesson
 ROUNDS = 4

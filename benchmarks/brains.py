@@ -19,7 +19,7 @@ import pandas as pd
 from flytrader import backtest, load_market
 from flytrader.brains.registry import STOCK_BRAINS
 from flytrader.core.files import write_atomically
-from flytrader.reports.statistics import holm, newey_west
+from flytrader.reports.measures.statistics import holm, newey_west
 
 SEEDLESS = ("momentum", "reversal", "low-volatility", "equal")
 LUCK_TESTS = {"p selection": "p_selection", "p matched": "p_selection_matched"}

@@ -13,9 +13,9 @@ import numpy as np
 
 import flytrader as ft
 from flytrader.brains.inputs.ranks import normal_scores
-from flytrader.core.configure import changed
-from flytrader.data.simulated import exchangeable_market
-from flytrader.studies.luck import SELECTION_TESTS, luck_of
+from flytrader.data.synthetic.simulated import exchangeable_market
+from flytrader.studies.configure import changed
+from flytrader.studies.luck.luck import SELECTION_TESTS, luck_of
 
 STOCKS, WEEKS, HISTORY = 200, 136, 260
 DAYS = HISTORY + 5 * WEEKS + 1

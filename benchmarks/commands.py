@@ -15,7 +15,7 @@ from pathlib import Path
 from timing import best_of
 
 import flytrader as ft
-from flytrader.data.save import save_market
+from flytrader.data.loading.save import save_market
 
 SIZES = {"tiny": (40, "2020-01-01"), "large": (1000, "2015-01-01")}
 OUT = ("--out", "out", "--overwrite")

@@ -16,12 +16,12 @@ import numpy as np
 import pandas as pd
 
 import flytrader as ft
-from flytrader.brains.forager.brain import Forager, choice_probabilities
-from flytrader.brains.forager.circuit import Circuit
-from flytrader.brains.graph import random_graph
-from flytrader.core.companion_settings import ForagerSettings
-from flytrader.core.configure import configure
+from flytrader.brains.companions.forager.brain import Forager, choice_probabilities
+from flytrader.brains.companions.forager.circuit import Circuit
+from flytrader.brains.companions.forager.settings import ForagerSettings
+from flytrader.brains.companions.graph import random_graph
 from flytrader.core.pool import thread_count
+from flytrader.studies.configure import configure
 
 SHAPES = {
     "double top": [0, 2, 1, 2, 0],

@@ -20,11 +20,11 @@ import pandas as pd
 from factor_market import factor_market
 
 import flytrader as ft
-from flytrader.data.market import PRICE_FIELDS
-from flytrader.data.panel import panel_of
-from flytrader.data.placebo import placebo_of
-from flytrader.reports.performance import performance
-from flytrader.studies.luck import luck_of
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.parts import PRICE_FIELDS
+from flytrader.data.synthetic.placebo import placebo_of
+from flytrader.reports.measures.performance import performance
+from flytrader.studies.luck.luck import luck_of
 
 WEEKS = (26, 136, 500)
 FIRST, DAYS = 62, 62 + 5 * WEEKS[-1] + 1

@@ -13,12 +13,12 @@ import numpy as np
 from flytrader import Settings, school
 from flytrader.brains.inputs.ranks import normal_scores, rank_correlations
 from flytrader.brains.timeline import timeline_of
-from flytrader.core.rules import PUBLISHED
+from flytrader.core.settings.rules import PUBLISHED
 from flytrader.costs.universe import universe_of
-from flytrader.data.panel import panel_of
-from flytrader.data.worlds import WORLDS, make_world
-from flytrader.engine.outcomes import aftermath_of
-from flytrader.studies.school import EXAM_ROWS, LESSON_ROWS, WEEK
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.synthetic.worlds import WORLDS, make_world
+from flytrader.engine.feedback.outcomes import aftermath_of
+from flytrader.studies.school.school import EXAM_ROWS, LESSON_ROWS, WEEK
 
 PENALTIES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0)  # per stock-week
 FINAL_EXAM, UNUSED_BY_SCHOOL = 900, 700  # world seeds, within each school seed's thousand

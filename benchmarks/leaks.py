@@ -11,7 +11,7 @@ import numpy as np
 
 import flytrader as ft
 from flytrader.brains.registry import STOCK_BRAINS
-from flytrader.reports.foresight import foresight_of
+from flytrader.reports.measures.foresight import foresight_of
 
 LEAKS = ((0, 1), (0, 5), (6, 26), (0, 63), (0, 252))  # the return between these days ahead
 

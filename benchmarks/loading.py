@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from flytrader.data.load import load_market
+from flytrader.data.loading.load import load_market
+from flytrader.data.loading.targets import read_targets
 from flytrader.data.market import Market
-from flytrader.data.targets import read_targets
 
 
 def best(work, repeats):

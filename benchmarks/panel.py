@@ -8,15 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from flytrader.brains.settings import Settings
 from flytrader.core.pool import thread_count, work_alone
-from flytrader.core.rules import PUBLISHED
-from flytrader.core.settings import Costs, Settings
+from flytrader.core.settings.general import Costs
+from flytrader.core.settings.rules import PUBLISHED
 from flytrader.costs.model import charges_of
 from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
-from flytrader.data.panel import panel_of
-from flytrader.data.simulated import simulated_market
-from flytrader.data.worlds import make_world
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.synthetic.simulated import simulated_market
+from flytrader.data.synthetic.worlds import make_world
 
 DAYS = 2900
 REPEATS = 15

@@ -13,11 +13,11 @@ import gc
 import pandas as pd
 
 from flytrader import Rules, Settings, load_market
-from flytrader.core.configure import changed
-from flytrader.studies.course import Pupil
-from flytrader.studies.replications import blind_test_figures, course_of, each_seed
-from flytrader.studies.stage_dates import stage_dates
-from flytrader.studies.strategy import Strategy
+from flytrader.studies.configure import changed
+from flytrader.studies.run.strategy import Strategy
+from flytrader.studies.train.course import Pupil
+from flytrader.studies.train.replications import blind_test_figures, course_of, each_seed
+from flytrader.studies.train.stage_dates import stage_dates
 
 FIGURES = ["annual_return", "benchmark_annual_return", "sharpe", "max_drawdown", "annual_cost"]
 

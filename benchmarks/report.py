@@ -18,7 +18,7 @@ import sys, time
 from flytrader.reports import limits, run_folder, verdict
 run = run_folder.read_run(sys.argv[1])
 started = time.perf_counter()
-from flytrader.reports.html.page import render
+from flytrader.reports.render.html import render
 with open(sys.argv[2], "w", encoding="utf-8") as file:
     file.write(render(run))
 print(time.perf_counter() - started)

@@ -14,8 +14,8 @@ DAYS = 5000
 MAKE = """
 import sys
 from pathlib import Path
-from flytrader.data.save import save_market
-from flytrader.data.simulated import exchangeable_market
+from flytrader.data.loading.save import save_market
+from flytrader.data.synthetic.simulated import exchangeable_market
 save_market(exchangeable_market(0, int(sys.argv[1]), int(sys.argv[2])), Path(sys.argv[3]))
 """
 

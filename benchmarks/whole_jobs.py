@@ -9,9 +9,9 @@ from brain_step import numpy_seconds_per_stock_week
 from timing import best_of
 
 import flytrader as ft
-from flytrader.data.simulated import exchangeable_market
-from flytrader.studies.luck import Trial, luck_of
-from flytrader.studies.school import EXAM_ROWS, LESSON_ROWS
+from flytrader.data.synthetic.simulated import exchangeable_market
+from flytrader.studies.luck.luck import Trial, luck_of
+from flytrader.studies.school.school import EXAM_ROWS, LESSON_ROWS
 
 NO_LUCK = {"luck.draws": 0}
 

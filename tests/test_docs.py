@@ -11,8 +11,8 @@ import pytest
 
 import flytrader as ft
 from flytrader.cli.app import build
-from flytrader.data.save import save_market
-from flytrader.data.simulated import exchangeable_market
+from flytrader.data.loading.save import save_market
+from flytrader.data.synthetic.simulated import exchangeable_market
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

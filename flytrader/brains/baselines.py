@@ -3,9 +3,9 @@
 import numpy as np
 
 from flytrader.brains.protocol import Brain, Week
+from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats
-from flytrader.core.settings import Settings
 
 YEAR, MONTH, WEEK = 252, 21, 5
 

@@ -5,26 +5,23 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from safetensors.numpy import save
 
-from flytrader.brains.fly.checkpoint import (
+from flytrader.brains.fly.checkpoint import read_card
+from flytrader.brains.protocol import Brain
+from flytrader.brains.settings import BRAIN_SECTIONS, Settings
+from flytrader.brains.state_files import (
     FORMAT_VERSION,
     MARKET_BRAIN,
     STOCK_BRAIN,
-    read_body_settings,
-    read_body_state,
     read_config,
     read_state,
+    state_bytes,
 )
-from flytrader.brains.protocol import Brain
 from flytrader.core.arrays import State
-from flytrader.core.configure import dotted
 from flytrader.core.errors import DataError
-from flytrader.core.settings import Settings
 from flytrader.core.text import to_json
 
-LEARNER_SECTIONS = ("brain", "gated", "flyhash", "forager", "network", "inputs")
-_FLY_FILES = (STOCK_BRAIN, MARKET_BRAIN)
+_FILES = (STOCK_BRAIN, MARKET_BRAIN)
 CARD_STAGES = {
     "0_untrained": None,
     "1_after_school": None,
@@ -32,10 +29,6 @@ CARD_STAGES = {
     "3_after_validation": "2023-12-31",
     "4_after_blind_test": "2026-10-23",
 }
-
-
-def state_bytes(state: State) -> bytes:
-    return save({name: np.array(values, order="C") for name, values in state.items()})
 
 
 @dataclass(frozen=True)
@@ -48,7 +41,7 @@ class Checkpoint:
     market_brain: str
     learned_until: str | None
     settings: dict[str, Any]  # the dotted keys that shape the brains
-    details: dict[str, Any] = field(default_factory=dict)  # each fly's part of config.json
+    details: dict[str, Any] = field(default_factory=dict)  # each brain's own part of config.json
     missing: tuple[str, ...] = ()
     scaled_until: str | None = None  # the scaling date of market inputs, under published rules
 
@@ -61,14 +54,21 @@ class Checkpoint:
         settings: Settings,
         learned_until: np.datetime64 | None,
     ) -> Self:
-        shaping = settings.model_dump(mode="json", include={*LEARNER_SECTIONS, "seed"})
+        sections = settings.model_dump(
+            mode="json", include={*BRAIN_SECTIONS, "inputs"} - {"school"}
+        )
+        shaping = {"seed": settings.seed} | {
+            f"{section}.{key}": value
+            for section, values in sections.items()
+            for key, value in values.items()
+        }
         details = {
-            name: body.config()
-            for name, brain in zip(_FLY_FILES, (picker, timer), strict=True)
-            if (body := getattr(brain, "body", None))
+            name: described
+            for name, brain in zip(_FILES, (picker, timer), strict=True)
+            if (described := brain.described())
         }
         day = None if learned_until is None else str(learned_until)
-        return cls(picker.state(), timer.state(), *labels, day, dotted(shaping), details)
+        return cls(picker.state(), timer.state(), *labels, day, shaping, details)
 
     def files(self, folder: str) -> dict[str, bytes]:
         """The checkpoint's files, by their paths under `folder`."""
@@ -100,7 +100,7 @@ class Checkpoint:
         if "brains" not in config:
             return cls._from_card(folder)
         try:
-            labels = [str(config["brains"][name]) for name in _FLY_FILES]
+            labels = [str(config["brains"][name]) for name in _FILES]
             day, scaled = (
                 date and str(np.datetime64(date, "D"))
                 for date in (config["learned_until"], config.get("scaled_until"))
@@ -108,22 +108,16 @@ class Checkpoint:
             settings = dict(config["settings"])
         except (KeyError, TypeError, ValueError) as error:
             raise DataError(f"{folder / 'config.json'} is damaged ({error!r}).") from None
-        stock, market = (read_state(folder / f"{name}.safetensors") for name in _FLY_FILES)
-        details = {name: config[name] for name in _FLY_FILES if name in config}
+        stock, market = (read_state(folder / f"{name}.safetensors") for name in _FILES)
+        details = {name: config[name] for name in _FILES if name in config}
         return cls(stock, market, labels[0], labels[1], day, settings, details, (), scaled)
 
     @classmethod
     def _from_card(cls, folder: Path) -> Self:
-        stock, stock_missing = read_body_state(folder, STOCK_BRAIN)
-        market, market_missing = read_body_state(folder, MARKET_BRAIN)
-        settings = dict(read_body_settings(folder, STOCK_BRAIN, stock))
-        timer = read_body_settings(folder, MARKET_BRAIN, market)
-        settings |= {"market_cells": timer.market_cells, "market_active": timer.market_active}
-        missing = [f"{STOCK_BRAIN} {name}" for name in stock_missing]
-        missing += [f"{MARKET_BRAIN} {name}" for name in market_missing]
+        (stock, market), keys, missing = read_card(folder)
         # The card says what each of its five stages learned from.
         day = CARD_STAGES.get(folder.resolve().name)
         if folder.resolve().name not in CARD_STAGES:
             missing.append("the last date that it learned from")
-        keys, scaled = dotted({"brain": settings}), day and CARD_STAGES["2_after_pretrain"]
+        scaled = day and CARD_STAGES["2_after_pretrain"]
         return cls(stock, market, "fly", "fly", day, keys, {}, tuple(missing), scaled)

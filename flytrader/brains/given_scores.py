@@ -5,7 +5,7 @@ import numpy as np
 from flytrader.brains.protocol import GRADED, TRUE_FALSE, Brain, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats
-from flytrader.data.targets import Targets
+from flytrader.data.loading.targets import Targets
 
 
 class GivenScores(Brain):

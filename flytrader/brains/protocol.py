@@ -1,6 +1,6 @@
 """What a brain sees, and what it must offer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -184,6 +184,18 @@ class Brain:
 
     def feelings(self) -> dict[str, float]:
         """Inner quantities that are worth plotting over time."""
+        return {}
+
+    def preferences(self) -> Callable[[], Floats] | None:
+        """A function that will give how its score now moves with each input, if it can tell."""
+        return None
+
+    def synapses(self) -> Floats | None:
+        """A copy of the weights by which it learns, if a mean change in them says anything."""
+        return None
+
+    def described(self) -> dict[str, Any]:
+        """Its entry in a checkpoint's `config.json`, for other programs to read."""
         return {}
 
     def state(self) -> State:

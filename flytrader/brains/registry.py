@@ -3,20 +3,20 @@
 from importlib import import_module
 from typing import Any
 
-from flytrader.brains.input_names import MARKET_FEATURES
+from flytrader.brains.inputs.names import MARKET_FEATURES
 from flytrader.brains.own import OwnBrain, OwnPicker, OwnTimer, name_of
 from flytrader.brains.protocol import Brain
-from flytrader.core.code_files import load_code, names_code
+from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError, nearest
-from flytrader.core.settings import Settings
+from flytrader.core.user_code import load_code, names_code
 
 STOCK_BRAINS = {
     "fly": "fly.traders:FlyPicker",
     "gated": "gated.brain:Gated",
-    "flyhash": "flyhash.brain:FlyHash",
-    "forager": "forager.brain:Forager",
-    "microstate": "network.brain:Microstate",
-    "classical": "network.brain:Classical",
+    "flyhash": "companions.flyhash.brain:FlyHash",
+    "forager": "companions.forager.brain:Forager",
+    "microstate": "companions.network.brain:Microstate",
+    "classical": "companions.network.brain:Classical",
     "momentum": "baselines:Momentum",
     "reversal": "baselines:Reversal",
     "low-volatility": "baselines:LowVolatility",

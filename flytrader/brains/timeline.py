@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from flytrader.brains.input_names import FEATURES
 from flytrader.brains.inputs.market import market_inputs
+from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.inputs.own import known_features, own_inputs
 from flytrader.brains.inputs.stock import stock_inputs
 from flytrader.core.arrays import Floats, Ints, frozen

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from flytrader.core.code_files import load_code, names_code
 from flytrader.core.errors import SettingsError
+from flytrader.core.user_code import load_code, names_code
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 

@@ -6,6 +6,7 @@ MOST_STOCKS = 30_000
 MOST_DAYS = 30_000
 MOST_CELLS = 200_000_000
 MOST_TEXT_BYTES = 2_000_000_000  # of a CSV or xlsx file, unpacked
+KEPT_BYTES = 512 << 20  # of a brain's codes are kept for later runs; more are made as needed
 
 
 def require_fit(origin: str, days: int, stocks: int) -> None:

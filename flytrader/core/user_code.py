@@ -1,9 +1,16 @@
-"""Reports a failure in a user's own code: a brain, an input or a cost model."""
+"""Loads a user's brain, input or cost model, and reports its failures.
 
+Only a `FILE.py:NAME` that the user has just typed is ever loaded.
+"""
+
+import hashlib
+import sys
 import traceback
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
-from flytrader.core.errors import BrainError
+from flytrader.core.errors import BrainError, some
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -22,3 +29,34 @@ def user_failure(what: str, error: Exception | SystemExit) -> BrainError:
     # A user's code may itself be an installed package.
     lines = traceback.format_list(own or frames) + traceback.format_exception_only(error)
     return BrainError(f"{what} failed:\n{''.join(lines).rstrip()}")
+
+
+def names_code(text: object) -> bool:
+    return isinstance(text, str) and (".py:" in text.lower() or text.lower().endswith(".py"))
+
+
+def load_code(reference: str) -> Any:
+    """Run the file afresh and return what it calls NAME. It can import the files beside it."""
+    if reference.lower().endswith(".py"):
+        raise BrainError(f"Say which function or class of {reference} to use: {reference}:NAME.")
+    file, _, name = reference.rpartition(":")
+    path = Path(file).resolve()
+    if not path.is_file():
+        raise BrainError(f"There is no file {file}. Give the path of a Python file: FILE.py:NAME.")
+    module = ModuleType(f"_flytrader_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise user_failure(f"Loading {file}", error) from error
+    if not hasattr(module, name):
+        defined = [
+            key
+            for key, value in vars(module).items()
+            if getattr(value, "__module__", None) == module.__name__
+        ]
+        raise BrainError(f"{file} has no {name}. It defines: {some(defined) or 'nothing'}.")
+    return getattr(module, name)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Floats
-from flytrader.core.compile import inlined
+from flytrader.core.compiled.compile import inlined
 
 REFERENCE_ORDER = 10_000.0
 UNKNOWN_COST = 0.05

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Floats, frozen
-from flytrader.core.charge import OTHER_TICKERS, Charge
 from flytrader.core.errors import BrainError, DataError, FlytraderError, SettingsError, some
-from flytrader.core.settings import Costs
+from flytrader.core.settings.charge import OTHER_TICKERS, Charge
+from flytrader.core.settings.general import Costs
 from flytrader.core.user_code import user_failure
-from flytrader.data.panel import Panel
+from flytrader.data.panel.panel import Panel
 
 
 class Given(NamedTuple):

@@ -7,8 +7,8 @@ from flytrader.core.pool import in_chunks
 from flytrader.costs.charges import REFERENCE_ORDER
 from flytrader.costs.given import require_volume
 from flytrader.costs.spreads import ASSUMED_VOLATILITY
-from flytrader.data.panel import Panel
-from flytrader.data.rolling import carry_forward, rows_per_chunk
+from flytrader.data.panel.panel import Panel
+from flytrader.data.panel.rolling import carry_forward, rows_per_chunk
 
 # Any order of a dollar or more then pays `costs.max_impact`.
 _UNTRADED = 1.0

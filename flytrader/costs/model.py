@@ -5,18 +5,18 @@ from collections.abc import Mapping
 import numpy as np
 
 from flytrader.core.arrays import Floats
-from flytrader.core.settings import Settings
+from flytrader.core.settings.general import GeneralSettings
 from flytrader.costs.charges import Charges
 from flytrader.costs.given import constant, given_table, key_of
 from flytrader.costs.impact import illiquidities
 from flytrader.costs.spreads import half_spreads
-from flytrader.data.panel import Panel
+from flytrader.data.panel.panel import Panel
 
 _FREE = constant(0.0)
 _UNLIMITED = constant(np.inf)
 
 
-def charges_of(panel: Panel, settings: Settings) -> tuple[Charges, tuple[str, ...]]:
+def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[str, ...]]:
     """The coefficients, and notes for the user on where they come from.
 
     Only the tables that these settings need are built, and they are kept with the panel.
@@ -54,7 +54,7 @@ def charges_of(panel: Panel, settings: Settings) -> tuple[Charges, tuple[str, ..
     return charges, tuple(notes)
 
 
-def _half_spread(panel: Panel, settings: Settings, notes: list[str]) -> Floats:
+def _half_spread(panel: Panel, settings: GeneralSettings, notes: list[str]) -> Floats:
     costs, dated = settings.costs, settings.rules.dated_spreads
     if costs.spread_scale == 0:
         return _FREE
@@ -67,7 +67,7 @@ def _half_spread(panel: Panel, settings: Settings, notes: list[str]) -> Floats:
     return table
 
 
-def _illiquidity(panel: Panel, settings: Settings, notes: list[str]) -> Floats:
+def _illiquidity(panel: Panel, settings: GeneralSettings, notes: list[str]) -> Floats:
     costs, complete = settings.costs, settings.rules.actual_order_size
     if costs.impact_scale == 0 or costs.max_impact == 0:
         return _FREE
@@ -79,7 +79,7 @@ def _illiquidity(panel: Panel, settings: Settings, notes: list[str]) -> Floats:
     return panel.memo.keep(key, lambda: illiquidities(panel, given.table, complete))
 
 
-def _capping_turnover(panel: Panel, settings: Settings, notes: list[str]) -> Floats:
+def _capping_turnover(panel: Panel, settings: GeneralSettings, notes: list[str]) -> Floats:
     if not settings.rules.actual_order_size or settings.costs.max_participation is None:
         return _UNLIMITED
     if panel.market.volume is None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Floats
-from flytrader.core.compile import kernel
+from flytrader.core.compiled.compile import kernel
 
 WIDEST_SPREAD = 0.05
 _NARROWEST_SPREAD = 0.0001

@@ -6,9 +6,9 @@ from flytrader.core.arrays import Bools, Floats, frozen
 from flytrader.core.pool import in_chunks
 from flytrader.costs.given import require_volume
 from flytrader.costs.spread_kernel import WIDEST_SPREAD, estimate_half_spreads
-from flytrader.data.market import ALWAYS, Quotes
-from flytrader.data.panel import WINDOW, Panel
-from flytrader.data.rolling import carry_forward, rows_per_chunk, window_minimum
+from flytrader.data.panel.panel import WINDOW, Panel
+from flytrader.data.panel.rolling import carry_forward, rows_per_chunk, window_minimum
+from flytrader.data.parts import ALWAYS, Quotes
 
 ASSUMED_VOLATILITY = 0.02  # daily, until a stock has shown its own
 _COLUMNS_PER_CHUNK = 64

@@ -5,11 +5,11 @@ import numpy as np
 from flytrader.core.arrays import Bools, Floats, frozen
 from flytrader.core.memo import Memo
 from flytrader.core.pool import in_chunks
-from flytrader.core.settings import Costs
+from flytrader.core.settings.general import Costs
 from flytrader.costs.given import given_table, key_of, require_volume
 from flytrader.costs.universe_kernels import chosen_means, mark_active
-from flytrader.data.panel import WINDOW, Panel
-from flytrader.data.rolling import rows_per_chunk
+from flytrader.data.panel.panel import WINDOW, Panel
+from flytrader.data.panel.rolling import rows_per_chunk
 
 
 class Universe:

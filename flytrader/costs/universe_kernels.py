@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Bools, Floats, Ints
-from flytrader.core.compile import kernel
+from flytrader.core.compiled.compile import kernel
 
 LEAST_RETURNS = 50
 

@@ -4,75 +4,27 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints, frozen
+from flytrader.core.arrays import Array, Dates, Floats, frozen
 from flytrader.core.errors import DataError
 from flytrader.core.memo import Memo
 from flytrader.core.pool import ahead
+from flytrader.data.parts import (
+    FOREVER,
+    PRICE_FIELDS,
+    Facts,
+    Finding,
+    Membership,
+    News,
+    Quotes,
+    Series,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PRICE_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
-HUNDREDTHS = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
-ALWAYS = np.datetime64("0001-01-01", "D")
-FOREVER = np.datetime64("9999-12-31", "D")
-
-
-class Series(NamedTuple):
-    """Positive values on ascending, distinct days."""
-
-    dates: Dates
-    values: Floats
-
-
-class Facts(NamedTuple):
-    """Values about single stocks, sorted by date, then by column."""
-
-    dates: Dates
-    columns: Ints
-    values: Floats
-
-
-class Quotes(NamedTuple):
-    """Full bid-ask spreads as fractions, sorted by date. An undated one is dated `ALWAYS`."""
-
-    dates: Dates
-    columns: Ints
-    values: Floats
-    market_open: Bools
-
-
-class Membership(NamedTuple):
-    """Spells in the universe, both ends included. Open ends are `ALWAYS` and `FOREVER`."""
-
-    columns: Ints
-    starts: Dates
-    ends: Dates
-
-
-class News(NamedTuple):
-    """Consecutive calendar days by subjects. An absent count is 0; an absent tone is NaN."""
-
-    dates: Dates
-    columns: Ints  # the stock that each subject is; [-1] for the market as a whole
-    total: Floats
-    bullish: Floats
-    bearish: Floats
-    monitored: Floats
-    tone: Floats
-
-
-class Finding(NamedTuple):
-    """Something about the data that a user should know."""
-
-    kind: str
-    detail: str
-    ticker: str | None = None
-    date: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,16 +76,28 @@ class Market:
 
     @staticmethod
     def from_frames(close: "pd.DataFrame", **others: Any) -> "Market":
-        """A market from DataFrames of dates by tickers; see `data.frames.market_from_frames`."""
-        from flytrader.data.frames import market_from_frames
+        """A market with the dates and tickers of `close`. The values are copied.
 
-        return market_from_frames(close, **others)
+        `open`, `high`, `low`, `volume` and `adj_close` are like it. `currency` is one code, or one
+        for each ticker. `benchmark`, `fx`, `spreads`, `membership`, `splits`, `news` and `features`
+        are DataFrames or paths with the columns of a market folder's files. Besides, `benchmark`
+        may be a Series, `fx` a mapping from currency to Series, `spreads` a Series or mapping by
+        ticker, and `features` a mapping from name to a frame of dates by tickers. It also takes a
+        `name` and `survivors_only`.
+        """
+        from flytrader.data.loading.frames import fields_from_frames
+
+        return Market(**fields_from_frames(close, **others))
 
     def replace(self, **changes: Any) -> "Market":
-        """This market with some parts changed; see `data.frames.market_with`."""
-        from flytrader.data.frames import market_with
+        """This market with its own days and stocks, and all that `changes` does not name.
 
-        return market_with(self, changes)
+        They are the arguments of `from_frames`, and None removes a part. `features` and `fx` join
+        those that the market has, and take the place of any of the same name.
+        """
+        from flytrader.data.loading.frames import replaced_fields
+
+        return replace(self, **replaced_fields(self, changes))
 
     def frame(self, name: str = "adj_close") -> "pd.DataFrame":
         """One price field as a DataFrame of dates by tickers."""

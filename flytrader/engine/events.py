@@ -11,9 +11,16 @@ from datetime import date
 import numpy as np
 
 from flytrader.brains.protocol import Outcome
-from flytrader.data.panel import Panel
-from flytrader.engine.ledger import Ledger
-from flytrader.engine.records import BASKET, COST_NAMES, KIND_NAMES, NO_PRICE, TRADE, WRITE_OFF
+from flytrader.data.panel.panel import Panel
+from flytrader.engine.ledger.arrays import (
+    BASKET,
+    COST_NAMES,
+    KIND_NAMES,
+    NO_PRICE,
+    TRADE,
+    WRITE_OFF,
+)
+from flytrader.engine.ledger.ledger import Ledger
 
 BASKET_NAME = "(basket)"
 

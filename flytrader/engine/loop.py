@@ -5,20 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.brains.protocol import GRADED, Brain, Outcome, Week
+from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, frozen
-from flytrader.core.dispatch import repeatedly
+from flytrader.core.compiled.dispatch import repeatedly
 from flytrader.core.progress import task
-from flytrader.core.settings import Settings
 from flytrader.costs.model import charges_of
-from flytrader.engine.basket import daily_gains, weekly_gains
-from flytrader.engine.books import BOTH, BY_COLUMN, LONG, SHORT, BookRules, Books, choose
 from flytrader.engine.events import Announcer, Learned, Listener
-from flytrader.engine.follow import follow
-from flytrader.engine.ledger import Ledger, empty_plan, tape_of
-from flytrader.engine.love import Lead
-from flytrader.engine.outcomes import Aftermath, aftermath_of
-from flytrader.engine.ranking import tie_lots
+from flytrader.engine.feedback.love import Lead
+from flytrader.engine.feedback.outcomes import Aftermath, aftermath_of
+from flytrader.engine.ledger.basket import daily_gains, weekly_gains
+from flytrader.engine.ledger.follow import follow
+from flytrader.engine.ledger.ledger import Ledger, empty_plan, tape_of
+from flytrader.engine.portfolio.books import BOTH, BY_COLUMN, LONG, SHORT, BookRules, Books, choose
+from flytrader.engine.portfolio.ranking import tie_lots
 from flytrader.engine.record import Record
 
 DEFAULT_DRIFT = 0.25
@@ -65,7 +65,7 @@ class Trader:
         )
         self.next_week = 0
         self.pending: Pending | None = None
-        self.lead = Lead(settings.brain)
+        self.lead = Lead(settings)
         self._announcer: Announcer | None = None
         self._basket_priced = False
 
@@ -108,7 +108,7 @@ class Trader:
         self._choose, self._follow = repeatedly(choose), repeatedly(follow)
         self._announcer = Announcer(listener, timeline.panel, ledger) if listener else None
         if not self.settings.rules.continuous_stages:
-            self.pending, self.lead = None, Lead(self.settings.brain)
+            self.pending, self.lead = None, Lead(self.settings)
         return self.record
 
     def trade(

@@ -6,10 +6,10 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints, frozen
 from flytrader.costs.given import constant
-from flytrader.data.price_kernels import EVERY_CLOSE
-from flytrader.engine.ledger import Ledger, empty_plan
+from flytrader.data.panel.price_kernels import EVERY_CLOSE
+from flytrader.engine.ledger.arrays import TRADE
+from flytrader.engine.ledger.ledger import Ledger, empty_plan
 from flytrader.engine.record import Record
-from flytrader.engine.records import TRADE
 
 _NEVER = 2**62
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Bools, Floats, Ints
 from flytrader.core.memo import Memo
-from flytrader.core.settings import Settings
 from flytrader.costs.universe import members_of
-from flytrader.data.panel import Panel
-from flytrader.engine.books import BOTH, LONG, SHORT, Books
-from flytrader.engine.ledger import Ledger, plan_between
-from flytrader.engine.records import Plan
+from flytrader.data.panel.panel import Panel
+from flytrader.engine.ledger.arrays import Plan
+from flytrader.engine.ledger.ledger import Ledger, plan_between
+from flytrader.engine.portfolio.books import BOTH, LONG, SHORT, Books
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Dates, Ints
-from flytrader.core.settings import WEEKDAYS
+from flytrader.core.settings.general import WEEKDAYS
 
 
 class Periods(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
-from flytrader.engine.price_marks import mark_prices
+from flytrader.engine.ledger.arrays import BASKET, TRADE, WRITE_OFF
+from flytrader.engine.ledger.price_marks import mark_prices
 from flytrader.engine.record import Record
-from flytrader.engine.records import BASKET, TRADE, WRITE_OFF
 
 
 class Spells(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flytrader.reports.statistics import FEWEST_TESTED_PERIODS
+from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
 
 # Format 1 knew none of these switches, and ran as it does now with each of them off.
 LATER_SWITCHES = ("paired_test", "small_samples", "fair_ties", "broad_start")

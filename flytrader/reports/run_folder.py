@@ -61,7 +61,7 @@ def claim(folder: str | Path | None, kind: str, overwrite: bool = False) -> Path
 
 
 def write_run(
-    run: Run, folder: str | Path | None, report: bool = True, overwrite: bool = False
+    run: Run, folder: str | Path | None, report: str | None = None, overwrite: bool = False
 ) -> Path:
     """Write the whole folder or nothing. Without `folder`, a new one under `runs/`."""
     from flytrader.reports.csv_tables import csv_bytes
@@ -69,10 +69,8 @@ def write_run(
     contents = {f"{name}.csv": csv_bytes(table) for name, table in run.tables.items()} | run.files
     document = {"format_version": FORMAT_VERSION, **run.document, "files": sorted(contents)}
     contents[DOCUMENT] = to_json(document).encode()
-    if report:
-        from flytrader.reports.html.page import render
-
-        contents[REPORT] = render(run).encode()
+    if report is not None:
+        contents[REPORT] = report.encode()
     target = claim(folder, run.document["kind"], overwrite)
     with atomic_folder(target, replace=overwrite) as draft:
         for name, content in contents.items():

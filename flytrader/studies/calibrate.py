@@ -11,26 +11,26 @@ import numpy as np
 import pandas as pd
 
 from flytrader.brains.registry import BrainChoice, is_built_in
-from flytrader.core.configure import CostsChoice, Overrides, changed, chosen_keys, configure
+from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError
 from flytrader.core.pool import ahead
 from flytrader.core.progress import task
-from flytrader.core.rules import Rules
-from flytrader.core.settings import Settings
+from flytrader.core.settings.rules import Rules
 from flytrader.core.text import plain
-from flytrader.data.load import load_market
+from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
-from flytrader.data.panel import panel_of
-from flytrader.data.placebo import SIGNALS, STRONGEST, placebo_of
-from flytrader.reports import calibration
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.synthetic.placebo import SIGNALS, STRONGEST, placebo_of
+from flytrader.reports.measures import calibration
+from flytrader.reports.measures.statistics import FEWEST_BLOCKS
+from flytrader.reports.measures.tables import brain_table
+from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.reports.run_folder import Run
-from flytrader.reports.statistics import FEWEST_BLOCKS
-from flytrader.reports.tables import brain_table
 from flytrader.reports.terminal.calibrate import calibration_text
-from flytrader.reports.verdict import SIGNIFICANT
-from flytrader.studies.backtest import run_backtest
-from flytrader.studies.luck import luck_of
-from flytrader.studies.strategy import InputChoices, Strategy
+from flytrader.studies.configure import CostsChoice, Overrides, changed, chosen_keys, configure
+from flytrader.studies.luck.luck import luck_of
+from flytrader.studies.run.backtest import run_backtest
+from flytrader.studies.run.strategy import InputChoices, Strategy
 from flytrader.studies.study import Study, provenance
 
 PLACEBOS, PLANTED, STRENGTHS = 100, 20, (0.01, 0.02, 0.04, 0.08)

@@ -10,27 +10,35 @@ import numpy as np
 
 from flytrader.brains.protocol import Brain
 from flytrader.core.arrays import Bools, Ints
-from flytrader.core.configure import CostsChoice, Overrides, configure
 from flytrader.core.errors import DataError, SettingsError, some
 from flytrader.core.files import atomic_folder
-from flytrader.core.rules import Rules
-from flytrader.core.settings import Costs
+from flytrader.core.settings.general import Costs
+from flytrader.core.settings.rules import Rules
 from flytrader.costs.given import require_volume
 from flytrader.costs.universe import universe_of
-from flytrader.data.faults import faults_of
-from flytrader.data.listings import Listings, listings_of, survivorship_signs
-from flytrader.data.load import load_market
-from flytrader.data.market import PRICE_FIELDS
-from flytrader.data.panel import WINDOW, Panel, panel_of
-from flytrader.data.save import save_market
-from flytrader.data.side_tables import SCHEMAS
-from flytrader.data.suspects import suspect_moves
-from flytrader.reports.market_check import MarketCheck, Span, Year
+from flytrader.data.loading.load import load_market
+from flytrader.data.loading.save import save_market
+from flytrader.data.loading.side_tables import SCHEMAS
+from flytrader.data.panel.faults import faults_of
+from flytrader.data.panel.listings import Listings, listings_of, survivorship_signs
+from flytrader.data.panel.panel import WINDOW, Panel, panel_of
+from flytrader.data.panel.suspects import suspect_moves
+from flytrader.data.parts import PRICE_FIELDS
+from flytrader.reports.measures.market_facts import DayRange, MarketFacts, Year
+from flytrader.reports.pages.check import check_text
+from flytrader.studies.configure import CostsChoice, Overrides, configure
 
 _MARKET_FILES = frozenset(
     {"market.toml", "prices.parquet", "prices.csv", "features.parquet"}
     | {f"{name}.csv" for name in SCHEMAS}
 )
+
+
+class MarketCheck(MarketFacts):
+    """What `check` found. It prints as the command does."""
+
+    def __repr__(self) -> str:
+        return check_text(self)
 
 
 def check(
@@ -105,7 +113,7 @@ def _examine(panel: Panel, costs: Costs, rules: str) -> MarketCheck:
         rules=rules,
         stocks=len(market.tickers),
         trading_days=len(panel.dates),
-        dates=Span(str(panel.dates[0]), str(panel.dates[-1])),
+        dates=DayRange(str(panel.dates[0]), str(panel.dates[-1])),
         coverage=listings.coverage,
         columns=tuple(name for name in PRICE_FIELDS if getattr(market, name) is not None),
         currencies=panel.currencies,
@@ -143,8 +151,10 @@ def _covered_rows(panel: Panel) -> Ints:
     return np.array(longest, np.int64)
 
 
-def _span(panel: Panel, rows: Ints) -> Span | None:
-    return Span(str(panel.dates[rows[0]]), str(panel.dates[rows[-1]])) if len(rows) > 1 else None
+def _span(panel: Panel, rows: Ints) -> DayRange | None:
+    return (
+        DayRange(str(panel.dates[rows[0]]), str(panel.dates[rows[-1]])) if len(rows) > 1 else None
+    )
 
 
 def _years(panel: Panel, listings: Listings, eligible: Ints) -> Iterator[Year]:

@@ -6,8 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from flytrader.core.settings import Settings
-from flytrader.core.sources import package_hash
+from flytrader.brains.settings import Settings
+from flytrader.core.compiled.sources import package_hash
 from flytrader.core.text import to_json
 from flytrader.core.version import VERSION
 from flytrader.data.market import Market
@@ -24,16 +24,18 @@ class Study:
         self, folder: str | Path | None = None, *, report: bool = True, overwrite: bool = False
     ) -> Path:
         """Write the run folder, by default a new one under `runs/`, and return its path."""
-        return write_run(self.run, folder, report, overwrite)
+        from flytrader.reports.render.html import render
+
+        return write_run(self.run, folder, render(self.run) if report else None, overwrite)
 
     def plot(self) -> Any:
         """The main chart, as a Plotly figure."""
-        from flytrader.reports.html.page import figure
+        from flytrader.reports.render.html import figure
 
         return figure(self.run)
 
     def _repr_html_(self) -> str:
-        from flytrader.reports.html.page import summary_html
+        from flytrader.reports.render.html import summary_html
 
         return summary_html(self.run)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import flytrader as ft
-from flytrader.data.simulated import exchangeable_market
+from flytrader.data.synthetic.simulated import exchangeable_market
 from flytrader.reports.run_folder import Run, read_run, write_run
 
 SETTINGS = {"luck.draws": 0, "learning.school": False}
@@ -55,7 +55,7 @@ def count(event, arguments):
         if steps == int(sys.argv[2]):
             os._exit(9)
 sys.addaudithook(count)
-write_run(Run({"kind": "test", "age": "new"}, files={"a": b"new"}), sys.argv[1], False, True)
+write_run(Run({"kind": "test", "age": "new"}, files={"a": b"new"}), sys.argv[1], None, True)
 """
 
 
@@ -63,7 +63,7 @@ def test_a_kill_at_any_step_leaves_the_old_run_or_the_new(tmp_path):
     ages = []
     for step in range(1, 20):
         folder = tmp_path / str(step) / "run"
-        write_run(Run({"kind": "test", "age": "old"}, files={"a": b"old"}), folder, report=False)
+        write_run(Run({"kind": "test", "age": "old"}, files={"a": b"old"}), folder)
         status = subprocess.run([sys.executable, "-c", KILLED, folder, str(step)]).returncode
         ages.append(read_run(folder).document["age"])
         assert (folder / "a").read_text() == ages[-1]

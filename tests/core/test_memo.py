@@ -3,7 +3,7 @@ import weakref
 
 import flytrader as ft
 from flytrader.core.memo import Memo
-from flytrader.data.simulated import exchangeable_market
+from flytrader.data.synthetic.simulated import exchangeable_market
 
 
 def test_the_least_recently_used_value_goes():

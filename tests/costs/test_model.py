@@ -6,13 +6,14 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 
+from flytrader.brains.settings import Settings
 from flytrader.core.errors import BrainError, DataError, SettingsError
-from flytrader.core.rules import PUBLISHED, REALISTIC, Rules
-from flytrader.core.settings import COST_PRESETS, Costs, Settings
+from flytrader.core.settings.general import COST_PRESETS, Costs
+from flytrader.core.settings.rules import PUBLISHED, REALISTIC, Rules
 from flytrader.costs.model import charges_of
 from flytrader.costs.universe import universe_of
-from flytrader.data.market import ALWAYS, PRICE_FIELDS, Quotes
-from flytrader.data.panel import panel_of
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.parts import ALWAYS, PRICE_FIELDS, Quotes
 from tests.data.small_markets import days, ragged_market, small_market
 
 TABLES = ("half_spread", "illiquidity", "commission", "sell_tax", "borrow", "turnover")

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from flytrader.core.rules import PUBLISHED, REALISTIC
-from flytrader.core.settings import Costs
+from flytrader.core.settings.general import Costs
+from flytrader.core.settings.rules import PUBLISHED, REALISTIC
 from flytrader.costs.universe import universe_of
-from flytrader.data.load import load_market
-from flytrader.data.panel import panel_of
+from flytrader.data.loading.load import load_market
+from flytrader.data.panel.panel import panel_of
 from tests.data.small_markets import ragged_market, small_market
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from flytrader.data.market import Facts, Market, Membership, Quotes, Series
+from flytrader.data.market import Market
+from flytrader.data.parts import Facts, Membership, Quotes, Series
 
 MONDAY = np.datetime64("2024-01-01")
 

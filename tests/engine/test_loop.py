@@ -8,19 +8,19 @@ import pytest
 from pytest import approx
 
 import flytrader as ft
-from flytrader.brains.input_names import FEATURES
+from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.registry import make_picker, make_timer
 from flytrader.brains.timeline import timeline_of
-from flytrader.core.configure import configure
 from flytrader.costs.universe import universe_of
-from flytrader.data.panel import panel_of
-from flytrader.data.simulated import exchangeable_market
-from flytrader.data.worlds import make_world
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.synthetic.simulated import exchangeable_market
+from flytrader.data.synthetic.worlds import make_world
 from flytrader.engine import events
 from flytrader.engine.loop import Trader
 from flytrader.engine.schedule import decision_rows
-from flytrader.reports.performance import performance
-from flytrader.studies.luck import luck_of
+from flytrader.reports.measures.performance import performance
+from flytrader.studies.configure import configure
+from flytrader.studies.luck.luck import luck_of
 
 NO_LUCK = {"luck.draws": 0}
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 import flytrader as ft
-from flytrader.data.market import PRICE_FIELDS
-from flytrader.data.save import save_market
+from flytrader.data.loading.save import save_market
+from flytrader.data.parts import PRICE_FIELDS
 
 SMALL = {"school.rounds": 1, "brain.cells": 200, "brain.active": 10, "luck.draws": 0}
 FIXED = SMALL | {"brain.short_threshold": 1.5}

@@ -10,8 +10,8 @@ from scipy.stats import binomtest
 
 import flytrader as ft
 from flytrader.cli.commands.calibrate import command
-from flytrader.data.simulated import exchangeable_market
-from flytrader.reports import calibration
+from flytrader.data.synthetic.simulated import exchangeable_market
+from flytrader.reports.measures import calibration
 from flytrader.reports.run_folder import read_run
 
 MARKET = exchangeable_market(0, 60, 560)

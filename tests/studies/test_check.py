@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import flytrader as ft
-from flytrader.data.market import PRICE_FIELDS, Series
-from flytrader.data.simulated import exchangeable_market
-from flytrader.reports.market_check import Span
+from flytrader.data.parts import PRICE_FIELDS, Series
+from flytrader.data.synthetic.simulated import exchangeable_market
+from flytrader.reports.measures.market_facts import DayRange
 from flytrader.studies.check import check
 
 CLEAN = exchangeable_market(0, 12, 800)
@@ -38,8 +38,8 @@ def cases(found):
 def test_a_clean_market_has_no_faults():
     found = check(CLEAN)
     assert found.faults == () and found.coverage == 1
-    assert found.usable == Span(DAY[0], DAY[-1])
-    assert found.usable_by_fly == Span(DAY[260], DAY[-1])
+    assert found.usable == DayRange(DAY[0], DAY[-1])
+    assert found.usable_by_fly == DayRange(DAY[260], DAY[-1])
     assert [(y.year, y.eligible) for y in found.years] == [(y, 12) for y in range(2015, 2019)]
     assert "No fault" in str(found)
     assert "mine (simulated)" in str(check(replace(CLEAN, name="mine")))
@@ -138,7 +138,7 @@ def test_missing_exchange_rates_leave_no_usable_dates():
 def test_short_exchange_rates_shorten_the_usable_dates():
     rates = {"JPY": Series(CLEAN.dates[300:700], np.ones(400))}
     found = check(replace(CLEAN, currencies=("JPY",) * 12, fx=rates))
-    assert found.usable == Span(DAY[300], DAY[704])  # a rate may be a week old
+    assert found.usable == DayRange(DAY[300], DAY[704])  # a rate may be a week old
     assert "fx.csv" in found.missing[0]
 
 

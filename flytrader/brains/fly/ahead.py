@@ -9,9 +9,9 @@ import numpy as np
 from flytrader.brains.fly.codes import Codes, Encoder
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Ints
+from flytrader.core.limits import KEPT_BYTES
 from flytrader.core.pool import ahead
 
-KEPT_BYTES = 512 << 20
 STREAMED_BYTES = 64 << 20
 _CHUNK_ROWS = 4096
 

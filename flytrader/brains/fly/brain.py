@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike
 
 from flytrader.brains.fly.checkpoint import (
     LAST_FEELINGS,
-    MARKET_BRAIN,
-    STOCK_BRAIN,
     body_config,
     checked_state,
     read_body_settings,
@@ -21,12 +19,13 @@ from flytrader.brains.fly.checkpoint import (
 )
 from flytrader.brains.fly.codes import Codes, Encoder
 from flytrader.brains.fly.readout import LANES, RULE, VITALS, reinforce, score
+from flytrader.brains.fly.settings import FlySettings
 from flytrader.brains.fly.tuning import Tuning
-from flytrader.brains.fly.wiring import Wiring, random_wiring
-from flytrader.brains.input_names import FEATURES, MARKET_FEATURES
+from flytrader.brains.inputs.names import FEATURES, MARKET_FEATURES
+from flytrader.brains.sparse.wiring import Wiring, random_wiring
+from flytrader.brains.state_files import MARKET_BRAIN, STOCK_BRAIN
 from flytrader.core.arrays import Floats, Ints, State, aligned_zeros
 from flytrader.core.errors import BrainError, DataError, SettingsError
-from flytrader.core.fly_settings import FlySettings
 
 _MARKET_SEED_OFFSET = 1000
 _SCALARS = ("gain", "pain_fast", "pain_slow", *LAST_FEELINGS)

@@ -9,16 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
+from flytrader.brains.fly.settings import FlySettings
+from flytrader.brains.state_files import (
+    FORMAT_VERSION,
+    MARKET_BRAIN,
+    STOCK_BRAIN,
+    read_config,
+    read_state,
+)
 from flytrader.core.arrays import Array, State
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.files import write_atomically
-from flytrader.core.fly_settings import FlySettings
 
-FORMAT_VERSION = 1
-STOCK_BRAIN, MARKET_BRAIN = "stock_brain", "market_brain"
 TENSORS = ("pn_to_kc", "w_long", "w_short", "tuning_centers")
 RUNNING_SIZES = {"baselines": 2, "gain": 1, "pain_fast": 1, "pain_slow": 1, "mood": 2}
 LAST_FEELINGS = ("happiness", "love")  # only ever displayed, so nothing is lost without them
@@ -60,16 +64,6 @@ def write_body(folder: Path, name: str, state: State, config: dict[str, Any]) ->
     whole = read_config(folder) | {"format_version": FORMAT_VERSION, name: config}
     write_atomically(folder / f"{name}.safetensors", save(state))
     write_atomically(path, json.dumps(whole, indent=2) + "\n")
-
-
-def read_state(path: Path) -> State:
-    """The tensors of a safetensors file."""
-    try:
-        return load(path.read_bytes())
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}. Name a checkpoint.") from None
-    except (SafetensorError, KeyError) as error:  # KeyError: a type that NumPy lacks
-        raise DataError(f"{path} is damaged or unsupported ({error}). Copy it again.") from None
 
 
 def read_body_state(folder: str | Path, name: str) -> tuple[State, tuple[str, ...]]:
@@ -150,23 +144,23 @@ def _numbers(value: Any, size: int, what: str) -> Array:
     return numbers
 
 
-def read_config(folder: Path) -> dict[str, Any]:
-    path = folder / "config.json"
-    try:
-        config = json.loads(path.read_bytes()) if path.exists() else {}
-    except (OSError, ValueError) as error:
-        raise DataError(f"Cannot read {path} ({error}). Copy it again.") from None
-    if not isinstance(config, dict):
-        raise DataError(f"{path} must hold a JSON object. Copy it again.")
-    if (version := config.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise DataError(
-            f"{path} has format version {version!r:.20}, and this flytrader reads version "
-            f"{FORMAT_VERSION}. Upgrade flytrader."
-        )
-    return config
-
-
 def _body_entry(folder: Path, name: str) -> dict[str, Any]:
     config = read_config(folder)
     own = config.get(name)
     return config | own if isinstance(own, dict) else config
+
+
+def read_card(folder: Path) -> tuple[list[State], dict[str, Any], list[str]]:
+    """A folder that holds only what the model card documents.
+
+    Gives both brains' states, the dotted settings that they imply, and what they lack.
+    """
+    states, missing = [], []
+    for name in (STOCK_BRAIN, MARKET_BRAIN):
+        state, lacking = read_body_state(folder, name)
+        states.append(state)
+        missing += [f"{name} {part}" for part in lacking]
+    settings = dict(read_body_settings(folder, STOCK_BRAIN, states[0]))
+    timer = read_body_settings(folder, MARKET_BRAIN, states[1])
+    settings |= {"market_cells": timer.market_cells, "market_active": timer.market_active}
+    return states, {f"brain.{key}": value for key, value in settings.items()}, missing

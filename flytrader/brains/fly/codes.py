@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from flytrader.brains.fly.encoder import fill_active_cells
 from flytrader.brains.fly.tuning import Tuning
-from flytrader.brains.fly.wiring import Wiring
+from flytrader.brains.sparse.encoder import fill_active_cells
+from flytrader.brains.sparse.wiring import Wiring
 from flytrader.core.arrays import Array, Floats
 from flytrader.core.errors import BrainError
 

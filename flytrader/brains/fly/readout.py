@@ -13,9 +13,9 @@ from llvmlite import ir
 from numba import types
 
 from flytrader.core.arrays import Array, Floats
-from flytrader.core.bits import prefetch
-from flytrader.core.compile import inlined, kernel
-from flytrader.core.vectors import (
+from flytrader.core.compiled.bits import prefetch
+from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.core.compiled.vectors import (
     Typed,
     Vector,
     add,

@@ -1,14 +1,18 @@
 """The fly as a stock brain and as a market brain."""
 
+import copy
+from collections.abc import Callable
 from typing import Any, ClassVar
+
+import numpy as np
 
 from flytrader.brains.fly.ahead import Located, MarketCodes, StockCodes
 from flytrader.brains.fly.brain import FlyBrain
-from flytrader.brains.fly.checkpoint import MARKET_BRAIN, STOCK_BRAIN
 from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.settings import Settings
+from flytrader.brains.state_files import MARKET_BRAIN, STOCK_BRAIN
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, State
-from flytrader.core.settings import Settings
 
 
 class _Fly(Brain):
@@ -47,6 +51,16 @@ class _Fly(Brain):
             "happiness": vital("happiness"),
             "love": vital("love"),
         }
+
+    def preferences(self) -> Callable[[], Floats]:
+        return copy.deepcopy(self.body).preferences
+
+    def synapses(self) -> Floats:
+        state = self.body.state()
+        return np.stack((state["w_long"], state["w_short"]))
+
+    def described(self) -> dict[str, Any]:
+        return self.body.config()
 
     def state(self) -> State:
         return self.body.state()

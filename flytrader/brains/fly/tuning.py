@@ -9,8 +9,8 @@ from llvmlite import ir
 from numba import types
 
 from flytrader.core.arrays import Array, Floats, frozen
-from flytrader.core.compile import inlined, kernel
-from flytrader.core.vectors import (
+from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.core.compiled.vectors import (
     Typed,
     Vector,
     add,

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from flytrader.brains.companion import copied, fingerprint, take_up, wiring_generator
+from flytrader.brains.companions.states import copied, fingerprint, take_up, wiring_generator
 from flytrader.brains.gated.gates import COMPARTMENTS, Gates
 from flytrader.brains.gated.readouts import Readouts
 from flytrader.brains.inputs.ranks import normal_scores
 from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State, frozen
-from flytrader.core.settings import Settings
 
 _FROZEN = (
     "The gated brain hears of its book and its costs with each outcome, so with "

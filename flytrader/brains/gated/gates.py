@@ -3,9 +3,9 @@
 import numpy as np
 
 from flytrader.brains.gated.kernels import mean_product, open_gates
-from flytrader.brains.input_names import FEATURES
+from flytrader.brains.gated.settings import GatedSettings
+from flytrader.brains.inputs.names import FEATURES
 from flytrader.core.arrays import Floats
-from flytrader.core.gated_settings import GatedSettings
 
 COMPARTMENTS = ("quiet", "trend", "reversion", "calm")
 _TREND, _REVERSION, _VOLATILITY, _MOMENTUM = (

@@ -4,9 +4,9 @@ Evidence is the normal equations of a regression on every product of a gate and 
 triangle of ZᵀZ, with Zᵀy as a last column. Unknown k·F + f is compartment k's weight of input f.
 """
 
-from flytrader.brains.elementary import exp
 from flytrader.core.arrays import Floats
-from flytrader.core.compile import inlined, kernel
+from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.core.compiled.elementary import exp
 
 
 @inlined

@@ -3,8 +3,8 @@
 import numpy as np
 
 from flytrader.brains.gated.kernels import add_evidence, add_forecasts, solve
+from flytrader.brains.gated.settings import GatedSettings
 from flytrader.core.arrays import Floats
-from flytrader.core.gated_settings import GatedSettings
 
 
 class Readouts:

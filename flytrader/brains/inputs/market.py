@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from flytrader.brains.input_names import MARKET_FEATURES
+from flytrader.brains.inputs.names import MARKET_FEATURES
 from flytrader.brains.inputs.news import news_measures
 from flytrader.brains.inputs.normal_table import CLIP
 from flytrader.core.arrays import Floats, Ints
 from flytrader.costs.universe import Universe
-from flytrader.data.rolling import window_mean, window_sd, window_sum
+from flytrader.data.panel.rolling import window_mean, window_sd, window_sum
 
 
 def market_inputs(universe: Universe, rows: Ints, news: bool, scaling_row: int | None) -> Floats:

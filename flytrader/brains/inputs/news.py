@@ -3,8 +3,8 @@
 import numpy as np
 
 from flytrader.core.arrays import Dates, Floats
-from flytrader.data.market import News
-from flytrader.data.rolling import window_mean, window_sum
+from flytrader.data.panel.rolling import window_mean, window_sum
+from flytrader.data.parts import News
 
 _DAYS, _USUAL_DAYS = 5, 60
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints, frozen
-from flytrader.core.compile import kernel
+from flytrader.core.compiled.compile import kernel
 
 CLIP = 2.5
 

@@ -11,8 +11,9 @@ from flytrader.core.arrays import Floats, Ints, frozen
 from flytrader.core.errors import BrainError, DataError, some
 from flytrader.core.pool import chunks
 from flytrader.core.user_code import user_failure
-from flytrader.data.market import Facts, Market
-from flytrader.data.panel import Panel
+from flytrader.data.market import Market
+from flytrader.data.panel.panel import Panel
+from flytrader.data.parts import Facts
 
 
 def known_features(panel: Panel, rows: Ints) -> dict[str, Floats]:

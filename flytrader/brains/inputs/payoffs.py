@@ -8,8 +8,8 @@ from flytrader.brains.inputs.signal_kernels import keep_where_finite
 from flytrader.brains.inputs.signals import Sink
 from flytrader.core.arrays import Floats, Ints, frozen
 from flytrader.core.pool import in_chunks
-from flytrader.data.panel import Panel
-from flytrader.data.rolling import window_mean, window_sd, window_sum
+from flytrader.data.panel.panel import Panel
+from flytrader.data.panel.rolling import window_mean, window_sd, window_sum
 
 _HORIZON = 5
 _WINDOW, _LEAST_DAYS, _LEAST_STOCKS = 60, 20, 11

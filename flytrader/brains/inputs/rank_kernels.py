@@ -8,7 +8,7 @@ rank, less one: a whole number from 1 to 2n - 1. Code 0 marks a value that is no
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
-from flytrader.core.compile import inlined, kernel
+from flytrader.core.compiled.compile import inlined, kernel
 
 
 @kernel

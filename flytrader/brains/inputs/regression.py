@@ -11,7 +11,7 @@ from flytrader.brains.inputs.signals import Sink, weeks_per_block
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.pool import in_chunks
 from flytrader.costs.universe import Universe
-from flytrader.data.rolling import window_sum
+from flytrader.data.panel.rolling import window_sum
 
 _FIRST_FIT, _STEP = 260, 5
 _POOLED, _LEAST_POOLED = 104, 26

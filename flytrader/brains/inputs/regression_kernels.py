@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
-from flytrader.core.compile import inlined, kernel
+from flytrader.core.compiled.compile import inlined, kernel
 
 TERMS = 6  # a constant and five predictors
 

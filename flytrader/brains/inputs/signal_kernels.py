@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
-from flytrader.core.compile import inlined, kernel
+from flytrader.core.compiled.compile import inlined, kernel
 
 DECAY, LEAST_SQUARES = 0.94, 30
 BETA_WINDOW, LEAST_PAIRS = 120, 80

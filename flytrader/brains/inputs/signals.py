@@ -8,8 +8,8 @@ from flytrader.brains.inputs.signal_kernels import STATE_ROWS, follow_returns
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.pool import chunks
 from flytrader.costs.universe import Universe
-from flytrader.data.panel import Panel
-from flytrader.data.rolling import Derived, window_mean, window_minimum, window_sd, window_sum
+from flytrader.data.panel.panel import Panel
+from flytrader.data.panel.rolling import Derived, window_mean, window_minimum, window_sd, window_sum
 
 # Takes an input's name, a first week, and raw values of that week and the next ones by all stocks.
 Sink = Callable[[str, int, Floats], None]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flytrader.brains.input_names import FEATURES
+from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.inputs.news import news_measures
 from flytrader.brains.inputs.payoffs import put_signals_and_payoffs
 from flytrader.brains.inputs.ranked import StockInputs
@@ -17,7 +17,7 @@ from flytrader.brains.inputs.signals import (
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.pool import in_chunks
 from flytrader.costs.universe import Universe
-from flytrader.data.panel import Panel
+from flytrader.data.panel.panel import Panel
 
 _RANKED = FEATURES[:-2]
 _NEWS = tuple(name for name in FEATURES if name.startswith("news_"))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
-from flytrader.core.compile import kernel
+from flytrader.core.compiled.compile import kernel
 
 
 @kernel

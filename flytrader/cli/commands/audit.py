@@ -37,12 +37,12 @@ def command(
     Example: flytrader audit tokyo --brain mine.py:momentum --input mine.py:value
     """
     from flytrader.cli import choices, output
-    from flytrader.core.configure import chosen_keys, configure
-    from flytrader.data.load import load_market
+    from flytrader.data.loading.load import load_market
     from flytrader.reports.run_folder import claim
-    from flytrader.studies.audit import run_audit
-    from flytrader.studies.backtest import settings_for
-    from flytrader.studies.strategy import Strategy
+    from flytrader.studies.audit.audit import run_audit
+    from flytrader.studies.configure import chosen_keys, configure
+    from flytrader.studies.run.backtest import settings_for
+    from flytrader.studies.run.strategy import Strategy
 
     with output.keeping_stdout_clean(as_json):
         keys = chosen_keys(

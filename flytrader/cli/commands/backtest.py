@@ -30,11 +30,11 @@ def command(
     Example: flytrader backtest tokyo --start 2024-01-01 --set costs.commission=0.0005
     """
     from flytrader.cli import choices, output
-    from flytrader.core.configure import chosen_keys, configure
-    from flytrader.data.load import load_market
+    from flytrader.data.loading.load import load_market
     from flytrader.reports.run_folder import claim
-    from flytrader.studies.backtest import run_backtest, settings_for
-    from flytrader.studies.strategy import Strategy
+    from flytrader.studies.configure import chosen_keys, configure
+    from flytrader.studies.run.backtest import run_backtest, settings_for
+    from flytrader.studies.run.strategy import Strategy
 
     with output.keeping_stdout_clean(as_json):
         keys = chosen_keys(

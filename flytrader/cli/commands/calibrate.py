@@ -41,11 +41,11 @@ def command(
     Example: flytrader calibrate tokyo --start 2024-01-01 --placebos 200 --strengths 0.02,0.05
     """
     from flytrader.cli import choices, output
-    from flytrader.core.configure import chosen_keys
-    from flytrader.data.load import load_market
+    from flytrader.data.loading.load import load_market
     from flytrader.reports.run_folder import claim
     from flytrader.studies.calibrate import Design, run_calibration, settings_of
-    from flytrader.studies.strategy import Strategy
+    from flytrader.studies.configure import chosen_keys
+    from flytrader.studies.run.strategy import Strategy
 
     with output.keeping_stdout_clean(as_json):
         design = Design.of(placebos, planted, strengths, signal)

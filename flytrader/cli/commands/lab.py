@@ -50,7 +50,7 @@ def charts(
     """
     from flytrader.cli import choices
     from flytrader.core.text import to_json
-    from flytrader.studies.lab_charts import lab_charts
+    from flytrader.studies.lab.charts import lab_charts
 
     found = lab_charts(
         market,
@@ -92,7 +92,7 @@ def forecast(
     """
     from flytrader.cli import choices
     from flytrader.core.text import to_json
-    from flytrader.studies.lab_forecast import lab_forecast
+    from flytrader.studies.lab.forecast import lab_forecast
 
     found = lab_forecast(
         file,

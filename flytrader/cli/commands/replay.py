@@ -58,7 +58,7 @@ def command(
     from flytrader.cli import choices, output
     from flytrader.core.errors import SettingsError
     from flytrader.reports.run_folder import claim
-    from flytrader.studies.replay import replay
+    from flytrader.studies.replay.replay import replay
 
     with output.keeping_stdout_clean(as_json):
         stored = Path(record).resolve()

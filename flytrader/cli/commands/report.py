@@ -24,7 +24,7 @@ def command(
     Example: flytrader report runs/cheap runs/dear --out comparison.html
     """
     from flytrader.core.text import printable, to_json
-    from flytrader.reports.html.page import report
+    from flytrader.reports.render.html import report
 
     written = report(*runs, out=out)
     print(to_json({"report": written}) if as_json else printable(f"Wrote {written}"))

@@ -25,7 +25,7 @@ def command(
     from flytrader.cli import choices, output
     from flytrader.core.text import to_json
     from flytrader.reports.run_folder import claim
-    from flytrader.studies.school import school
+    from flytrader.studies.school.school import school
 
     with output.keeping_stdout_clean(as_json):
         claim(out, "school", overwrite)

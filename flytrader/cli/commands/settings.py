@@ -13,10 +13,10 @@ def command(
 
     Example: flytrader settings costs
     """
+    from flytrader.brains.settings import Settings
     from flytrader.core.errors import SettingsError
-    from flytrader.core.settings import Settings
     from flytrader.core.text import to_json
-    from flytrader.reports.terminal.layout import hanging
+    from flytrader.reports.render.text import hanging
 
     found = {
         key: {"default": field.default, "meaning": field.description}

@@ -69,13 +69,13 @@ def command(
     Example: flytrader sweep tokyo --grid costs.commission=0,0.001,0.002 --seeds 5
     """
     from flytrader.cli import choices, output
-    from flytrader.studies.sweep import running
-    from flytrader.studies.sweeping.plan import Request, plan_of
+    from flytrader.studies.sweep.plan import SweepRequest, plan_of
+    from flytrader.studies.sweep.sweep import running
 
     chosen = {"market": market, "brain": brain, "market_brain": market_brain}
     with ExitStack() as stack:
         with output.keeping_stdout_clean(as_json):
-            request = Request(
+            request = SweepRequest(
                 chosen | {"start": start, "end": end, "rules": rules, "costs": costs},
                 {"inputs": inputs, "weights": weights, "scores": scores, "checkpoint": checkpoint},
                 choices.assignments(assignments),

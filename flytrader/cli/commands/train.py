@@ -38,10 +38,10 @@ def command(
     Example: flytrader train tokyo --rules published --ablations
     """
     from flytrader.cli import choices, output
-    from flytrader.core.configure import chosen_keys, configure
-    from flytrader.data.load import load_market
+    from flytrader.data.loading.load import load_market
     from flytrader.reports.run_folder import claim
-    from flytrader.studies.train import train
+    from flytrader.studies.configure import chosen_keys, configure
+    from flytrader.studies.train.train import train
 
     with output.keeping_stdout_clean(as_json):
         claim(out, "train", overwrite)

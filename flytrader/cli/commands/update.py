@@ -46,14 +46,14 @@ def command(
     Example: flytrader update runs/june tokyo --out runs/december
     """
     from flytrader.cli import choices, output
-    from flytrader.core.configure import chosen_keys
     from flytrader.core.errors import SettingsError
     from flytrader.reports.run_folder import claim
-    from flytrader.studies.saved_run import SavedRun
-    from flytrader.studies.update import run_update
+    from flytrader.studies.configure import chosen_keys
+    from flytrader.studies.update.earlier import EarlierRun
+    from flytrader.studies.update.update import run_update
 
     with output.keeping_stdout_clean(as_json):
-        stored = SavedRun(run)
+        stored = EarlierRun(run)
         settings = stored.settings(chosen_keys(choices.assignments(assignments)))
         if out is not None and out.resolve().is_relative_to(run.resolve()):
             raise SettingsError(f"An update leaves {run} as it is. Give --out a folder outside it.")

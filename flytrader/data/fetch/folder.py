@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 from flytrader.core.errors import DataError
 from flytrader.core.files import atomic_folder, recover, write_atomically
 from flytrader.data.fetch import clock
+from flytrader.data.loading.save import save_market
 from flytrader.data.market import Market
-from flytrader.data.save import save_market
 from flytrader.data.tables.sources import table_stem
 
 RECORD = "fetch.json"
@@ -27,7 +27,7 @@ FILES = {
 }
 
 
-class Record(BaseModel):
+class FetchRecord(BaseModel):
     """The content of fetch.json. Without `tickers`, the folder's prices are the user's own."""
 
     format: Literal["flytrader-fetch-1"]
@@ -47,10 +47,10 @@ class Folder:
         recover(path)
         self.path = path
         self._stock_files = frozenset(stock_files)  # FX.csv and NEWS.csv may be stocks
-        self.record = Record(format="flytrader-fetch-1")
+        self.record = FetchRecord(format="flytrader-fetch-1")
         if (path / RECORD).is_file():
             try:
-                self.record = Record.model_validate_json((path / RECORD).read_bytes())
+                self.record = FetchRecord.model_validate_json((path / RECORD).read_bytes())
             except ValidationError:
                 raise DataError(
                     f"{path / RECORD} is damaged, or was not written by flytrader fetch. "

@@ -5,9 +5,8 @@ from tempfile import TemporaryDirectory
 
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.files import atomic_folder
-from flytrader.data.currencies import currency_code
 from flytrader.data.fetch.folder import FILES, Folder
-from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.reference import (
     BENCHMARK_NAME,
     coverage_notes,
@@ -16,9 +15,10 @@ from flytrader.data.fetch.reference import (
 )
 from flytrader.data.fetch.report import Fetched, opening_notes, report_of
 from flytrader.data.fetch.yahoo import connect
-from flytrader.data.folder import contents_of
+from flytrader.data.loading.currencies import currency_code
+from flytrader.data.loading.folder import contents_of
+from flytrader.data.loading.save import save_market
 from flytrader.data.market import Market
-from flytrader.data.save import save_market
 
 
 def folder_for(into: Path, out: str | Path | None) -> Folder:
@@ -40,7 +40,7 @@ def folder_for(into: Path, out: str | Path | None) -> Folder:
 
 
 def complete_market(
-    own: Market, folder: Folder, journal: Journal, overwrite: bool, copy: bool
+    own: Market, folder: Folder, journal: Downloads, overwrite: bool, copy: bool
 ) -> tuple[Market, Fetched]:
     """Write to the folder that `own` came from, or, with `copy`, make a new one of it."""
     source = _own_folder(Path(str(own.source))) if copy else folder

@@ -15,7 +15,7 @@ from flytrader.data.fetch import clock
 SHELF_LIFE = timedelta(days=3)
 
 
-class Journal:
+class Downloads:
     """Tables by key. All are as of `began`, so that a resumed fetch ends on one day throughout."""
 
     def __init__(self, market_folder: Path, purpose: str) -> None:

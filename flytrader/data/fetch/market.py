@@ -8,7 +8,7 @@ from pathlib import Path
 from flytrader.core.errors import DataError, SettingsError, some
 from flytrader.data.fetch.folder import FILES, Folder
 from flytrader.data.fetch.into import complete_market, folder_for
-from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.news import fetch_news
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.presets import PRESETS, draw_sample
@@ -18,11 +18,11 @@ from flytrader.data.fetch.reference import (
     with_references,
 )
 from flytrader.data.fetch.report import Fetched, opening_notes, report_of
-from flytrader.data.fetch.request import Day, Request, company_names, request_of
+from flytrader.data.fetch.request import Day, FetchRequest, company_names, request_of
 from flytrader.data.fetch.spreads import accumulated, fetch_quotes
 from flytrader.data.fetch.stocks import Stocks
 from flytrader.data.fetch.yahoo import connect
-from flytrader.data.load import load_market
+from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 
 PathLike = str | Path
@@ -76,7 +76,7 @@ def fetch(
     if news:
         read_queries(folder.path)  # a slip in them should show now, not after all the prices
 
-    journal = Journal(folder.path, "prices")
+    journal = Downloads(folder.path, "prices")
     with _resumable():
         if into is None:
             market, report = _fetch_market(request, folder, journal, overwrite)
@@ -111,7 +111,7 @@ def _resumable() -> Iterator[None]:
 
 
 def _fetch_market(
-    request: Request, folder: Folder, journal: Journal, overwrite: bool
+    request: FetchRequest, folder: Folder, journal: Downloads, overwrite: bool
 ) -> tuple[Market, Fetched]:
     record = folder.record
     old = load_market(folder.path) if record.tickers and not overwrite else None

@@ -9,20 +9,20 @@ from flytrader.core.progress import task
 from flytrader.core.text import guarded
 from flytrader.data.fetch import gdelt
 from flytrader.data.fetch.folder import FILES, Folder
-from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage, Pacer
 from flytrader.data.fetch.presets import PRESETS
 from flytrader.data.fetch.queries import (
     GENERAL_QUERY,
     QUERIES_FILE,
     THE_MARKET,
-    Subject,
+    NewsTopic,
     offer_queries,
     read_queries,
     subjects_of,
 )
+from flytrader.data.loading.side_tables import NEWS_VALUES, SCHEMAS
 from flytrader.data.market import Market
-from flytrader.data.side_tables import NEWS_VALUES, SCHEMAS
 from flytrader.data.tables import read_table
 
 LEAD = timedelta(days=90)  # the news inputs compare a day with the 60 before it
@@ -47,7 +47,7 @@ def fetch_news(folder: Folder, market: Market, overwrite: bool) -> NewsReport:
             0, 0, {"market": "the folder's news is your own; --overwrite replaces it"}
         )
     tables = {} if users else _stored(folder)
-    journal = Journal(folder.path, "news")
+    journal = Downloads(folder.path, "news")
     first = max(market.dates[0].item() - LEAD, gdelt.FIRST_DAY)
     last = min(market.dates[-1].item(), journal.began.date() - timedelta(days=1))
     failed = {
@@ -88,7 +88,7 @@ def fetch_news(folder: Folder, market: Market, overwrite: bool) -> NewsReport:
 
 
 def _download(
-    subject: Subject, first: date, last: date, pacer: Pacer, journal: Journal
+    subject: NewsTopic, first: date, last: date, pacer: Pacer, journal: Downloads
 ) -> pd.DataFrame:
     def timeline(query: str, mode: str = "timelinevolraw") -> pd.DataFrame:
         key = (query, mode, first, last)

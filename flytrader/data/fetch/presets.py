@@ -9,11 +9,11 @@ import pandas as pd
 
 from flytrader.core.errors import SettingsError, nearest
 from flytrader.core.progress import task
-from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.reference import rates_of
 from flytrader.data.fetch.yahoo import Yahoo
-from flytrader.data.market import HUNDREDTHS
+from flytrader.data.parts import HUNDREDTHS
 
 
 class Preset(NamedTuple):
@@ -65,7 +65,7 @@ def known_preset(name: str) -> str:
     return name.lower()
 
 
-def draw_sample(name: str, seed: int, yahoo: Yahoo, journal: Journal) -> list[str]:
+def draw_sample(name: str, seed: int, yahoo: Yahoo, journal: Downloads) -> list[str]:
     """The listings whose hash with `seed` is lowest: one new listing displaces at most one."""
     preset = PRESETS[name]
     listed = journal.table(("listings", name), lambda: _screen(preset, yahoo, journal))
@@ -73,7 +73,7 @@ def draw_sample(name: str, seed: int, yahoo: Yahoo, journal: Journal) -> list[st
     return sorted(drawn[: preset.size])
 
 
-def _screen(preset: Preset, yahoo: Yahoo, journal: Journal) -> pd.DataFrame:
+def _screen(preset: Preset, yahoo: Yahoo, journal: Downloads) -> pd.DataFrame:
     tickers: set[str] = set()
     with task("Listing stocks", len(preset.exchanges)) as advance:
         for exchange, local in preset.exchanges.items():
@@ -88,7 +88,7 @@ def _screen(preset: Preset, yahoo: Yahoo, journal: Journal) -> pd.DataFrame:
     return pd.DataFrame({"ticker": sorted(tickers)})
 
 
-def _local_cap(preset: Preset, local: str, yahoo: Yahoo, journal: Journal) -> float | None:
+def _local_cap(preset: Preset, local: str, yahoo: Yahoo, journal: Downloads) -> float | None:
     if preset.cap is None:
         return None
     amount, currency = preset.cap

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flytrader.core.errors import SettingsError
 from flytrader.core.files import write_atomically
-from flytrader.core.section import Section
+from flytrader.core.settings.section import Section
 
 QUERIES_FILE = "news_queries.toml"
 THE_MARKET = ""  # the subject that is no ticker
@@ -37,7 +37,7 @@ class Queries(Section):
     companies: Mapping[str, str] = {}
 
 
-class Subject(NamedTuple):
+class NewsTopic(NamedTuple):
     """The query behind each count."""
 
     total: str
@@ -64,11 +64,11 @@ def offer_queries(folder: Path, market: str) -> None:
         write_atomically(folder / QUERIES_FILE, text)
 
 
-def subjects_of(queries: Queries, companies: Mapping[str, str]) -> dict[str, Subject]:
+def subjects_of(queries: Queries, companies: Mapping[str, str]) -> dict[str, NewsTopic]:
     named = {**companies, **queries.companies}
     terms = {THE_MARKET: queries.market} | {key: _term(named[key]) for key in sorted(named)}
     return {
-        key: Subject(term, f"{term} {queries.bullish}", f"{term} {queries.bearish}")
+        key: NewsTopic(term, f"{term} {queries.bullish}", f"{term} {queries.bearish}")
         for key, term in terms.items()
     }
 

@@ -9,10 +9,11 @@ import pandas as pd
 
 from flytrader.core.errors import DataError, some
 from flytrader.core.progress import task
-from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.yahoo import BENCHMARK, NotListed, Yahoo
-from flytrader.data.market import HUNDREDTHS, Market, Series
+from flytrader.data.market import Market
+from flytrader.data.parts import HUNDREDTHS, Series
 
 BENCHMARK_NAME = "S&P 500 total return"
 LEAD = timedelta(days=14)  # a decision on the first day needs a value from before it
@@ -24,14 +25,14 @@ def foreign_currencies(market: Market) -> list[str]:
 
 
 def rates_of(
-    currency: str, first: date, last: date | None, yahoo: Yahoo, journal: Journal
+    currency: str, first: date, last: date | None, yahoo: Yahoo, journal: Downloads
 ) -> "pd.Series[float]":
     """Units of `currency` per dollar."""
     return _closes(f"{currency}=X", first, last, yahoo, journal)
 
 
 def with_references(
-    market: Market, old: Market | None, users: list[str], yahoo: Yahoo, journal: Journal
+    market: Market, old: Market | None, users: list[str], yahoo: Yahoo, journal: Downloads
 ) -> Market:
     """The market with a fresh benchmark and FX; parts that are the user's stay as in `old`."""
     fx, benchmark, name = (
@@ -44,7 +45,7 @@ def with_references(
     return replace(market, fx=fx, benchmark=benchmark, benchmark_name=name)
 
 
-def _benchmark(market: Market, earlier: Series | None, yahoo: Yahoo, journal: Journal) -> Series:
+def _benchmark(market: Market, earlier: Series | None, yahoo: Yahoo, journal: Downloads) -> Series:
     try:
         return _joined(_closes(BENCHMARK, *_span(market), yahoo, journal), earlier)
     except NotListed:
@@ -55,7 +56,7 @@ def _benchmark(market: Market, earlier: Series | None, yahoo: Yahoo, journal: Jo
 
 
 def _fx(
-    market: Market, earlier: Mapping[str, Series], yahoo: Yahoo, journal: Journal
+    market: Market, earlier: Mapping[str, Series], yahoo: Yahoo, journal: Downloads
 ) -> dict[str, Series]:
     fx = {}
     currencies = foreign_currencies(market)
@@ -98,7 +99,7 @@ def _span(market: Market) -> tuple[date, date]:
 
 
 def _closes(
-    symbol: str, first: date, last: date | None, yahoo: Yahoo, journal: Journal
+    symbol: str, first: date, last: date | None, yahoo: Yahoo, journal: Downloads
 ) -> "pd.Series[float]":
     def download() -> pd.DataFrame:
         closes = yahoo.history(symbol, first, last, journal.began).bars[["close"]]

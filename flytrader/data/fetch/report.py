@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flytrader.core.errors import some
 from flytrader.data.fetch.folder import FILES, Folder
-from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.journal import Downloads
 from flytrader.data.market import Market
 
 
@@ -51,7 +51,7 @@ def report_of(folder: Folder, market: Market, parts: Iterable[str], notes: list[
     return Fetched(folder.path, len(market.tickers), first, last, written, notes=notes)
 
 
-def opening_notes(users: list[str], journal: Journal) -> list[str]:
+def opening_notes(users: list[str], journal: Downloads) -> list[str]:
     notes = [
         f"Your own or edited {part} file is left as it is. Delete it to have it fetched."
         for part in users

@@ -8,7 +8,7 @@ from pathlib import Path
 from flytrader.core.days import parse_day
 from flytrader.core.errors import SettingsError
 from flytrader.data.fetch import clock
-from flytrader.data.fetch.folder import Record
+from flytrader.data.fetch.folder import FetchRecord
 from flytrader.data.fetch.presets import PRESETS, known_preset
 from flytrader.data.fetch.tickers import tickers_of
 from flytrader.data.market import Market
@@ -21,7 +21,7 @@ DEFAULT_FOLDER = "market"
 
 
 @dataclass(frozen=True)
-class Request:
+class FetchRequest:
     preset: str | None
     tickers: list[str]
     start: date | None
@@ -33,7 +33,7 @@ class Request:
     def first(self) -> date:
         return self.start or DEFAULT_START
 
-    def continuing(self, record: Record, old: Market | None) -> "Request":
+    def continuing(self, record: FetchRecord, old: Market | None) -> "FetchRequest":
         """With the folder's own choices where none is given. A refresh may drop nothing."""
         request = self
         if not (self.preset or self.tickers):
@@ -60,7 +60,7 @@ class Request:
             )
         return request
 
-    def _require_same_market(self, record: Record, old: Market) -> None:
+    def _require_same_market(self, record: FetchRecord, old: Market) -> None:
         if (self.preset, self.seed) != (record.preset, record.seed):
             held = f"{record.preset} with seed {record.seed}" if record.preset else "listed tickers"
         elif self.first > old.dates[0].item() or (self.last or date.max) < old.dates[-1].item():
@@ -79,7 +79,7 @@ def request_of(
     end: Day | None,
     out: str | Path | None,
     seed: int | None,
-) -> Request:
+) -> FetchRequest:
     if preset is not None and tickers is not None:
         raise SettingsError("Give a preset or --tickers, not both.")
     name = None if preset is None else known_preset(preset)
@@ -87,7 +87,7 @@ def request_of(
     if first is not None and not EARLIEST_START <= first <= clock.now().date():
         raise SettingsError(f"--start must lie between {EARLIEST_START} and today, not {first}.")
     listed = [] if tickers is None else tickers_of(tickers)
-    return Request(
+    return FetchRequest(
         name, listed, first, last, Path(out or name or DEFAULT_FOLDER).expanduser(), seed
     )
 

@@ -7,7 +7,8 @@ The download therefore wins, and stored days that it lacks are brought to its sc
 import numpy as np
 import pandas as pd
 
-from flytrader.data.market import PRICE_FIELDS, Market
+from flytrader.data.market import Market
+from flytrader.data.parts import PRICE_FIELDS
 
 TOLERANCE = 1e-4  # Yahoo's adjusted closes differ in the sixth digit from one reply to the next
 NEIGHBOURS = 5  # a median over these, so that one corrected tick does not set the scale

@@ -7,7 +7,8 @@ import numpy as np
 from flytrader.core.progress import task
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.yahoo import Quote, Yahoo
-from flytrader.data.market import Market, Quotes
+from flytrader.data.market import Market
+from flytrader.data.parts import Quotes
 
 BATCH = 50
 WIDEST = 1.0  # an ask of three times the bid is a placeholder, not a price

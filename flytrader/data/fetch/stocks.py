@@ -10,11 +10,12 @@ import pandas as pd
 from flytrader.core.arrays import Dates
 from flytrader.core.errors import DataError, some
 from flytrader.core.progress import task
-from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage, RateLimit
 from flytrader.data.fetch.splice import spliced, stored_bars, was_rewritten
 from flytrader.data.fetch.yahoo import NotListed, Yahoo
-from flytrader.data.market import PRICE_FIELDS, Market
+from flytrader.data.market import Market
+from flytrader.data.parts import PRICE_FIELDS
 
 MOST_FAILURES_IN_A_ROW = 10
 FEWEST_FOR_AN_OUTAGE = 3
@@ -26,7 +27,7 @@ class Stocks:
     """The stocks of one fetch. Their bars stay in the journal, not in memory, until laid out."""
 
     yahoo: Yahoo
-    journal: Journal
+    journal: Downloads
     first: date
     last: date | None
     old: Market | None

@@ -15,7 +15,7 @@ from yfinance.exceptions import YFRateLimitError, YFTickerMissingError
 from flytrader.core.errors import DataError
 from flytrader.data.fetch import clock
 from flytrader.data.fetch.pacing import Outage, Pacer, RateLimit
-from flytrader.data.market import PRICE_FIELDS
+from flytrader.data.parts import PRICE_FIELDS
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class NotListed(DataError):
     """Yahoo is working, and says that it has no such prices."""
 
 
-class History(NamedTuple):
+class PriceHistory(NamedTuple):
     bars: pd.DataFrame  # finished local days by PRICE_FIELDS
     currency: str
     finished: date  # the exchange's last calendar day that was over
@@ -52,10 +52,10 @@ class Yahoo:
     def __init__(self, pacer: Pacer) -> None:
         self._pacer = pacer
 
-    def history(self, symbol: str, first: date, last: date | None, as_of: datetime) -> History:
+    def history(self, symbol: str, first: date, last: date | None, as_of: datetime) -> PriceHistory:
         """Daily bars from `first` to `last`, without any day that was unfinished at `as_of`."""
 
-        def request() -> History:
+        def request() -> PriceHistory:
             ticker = yf.Ticker(symbol)
             stop = min(last or date.max, as_of.date() + DAY) + DAY
             try:
@@ -193,7 +193,7 @@ def _last_finished_day(meta: Any, as_of: datetime) -> date:
 
 def _finished_history(
     frame: pd.DataFrame, meta: Any, first: date, last: date | None, as_of: datetime
-) -> History:
+) -> PriceHistory:
     finished = min(_last_finished_day(meta, as_of), last or date.max)
     bars = frame.rename(columns=lambda name: name.lower().replace(" ", "_"))[list(PRICE_FIELDS)]
     # Dropping the zone keeps the local day; going through UTC would move Tokyo back by one.
@@ -204,7 +204,7 @@ def _finished_history(
         raise NotListed("Yahoo has no prices for these dates")
     if not meta["currency"]:
         raise NotListed("Yahoo does not say which currency its prices are in")
-    return History(bars, meta["currency"], finished)
+    return PriceHistory(bars, meta["currency"], finished)
 
 
 def _quote(row: dict[str, Any]) -> Quote:

@@ -24,7 +24,7 @@ _LONGEST_WORD_TICKER = 4  # LAST may be a stock; CLOSE, PX_LAST and PERMNO are n
 _WEEKDAYS = frozenset({"MON", "TUE", "WED", "THU", "FRI"})
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     headers: list[str]
     first: int  # the row after the header
     named: dict[str, int]  # column: its place
@@ -129,7 +129,7 @@ def _is_spelled_date(cell: str) -> bool:
     return is_date(cell) and not is_number(cell)
 
 
-def _require_one_calendar(sheet: Sheet, layout: Layout) -> None:
+def _require_one_calendar(sheet: Sheet, layout: TableLayout) -> None:
     """Blocks side by side, as Bloomberg's formulas fill them, each have dates of their own."""
     date = layout.named["date"]
     rows = [row for row in sheet.sample(layout.first) if date < len(row) and is_date(row[date])]
@@ -183,8 +183,8 @@ def _refusal(sheet: Sheet, headers: list[str], lacking: list[str], schema: Schem
 
 
 def _spread(
-    sheet: Sheet, words: Vocabulary, others: dict[int, str], table: Layout
-) -> Layout | None:
+    sheet: Sheet, words: Vocabulary, others: dict[int, str], table: TableLayout
+) -> TableLayout | None:
     """The layout, if the `others` besides the date are tickers, or fields of tickers."""
     if not words.schema.wide or not table.named:
         return None
@@ -209,7 +209,7 @@ def _spread(
     return table._replace(spread={value: tickers}, wide=True) if tickers else None
 
 
-def find_layout(sheet: Sheet, words: Vocabulary) -> Layout:
+def find_layout(sheet: Sheet, words: Vocabulary) -> TableLayout:
     schema = words.schema
     headers, first = find_header(sheet, words)
     if schema.headerless and not sheet.named and not heads_a_list(sheet, headers, first, words):
@@ -221,7 +221,7 @@ def find_layout(sheet: Sheet, words: Vocabulary) -> Layout:
     date = _date_place(sheet, headers, first, words) if needs_date else None
     dated = {} if date is None else {"date": date}
     others = {place: header for place, header in enumerate(headers) if header and place != date}
-    if layout := _spread(sheet, words, others, Layout(headers, first, dated, {})):
+    if layout := _spread(sheet, words, others, TableLayout(headers, first, dated, {})):
         _require_one_calendar(sheet, layout)
         return layout
 
@@ -241,4 +241,4 @@ def find_layout(sheet: Sheet, words: Vocabulary) -> Layout:
             name = tidy(header, False, not sheet.named)
             if place not in taken and named.setdefault(name, place) != place:
                 raise DataError(f"{sheet.origin} has two columns for {name!r}. Rename one.")
-    return Layout(headers, first, named, {})
+    return TableLayout(headers, first, named, {})

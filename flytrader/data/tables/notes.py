@@ -7,7 +7,7 @@ import numpy as np
 
 from flytrader.core.arrays import Bools, Ints
 from flytrader.core.errors import DataError
-from flytrader.data.market import Finding
+from flytrader.data.parts import Finding
 from flytrader.data.tables.cells import Cells, texts
 from flytrader.data.tables.spelled_numbers import is_number
 from flytrader.data.tables.table import Coded, Where

@@ -13,12 +13,12 @@ from flytrader.core.days import PLAUSIBLE_DAYS
 from flytrader.core.errors import DataError, some
 from flytrader.core.limits import require_fit
 from flytrader.core.pool import ahead
-from flytrader.data.market import Finding
+from flytrader.data.parts import Finding
 from flytrader.data.tables.cells import Cells, Sheet
 from flytrader.data.tables.dates import proven_order, read_dates
 from flytrader.data.tables.headers import Vocabulary, noted_currencies
 from flytrader.data.tables.labels import read_flags, read_labels
-from flytrader.data.tables.layout import Layout, find_layout
+from flytrader.data.tables.layout import TableLayout, find_layout
 from flytrader.data.tables.notes import Sifter
 from flytrader.data.tables.numbers import NumberColumn, read_numbers
 from flytrader.data.tables.schema import CURRENCY_MARK, Column, ReadOptions, Schema
@@ -72,7 +72,9 @@ def _first_table(source: Any, words: Vocabulary, options: ReadOptions) -> Table:
 class _Body:
     """The rows under a header, on their way to a `Table`."""
 
-    def __init__(self, sheet: Sheet, layout: Layout, schema: Schema, options: ReadOptions) -> None:
+    def __init__(
+        self, sheet: Sheet, layout: TableLayout, schema: Schema, options: ReadOptions
+    ) -> None:
         self.sheet, self.layout, self.schema, self.options = sheet, layout, schema, options
         self.columns = {
             name: schema.by_name.get(name) or Column(name, schema.rest or "text", required=False)
@@ -221,7 +223,12 @@ class _Locator:
     """Names a row of columns that lie end to end, without keeping the sheet's cells alive."""
 
     def __init__(
-        self, sheet: Sheet, layout: Layout, rows: Ints | None, places: list[int | None], size: int
+        self,
+        sheet: Sheet,
+        layout: TableLayout,
+        rows: Ints | None,
+        places: list[int | None],
+        size: int,
     ) -> None:
         self._line, self._layout = sheet.locator(), layout
         self._rows, self._places, self._size = rows, places, size

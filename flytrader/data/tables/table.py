@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats
-from flytrader.data.market import Finding
+from flytrader.data.parts import Finding
 
 BLANK, UNREADABLE = -1, -2
 Pieces = Callable[[], Iterable[Floats]]

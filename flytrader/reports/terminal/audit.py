@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from flytrader.reports.earnings import Earnings, earnings_over
-from flytrader.reports.foresight_limits import Foresight, days_text
-from flytrader.reports.terminal.layout import bullets, hanging, page, table
-from flytrader.reports.twin_verdict import Twin, with_error
-from flytrader.reports.verdict import number, percent
+from flytrader.reports.measures.foresight_limits import Foresight, days_text
+from flytrader.reports.pages.earnings import Earnings, earnings_over
+from flytrader.reports.pages.twin_verdict import Twin, with_error
+from flytrader.reports.pages.verdict import number, percent
+from flytrader.reports.render.text import bullets, hanging, page, table
 
 _OUTCOMES = {True: "identical", False: "DIFFERS", None: "not judged"}
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from flytrader.engine.records import COST_NAMES
-from flytrader.reports import verdict
-from flytrader.reports.earnings import TOTAL, earnings_over
-from flytrader.reports.terminal.layout import bullets, hanging, page, table
-from flytrader.reports.verdict import counted, dollars, number, percent
+from flytrader.engine.ledger.arrays import COST_NAMES
+from flytrader.reports.pages import verdict
+from flytrader.reports.pages.earnings import TOTAL, earnings_over
+from flytrader.reports.pages.verdict import counted, dollars, number, percent
+from flytrader.reports.render.text import bullets, hanging, page, table
 
 
 def _returns(summary: Mapping[str, Any], benchmark: str) -> list[str]:

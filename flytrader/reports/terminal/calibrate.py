@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from flytrader.reports.terminal.layout import bullets, hanging, page, table
-from flytrader.reports.verdict import number, percent
+from flytrader.reports.pages.verdict import number, percent
+from flytrader.reports.render.text import bullets, hanging, page, table
 
 
 def _power(rows: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from flytrader.reports.terminal.layout import bullets, hanging, page, table
+from flytrader.reports.render.text import bullets, hanging, page, table
 
 _RESULTS = {True: "held", False: "FAILED", None: "not run"}
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from flytrader.reports.terminal.layout import hanging, page, table
+from flytrader.reports.render.text import hanging, page, table
 
 
 def exam_rows(exams: Sequence[Any]) -> list[str]:

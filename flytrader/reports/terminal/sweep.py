@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from flytrader.reports.sweep_verdict import Row, changes, described, earnings_of, value_text
-from flytrader.reports.terminal.layout import bullets, hanging, page, table
-from flytrader.reports.verdict import number, percent
+from flytrader.reports.pages.sweep_verdict import Row, changes, described, earnings_of, value_text
+from flytrader.reports.pages.verdict import number, percent
+from flytrader.reports.render.text import bullets, hanging, page, table
 
 _MOST_ROWS = 40
 _MOST_ERRORS = 3

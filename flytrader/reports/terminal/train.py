@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from flytrader.reports import verdict
-from flytrader.reports.terminal.layout import bullets, hanging, page, table
-from flytrader.reports.verdict import number, percent
+from flytrader.reports.pages import verdict
+from flytrader.reports.pages.verdict import number, percent
+from flytrader.reports.render.text import bullets, hanging, page, table
 
 CLAIMS = {
     "excess": "Beats the benchmark",

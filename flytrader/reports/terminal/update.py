@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from flytrader.reports.orders import quoted_sizes
-from flytrader.reports.terminal.layout import hanging, page, table
-from flytrader.reports.verdict import dollars
+from flytrader.reports.measures.orders import quoted_sizes
+from flytrader.reports.pages.verdict import dollars
+from flytrader.reports.render.text import hanging, page, table
 
 MOST_SHOWN = 60
 _DIRECTIONS = {"long": "long", "short": "short", "both": "long and short"}

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.data.market import Market
-from flytrader.reports.metrics import weekly_metrics
-from flytrader.reports.statistics import holm, newey_west
-from flytrader.studies.comparison import Check, Weeks, compare_weeks, outcome_of
+from flytrader.reports.measures.metrics import weekly_metrics
+from flytrader.reports.measures.statistics import holm, newey_west
 from flytrader.studies.published import figures
-from flytrader.studies.school import Exam
+from flytrader.studies.published.comparison import Check, Weeks, compare_weeks, outcome_of
+from flytrader.studies.school.school import Exam
 
 EXACT = 1e-12
 LEARNER_TOLERANCE = 0.005  # ties among Kenyon cells fall differently on other processors

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from flytrader.studies.comparison import Weeks
-from flytrader.studies.school import Exam
+from flytrader.studies.published.comparison import Weeks
+from flytrader.studies.school.school import Exam
 
 FOLDER = Path(__file__).parent
 CREDIT = "Peganov (2026), github.com/MikhailPeganov/fly-brain-trader, results/v3"

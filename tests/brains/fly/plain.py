@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flytrader.brains.fly.wiring import Wiring, random_wiring
+from flytrader.brains.sparse.wiring import Wiring, random_wiring
 
 
 def fused_multiply_add(left, right, addend):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from flytrader import FEATURES, DataError, FlyBrain, SettingsError
-from flytrader.core.fly_settings import FlySettings
+from flytrader.brains.fly.settings import FlySettings
 from tests.brains.fly.plain import PlainFly, random_week
 
 UNUSUAL = FlySettings(

@@ -6,7 +6,7 @@ from safetensors.numpy import load_file, save_file
 
 from flytrader import DataError, FlyBrain, FlytraderError
 from flytrader.brains.fly.checkpoint import TENSORS, read_body_state
-from flytrader.core.fly_settings import FlySettings
+from flytrader.brains.fly.settings import FlySettings
 from tests.brains.fly.plain import random_week
 
 NAMES = ["stock_brain", "market_brain"]

@@ -11,8 +11,8 @@ from flytrader.brains.fly.traders import FlyPicker, FlyTimer
 from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.costs.universe import universe_of
-from flytrader.data.panel import panel_of
-from flytrader.data.worlds import make_world
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.synthetic.worlds import make_world
 from tests.brains.fly.plain import random_week
 
 ROWS = np.array([10, *range(260, 400, 5)])  # no stock is eligible on the first

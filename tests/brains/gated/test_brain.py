@@ -9,12 +9,12 @@ from scipy.stats import norm, rankdata
 from flytrader.brains.gated.brain import Gated
 from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.timeline import timeline_of
-from flytrader.core.configure import configure
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
-from flytrader.data.panel import panel_of
-from flytrader.data.simulated import simulated_market
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.synthetic.simulated import simulated_market
+from flytrader.studies.configure import configure
 
 FREE = {"gated.cost_weight": 0}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import flytrader as ft
-from flytrader.data.simulated import simulated_market
+from flytrader.data.synthetic.simulated import simulated_market
 
 QUICK = {"learning.school": False, "luck.draws": 0}
 

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy.special import ndtri
 
 from flytrader.brains.timeline import Timeline
-from flytrader.core.rules import REALISTIC
-from flytrader.core.settings import Costs
+from flytrader.core.settings.general import Costs
+from flytrader.core.settings.rules import REALISTIC
 from flytrader.costs.universe import universe_of
-from flytrader.data.market import Market, News, Series
-from flytrader.data.panel import panel_of
+from flytrader.data.market import Market
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.parts import News, Series
 
 
 def feed(rng, dates, columns):

@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from flytrader.core.rules import PUBLISHED, REALISTIC
-from flytrader.data.market import Series
-from flytrader.data.worlds import make_world
+from flytrader.core.settings.rules import PUBLISHED, REALISTIC
+from flytrader.data.parts import Series
+from flytrader.data.synthetic.worlds import make_world
 from tests.brains.inputs import oracle
 from tests.brains.inputs.oracle import gappy_market, timeline
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from flytrader.brains.inputs.news import news_measures
-from flytrader.data.market import News
+from flytrader.data.parts import News
 
 FIRST = np.datetime64("2020-01-01")
 

@@ -6,7 +6,7 @@ import pytest
 
 from flytrader.brains.inputs.own import known_features
 from flytrader.core.errors import BrainError, DataError
-from flytrader.data.market import Facts
+from flytrader.data.parts import Facts
 from tests.brains.inputs.oracle import gappy_market, scores, timeline
 
 ROWS = np.arange(50, 200, 5)

@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from flytrader.brains.input_names import FEATURES
+from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.inputs.stock import put_raw_inputs
-from flytrader.core.rules import PUBLISHED, REALISTIC
-from flytrader.core.settings import Costs
-from flytrader.data.worlds import make_world
+from flytrader.core.settings.general import Costs
+from flytrader.core.settings.rules import PUBLISHED, REALISTIC
+from flytrader.data.synthetic.worlds import make_world
 from tests.brains.inputs import oracle
 from tests.brains.inputs.oracle import gappy_market, timeline, with_columns
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import flytrader as ft
-from flytrader.data.fetch.journal import Journal
+from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.presets import PRESETS, draw_sample
 from flytrader.data.fetch.yahoo import connect
 from tests.data.fetch.fakes import TOKYO, TOO_MANY
@@ -15,7 +15,7 @@ def rows(suffix, count, cap, currency, first=1000):
 
 
 def sample(name, seed=0):
-    journal = Journal(Path(name), "prices")
+    journal = Downloads(Path(name), "prices")
     with connect() as yahoo:
         drawn = draw_sample(name, seed, yahoo, journal)
     journal.discard()

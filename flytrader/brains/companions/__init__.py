@@ -1,0 +1,1 @@
+"""The three companion systems, and the measured wiring that they can use."""

@@ -1,0 +1,1 @@
+"""Sparse codes: the few cells of many that an input drives hardest."""

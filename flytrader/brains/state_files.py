@@ -1,0 +1,45 @@
+"""A state as a safetensors file, and a checkpoint's `config.json`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from flytrader.core.arrays import State
+from flytrader.core.errors import DataError
+
+FORMAT_VERSION = 1
+STOCK_BRAIN, MARKET_BRAIN = "stock_brain", "market_brain"
+
+
+def read_state(path: Path) -> State:
+    """The tensors of a safetensors file."""
+    try:
+        return load(path.read_bytes())
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}. Name a checkpoint.") from None
+    except (SafetensorError, KeyError) as error:  # KeyError: a type that NumPy lacks
+        raise DataError(f"{path} is damaged or unsupported ({error}). Copy it again.") from None
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    path = folder / "config.json"
+    try:
+        config = json.loads(path.read_bytes()) if path.exists() else {}
+    except (OSError, ValueError) as error:
+        raise DataError(f"Cannot read {path} ({error}). Copy it again.") from None
+    if not isinstance(config, dict):
+        raise DataError(f"{path} must hold a JSON object. Copy it again.")
+    if (version := config.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise DataError(
+            f"{path} has format version {version!r:.20}, and this flytrader reads version "
+            f"{FORMAT_VERSION}. Upgrade flytrader."
+        )
+    return config
+
+
+def state_bytes(state: State) -> bytes:
+    return save({name: np.array(values, order="C") for name, values in state.items()})

@@ -1,0 +1,1 @@
+"""What kernels are built from: the decorators, their cache, and vector operations."""

@@ -1,0 +1,1 @@
+"""From users' files and DataFrames to a `Market`, and back."""

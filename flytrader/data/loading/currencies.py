@@ -1,0 +1,80 @@
+"""Each stock's currency. It is stated, or else USD where nothing speaks against that."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from flytrader.core.errors import DataError, some
+from flytrader.data.parts import HUNDREDTHS, Finding
+
+# Any suffix is another country's exchange, except share classes (BRK.B), warrants, units and
+# preferred shares, and the US venues of Reuters, Stooq and Bloomberg.
+_FOREIGN = re.compile(
+    r".\.(?!(?:[ABCKNOPUW]|OQ|OB|PK|US|UN|WS|WT|RT|PR[A-Z])$)[A-Z]{1,3}$"
+    r"| (?!U[AFNPQRSVW] )[A-Z]{2} Equity$",
+    re.IGNORECASE,
+)
+_EAST_ASIAN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
+_SPELLINGS = {code: code for code in HUNDREDTHS} | {"GBX": "GBp", "ZAC": "ZAc"}
+_DOLLARS = frozenset({"$", "U$", "US$", "USD"})
+_SIGNS = {"£": "GBP", "p": "GBp", "GBX": "GBp", "€": "EUR", "円": "JPY", "₹": "INR", "₩": "KRW"}
+_REMEDY = 'Give --currency CODE, or write currency = "CODE" in market.toml.'
+
+
+def currency_code(text: Any, place: str = "The currency") -> str:
+    """Three capitals, or GBp or ZAc."""
+    code = str(text).strip()
+    if not re.fullmatch("[A-Za-z]{3}", code):
+        raise DataError(f"{place}: {code[:40]!r} is not a currency code such as USD, JPY or GBp.")
+    return _SPELLINGS.get(code) or _SPELLINGS.get(code.upper(), code.upper())
+
+
+def foreign_tickers(tickers: Iterable[str]) -> list[str]:
+    """Those whose suffix names an exchange outside the US."""
+    return [t for t in tickers if ("." in t or " " in t) and _FOREIGN.search(t)]
+
+
+def foreign_signs(signs: Iterable[str]) -> list[str]:
+    return sorted(set(signs) - _DOLLARS)
+
+
+def _contradicts(sign: str, currencies: set[str]) -> bool:
+    code = _SIGNS.get(sign, sign)
+    is_code = len(code) == 3 and code.isalpha()
+    return code not in currencies if is_code else currencies == {"USD"}
+
+
+def settle_currencies(
+    origin: str,
+    tickers: Sequence[str],
+    own: Mapping[str, str],
+    stated: str | None,
+    signs: Iterable[str] = (),
+    headers: Iterable[str] = (),
+) -> tuple[tuple[str, ...], list[Finding]]:
+    """A ticker's `own` currency comes before the one `stated` for the market."""
+    default = "USD" if stated is None else currency_code(stated)
+    currencies = tuple(own.get(t, default) for t in tickers) if own else (default,) * len(tickers)
+    unstated = [] if stated else [t for t in tickers if t not in own] if own else tickers
+    shown = foreign_signs(signs)
+    if not unstated:
+        if odd := [sign for sign in shown if _contradicts(sign, set(currencies))]:
+            read_as = some(sorted(set(currencies)))
+            detail = f"{origin} shows {some(odd)}, but its prices are read as {read_as}, as stated."
+            return currencies, [Finding("doubtful_currency", detail)]
+        return currencies, []
+    if shown:
+        raise DataError(f"{origin} states no currency, and shows {some(shown)}, not USD. {_REMEDY}")
+    if foreign := foreign_tickers(unstated):
+        raise DataError(
+            f"{origin} states no currency, and has tickers of exchanges outside the US: "
+            f"{some(foreign, 3)}. {_REMEDY}"
+        )
+    if asian := [header for header in headers if _EAST_ASIAN.search(header)]:
+        raise DataError(
+            f"{origin} states no currency, and headers such as {asian[0]} suggest that it is not "
+            f"USD. {_REMEDY}"
+        )
+    whose = "" if len(unstated) == len(tickers) else f" for {some(unstated)}"
+    detail = f"No currency is stated{whose}, so USD was assumed. {_REMEDY}"
+    return currencies, [Finding("assumed_currency", detail)]

@@ -1,0 +1,257 @@
+"""The fields of a `Market` from DataFrames of dates by tickers: all of them, or some."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from flytrader.core.arrays import Dates, Floats, Ints, aligned_zeros, frozen
+from flytrader.core.errors import DataError, nearest, some
+from flytrader.core.pool import in_chunks, thread_count
+from flytrader.data.loading.currencies import currency_code, settle_currencies
+from flytrader.data.loading.grids import Grid, grid_of
+from flytrader.data.loading.weekdays import shifted_dates
+from flytrader.data.parts import HUNDREDTHS, PRICE_FIELDS, Finding
+
+_FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
+_SIDE_TABLES = ("benchmark", "fx", "spreads", "membership", "splits", "news", "features")
+_REPLACEABLE = (*PRICE_FIELDS, *_SIDE_TABLES, "currency", "name", "survivors_only")
+_BY_NAME = {"fx", "features"}
+_ABOUT_ONE_PART = {
+    "assumed_currency": "currency",
+    "doubtful_currency": "currency",
+    "doubtful_fx": "fx",
+    "never_member": "membership",
+}
+_MOST_ROWS = 2048
+_CHUNK_CELLS = 1 << 19
+
+
+def _grid(name: str, frame: Any, findings: list[Finding]) -> Grid:
+    if isinstance(frame, pd.Series):
+        frame = frame.to_frame("STOCK" if frame.name is None else frame.name)
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(
+            f"{name} must be a DataFrame of dates by tickers, not {type(frame).__name__}."
+        )
+    if frame.empty:
+        raise DataError(f"The {name} DataFrame has no rows or no columns.")
+    fields = [label for label in frame.columns[:12] if label in _FIELD_LABELS]
+    if len(fields) > 1:
+        raise DataError(
+            f"{name} has the columns {some(fields)}, which are one stock's bars. Give it dates by "
+            "tickers, or pass the frame to load_market."
+        )
+    if fields and frame.shape[1] == 1:
+        frame = frame.set_axis(["STOCK"], axis=1)
+    if grid := grid_of(f"the {name} DataFrame", frame):
+        return grid
+    from flytrader.data.loading.prices import prices_of
+    from flytrader.data.tables import DATE, TICKER, Column, Schema, read_table
+
+    schema = Schema(name, (DATE, TICKER, Column(name, "number")), wide=("ticker", name))
+    prices = prices_of(read_table(frame, schema), keep_empty=True)
+    findings += prices.findings
+    return Grid(prices.dates, prices.tickers, prices.fields[name])
+
+
+def _copied(name: str, grid: Grid, rows: Ints | None, columns: Ints | None) -> Floats:
+    """`grid.values[rows][:, columns]` in C order. None takes all, as they are; -1 gives NaN."""
+    values = grid.values
+    height = values.shape[0] if rows is None else len(rows)
+    out = aligned_zeros((height, values.shape[1] if columns is None else len(columns)), np.float64)
+    if values.strides[0] < values.strides[1]:
+        from flytrader.data.loading.turn_kernel import turn
+
+        by_column = values.T if rows is None else values.T.take(rows, axis=1)
+        by_column = frozen(np.ascontiguousarray(by_column).view())
+        own_columns = np.arange(out.shape[1]) if columns is None else np.maximum(columns, 0)
+
+        def copy(start: int, stop: int) -> bool:
+            return turn(by_column, start, own_columns, out[start:stop])
+    else:
+
+        def copy(start: int, stop: int) -> bool:
+            source = values[start:stop] if rows is None else values[rows[start:stop]]
+            if columns is None:
+                out[start:stop] = source
+            else:
+                np.take(source, columns, axis=1, out=out[start:stop], mode="wrap")
+            return bool(np.isinf(out[start:stop]).any())
+
+    # Long runs of a column are read fastest, and a copy is the same however it is cut.
+    size = max(min(-(-height // thread_count()), _MOST_ROWS), _CHUNK_CELLS // out.shape[1])
+    if any(in_chunks(copy, height, size)):
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise DataError(
+            f"{name} is infinite for {grid.tickers[column]} on {grid.dates[row]}. "
+            "Correct it, or make it NaN."
+        )
+    if rows is not None:
+        out[rows < 0] = np.nan
+    if columns is not None:
+        out[:, columns < 0] = np.nan
+    return out
+
+
+def _places(name: str, unit: str, own: Any, wanted: Any, findings: list[Finding]) -> Ints | None:
+    """Where each wanted label is among a frame's own; None if they are the same."""
+    if own == wanted if isinstance(own, tuple) else np.array_equal(own, wanted):
+        return None
+    place_of = dict(zip(own, range(len(own)), strict=True))
+    places = np.array([place_of.pop(label, -1) for label in wanted], np.int64)
+    if len(place_of) == len(own):
+        raise DataError(
+            f"{name} shares no {unit} with close: it has {some(own, 3)}, and close has "
+            f"{some(wanted, 3)}. Give both as dates by tickers."
+        )
+    if place_of:
+        detail = f"{name} has {unit}s that the market lacks, which were left out: {some(place_of)}."
+        findings.append(Finding(f"unmatched_{unit}", detail))
+    return places
+
+
+def _fx_frame(fx: Any, currencies: tuple[str, ...]) -> Any:
+    """A mapping of Series, or the one Series of a market's one currency, as a long table."""
+    if isinstance(fx, pd.Series):
+        foreign = sorted({HUNDREDTHS.get(code, code) for code in currencies} - {"USD"})
+        if len(foreign) != 1:
+            raise DataError('Say which currency the fx Series is for: fx={"JPY": series}.')
+        fx = {foreign[0]: fx}
+    if not isinstance(fx, Mapping):
+        return fx
+    if not all(isinstance(rates, pd.Series) for rates in fx.values()):
+        raise DataError("Each value of fx must be a Series of units per USD, indexed by date.")
+    tables = [
+        pd.DataFrame({"date": r.index.astype(str), "currency": code, "units_per_usd": r.to_numpy()})
+        for code, r in fx.items()
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else None
+
+
+def _price_parts(
+    grids: Mapping[str, Grid], dates: Dates, tickers: tuple[str, ...], findings: list[Finding]
+) -> dict[str, Any]:
+    return {
+        name: _copied(
+            name,
+            grid,
+            _places(name, "date", grid.dates, dates, findings),
+            _places(name, "ticker", grid.tickers, tickers, findings),
+        )
+        for name, grid in grids.items()
+    }
+
+
+def _currencies(currency: Any, tickers: tuple[str, ...]) -> tuple[tuple[str, ...], list[Finding]]:
+    own = {}
+    if isinstance(currency, Mapping | pd.Series):
+        own, currency = {str(t).strip(): currency_code(code) for t, code in currency.items()}, None
+    return settle_currencies("the close DataFrame", tickers, own, currency)
+
+
+def _side_parts(
+    given: Mapping[str, Any],
+    tickers: tuple[str, ...],
+    currencies: tuple[str, ...],
+    findings: list[Finding],
+) -> dict[str, Any]:
+    """The fields of a `Market` that hold these side tables; None is no table."""
+    sources, parts = dict(given, fx=_fx_frame(given["fx"], currencies)), {}
+    if (benchmark := given["benchmark"]) is not None:
+        parts["benchmark_name"] = "Benchmark"
+    if isinstance(benchmark, pd.Series):
+        sources["benchmark"] = benchmark.to_frame("close")
+        if isinstance(benchmark.name, str) and "close" not in benchmark.name.lower():
+            parts["benchmark_name"] = benchmark.name
+    if isinstance(spreads := given["spreads"], Mapping | pd.Series):
+        sources["spreads"] = pd.DataFrame(list(spreads.items()), columns=["ticker", "spread"])
+    if sources := {name: source for name, source in sources.items() if source is not None}:
+        from flytrader.data.loading.side_tables import SideTables
+
+        sides = SideTables(tickers)
+        parts |= sides.read(sources)
+        findings += sides.findings
+    return parts
+
+
+def fields_from_frames(
+    close: pd.DataFrame,
+    *,
+    open: pd.DataFrame | None = None,
+    high: pd.DataFrame | None = None,
+    low: pd.DataFrame | None = None,
+    volume: pd.DataFrame | None = None,
+    adj_close: pd.DataFrame | None = None,
+    currency: "str | Mapping[str, str] | pd.Series[str] | None" = None,
+    fx: Any = None,
+    benchmark: Any = None,
+    spreads: Any = None,
+    membership: Any = None,
+    splits: Any = None,
+    news: Any = None,
+    features: Any = None,
+    name: str = "DataFrame",
+    survivors_only: bool | None = None,
+) -> dict[str, Any]:
+    findings: list[Finding] = []
+    frames = {"open": open, "high": high, "low": low, "volume": volume, "adj_close": adj_close}
+    grids = {"close": _grid("close", close, findings)}
+    grids |= {
+        key: _grid(key, frame, findings) for key, frame in frames.items() if frame is not None
+    }
+    dates, tickers = np.sort(grids["close"].dates), tuple(sorted(grids["close"].tickers))
+    parts = _price_parts(grids, dates, tickers, findings)
+    parts["benchmark_name"] = "Benchmark"
+    currencies, assumed = _currencies(currency, tickers)
+    sources = {"benchmark": benchmark, "fx": fx, "spreads": spreads, "membership": membership}
+    sources |= {"splits": splits, "news": news, "features": features}
+    parts |= _side_parts(sources, tickers, currencies, findings)
+    return dict(
+        name=name,
+        dates=dates,
+        tickers=tickers,
+        currencies=currencies,
+        survivors_only=survivors_only,
+        findings=(*findings, *shifted_dates(dates), *assumed),
+        **parts,
+    )
+
+
+def replaced_fields(market: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that `Market.replace` gives anew."""
+    if unknown := [name for name in changes if name not in _REPLACEABLE]:
+        guess = nearest(unknown[0], _REPLACEABLE)
+        raise DataError(f"A market has no {unknown[0]} to replace. Did you mean {guess}?")
+    for name in ("close", "currency", "name"):
+        if name in changes and changes[name] is None:
+            raise DataError(f"A market needs its {name}. Give another, or leave it out.")
+    prices = (name for name in PRICE_FIELDS if name != "volume" and name not in changes)
+    if "close" in changes and (stale := [n for n in prices if getattr(market, n) is not None]):
+        raise DataError(
+            f"Fills and returns also use {some(stale)}, which a new close would no longer fit. "
+            "Give each of them too, or None to remove it."
+        )
+    findings = [
+        finding for finding in market.findings if _ABOUT_ONE_PART.get(finding.kind) not in changes
+    ]
+    parts = {name: changes[name] for name in ("name", "survivors_only") if name in changes}
+    for name in (name for name, given in changes.items() if given is None):
+        emptied = ("market_news", "stock_news") if name == "news" else (name,)
+        parts |= {part: {} if part in _BY_NAME else None for part in emptied}
+    given = {name: source for name, source in changes.items() if source is not None}
+    grids = {name: _grid(name, given[name], findings) for name in PRICE_FIELDS if name in given}
+    parts |= _price_parts(grids, market.dates, market.tickers, findings)
+    currencies = market.currencies
+    if "currency" in given:
+        currencies, assumed = _currencies(given["currency"], market.tickers)
+        findings += assumed
+    sources = {name: given.get(name) for name in _SIDE_TABLES}
+    sides = _side_parts(sources, market.tickers, currencies, findings)
+    parts |= sides | {
+        name: {**getattr(market, name), **sides[name]} for name in _BY_NAME & {*sides}
+    }
+    # No file holds the new market, so an update or a replay must be given it.
+    parts |= {"source": None, "load_options": {}, "findings": tuple(dict.fromkeys(findings))}
+    return parts | {"currencies": currencies}

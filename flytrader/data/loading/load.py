@@ -1,0 +1,90 @@
+"""`load_market`: a market from a folder, a file or a DataFrame."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from flytrader.core.errors import DataError
+from flytrader.data.market import Market
+
+
+@cache
+def _simulated() -> Market:
+    from flytrader.data.synthetic.simulated import simulated_market
+
+    return simulated_market()
+
+
+def load_market(
+    source: Any = None,
+    *,
+    currency: str | None = None,
+    columns: Mapping[str, str] | str | None = None,
+    dates: str | None = None,
+    decimal: str | None = None,
+) -> Market:
+    """Load a market folder, a price file, a folder of one file per ticker, or a DataFrame.
+
+    A `Market` is returned as it is, and None gives the simulated market. The options come
+    before those of market.toml:
+
+    - `currency`: of the prices, where the files have no currency column
+    - `columns`: price headers that are not recognised, as {"close": "Last"} or "close=Last"
+    - `dates`: "day-first" or "month-first", for a file in which either could be meant
+    - `decimal`: "point" or "comma", likewise
+    """
+    if source is None:
+        return _simulated()
+    if isinstance(source, Market):
+        return source
+    given = {"currency": currency, "columns": columns, "dates": dates, "decimal": decimal}
+    try:
+        return _loaded(source, {key: value for key, value in given.items() if value is not None})
+    except OSError as error:
+        raise DataError(f"Cannot read {error.filename or source}: {error.strerror}.") from None
+
+
+def _loaded(source: Any, given: dict[str, Any]) -> Market:
+    from flytrader.data.loading.currencies import settle_currencies
+    from flytrader.data.loading.folder import Contents, contents_of
+    from flytrader.data.loading.prices import folder_table, price_table, prices_of
+    from flytrader.data.loading.side_tables import SideTables
+    from flytrader.data.tables import ReadOptions
+    from flytrader.data.tables.sources import path_of, table_stem
+
+    path = path_of(source)
+    contents = contents_of(path) if path else Contents(source, {}, {})
+    stated = contents.stated | given
+    options = ReadOptions.checked(*map(stated.get, ReadOptions._fields))
+    if path and isinstance(contents.prices, list):
+        table = folder_table(path, contents.prices, options)
+    else:
+        table = price_table(contents.prices, options)
+    prices = prices_of(table, stated.get("keep_empty", False))
+    currencies, assumed = settle_currencies(
+        table.origin,
+        prices.tickers,
+        prices.currency_of,
+        stated.get("currency"),
+        table.signs,
+        table.headers,
+    )
+    sides = SideTables(prices.tickers, options.dates, options.decimal)
+    parts: dict[str, Any] = sides.read(contents.sides) | prices.fields
+    whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
+    own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"
+    return Market(
+        name=stated.get("name") or own_name,
+        dates=prices.dates,
+        tickers=prices.tickers,
+        currencies=currencies,
+        **parts,
+        benchmark_name=stated.get("benchmark") or "Benchmark",
+        survivors_only=stated.get("survivors_only"),
+        simulated=stated.get("simulated", False),
+        findings=(*prices.findings, *assumed, *sides.findings),
+        source=str(whole_path) if whole_path else None,
+        load_options=given | ({"columns": dict(options.columns)} if "columns" in given else {}),
+    )

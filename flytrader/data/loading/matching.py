@@ -1,0 +1,74 @@
+"""Matches another table's tickers with the market's, and reports those that match nothing."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from flytrader.core.arrays import Ints
+from flytrader.core.errors import DataError, nearest, some
+from flytrader.data.parts import Finding
+
+
+def _loose_keys(ticker: str) -> tuple[str, str]:
+    """Without punctuation (BRK.B, BRK-B), and without suffix or leading zeros (7203.T, 7203)."""
+    upper = ticker.upper()
+    return re.sub(r"[\W_]", "", upper), re.split(r"[. ]", upper)[0].lstrip("0")
+
+
+class Matcher:
+    def __init__(self, tickers: Sequence[str]) -> None:
+        self.tickers = tickers
+
+    @cached_property
+    def _column_of(self) -> dict[str, int]:
+        return {ticker: column for column, ticker in enumerate(self.tickers)}
+
+    @cached_property
+    def _caseless(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for column, ticker in enumerate(self.tickers):
+            found[ticker.casefold()] = -1 if ticker.casefold() in found else column
+        return found
+
+    @cached_property
+    def _loose(self) -> list[dict[str, str]]:
+        keys = [_loose_keys(ticker) for ticker in self.tickers]
+        return [dict(zip(kind, self.tickers, strict=True)) for kind in zip(*keys, strict=True)]
+
+    def columns(self, names: Iterable[str]) -> Ints:
+        """Each name's column, or -1. Letter case counts only where it tells two stocks apart."""
+        exact = self._column_of
+        found = [exact[n] if n in exact else self._caseless.get(n.casefold(), -1) for n in names]
+        return np.array(found, np.int64)
+
+    def near(self, name: str) -> str | None:
+        """The market's ticker that is probably the same one, spelled another way."""
+        pairs = zip(self._loose, _loose_keys(name), strict=False)
+        return next((known[key] for known, key in pairs if key and key in known), None)
+
+    def refusal(self, origin: str, what: str, names: Sequence[str], market: str) -> DataError:
+        """For a table that cannot do without the names that match nothing."""
+        if names[0].lower() in ("cash", "total", "sum"):
+            remedy = f"Remove {names[0]}: what is not in stocks is held as cash."
+        else:
+            guess = self.near(names[0]) or nearest(names[0], self.tickers)
+            remedy = f"Is {names[0]} meant to be {guess}?"
+        return DataError(
+            f"{origin} has {what} for {some(names)}, but {market} has no prices for them. {remedy}"
+        )
+
+    def unmatched(self, origin: str, names: Sequence[str]) -> list[Finding]:
+        """A finding for each name with a near match, and one for all the others."""
+        findings, strangers = [], []
+        for name in names:
+            if near := self.near(name):
+                detail = f"{name} in {origin} has no prices and was left out. Is it {near}?"
+                findings.append(Finding("unmatched_ticker", detail, name))
+            else:
+                strangers.append(name)
+        if strangers:
+            detail = f"{len(strangers):,} ticker(s) in {origin} have no prices: {some(strangers)}."
+            findings.append(Finding("unmatched_ticker", detail))
+        return findings

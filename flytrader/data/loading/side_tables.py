@@ -1,0 +1,290 @@
+"""The tables beside the prices: benchmark, FX, spreads, membership, splits, news and features."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Bools, Floats, Ints
+from flytrader.core.errors import DataError, some
+from flytrader.core.limits import require_fit
+from flytrader.data.loading.currencies import currency_code, foreign_signs
+from flytrader.data.loading.duplicates import distinct_rows
+from flytrader.data.loading.matching import Matcher
+from flytrader.data.loading.price_columns import CURRENCY, FIELDS
+from flytrader.data.parts import (
+    ALWAYS,
+    FOREVER,
+    HUNDREDTHS,
+    Facts,
+    Finding,
+    Membership,
+    News,
+    Quotes,
+    Series,
+)
+from flytrader.data.tables import DATE, TICKER, Column, Schema, Table, read_table
+from flytrader.data.tables.schema import words
+
+NEWS_VALUES = ("total", "bullish", "bearish", "monitored", "tone")
+_ANY_TICKER = TICKER._replace(required=False)
+_START = words("start from from_date date_added added entry_date begin_date 開始日")
+_END = words("end ending to to_date thru date_removed removed exit_date 終了日")
+_PAIR = re.compile(r"USD/?([A-Z]{3})(?:=X)?|([A-Z]{3})=X|([A-Z]{3})/?USD(?:=X)?", re.IGNORECASE)
+_BELOW_A_DOLLAR = words("CNY DKK HKD IDR INR JPY KRW MXN NOK SEK THB TWD VND")
+
+
+def _schema(what: str, *columns: Column, **options: Any) -> Schema:
+    return Schema(what, columns, may_be_empty=what not in ("benchmark", "membership"), **options)
+
+
+SCHEMAS = {
+    schema.what: schema
+    for schema in (
+        _schema(
+            "benchmark",
+            DATE,
+            _ANY_TICKER,
+            FIELDS["close"],
+            FIELDS["adj_close"],
+            CURRENCY,
+            wide=("ticker", "close"),
+            stand_ins={"close": "adj_close"},
+        ),
+        _schema(
+            "fx",
+            DATE,
+            CURRENCY._replace(required=True),
+            Column("units_per_usd", "number", aliases=("per_usd",), percent=False),
+            wide=("currency", "units_per_usd"),
+        ),
+        _schema(
+            "spreads",
+            TICKER,
+            Column("spread", "number", aliases=words("bid_ask_spread full_spread スプレッド")),
+            DATE._replace(required=False),
+            Column("market_open", "flag", required=False),
+        ),
+        _schema(
+            "membership",
+            TICKER,
+            Column("start_date", "date", aliases=_START, blanks=True),
+            Column("end_date", "date", aliases=_END, blanks=True),
+        ),
+        _schema(
+            "splits",
+            DATE,
+            TICKER,
+            Column("ratio", "number", aliases=words("split_ratio 分割比率"), percent=False),
+        ),
+        _schema(
+            "news",
+            DATE,
+            _ANY_TICKER,
+            *(Column(name, "number", name == "total") for name in NEWS_VALUES),
+        ),
+        _schema("features", DATE, TICKER, rest="number"),
+    )
+}
+_ONE_FEATURE = _schema("feature", DATE, TICKER, Column("value", "number"), wide=("ticker", "value"))
+
+
+def _require(table: Table, name: str, values: Array, wrong: Bools, rule: str) -> None:
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise DataError(f"{table.where(row)}: {name} is {values[row]}, but {rule}.")
+
+
+def _quoted(text: str, table: Table) -> tuple[str, bool]:
+    """The currency of JPY, JPY=X, USDJPY or EUR/USD, and whether its rates are USD per unit."""
+    if table.wide and (pair := _PAIR.fullmatch(text)):
+        return "".join(pair.groups("")).upper(), pair[3] is not None
+    return currency_code(text, table.origin), False
+
+
+def _upside_down(origin: str, currency: str, rate: float) -> Iterator[Finding]:
+    if (currency in _BELOW_A_DOLLAR and rate < 1) or (currency == "GBP" and rate > 1):
+        yield Finding(
+            "doubtful_fx",
+            f"{origin} gives {rate:g} {currency} per USD, which looks like USD per {currency}. "
+            "If so, write 1 divided by each rate.",
+        )
+
+
+class SideTables:
+    """Reads each table against the market's tickers, and gathers what it finds."""
+
+    def __init__(
+        self, tickers: Sequence[str], dates: str | None = None, decimal: str | None = None
+    ) -> None:
+        self._matcher = Matcher(tickers)
+        self._dates, self._decimal = dates, decimal
+        self.findings: list[Finding] = []
+
+    def read(self, sources: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields of a `Market`, from sources under the names of `SCHEMAS`."""
+        parts: dict[str, Any] = {}
+        for name, source in sources.items():
+            if name == "features" and isinstance(source, Mapping):
+                parts[name] = {
+                    str(key): self._facts(self._table(frame, _ONE_FEATURE), ["value"])["value"]
+                    for key, frame in source.items()
+                }
+            elif name == "news":
+                parts |= self._news(self._table(source, SCHEMAS[name]))
+            else:
+                parts[name] = getattr(self, f"_{name}")(self._table(source, SCHEMAS[name]))
+        return parts
+
+    def _table(self, source: Any, schema: Schema) -> Table:
+        table = read_table(source, schema, dates=self._dates, decimal=self._decimal)
+        self.findings += table.findings
+        return table
+
+    def _columns(self, table: Table) -> Ints:
+        """Each row's column in the market, or -1."""
+        codes, names = table.coded["ticker"]
+        columns = self._matcher.columns(names)
+        self.findings += self._matcher.unmatched(Path(table.origin).name, list(names[columns < 0]))
+        found: Ints = np.append(columns, -1)[codes]
+        return found
+
+    def _distinct(
+        self, table: Table, used: Bools, dates: Array, columns: Ints | int, *values: Array
+    ) -> Ints:
+        """The used rows, one for each date and column, in that order."""
+        rows = np.flatnonzero(used)
+        keys = dates.view(np.int64) * (len(self._matcher.tickers) + 1) + columns
+        return distinct_rows(table, rows, keys[rows], (v[rows] for v in values), self.findings)
+
+    def _series(self, table: Table, name: str, values: Floats, used: Bools) -> Series:
+        _require(table, name, values, used & (values <= 0), "it must be above zero")
+        dates = table["date"]
+        rows = self._distinct(table, used & ~np.isnan(values), dates, 0, values)
+        return Series(dates[rows], values[rows])
+
+    def _benchmark(self, table: Table) -> Series:
+        if "ticker" in table and len(names := table.coded["ticker"].values) > 1:
+            raise DataError(f"{table.origin} holds {some(names)}. Keep one, as date and close.")
+        stated = table.coded["currency"].values if "currency" in table else ()
+        if foreign := foreign_signs([*table.signs, *map(str.upper, stated)]):
+            raise DataError(
+                f"{table.origin} is in {some(foreign)}, but runs are valued in USD. "
+                "Divide each close by that day's units per USD."
+            )
+        adjusted = "adj_close" in table and not np.isnan(table["adj_close"]).all()
+        name = "adj_close" if adjusted else "close"
+        series = self._series(table, name, table[name], np.ones(table.size, bool))
+        if not len(series.dates):
+            raise DataError(f"{table.origin} has no values. Fill it in, or remove it.")
+        return series
+
+    def _fx(self, table: Table) -> dict[str, Series]:
+        codes, spelled = table.coded["currency"]
+        quoted = [_quoted(text, table) for text in spelled]
+        named = np.array([currency for currency, _ in quoted], object)
+        rates, fx = table["units_per_usd"], {}
+        inverse = np.array([is_inverse for _, is_inverse in quoted], bool)[codes] & (rates > 0)
+        rates[inverse] = 1 / rates[inverse]
+        rule = "a dollar is 1 USD. These rates are per unit of another currency: convert them"
+        _require(table, "USD", rates, (named == "USD")[codes] & (abs(rates - 1) > 1e-9), rule)
+        for currency in sorted(set(named)):
+            if currency in HUNDREDTHS:
+                raise DataError(
+                    f"{table.origin} has rates for {currency}, which is a hundredth. "
+                    f"Give whole {HUNDREDTHS[currency]} per USD."
+                )
+            series = self._series(table, "units_per_usd", rates, (named == currency)[codes])
+            if len(series.dates):
+                fx[currency] = series
+                self.findings += _upside_down(table.origin, currency, series.values[-1])
+        return fx
+
+    def _spreads(self, table: Table) -> Quotes | None:
+        columns, spreads = self._columns(table), table["spread"]
+        if table.signs:
+            raise DataError(
+                f"{table.origin} gives spreads in {some(sorted(table.signs))}. Divide each by the "
+                "price, to give a fraction."
+            )
+        dates = table.get("date", np.full(table.size, ALWAYS))
+        dates[np.isnat(dates)] = ALWAYS
+        is_open = table.get("market_open", np.ones(table.size)) != 0
+        rule = "it must be a fraction from 0 to 1: write 20 basis points as 0.002"
+        _require(table, "spread", spreads, (spreads < 0) | ((spreads > 1) & is_open), rule)
+        used = (columns >= 0) & ~np.isnan(spreads)
+        rows = self._distinct(table, used, dates, columns, spreads, is_open)
+        return (
+            Quotes(dates[rows], columns[rows], spreads[rows], is_open[rows]) if len(rows) else None
+        )
+
+    def _membership(self, table: Table) -> Membership:
+        columns, starts, ends = self._columns(table), table["start_date"], table["end_date"]
+        starts[np.isnat(starts)], ends[np.isnat(ends)] = ALWAYS, FOREVER
+        _require(table, "end_date", ends, ends < starts, "the spell starts after that")
+        tickers = self._matcher.tickers
+        if not (columns >= 0).any():
+            raise DataError(
+                f"No ticker in {table.origin} ({some(table.coded['ticker'].values, 3)}) is among "
+                f"the prices' ({some(tickers, 3)}). Spell them alike."
+            )
+        spells = np.stack([columns, starts.view(np.int64), ends.view(np.int64)], axis=1)
+        rows = np.flatnonzero(columns >= 0)
+        keys = np.unique(spells[rows], axis=0, return_inverse=True)[1]
+        rows = distinct_rows(table, rows, keys, (), self.findings)
+        if outside := [tickers[c] for c in np.setdiff1d(np.arange(len(tickers)), columns)]:
+            detail = f"{len(outside):,} stock(s) have prices but no membership: {some(outside)}."
+            self.findings.append(Finding("never_member", detail))
+        return Membership(columns[rows], starts[rows], ends[rows])
+
+    def _facts(self, table: Table, names: Sequence[str]) -> dict[str, Facts]:
+        dates, columns, facts = table["date"], self._columns(table), {}
+        for name in names:
+            values = table[name]
+            rows = self._distinct(table, (columns >= 0) & ~np.isnan(values), dates, columns, values)
+            facts[name] = Facts(dates[rows], columns[rows], values[rows])
+        return facts
+
+    def _splits(self, table: Table) -> Facts | None:
+        ratios = table["ratio"]
+        rule = "it must be new shares per old share: 2 for a 2-for-1 split"
+        _require(table, "ratio", ratios, ~(ratios > 0), rule)
+        splits = self._facts(table, ["ratio"])["ratio"]
+        return splits if len(splits.dates) else None
+
+    def _features(self, table: Table) -> dict[str, Facts]:
+        if not table.numbers:
+            raise DataError(f"{table.origin} has no columns besides date and ticker. Add yours.")
+        return self._facts(table, list(table.numbers))
+
+    def _news(self, table: Table) -> dict[str, News | None]:
+        values = {name: table.get(name, np.full(table.size, np.nan)) for name in NEWS_VALUES}
+        for name in NEWS_VALUES[:-1]:
+            _require(table, name, values[name], values[name] < 0, "a count cannot be negative")
+            values[name] = np.nan_to_num(values[name])
+        if "ticker" not in table:
+            columns, general = np.full(table.size, -1), np.ones(table.size, bool)
+        else:
+            columns, general = self._columns(table), table.coded["ticker"].codes < 0
+        return {
+            "market_news": self._feed(table, general, columns, values),
+            "stock_news": self._feed(table, columns >= 0, columns, values),
+        }
+
+    def _feed(
+        self, table: Table, used: Bools, columns: Ints, values: dict[str, Floats]
+    ) -> News | None:
+        dates = table["date"]
+        rows = self._distinct(table, used, dates, columns, *values.values())
+        if not len(rows):
+            return None
+        days = (dates[rows] - dates[rows[0]]).astype(np.int64)
+        subjects, subject_of = np.unique(columns[rows], return_inverse=True)
+        shape = (int(days[-1]) + 1, len(subjects))
+        require_fit(table.origin, *shape)
+        grids = {name: np.full(shape, np.nan if name == "tone" else 0.0) for name in values}
+        for name, grid in grids.items():
+            grid[days, subject_of] = values[name][rows]
+        return News(dates[rows[0]] + np.arange(shape[0]), subjects, **grids)

@@ -1,0 +1,193 @@
+"""`read_targets`: a user's weights or scores, by date and market column."""
+
+import os
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from flytrader.core.arrays import Bools, Dates, Floats, Ints
+from flytrader.core.errors import DataError
+from flytrader.core.pool import in_chunks
+from flytrader.data.loading.grids import Grid, grid_of
+from flytrader.data.loading.matching import Matcher
+from flytrader.data.market import Market
+from flytrader.data.parts import Finding
+
+if TYPE_CHECKING:
+    from flytrader.data.tables import Table
+
+Kind = Literal["weight", "score"]
+
+_ALIASES = {
+    "weight": "weights target_weight portfolio_weight target allocation wgt ウェイト ウエイト 比率 "
+    "構成比 gewicht",
+    "score": "scores prediction pred predicted_return signal alpha forecast スコア 予測",
+}
+_SIDES = dict.fromkeys(("long", "l", "buy", "1", "1.0"), 1)
+_SIDES |= dict.fromkeys(("short", "s", "-1", "-1.0"), -1)
+_MOST_GROSS_WEIGHT = 20.0  # beyond it the weights are surely percentages, shares or money
+_CHUNK_CELLS = 1 << 19
+
+
+class Targets(NamedTuple):
+    """Decision `i`, on `dates[i]`, is entries `starts[i]:starts[i + 1]`, by ascending column."""
+
+    dates: Dates
+    starts: Ints
+    columns: Ints
+    values: Floats
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def are_true_or_false(self) -> bool:
+        return bool(((self.values == 0) | (self.values == 1)).all())
+
+
+class _Entries(NamedTuple):
+    """Values that count, each with its index among `dates` and among `tickers`."""
+
+    origin: str
+    dates: Dates
+    decided: Bools  # for each date: whether it has any value, zero included
+    tickers: tuple[str, ...]
+    days: Ints
+    stocks: Ints
+    values: Floats
+
+
+def _grid_entries(origin: str, grid: Grid, kind: Kind) -> _Entries:
+    by_column = grid.values.strides[0] < grid.values.strides[1]
+    lines = grid.values.T if by_column else grid.values  # scanned in the order of memory
+    width, across = lines.shape[1], 0 if by_column else 1
+
+    def scan(first: int, last: int) -> tuple[Ints, Floats, Bools]:
+        block = lines[first:last]
+        counted = block == block if kind == "score" else block != 0  # NaN is not 0 either
+        has_zero = ~counted.all(axis=across) & (kind == "weight")
+        if kind == "weight" and np.count_nonzero(counted) > counted.size // 16:
+            counted &= block == block  # fewer are cheap to drop later
+        cells = np.flatnonzero(counted)
+        return cells + first * width, block.take(cells), has_zero
+
+    found, taken, zeros = zip(
+        *in_chunks(scan, len(lines), max(1, _CHUNK_CELLS // width)), strict=True
+    )
+    cells, values = np.concatenate(found), np.concatenate(taken)
+    if (gaps := np.isnan(values)).any():
+        cells, values = cells[~gaps], values[~gaps]
+    outer = cells // width
+    inner = cells - outer * width
+    days, stocks = outer, inner
+    if by_column:
+        by_day = np.argsort(inner.astype(np.uint16), kind="stable")  # by radix; MOST_DAYS fits
+        days, stocks, values = inner[by_day], outer[by_day], values[by_day]
+    if (infinite := np.isposinf(values) if kind == "score" else np.isinf(values)).any():
+        at = infinite.argmax()
+        raise DataError(
+            f"The {kind} of {grid.tickers[stocks[at]]} on {grid.dates[days[at]]} is infinite. "
+            "Correct it, or make it NaN."
+        )
+    decided = np.any(zeros, axis=0) if by_column else np.concatenate(zeros)
+    decided[days] = True
+    return _Entries(origin, grid.dates, decided, grid.tickers, days, stocks, values)
+
+
+def _signed(table: "Table", weights: Floats) -> Floats:
+    """A weight beside the word short is a short, with or without its minus sign."""
+    codes, spelled = table.coded["side"]
+    signs = np.array([*(_SIDES.get(text.lower(), 0) for text in spelled), 1])[codes]
+    if (unclear := (signs == 0) & (weights > 0)).any():
+        row = int(unclear.argmax())
+        raise DataError(
+            f"{table.where(row)}: the side is {spelled[codes[row]]!r:.40}. Write long or short, "
+            "or remove the column and give shorts negative weights."
+        )
+    return np.where(signs < 0, -abs(weights), weights)
+
+
+def _table_entries(source: Any, kind: Kind, findings: list[Finding], **options: Any) -> _Entries:
+    from flytrader.data.loading.duplicates import distinct_rows
+    from flytrader.data.tables import DATE, TICKER, Column, Schema, read_table
+
+    value = Column(kind, "number", aliases=tuple(_ALIASES[kind].split()), score=kind == "score")
+    side = [Column("side", "text", False, ("direction", "long/short"))] if kind == "weight" else []
+    schema = Schema(f"{kind}s", (DATE, TICKER, value, *side), ("ticker", kind))
+    table = read_table(source, schema, **options)
+    findings += table.findings
+    (days, dates), (stocks, tickers), values = (
+        table.coded["date"],
+        table.coded["ticker"],
+        table[kind],
+    )
+    if "side" in table:
+        values = _signed(table, values)
+    rows = np.flatnonzero(~np.isnan(values))
+    keys = days[rows].astype(np.int64) * len(tickers) + stocks[rows]
+    rows = distinct_rows(table, rows, keys, [values[rows]], findings)
+    decided = np.bincount(days[rows], minlength=len(dates)) > 0
+    if kind == "weight":
+        rows = rows[values[rows] != 0]
+    return _Entries(
+        table.origin, dates, decided, tuple(tickers), days[rows], stocks[rows], values[rows]
+    )
+
+
+def _market_columns(entries: _Entries, kind: Kind, market: Market, findings: list[Finding]) -> Ints:
+    """Each entry's column in the market, or -1."""
+    if entries.tickers == market.tickers:
+        return entries.stocks.astype(np.int64, copy=False)
+    matcher = Matcher(market.tickers)
+    columns: Ints = matcher.columns(entries.tickers)[entries.stocks]
+    if unknown := [entries.tickers[stock] for stock in np.unique(entries.stocks[columns < 0])]:
+        if kind == "weight" or not (columns >= 0).any():
+            raise matcher.refusal(entries.origin, f"{kind}s", unknown, market.name)
+        findings += matcher.unmatched(entries.origin, unknown)
+    return columns
+
+
+def read_targets(
+    source: Any, kind: Kind, market: Market, *, dates: str | None = None, decimal: str | None = None
+) -> Targets:
+    """Read a path or a DataFrame: long (date, ticker, weight or score) or dates by tickers.
+
+    NaN is no entry, and a date with nothing else is no decision. Zero weights are dropped but
+    their date is kept, so a date of zeros means all cash.
+    """
+    findings: list[Finding] = []
+    entries = None
+    if not isinstance(source, str | os.PathLike):
+        import pandas as pd
+
+        origin = f"the {kind}s DataFrame"
+        grid = grid_of(origin, source, market.tickers) if isinstance(source, pd.DataFrame) else None
+        is_long = grid and len(grid.tickers) < 4 and kind in map(str.lower, grid.tickers)
+        entries = _grid_entries(origin, grid, kind) if grid and not is_long else None
+    entries = entries or _table_entries(source, kind, findings, dates=dates, decimal=decimal)
+    if not entries.decided.any():
+        raise DataError(f"{entries.origin} has no {kind}s: every one is empty.")
+
+    decisions = np.sort(entries.dates[entries.decided])
+    rows = np.searchsorted(decisions, entries.dates)[entries.days]
+    columns, values = _market_columns(entries, kind, market, findings), entries.values
+    if (known := columns >= 0).size > np.count_nonzero(known):
+        rows, columns, values = rows[known], columns[known], values[known]
+    keys = rows * len(market.tickers) + columns
+    if (keys[1:] <= keys[:-1]).any():
+        order = np.argsort(keys)
+        keys, rows, columns, values = keys[order], rows[order], columns[order], values[order]
+        if (twice := keys[1:] == keys[:-1]).any():
+            at = twice.argmax()
+            raise DataError(
+                f"{entries.origin} gives {market.tickers[columns[at]]} twice on "
+                f"{decisions[rows[at]]}, in different letter case. Keep one."
+            )
+    starts = np.searchsorted(rows, np.arange(len(decisions) + 1))
+    if kind == "weight":
+        gross = np.add.reduceat(np.append(np.abs(values), 0), starts[:-1])
+        gross[starts[1:] == starts[:-1]] = 0
+        if gross.max() > _MOST_GROSS_WEIGHT:
+            raise DataError(
+                f"The weights of {decisions[gross.argmax()]} in {entries.origin} add up to "
+                f"{gross.max():g} times equity. Give fractions: 0.05 or 5% for five percent."
+            )
+    return Targets(decisions, starts, columns, values, tuple(findings))

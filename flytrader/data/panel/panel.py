@@ -1,0 +1,318 @@
+"""`Panel`: a market under a set of rules, with the daily measures that the others build on."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints, frozen
+from flytrader.core.errors import DataError
+from flytrader.core.memo import Memo
+from flytrader.core.pool import in_chunks
+from flytrader.core.settings.rules import Rules
+from flytrader.data.market import Market
+from flytrader.data.panel import rates
+from flytrader.data.panel.closes import Closes, closes_of
+from flytrader.data.panel.price_kernels import (
+    AT_CLOSE,
+    AT_OPEN,
+    EVERY_CLOSE,
+    Bars,
+    difference_logs,
+    mark_fills,
+    smallest_gaps,
+    step_back_to_a_close,
+    traded_values,
+)
+from flytrader.data.panel.rolling import (
+    Derived,
+    carry_forward,
+    rows_per_chunk,
+    table_of,
+    window_mean,
+    window_median,
+    window_sd,
+)
+from flytrader.data.parts import Finding, Series
+
+WINDOW = 60  # days behind volatility, illiquidity, flat share and median turnover
+_LEAST_DAYS = 40
+_LEAST_FOR_ILLIQUIDITY = 30
+
+_SWITCHES = ("book_gaps", "rolling_calendar", "strict_eligibility", "lagged_clock", "raw_turnover")
+
+T = TypeVar("T")
+
+
+def panel_of(market: Market, rules: Rules) -> "Panel":
+    """The panel of `market`, shared by all rules that agree on the switches which change it."""
+    key = ("panel", *(getattr(rules, switch) for switch in _SWITCHES))
+    # The panel gets a copy, so that nothing refers back to `market` and its memo dies with it.
+    return market.memo.keep(key, lambda: Panel(replace(market), rules))
+
+
+class _kept(Generic[T]):
+    """A `cached_property` that builds once when threads ask together, and locks no other panel."""
+
+    def __init__(self, build: Callable[["Panel"], T]) -> None:
+        self._build = build
+        self.__doc__ = build.__doc__
+
+    def __get__(self, panel: "Panel", owner: type | None = None) -> T:
+        name = self._build.__name__
+        value = panel.__dict__[name] = panel._tables.keep(name, lambda: self._build(panel))
+        return value
+
+
+class Panel:
+    """Trading days by stocks, with splits applied and faulty prices set aside.
+
+    Tables are built on first use, and are read-only and C-ordered. Row t depends on no later
+    day, except where a spike is set aside and where the published rules say so.
+    """
+
+    def __init__(self, market: Market, rules: Rules) -> None:
+        self.market = market
+        self.rules = rules
+        self.memo = Memo()
+        self._tables = Memo()
+
+    @_kept
+    def _closes(self) -> Closes:
+        return closes_of(self.market, self.rules)
+
+    @_kept
+    def market_rows(self) -> Ints:
+        """Each trading day's row in the market."""
+        return self._closes.bars.rows
+
+    @_kept
+    def dates(self) -> Dates:
+        return frozen(self.market.dates[self.market_rows])
+
+    @_kept
+    def findings(self) -> tuple[Finding, ...]:
+        """What these rules set aside."""
+        return self._closes.findings
+
+    @_kept
+    def close(self) -> Floats:
+        """Total-return closes in the quote currency; NaN if missing or set aside."""
+        return self._closes.close
+
+    @_kept
+    def raw_close(self) -> Floats:
+        """The price of one share; NaN where `close` is."""
+        if self.market.adj_close is None and self.market.splits is None:
+            return self.close
+        raw, missing = self._field("close"), np.isnan(self.close)
+        if np.isnan(raw[missing]).all():
+            return raw
+        return frozen(np.where(missing, np.nan, raw))
+
+    @_kept
+    def volume(self) -> Floats:
+        return self._field("volume")
+
+    def adjusted(self, name: str) -> Floats:
+        """The open, high or low on the scale of `close`."""
+
+        def build() -> Floats:
+            prices = self._field(name) * (self.close / self._field("close"))
+            prices[prices <= 0] = np.nan
+            return frozen(prices)
+
+        return self._tables.keep(("adjusted", name), build)
+
+    def share_price(self, rows: Ints | int, columns: Ints | int) -> Floats:
+        """The raw close at each pair of row and column, or the last before it; NaN if none."""
+        days, stocks = self.close.shape
+        rows, columns = np.broadcast_arrays(np.arange(days)[rows], np.arange(stocks)[columns])
+        latest, flat_columns = rows.flatten(), columns.flatten()
+        step_back_to_a_close(self.close, latest, flat_columns)
+        prices = self.market.close[self.market_rows[latest], flat_columns]
+        return np.where(latest < 0, np.nan, prices).reshape(rows.shape)
+
+    def fill_kinds(self, at: str) -> Array:
+        """Where an order can fill on each day, a byte each; one for all if that is every close.
+
+        `next_open` gives the open, or the close where the open is absent or outside the bar.
+        """
+        at_open = at == "next_open" and self.market.open is not None
+        close = self.close
+        if self._closes.always_traded and not at_open:
+            return EVERY_CLOSE
+
+        def build() -> Array:
+            kinds = np.empty(close.shape, np.uint8)
+            in_chunks(
+                lambda a, b: mark_fills(self._bars(a, b), close[a:b], at_open, kinds[a:b]),
+                len(close),
+                rows_per_chunk(close.shape[1]),
+            )
+            return frozen(kinds)
+
+        return self._tables.keep(("fills", at_open), build)
+
+    def fill_prices(self, at: str) -> Floats:
+        """The total-return price at which an order can fill on each day, else NaN."""
+        kinds = self.fill_kinds(at)
+        opens = self.adjusted("open") if (kinds == AT_OPEN).any() else np.nan
+        prices: Floats = np.select(
+            (kinds == AT_OPEN, kinds == AT_CLOSE), (opens, self.close), np.nan
+        )
+        return frozen(prices)
+
+    @_kept
+    def currencies(self) -> tuple[str, ...]:
+        """The columns of `usd_rate`."""
+        return tuple(sorted(set(self.market.currencies)))
+
+    @_kept
+    def currency_of(self) -> Ints:
+        column = {currency: i for i, currency in enumerate(self.currencies)}
+        return frozen(np.array([column[name] for name in self.market.currencies], np.int64))
+
+    @_kept
+    def usd_rate(self) -> Floats:
+        """USD per quoted unit, days by currencies; NaN before the first rate."""
+        return frozen(rates.usd_rates(self.market, self.currencies, self.dates))
+
+    @_kept
+    def known_usd_rate(self) -> Floats:
+        """`usd_rate` as a decision at that close may know it."""
+        lagged = self.rules.lagged_clock
+        return frozen(rates.usd_rates(self.market, self.currencies, self.dates, lagged=lagged))
+
+    @_kept
+    def benchmark(self) -> Floats | None:
+        """Levels for valuation; NaN before the first, unless that is just a holiday later."""
+        series = self._valued_benchmark
+        return None if series is None else frozen(rates.as_of(series, self.dates))
+
+    @_kept
+    def known_benchmark(self) -> Floats | None:
+        """Levels as a decision at that close may know them; NaN before the first."""
+        if self.market.benchmark is None:
+            return None
+        lagged = self.rules.lagged_clock and not rates.closes_with_the_benchmark(self.market)
+        return frozen(rates.as_of(self.market.benchmark, self.dates, lagged=lagged))
+
+    def require_cover(self, first_row: int, last_row: int) -> None:
+        """Raise `DataError` unless the exchange rates and the benchmark cover these days."""
+        first, last = self.dates[first_row], self.dates[last_row]
+        for currency in self.currencies:
+            if (series := rates.exchange_series(self.market, currency)) is not None:
+                rates.require_cover(series, f"The {currency} exchange rate", "fx.csv", first, last)
+        if (series := self._valued_benchmark) is not None:
+            rates.require_cover(series, "The benchmark", "benchmark.csv", first, last)
+
+    @_kept
+    def returns(self) -> Floats:
+        """Log returns. With `book_gaps` one spans a gap; without, it is missing, as is |r| ≥ 1."""
+        close = self.close
+        logs = table_of(close.shape, lambda start, stop, out: np.log(close[start:stop], out=out))
+        difference_logs(logs, np.full(close.shape[1], np.nan), self.rules.book_gaps)
+        return frozen(logs)
+
+    @_kept
+    def turnover_parts(self) -> Derived:
+        """`turnover` for moving windows, without the memory of a whole table."""
+        close = self.close
+        if self.market.volume is None:
+            return Derived(close.shape, lambda start, stop: np.full_like(close[start:stop], np.nan))
+        bars, rate = self._closes.bars, self._turnover_rate()
+        if not self.rules.raw_turnover:
+            bars = bars._replace(close=bars.adj_close)
+        columns = self.currency_of if len(self.currencies) > 1 else self.currency_of[:1]
+
+        def part(start: int, stop: int) -> Floats:
+            out = np.empty((stop - start, close.shape[1]))
+            days = bars._replace(rows=bars.rows[start:stop])
+            traded_values(days, close[start:stop], rate[start:stop].take(columns, axis=1), out)
+            return out
+
+        return Derived(close.shape, part)
+
+    @_kept
+    def turnover(self) -> Floats:
+        """The value traded each day in USD; all NaN in a market without volume."""
+        part = self.turnover_parts.part
+        return frozen(table_of(self.close.shape, lambda a, b, out: np.copyto(out, part(a, b))))
+
+    @_kept
+    def median_turnover(self) -> Floats:
+        """The median of whatever turnover the window holds, or the last; infinite before any."""
+        return self._median_turnover[0]
+
+    @_kept
+    def enough_turnover(self) -> Bools:
+        """Where `median_turnover` rests on at least 40 days."""
+        return self._median_turnover[1]
+
+    @_kept
+    def price_gaps(self) -> Derived:
+        """Each day's smallest non-zero relative gap among its prices and the close before."""
+        close, bars = self.close, self._closes.bars
+        rows = frozen(np.insert(bars.rows, 0, bars.rows[0]))
+
+        def part(start: int, stop: int) -> Floats:
+            out = np.empty((stop - start, close.shape[1]))
+            smallest_gaps(bars._replace(rows=rows[start : stop + 1]), close[start:stop], out)
+            return out
+
+        return Derived(close.shape, part)
+
+    def volatility(self, rows: Ints, least: int = _LEAST_DAYS) -> Floats:
+        """The deviation of daily returns."""
+        return window_sd(self.returns, WINDOW, least, rows)
+
+    def illiquidity(self, rows: Ints, least: int = _LEAST_FOR_ILLIQUIDITY) -> Floats:
+        """The mean of |return| / turnover, after Amihud (2002); days without turnover left out."""
+        returns, turnover = self.returns, self.turnover_parts
+
+        def part(start: int, stop: int) -> Floats:
+            ratio = turnover.part(start, stop)
+            with np.errstate(all="ignore"):
+                np.divide(returns[start:stop], ratio, out=ratio)
+            return np.abs(ratio, out=ratio)
+
+        return window_mean(Derived(returns.shape, part), WINDOW, least, rows)
+
+    def flat_share(self, rows: Ints) -> Floats:
+        """The share of returns that are exactly 0."""
+        returns = self.returns
+
+        def part(start: int, stop: int) -> Floats:
+            flags = returns[start:stop] * 0.0  # keeps NaN
+            flags += returns[start:stop] == 0
+            return flags
+
+        return window_mean(Derived(returns.shape, part), WINDOW, _LEAST_DAYS, rows)
+
+    @_kept
+    def _median_turnover(self) -> tuple[Floats, Bools]:
+        medians, enough = window_median(self.turnover_parts, WINDOW, _LEAST_DAYS)
+        return frozen(carry_forward(medians, np.inf)), frozen(enough)
+
+    @_kept
+    def _valued_benchmark(self) -> Series | None:
+        series = self.market.benchmark
+        return None if series is None else rates.opened_on(series, self.dates[0])
+
+    def _turnover_rate(self) -> Floats:
+        if self.rules.raw_turnover:
+            # On the first day of a series, its own rate is the only one.
+            return np.where(np.isnan(self.known_usd_rate), self.usd_rate, self.known_usd_rate)
+        last = rates.usd_rates(self.market, self.currencies, self.dates[-1:])
+        return np.broadcast_to(last, (len(self.dates), len(self.currencies)))
+
+    def _bars(self, start: int, stop: int) -> Bars:
+        return self._closes.bars._replace(rows=self.market_rows[start:stop])
+
+    def _field(self, name: str) -> Floats:
+        values: Floats | None = getattr(self.market, name)
+        if values is None:
+            raise DataError(f"{self.market.name} has no {name} column. Add it to the prices.")
+        return values if len(values) == len(self.dates) else frozen(values[self.market_rows])

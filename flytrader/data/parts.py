@@ -1,0 +1,65 @@
+"""What a market is made of, besides its tables of prices."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flytrader.core.arrays import Bools, Dates, Floats, Ints
+
+PRICE_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
+HUNDREDTHS = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
+ALWAYS = np.datetime64("0001-01-01", "D")
+FOREVER = np.datetime64("9999-12-31", "D")
+
+
+class Series(NamedTuple):
+    """Positive values on ascending, distinct days."""
+
+    dates: Dates
+    values: Floats
+
+
+class Facts(NamedTuple):
+    """Values about single stocks, sorted by date, then by column."""
+
+    dates: Dates
+    columns: Ints
+    values: Floats
+
+
+class Quotes(NamedTuple):
+    """Full bid-ask spreads as fractions, sorted by date. An undated one is dated `ALWAYS`."""
+
+    dates: Dates
+    columns: Ints
+    values: Floats
+    market_open: Bools
+
+
+class Membership(NamedTuple):
+    """Spells in the universe, both ends included. Open ends are `ALWAYS` and `FOREVER`."""
+
+    columns: Ints
+    starts: Dates
+    ends: Dates
+
+
+class News(NamedTuple):
+    """Consecutive calendar days by subjects. An absent count is 0; an absent tone is NaN."""
+
+    dates: Dates
+    columns: Ints  # the stock that each subject is; [-1] for the market as a whole
+    total: Floats
+    bullish: Floats
+    bearish: Floats
+    monitored: Floats
+    tone: Floats
+
+
+class Finding(NamedTuple):
+    """Something about the data that a user should know."""
+
+    kind: str
+    detail: str
+    ticker: str | None = None
+    date: str | None = None

@@ -1,0 +1,1 @@
+"""What a brain is told about its last decision."""

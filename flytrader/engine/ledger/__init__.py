@@ -1,0 +1,1 @@
+"""The accounting: orders, fills, costs and valuation."""

@@ -1,0 +1,180 @@
+"""The arrays that the ledger's kernels read and write."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.compiled.compile import inlined
+from flytrader.costs.charges import Charges, at
+from flytrader.data.panel.price_kernels import AT_OPEN, NO_FILL
+
+COST_NAMES = ("spread", "impact", "commission", "tax", "borrow", "basket_fee")
+BASKET = -1  # stands where a stock's column would
+
+# Kinds of journal entry. Those from NO_PRICE on say why an order was left unfilled.
+TRADE, BORROW, WRITE_OFF, BIG_MOVE, NO_PRICE, SIZE_CAP, NO_CASH, ODD_LOT = range(8)
+KIND_NAMES = ("trade", "borrow", "write_off", "big_move", "no_price", "size_cap", "cash", "lot")
+BIG_MOVE_RATIO = 1.25  # a held stock's move beyond this is journalled, for the data checks
+
+# States of a slot's order.
+IDLE, UNSIZED, WORKING = range(3)
+
+# Columns of `Tape.basket`.
+BEFORE_FILL, AFTER_FILL, AS_KNOWN = range(3)
+
+
+def _record(whole: str, real: str) -> np.dtype[np.void]:
+    return np.dtype([(n, "i8") for n in whole.split()] + [(n, "f8") for n in real.split()])
+
+
+# placed: decisions taken up. day: the last row valued. count: slots in use. stalest: the
+# earliest `traded_day`. owed: settlements that cash could not meet, paid before any buy.
+# known_equity: equity at the exchange rates that a decision may know. basket: USD sold short.
+ACCOUNT = _record(
+    "placed day count pending rolling ruined stalest",
+    "cash owed equity known_equity short_value basket basket_target currency_gain "
+    "week_equity week_paid week_currency_gain",
+)
+# units and price: total-return units and their last quote. order: units still to trade.
+# unit_value, room and wanted last one trading session: USD per unit, USD left under the size
+# cap, and units to buy before scaling.
+SLOT = _record(
+    "stock traded_day status obstacle", "units price weight order unit_value room wanted"
+)
+# held: the USD in the position after a trade, at its price; only a ledger of positions gives it.
+ENTRY = _record("kind week row stock", "shares price value held " + " ".join(COST_NAMES))
+
+
+class Terms(NamedTuple):
+    """The settings that the ledger obeys."""
+
+    keeps_positions: bool  # otherwise it keeps weights
+    fill_lag: int  # days from a decision to its first fill
+    lagged_rates: bool  # `known_usd_rate` differs from `usd_rate`
+    drift: float
+    lot: int
+    write_off_days: int
+    delisting_return: float
+
+
+class Tape(NamedTuple):
+    """All that the ledger reads. Tables are panel days by stocks, unless noted."""
+
+    close: Floats
+    fill_kinds: Array  # may be one for all
+    market_rows: Ints
+    raw_open: Floats  # as quoted, by market row
+    raw_close: Floats
+    returns: Floats  # only for a ledger of weights
+    currency_of: Ints
+    usd_rate: Floats  # days by currencies
+    known_usd_rate: Floats
+    calendar_day: Ints
+    basket: Floats  # days by 3: the basket's gain per USD of it; see `engine.basket`
+    charges: Charges
+    terms: Terms
+
+
+class Plan(NamedTuple):
+    """Target portfolios. Decision k holds entries `starts[k]:starts[k + 1]` until `untils[k]`."""
+
+    rows: Ints
+    untils: Ints
+    starts: Ints
+    stocks: Ints  # accounts by entries
+    weights: Floats  # negative for a short
+    basket: Floats  # the share of equity by which each decision shorts the basket
+    leaver_weight: Floats  # what a ledger of weights charges a leaver on; NaN for its own weight
+
+
+class Accounts(NamedTuple):
+    """Any number of accounts that follow plans of one shape."""
+
+    totals: Array  # ACCOUNT
+    slots: Array  # accounts by stocks, SLOT
+    marks: Floats  # accounts by decisions + 1: equity as each decision is taken
+    slot_of: Ints  # scratch, by stock; all -1 between uses
+    queue: Ints  # scratch
+
+
+class Journal(NamedTuple):
+    """What happened to one account. With no room for entries, nothing is recorded."""
+
+    entries: Array  # ENTRY
+    used: Ints  # one number: the entries written
+    equity: Floats  # by panel row; NaN where not valued
+    cash: Floats  # less what is owed
+
+
+@inlined
+def recording(journal: Journal) -> bool:
+    return len(journal.entries) > 0
+
+
+@inlined
+def note(journal: Journal, account: Any, kind: int, row: int, stock: int, value: float) -> Any:
+    """Take the next entry, whose other fields are still zero."""
+    entry = journal.entries[journal.used[0]]
+    journal.used[0] += 1
+    entry.kind = kind
+    entry.week = account.placed - 1
+    entry.row = row
+    entry.stock = stock
+    entry.value = value
+    return entry
+
+
+@inlined
+def note_move(
+    journal: Journal, account: Any, row: int, stock: int, before: float, after: float
+) -> None:
+    """Record a holding's move if it is big. Both values are USD, and negative for a short."""
+    if abs(after) > abs(before) * BIG_MOVE_RATIO or abs(after) * BIG_MOVE_RATIO < abs(before):
+        note(journal, account, BIG_MOVE, row, stock, after - before)
+
+
+@inlined
+def usd_rate(tape: Tape, row: int, stock: int) -> float:
+    rate: float = tape.usd_rate[row, tape.currency_of[stock]]
+    return rate
+
+
+@inlined
+def shares_per_unit(tape: Tape, row: int, stock: int) -> float:
+    ratio: float = tape.close[row, stock] / tape.raw_close[tape.market_rows[row], stock]
+    return ratio
+
+
+@inlined
+def can_fill(tape: Tape, row: int, stock: int) -> bool:
+    return at(tape.fill_kinds, row, stock) != NO_FILL and not np.isnan(tape.close[row, stock])
+
+
+@inlined
+def fill_price(tape: Tape, row: int, stock: int) -> float:
+    """The price of a unit for an order that fills on this day; NaN if none can."""
+    kind = at(tape.fill_kinds, row, stock)
+    price: float = np.nan if kind == NO_FILL else tape.close[row, stock]
+    if kind == AT_OPEN:
+        price = tape.raw_open[tape.market_rows[row], stock] * shares_per_unit(tape, row, stock)
+    return price
+
+
+@inlined
+def receive(account: Any, amount: float) -> None:
+    """Add to cash, or take from it. What cash cannot meet is owed, and is paid first."""
+    balance = account.cash - account.owed + amount
+    account.cash = max(balance, 0.0)
+    account.owed = max(-balance, 0.0)
+
+
+@inlined
+def open_slot(account: Any, slots: Array, stock: int) -> Any:
+    slot = slots[account.count]
+    account.count += 1
+    slot.stock = stock
+    slot.units = 0.0
+    slot.price = 0.0
+    slot.order = 0.0
+    return slot

@@ -1,0 +1,274 @@
+"""A trading session under a ledger of positions: sales, the basket, covers, then buys."""
+
+from typing import Any
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Ints
+from flytrader.core.compiled.compile import inlined
+from flytrader.costs.charges import at, trade_rates
+from flytrader.engine.ledger.arrays import (
+    BASKET,
+    BEFORE_FILL,
+    IDLE,
+    NO_CASH,
+    NO_PRICE,
+    ODD_LOT,
+    SIZE_CAP,
+    TRADE,
+    UNSIZED,
+    WORKING,
+    Journal,
+    Tape,
+    can_fill,
+    fill_price,
+    note,
+    receive,
+    recording,
+    shares_per_unit,
+    usd_rate,
+)
+
+DUST = 1e-9  # a share of equity, or of an order, that is only round-off
+NOTABLE_SHORTFALL = 0.05  # buys are nearly always trimmed a little, to pay their costs
+
+
+@inlined
+def on_target(held: float, target: float, drift: float) -> bool:
+    return held * target > 0 and abs(target - held) <= max(drift, DUST) * abs(target)
+
+
+@inlined
+def _whole_lots(tape: Tape, day: int, slot: Any, units: float) -> float:
+    """Round towards zero. An order that closes a position takes the odd shares too."""
+    if tape.terms.lot == 0 or units == -slot.units:
+        return units
+    lot = tape.terms.lot / shares_per_unit(tape, day, slot.stock)
+    rounded: float = np.sign(units) * np.floor(abs(units) / lot + DUST) * lot
+    return rounded
+
+
+@inlined
+def _fill(
+    tape: Tape, journal: Journal, account: Any, slot: Any, day: int, units: float, may_spend: bool
+) -> float:
+    """Trade and pay, and return 0. Without `may_spend`, return any cash that it needs instead."""
+    charges, known, stock = tape.charges, day - tape.terms.fill_lag, slot.stock
+    value = units * slot.unit_value
+    size = abs(value)
+    spread, impact, rate = trade_rates(charges, known, stock, size)
+    commission = max(rate * size, charges.min_commission)
+    long_sold = max(min(-units, slot.units), 0.0) * slot.unit_value
+    tax = long_sold * at(charges.sell_tax, known, stock)
+    outlay: float = value + (spread + impact) * size + commission + tax
+    if outlay > 0 and not may_spend:
+        return outlay
+    receive(account, -min(outlay, account.cash))  # min: round-off
+    account.short_value += (max(-slot.units - units, 0.0) - max(-slot.units, 0.0)) * slot.unit_value
+    slot.units += units
+    slot.order -= units
+    slot.room -= size
+    slot.traded_day = day
+    if recording(journal):
+        entry = note(journal, account, TRADE, day, stock, value)
+        per_unit = shares_per_unit(tape, day, stock)
+        entry.shares = units * per_unit
+        entry.held = slot.units * slot.unit_value
+        entry.price = fill_price(tape, day, stock) / per_unit
+        entry.spread = spread * size
+        entry.impact = impact * size
+        entry.commission = commission
+        entry.tax = tax
+    return 0.0
+
+
+@inlined
+def _sell(
+    tape: Tape, journal: Journal, account: Any, slots: Array, sellers: Ints, day: int
+) -> tuple[bool, bool]:
+    """Returns whether anything was sold, and whether the size cap held back a long's sale.
+
+    Sales worth less than their fees go last, and all or none, so that their order never matters.
+    """
+    sold = held_back = False
+    for dear in range(2):
+        needed = 0.0
+        for index in sellers:
+            slot = slots[index]
+            if dear and (slot.status == IDLE or slot.obstacle != NO_CASH):
+                continue
+            capped = -slot.order * slot.unit_value > slot.room
+            units = -slot.room / slot.unit_value if capped else slot.order
+            units = _whole_lots(tape, day, slot, units)
+            unpaid = _fill(tape, journal, account, slot, day, units, dear > 0) if units < 0 else 0.0
+            needed += unpaid
+            if unpaid:
+                slot.obstacle = NO_CASH
+            elif capped:
+                slot.obstacle = SIZE_CAP
+                held_back |= slot.units > 0
+            else:
+                slot.status = IDLE
+            sold |= units < 0 and not unpaid
+        if not 0 < needed <= account.cash:
+            break
+    return sold, held_back
+
+
+@inlined
+def _value_at_fill_prices(tape: Tape, account: Any, slots: Array, day: int) -> float:
+    """Equity as the session opens. It also gives each slot its room under the size cap."""
+    charges = tape.charges
+    holdings = shorts = 0.0
+    for index in range(account.count):
+        slot = slots[index]
+        price = fill_price(tape, day, slot.stock)
+        if np.isnan(price):
+            price, slot.room = slot.price, 0.0
+        else:
+            turnover = at(charges.turnover, day - tape.terms.fill_lag, slot.stock)
+            slot.room = turnover * charges.participation
+            if slot.units == 0:  # the close prices only holdings, and an order may expire unfilled
+                slot.price = price
+        slot.unit_value = price * usd_rate(tape, day, slot.stock)
+        value = slot.units * slot.unit_value
+        holdings += value
+        shorts += max(-value, 0.0)
+    account.short_value = shorts
+    equity: float = account.cash - account.owed + holdings
+    return equity
+
+
+@inlined
+def _roll_basket(tape: Tape, journal: Journal, account: Any, day: int, equity: float) -> None:
+    target = account.basket_target * equity
+    change = target - account.basket
+    account.basket = target
+    if abs(change) > DUST * equity:
+        fee = abs(change) * tape.charges.basket_fee
+        receive(account, -fee)
+        if recording(journal):
+            note(journal, account, TRADE, day, BASKET, -change).basket_fee = fee
+
+
+@inlined
+def _affordable(tape: Tape, slots: Array, buyers: Ints, day: int, budget: float) -> float:
+    """The common factor, at most 1, at which the buys and their costs fit the budget."""
+    charges = tape.charges
+    scale = 1.0
+    for _ in range(64):
+        scaling = fixed = 0.0
+        for index in buyers:
+            slot = slots[index]
+            size = scale * slot.wanted * slot.unit_value
+            spread, impact, rate = trade_rates(charges, day - tape.terms.fill_lag, slot.stock, size)
+            scaling += size * (1 + spread + impact)
+            if rate * size < charges.min_commission:
+                fixed += charges.min_commission
+            else:
+                scaling += rate * size
+        if scaling + fixed <= budget * (1 + 1e-13):
+            return scale
+        if fixed >= budget:
+            break
+        scale *= (budget - fixed) / scaling
+        if charges.min_commission == 0:
+            return scale  # the remaining costs shrink at least in proportion
+    return 0.0
+
+
+@inlined
+def _buy(
+    tape: Tape,
+    journal: Journal,
+    account: Any,
+    slots: Array,
+    buyers: Ints,
+    day: int,
+    covering: bool,
+    cash_to_come: bool,
+) -> None:
+    """Fill what each buyer wants, scaled together. Shorts' value is collateral for covers alone."""
+    budget = account.cash - (0.0 if covering else account.short_value)
+    scale = _affordable(tape, slots, buyers, day, budget) if budget > DUST * account.equity else 0.0
+    for index in buyers:
+        slot = slots[index]
+        order, capped = slot.order, slot.wanted * slot.unit_value >= slot.room * (1 - DUST)
+        units = _whole_lots(tape, day, slot, scale * slot.wanted)
+        if units > 0:
+            _fill(tape, journal, account, slot, day, units, True)
+        starved = scale < 1 - DUST
+        slot.obstacle = NO_CASH if starved else SIZE_CAP if capped else ODD_LOT
+        turns_long = covering and slot.units == 0 and slot.order > 0
+        if not (turns_long or (cash_to_come if starved else capped)):
+            slot.status = IDLE
+            notable = 1 - scale > NOTABLE_SHORTFALL or units == 0 == slot.units
+            if notable and recording(journal):
+                left = (order - units) * slot.unit_value
+                note(journal, account, slot.obstacle, day, slot.stock, left)
+
+
+@inlined
+def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints, day: int) -> None:
+    """Size the orders that can fill for the first time, and fill all that today allows."""
+    if account.rolling:
+        receive(account, -account.basket * tape.basket[day, BEFORE_FILL])
+    equity = max(_value_at_fill_prices(tape, account, slots, day), 0.0)
+    cash_to_come = covers = False
+    buyers, sellers = 0, len(queue)  # the queue fills from both ends
+    for index in range(account.count):
+        slot = slots[index]
+        if slot.status == IDLE:
+            continue
+        if not slot.room > 0:
+            slot.obstacle = SIZE_CAP if can_fill(tape, day, slot.stock) else NO_PRICE
+            cash_to_come |= slot.units > 0 and (slot.weight <= 0 or slot.order < 0)
+            continue
+        if slot.status == UNSIZED:
+            target = slot.weight * equity / slot.unit_value
+            if target == slot.units or on_target(slot.units, target, tape.terms.drift):
+                slot.status = IDLE
+                continue
+            slot.order, slot.status, slot.obstacle = target - slot.units, WORKING, NO_PRICE
+        if slot.order > 0:
+            covers |= slot.units < 0
+            queue[buyers] = index
+            buyers += 1
+        else:
+            sellers -= 1
+            queue[sellers] = index
+    sold, held_back = _sell(tape, journal, account, slots, queue[sellers:], day)
+    cash_to_come |= held_back
+    if account.rolling:
+        _roll_basket(tape, journal, account, day, equity)
+        account.rolling = False
+
+    for phase in range(0 if covers else 1, 2):
+        covering = phase == 0
+        count = 0
+        for place in range(buyers):  # this phase's buyers move to the front, in order
+            index = queue[place]
+            slot = slots[index]
+            waiting_for_cash = slot.obstacle == NO_CASH and cash_to_come and not sold
+            if slot.status == WORKING and (slot.units < 0) == covering and not waiting_for_cash:
+                most = min(slot.order, -slot.units) if covering else slot.order
+                slot.wanted = max(min(most, slot.room / slot.unit_value), 0.0)
+                queue[place], queue[count] = queue[count], index
+                count += 1
+        _buy(tape, journal, account, slots, queue[:count], day, covering, cash_to_come)
+    tidy(account, slots)
+
+
+@inlined
+def tidy(account: Any, slots: Array) -> None:
+    """Free the slots that hold nothing and want nothing, and see whether any order is left."""
+    index, pending = 0, False
+    while index < account.count:
+        slot = slots[index]
+        if slot.units == 0 and (slot.status == IDLE or slot.weight == 0):
+            account.count -= 1
+            slots[index] = slots[account.count]
+        else:
+            pending |= slot.status != IDLE
+            index += 1
+    account.pending = pending

@@ -1,0 +1,62 @@
+"""The one kernel that does accounting: for a brain, given weights and random pickers alike."""
+
+from flytrader.core.compiled.bits import prefetch
+from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.engine.ledger.arrays import Accounts, Journal, Plan, Tape, recording
+from flytrader.engine.ledger.positions import advance_positions, place_orders
+from flytrader.engine.ledger.weights import advance_weights, place_weights
+
+PREFETCHED_DAYS = 7
+
+
+@inlined
+def _prefetch_prices(tape: Tape, plan: Plan, week: int) -> None:
+    """A book's prices lie far apart in memory, and waiting for each in turn is most of the work."""
+    stocks, row = tape.close.shape[1], plan.rows[week]
+    for day in range(row + 1, min(plan.untils[week], row + PREFETCHED_DAYS) + 1):
+        for stock in plan.stocks[0, plan.starts[week] : plan.starts[week + 1]]:
+            prefetch(tape.close, day * stocks + stock)
+
+
+@kernel
+def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: int) -> bool:
+    """Carry every account through the decisions before `stop`, from wherever it stands.
+
+    Returns false, having lost nothing, if the journal needs more room first. All accounts go
+    through a week before any goes on, so that the week's prices stay in the processor's cache.
+    """
+    positions = tape.terms.keeps_positions
+    for week in range(max(accounts.totals[0].placed - 1, 0), stop):
+        first, last = plan.starts[week], plan.starts[week + 1]
+        row, until = plan.rows[week], plan.untils[week]
+        if positions and week + 1 < stop:
+            _prefetch_prices(tape, plan, week + 1)
+        for number in range(len(accounts.totals)):
+            account, slots = accounts.totals[number], accounts.slots[number]
+            while not account.ruined:
+                placing = account.placed == week
+                fills_now = account.rolling and tape.terms.fill_lag == 0
+                if not (placing or fills_now or account.day < until):
+                    break
+                most_entries = (account.count + last - first + 1) * (
+                    6 if positions else until - row + 3
+                )
+                if recording(journal) and journal.used[0] + most_entries > len(journal.entries):
+                    return False
+                if placing:
+                    stocks, weights = plan.stocks[number, first:last], plan.weights[first:last]
+                    account.day, account.basket_target = row, plan.basket[week]
+                    slot_of, leaver_weight = accounts.slot_of, plan.leaver_weight[week]
+                    if positions:  # expired orders are recorded under the week that made them
+                        place_orders(tape, journal, account, slots, slot_of, stocks, weights)
+                    account.placed += 1
+                    if not positions:
+                        place_weights(
+                            tape, journal, account, slots, slot_of, stocks, weights, leaver_weight
+                        )
+                elif positions:
+                    advance_positions(tape, journal, account, slots, accounts.queue, until)
+                else:
+                    advance_weights(tape, journal, account, slots, row, until)
+            accounts.marks[number, week + 1] = account.equity
+    return True

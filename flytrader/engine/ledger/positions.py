@@ -1,0 +1,183 @@
+"""The realistic ledger: positions and USD cash, carried from one day to the next."""
+
+from typing import Any
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.compiled.compile import inlined
+from flytrader.costs.charges import at
+from flytrader.engine.ledger.arrays import (
+    AFTER_FILL,
+    AS_KNOWN,
+    BASKET,
+    BORROW,
+    IDLE,
+    NO_PRICE,
+    UNSIZED,
+    WORKING,
+    WRITE_OFF,
+    Journal,
+    Tape,
+    can_fill,
+    note,
+    note_move,
+    open_slot,
+    receive,
+    recording,
+    shares_per_unit,
+    usd_rate,
+)
+from flytrader.engine.ledger.fills import on_target, tidy, trade
+
+DAYS_PER_YEAR = 365.0
+
+
+@inlined
+def _expire(tape: Tape, journal: Journal, account: Any, slot: Any, row: int) -> None:
+    """Record an order that the next decision found still open."""
+    unit_value = slot.price * usd_rate(tape, row, slot.stock)
+    held, target = slot.units * unit_value, slot.weight * account.equity
+    if slot.status == WORKING:
+        note(journal, account, slot.obstacle, row, slot.stock, slot.order * unit_value)
+    elif not on_target(held, target, tape.terms.drift):
+        note(journal, account, slot.obstacle, row, slot.stock, target - held)
+
+
+@inlined
+def place_orders(
+    tape: Tape,
+    journal: Journal,
+    account: Any,
+    slots: Array,
+    slot_of: Ints,
+    stocks: Ints,
+    weights: Floats,
+) -> None:
+    """Replace all open orders by these targets. A holding that is not among them is sold."""
+    for index in range(account.count):
+        slot = slots[index]
+        if slot.status != IDLE and recording(journal):
+            _expire(tape, journal, account, slot, account.day)
+        slot_of[slot.stock] = index
+        slot.weight = 0.0
+    for entry in range(len(stocks)):
+        index = slot_of[stocks[entry]]
+        slot = slots[index] if index >= 0 else open_slot(account, slots, stocks[entry])
+        slot.weight = weights[entry]
+    for index in range(account.count):
+        slot = slots[index]
+        slot_of[slot.stock] = -1
+        slot.status, slot.obstacle, slot.order = UNSIZED, NO_PRICE, 0.0
+    account.pending = account.rolling = True
+
+
+@inlined
+def _charge_borrow(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -> None:
+    """The fee since the last close, on that close's value."""
+    years = (tape.calendar_day[day] - tape.calendar_day[day - 1]) / DAYS_PER_YEAR
+    for index in range(-1, account.count):
+        if index < 0:
+            stock, fee = BASKET, account.basket * tape.charges.basket_borrow * years
+        else:
+            slot = slots[index]
+            stock = slot.stock
+            value = -slot.units * slot.price * usd_rate(tape, day - 1, stock)
+            fee = value * at(tape.charges.borrow, day - 1, stock) * years
+        if fee > 0:
+            receive(account, -fee)
+            if recording(journal):
+                note(journal, account, BORROW, day, stock, 0.0).borrow = fee
+
+
+@inlined
+def _survey(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -> None:
+    """Record what the day does to the holdings that it starts with."""
+    known = account.cash - account.owed - account.basket * tape.basket[day, AS_KNOWN]
+    closes, known_rates = tape.close[day], tape.known_usd_rate[day]
+    rates, rates_before = tape.usd_rate[day], tape.usd_rate[day - 1]
+    currency_gain = 0.0
+    for index in range(account.count):
+        slot = slots[index]
+        stock = slot.stock
+        currency = tape.currency_of[stock]
+        before, after = slot.units * slot.price, slot.units * closes[stock]
+        currency_gain += before * (rates[currency] - rates_before[currency])
+        known += (before if np.isnan(after) else after) * known_rates[currency]
+        note_move(journal, account, day, stock, before * rates[currency], after * rates[currency])
+    account.currency_gain += currency_gain
+    account.known_equity = known
+
+
+@inlined
+def _write_off(tape: Tape, journal: Journal, account: Any, slot: Any, day: int) -> None:
+    price = slot.price * (1 + tape.terms.delisting_return)
+    value = slot.units * price * usd_rate(tape, day, slot.stock)
+    receive(account, value)
+    if recording(journal):
+        entry = note(journal, account, WRITE_OFF, day, slot.stock, -value)
+        per_unit = shares_per_unit(tape, slot.traded_day, slot.stock)
+        entry.shares = -slot.units * per_unit
+        entry.price = price / per_unit
+    slot.units, slot.status = 0.0, IDLE
+
+
+@inlined
+def _close(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -> None:
+    """Value the holdings at their last prices, which may lie in days that were passed over."""
+    holdings = shorts = 0.0
+    stalest, written_off = day, False
+    since = min(account.day + 1, day)
+    for index in range(account.count):
+        slot = slots[index]
+        if slot.units == 0:
+            continue
+        priced = False
+        for row in range(day, since - 1, -1):
+            price = tape.close[row, slot.stock]
+            if not priced and not np.isnan(price):
+                slot.price, priced = price, True
+            if can_fill(tape, row, slot.stock):
+                slot.traded_day = row
+                break
+        if day - slot.traded_day >= tape.terms.write_off_days:
+            _write_off(tape, journal, account, slot, day)
+            written_off = True
+            continue
+        stalest = min(stalest, slot.traded_day)
+        value = slot.units * slot.price * usd_rate(tape, day, slot.stock)
+        holdings += value
+        shorts += max(-value, 0.0)
+    if written_off:
+        tidy(account, slots)
+    account.day, account.stalest, account.short_value = day, stalest, shorts
+    account.equity = account.cash - account.owed + holdings
+    if not account.equity > 0:
+        account.ruined = True
+        account.equity = account.cash = account.owed = 0.0
+    if not tape.terms.lagged_rates:
+        account.known_equity = account.equity
+    if recording(journal):
+        journal.equity[day], journal.cash[day] = account.equity, account.cash - account.owed
+
+
+@inlined
+def advance_positions(
+    tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints, until: int
+) -> None:
+    """Go through one day, or straight to `until` when nothing can happen or is recorded before."""
+    at_this_close = account.rolling and tape.terms.fill_lag == 0
+    day = account.day if at_this_close else account.day + 1
+    if not at_this_close:
+        if account.short_value > 0 or account.basket > 0:
+            _charge_borrow(tape, journal, account, slots, day)
+        if recording(journal):
+            _survey(tape, journal, account, slots, day)
+    if account.pending or account.rolling:
+        trade(tape, journal, account, slots, queue, day)
+    if not at_this_close:
+        receive(account, -account.basket * tape.basket[day, AFTER_FILL])
+    eventful = account.pending or account.short_value != 0 or account.basket > 0 or account.owed > 0
+    write_off_near = until - account.stalest >= tape.terms.write_off_days
+    daily = eventful or write_off_near or recording(journal)
+    _close(tape, journal, account, slots, day if daily else until)

@@ -1,0 +1,1 @@
+"""From scores, or from given weights, to each decision's target."""

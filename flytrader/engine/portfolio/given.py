@@ -1,0 +1,108 @@
+"""Given weights: a whole plan in advance, so no Python runs between decisions."""
+
+import numpy as np
+
+from flytrader.brains.settings import Settings
+from flytrader.core.arrays import Ints
+from flytrader.core.errors import DataError, some
+from flytrader.core.memo import Memo
+from flytrader.costs.model import charges_of
+from flytrader.data.loading.targets import Targets
+from flytrader.data.panel.panel import Panel
+from flytrader.engine.events import Announcer, Listener
+from flytrader.engine.ledger.arrays import Plan
+from flytrader.engine.ledger.ledger import Ledger, tape_of
+from flytrader.engine.record import Record
+
+LARGEST_SHORT_BOOK = 10.0
+
+
+def standing_targets(panel: Panel, targets: Targets, first: int, last: int) -> tuple[Ints, Ints]:
+    """The rows from `first` to `last` on which a target takes effect, and which target that is.
+
+    One dated on a closed day waits for the next close, so it is never used before its date. The
+    latest one before `first` takes effect on `first`.
+    """
+    rows = np.maximum(np.searchsorted(panel.dates, targets.dates), first)
+    latest = np.flatnonzero((np.diff(rows, append=len(panel.dates) + 1) > 0) & (rows <= last))
+    if not len(latest):
+        raise DataError(
+            f"The given targets start on {targets.dates[0]}, after the run's last day, "
+            f"{panel.dates[last]}. Give targets or dates that overlap."
+        )
+    return rows[latest], latest
+
+
+def plan_of(
+    panel: Panel, targets: Targets, first: int, last: int, positions: bool = True
+) -> tuple[Plan, list[str]]:
+    """The plan for given weights, and notes on whatever could not be taken as given.
+
+    Without a ledger of `positions`, no order can wait for a stock's first price.
+    """
+    rows, used = standing_targets(panel, targets, first, last)
+    sizes = np.diff(targets.starts)[used]
+    starts = np.append(0, np.cumsum(sizes))
+    entries = np.arange(starts[-1]) + np.repeat(targets.starts[used] - starts[:-1], sizes)
+    weights, decision = targets.values[entries], np.repeat(np.arange(len(rows)), sizes)
+    notes = []
+    if moved := np.count_nonzero(panel.dates[rows[1:]] != targets.dates[used[1:]]):
+        notes.append(
+            f"The market was closed on {moved} of the weights' dates; each waited for the next "
+            "trading day."
+        )
+    shorts = np.bincount(decision, np.maximum(-weights, 0), len(rows))
+    if shorts.max() > LARGEST_SHORT_BOOK:
+        raise DataError(
+            f"The short weights of {targets.dates[used[shorts.argmax()]]} add up to "
+            f"{shorts.max():g} times equity. Give weights as fractions: -0.05, not -5."
+        )
+    longs = np.bincount(decision, np.maximum(weights, 0), len(rows))
+    if (over := longs > 1 + 1e-9).any():
+        weights = weights / np.where((weights > 0) & over[decision], longs[decision], 1)
+        notes.append(
+            f"The long weights add up to more than 1 on {over.sum()} of {len(rows)} dates (at "
+            f"most {longs.max():.4g}). The account cannot borrow, so they were scaled down to 1."
+        )
+    stocks = targets.columns[entries].astype(np.int64)
+    if not positions and (unlisted := np.isnan(panel.share_price(rows[decision], stocks))).any():
+        names = (panel.market.tickers[stock] for stock in np.unique(stocks[unlisted]))
+        notes.append(f"Weights dated before a stock's first price stayed in cash: {some(names)}.")
+        stocks, weights = stocks[~unlisted], weights[~unlisted]
+        starts = np.append(0, np.cumsum(~unlisted))[starts]
+    plan = Plan(
+        rows=rows,
+        untils=np.append(rows[1:], last),
+        starts=starts,
+        stocks=stocks[np.newaxis],
+        weights=weights,
+        basket=np.zeros(len(rows)),
+        leaver_weight=np.full(len(rows), np.nan),
+    )
+    return plan, notes
+
+
+def given_record(
+    panel: Panel, settings: Settings, targets: Targets, first: int, last: int, stage: str
+) -> Record:
+    """An account that is ready to follow the weights."""
+    terms = (first, last, settings.rules.positions_ledger)
+    # Keeping the targets too keeps their id from passing to other ones.
+    _, plan, notes, plan_memo = panel.memo.keep("given plans", lambda: Memo(2)).keep(
+        (id(targets), *terms), lambda: (targets, *plan_of(panel, targets, *terms), Memo())
+    )
+    charges, cost_notes = charges_of(panel, settings)
+    ledger = Ledger(tape_of(panel, settings, charges, 0.0), plan, settings.ledger.capital)
+    stages = [stage] * len(plan.rows)
+    return Record(panel, settings, ledger, (*notes, *cost_notes), stages, plan_memo=plan_memo)
+
+
+def follow_weights(record: Record, listener: Listener | None = None) -> None:
+    ledger = record.ledger
+    if listener is None:
+        ledger.follow()
+        return
+    announcer = Announcer(listener, record.panel, ledger)
+    for week in range(record.decisions, len(ledger.plan.rows)):
+        if not ledger.account["ruined"]:
+            announcer.follow(week, {})

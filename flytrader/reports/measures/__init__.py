@@ -1,0 +1,1 @@
+"""Figures and tables that are worked out from a finished run."""

@@ -1,0 +1,224 @@
+"""What limits a result: the things that a reader must know before believing it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from flytrader.brains.protocol import TRUE_FALSE
+from flytrader.core.errors import some
+from flytrader.data.loading.targets import Targets
+from flytrader.data.panel.suspects import Suspect, suspects_among
+from flytrader.engine.ledger.arrays import (
+    BIG_MOVE,
+    BIG_MOVE_RATIO,
+    IDLE,
+    NO_PRICE,
+    TRADE,
+    WRITE_OFF,
+)
+from flytrader.engine.record import Record
+from flytrader.reports.pages.verdict import percent
+
+_MOST_NAMED = 5
+# Findings that can change a result, and so are given in full.
+_GRAVE = (
+    "unadjusted_prices",
+    "shifted_dates",
+    "doubtful_fx",
+    "doubtful_currency",
+    "assumed_currency",
+)
+_MONTH = np.timedelta64(31, "D")
+_NOTABLE_UNFILLED = 0.01
+_NOTABLE_OPEN, _NOTABLE_MOVE = 0.1, 0.005  # shares of equity
+_LONG_WAIT = 20  # trading days
+
+
+def limits_of(record: Record) -> list[str]:
+    """Plain sentences, the gravest first."""
+    market, account = record.panel.market, record.ledger.account
+    limits = []
+    if account["ruined"]:
+        limits.append(
+            f"Equity reached zero on {record.panel.dates[account['day']]}: the run ends there."
+        )
+    if market.simulated:
+        limits.append("The prices are simulated. They say nothing about any real market.")
+    if market.survivors_only:
+        limits.append(
+            "The market holds survivors only. Failed companies are missing, which flatters "
+            "any strategy."
+        )
+    if not record.settings.rules.positions_ledger:
+        limits.append(
+            "The published rules fill at the signal's own close, re-balance for free and drop "
+            "gaps. They reproduce the study; the realistic rules measure."
+        )
+    elif record.settings.fills_at == "close":
+        limits.append(
+            "Orders fill at the close on which they were decided. Nobody can trade so on a signal "
+            "that uses that close."
+        )
+    limits += _suspect_prices(record) + _trading(record) + _waiting_orders(record)
+    limits += [*_small_universe(record), *record.notes]
+    findings = (*market.findings, *record.panel.findings)
+    limits += [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
+    kinds = Counter(finding.kind for finding in findings if finding.kind not in _GRAVE)
+    if kinds:
+        listed = some(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in kinds.items())
+        limits.append(f"Notes on the data: {listed}. `flytrader check` lists them.")
+    return limits
+
+
+def membership_limits(share: float | None) -> list[str]:
+    """`share` is the part of equity that given weights held outside the market's membership."""
+    if not share:
+        return []
+    shown = percent(share, False) if share >= 0.001 else "under 0.1%"
+    return [
+        f"On average {shown} of equity was held outside the membership. A stock that only joins "
+        "later is a known winner, and holding it early flatters the result."
+    ]
+
+
+def given_limits(record: Record, given: Targets, kind: str) -> list[str]:
+    """What to know about given weights or scores; `kind` is that word."""
+    limits = [finding.detail for finding in given.findings[:_MOST_NAMED]]
+    end = record.panel.dates[record.ledger.account["day"]]
+    if len(given.dates) > 1 and end - given.dates[-1] > max(2 * np.diff(given.dates).max(), _MONTH):
+        limits.append(
+            f"The {kind} stop on {given.dates[-1]}, and the last ones were used until {end}. "
+            "--end stops the run earlier."
+        )
+    if kind == "weights":
+        settings = record.settings
+        book = settings.book.model_dump(exclude={"drift"}, exclude_defaults=True)
+        unused = [f"book.{name}" for name in book]
+        unused += [
+            f"schedule.{name}" for name in settings.schedule.model_dump(exclude_defaults=True)
+        ]
+        if unused:
+            limits.append(f"Given weights are traded as they are, whatever {some(unused)} says.")
+    return limits
+
+
+def _basket_moves(record: Record) -> Iterator[tuple[int, int, float]]:
+    """(row, stock, USD) of the notable moves inside the short basket, on their starting weight."""
+    ledger, timeline = record.ledger, record.timeline
+    plan, lag = ledger.plan, ledger.tape.terms.fill_lag
+    for number in np.flatnonzero(plan.basket[: record.decisions]):
+        assert timeline is not None
+        members, first = timeline.eligible(record.weeks[number]), plan.rows[number] + lag + 1
+        last = min(plan.untils[number] + lag, ledger.account["day"])
+        moves = record.panel.returns[first : last + 1, members]
+        gains = np.expm1(moves) * -plan.basket[number] / len(members)
+        big = (np.abs(moves) > np.log(BIG_MOVE_RATIO)) & (np.abs(gains) > _NOTABLE_MOVE)
+        for day, place in np.argwhere(big):
+            usd = gains[day, place] * ledger.accounts.marks[0, number]
+            yield int(first + day), int(members[place]), float(usd)
+
+
+def _suspect_prices(record: Record) -> list[str]:
+    panel, entries = record.panel, record.ledger.entries
+    held = entries[entries["kind"] == BIG_MOVE][["row", "stock", "value"]].tolist()
+    effects: dict[tuple[int, int], float] = defaultdict(float)
+    for row, stock, usd in (*held, *_basket_moves(record)):
+        effects[row, stock] += usd
+    if not effects:
+        return []
+    rows, stocks = np.array(list(effects)).T.copy()
+    found: dict[tuple[int, int], Suspect] = {}
+    for suspect in suspects_among(panel, rows, stocks):
+        if suspect.split_ratio or (suspect.row, suspect.column) not in found:
+            found[suspect.row, suspect.column] = suspect
+    splits, others = [], []
+    for place in sorted(found, key=lambda place: -abs(effects[place])):
+        suspect, effect = (
+            found[place],
+            f"{'-' if effects[place] < 0 else '+'}${abs(effects[place]):,.0f}",
+        )
+        day, ticker = panel.dates[suspect.row], panel.market.tickers[suspect.column]
+        move = f"{ticker} on {day} (×{suspect.ratio:.2f}, {effect})"
+        if suspect.split_ratio:
+            splits.append(
+                f"A suspected split was held and booked as a real move: {move}. If it was a "
+                f"split, add this line to splits.csv: {day},{ticker},{suspect.split_ratio:g}"
+            )
+        else:
+            others.append(move)
+    if len(splits) > _MOST_NAMED:
+        rest = len(splits) - _MOST_NAMED
+        splits[_MOST_NAMED:] = [f"{rest:,} more suspected splits were held; see `flytrader check`."]
+    return splits + (
+        [f"Very large moves were held and booked: {some(others, 3)}."] if others else []
+    )
+
+
+def _trading(record: Record) -> list[str]:
+    entries, tickers = record.ledger.entries, record.panel.market.tickers
+    kinds, sizes = entries["kind"], np.abs(entries["value"])
+    limits = []
+    if len(gone := entries["stock"][kinds == WRITE_OFF]):
+        ledger = record.settings.ledger
+        limits.append(
+            f"After {ledger.write_off_days} days without a trade, these were closed at "
+            f"{1 + ledger.delisting_return:.0%} of their last price: "
+            f"{some(tickers[stock] for stock in gone)}."
+        )
+    unfilled, filled = sizes[kinds >= NO_PRICE].sum(), sizes[kinds == TRADE].sum()
+    if unfilled > _NOTABLE_UNFILLED * (filled + unfilled):
+        limits.append(
+            f"{unfilled / (filled + unfilled):.0%} of the value ordered was never filled; "
+            "unfilled.csv gives the reasons."
+        )
+    return limits
+
+
+def _waiting_orders(record: Record) -> list[str]:
+    """Orders that filled late or are still open. `unfilled.csv` lists only those given up."""
+    ledger, panel = record.ledger, record.panel
+    entries, account, tickers = ledger.entries, ledger.account, panel.market.tickers
+    if not ledger.tape.terms.keeps_positions or account["ruined"]:
+        return []
+    limits = []
+    waits = entries["row"] - ledger.plan.rows[entries["week"]]
+    if len(late := np.unique(entries["stock"][(entries["kind"] == TRADE) & (waits > _LONG_WAIT)])):
+        limits.append(
+            f"Some orders filled more than {_LONG_WAIT} trading days after their decision: "
+            f"{some(tickers[stock] for stock in late)}."
+        )
+    slots = ledger.slots[ledger.slots["status"] != IDLE]
+    rates = panel.usd_rate[account["day"], panel.currency_of[slots["stock"]]]
+    short_of = np.abs(slots["weight"] - slots["units"] * slots["price"] * rates / account["equity"])
+    if not account["rolling"] and short_of.sum() > _NOTABLE_OPEN:  # rolling: none was tried yet
+        largest = slots["stock"][np.argsort(-short_of, kind="stable")]
+        limits.append(
+            f"Orders for {short_of.sum():.0%} of equity were still open at the end: "
+            f"{some(tickers[stock] for stock in largest)}."
+        )
+    return limits
+
+
+def _small_universe(record: Record) -> list[str]:
+    if record.books is None:
+        return []
+    sizes, wanted = record.books.sizes[: record.decisions], record.settings.book.usual_size
+    limits = []
+    held = np.diff(record.books.starts[0, : record.decisions + 1])
+    if empty := np.count_nonzero(held == 0):
+        limits.append(f"No stock could be chosen at {empty} of {len(sizes)} decisions.")
+    ranked = record.books.scales[: record.decisions] != TRUE_FALSE
+    if ranked[-1] and not ranked.all():
+        limits.append(
+            f"At {np.count_nonzero(~ranked)} early decisions every score was 0 or 1, and was taken "
+            "for false or true. Add 2 to the scores to have them ranked throughout."
+        )
+    small = ranked & (sizes > 0) & (sizes < wanted)
+    small &= held < record.choices(record.plan.rows).sum(axis=1)
+    if small.any():
+        limits.append(
+            f"A book holds at most a third of the stocks scored, so at {small.sum()} of "
+            f"{len(sizes)} decisions it had fewer than {wanted} (as few as {sizes[small].min()})."
+        )
+    return limits

@@ -1,0 +1,128 @@
+"""The figures that sum up a run, or some of its weeks."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flytrader.core.arrays import Floats, Ints
+from flytrader.core.settings.rules import Rules
+from flytrader.engine.ledger.arrays import COST_NAMES
+from flytrader.engine.portfolio.books import SHORT
+from flytrader.engine.record import Record
+from flytrader.reports.measures import metrics
+from flytrader.reports.measures.benchmark import benchmark_levels
+from flytrader.reports.measures.return_kernels import add_up_weeks
+from flytrader.reports.measures.statistics import (
+    FEWEST_TESTED_PERIODS,
+    bootstrap_interval,
+    newey_west,
+)
+
+
+class Curve(NamedTuple):
+    """Equity on each day that was valued. The first is before any trade."""
+
+    rows: Ints
+    equity: Floats
+    cash: Floats
+
+
+def curve_of(record: Record) -> Curve:
+    journal, first = record.ledger.journal, int(record.ledger.plan.rows[0])
+    rows = np.append(first, first + 1 + np.flatnonzero(~np.isnan(journal.equity[first + 1 :])))
+    equity, cash = journal.equity[rows], journal.cash[rows]
+    if np.isnan(equity[0]):  # nothing was traded at the first close
+        equity[0] = cash[0] = record.ledger.capital
+    return Curve(rows, equity, cash)
+
+
+def weekly_benchmark(record: Record) -> Floats:
+    levels, (firsts, lasts) = benchmark_levels(record.panel), record.boundaries
+    return levels[lasts] / levels[firsts] - 1
+
+
+def weekly_totals(record: Record) -> Floats:
+    """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`."""
+    totals = np.zeros((record.periods, 1 + len(COST_NAMES)))
+    add_up_weeks(record.ledger.entries, totals)
+    return totals
+
+
+def _calendar_metrics(
+    net: Floats, benchmark: Floats, equity: Floats, years: float
+) -> dict[str, float]:
+    """As `metrics.weekly_metrics`, but by calendar time, and with risk from daily equity."""
+    returns = equity[1:] / equity[:-1] - 1
+    per_year = 1 / years if years else np.nan
+    own, other = (np.array([metrics.total_return(weekly)]) for weekly in (net, benchmark))
+    return {
+        "weeks": len(net),
+        "total_return": own[0],
+        "annual_return": metrics.annual_return(own, years),
+        "benchmark_total_return": other[0],
+        "benchmark_annual_return": metrics.annual_return(other, years),
+        "volatility": metrics.volatility(returns, len(returns) * per_year),
+        "sharpe": metrics.sharpe(returns, len(returns) * per_year),
+        "sortino": metrics.sortino(returns, len(returns) * per_year),
+        "max_drawdown": metrics.max_drawdown(equity),
+        "annual_excess": (net - benchmark).sum() * per_year,
+    }
+
+
+def lead_test(lead: Floats, rules: Rules) -> tuple[float, float]:
+    """Newey and West's t and p for one series of returns less another. Few periods give no p."""
+    t, p = newey_west(lead, rules.small_samples)
+    return t, p if len(lead) >= FEWEST_TESTED_PERIODS else np.nan
+
+
+def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
+    """Returns and risk after costs, in USD.
+
+    The published convention of 52 weeks a year holds only for a brain that decides every five days.
+    """
+    settings, dates, marks = record.settings, record.panel.dates, record.ledger.accounts.marks[0]
+    start, stop, _ = weeks.indices(record.periods)
+    weeks = slice(start, stop)
+    net, benchmark = record.net[weeks], weekly_benchmark(record)[weeks]
+    firsts, lasts = record.boundaries
+    first, last = firsts[start], lasts[stop - 1]
+    opening, closing = marks[start], marks[stop if stop < record.periods else record.decisions]
+    if settings.rules.calendar_years or record.books is None or np.median(lasts - firsts) != 5:
+        years = metrics.calendar_years(dates[first], dates[last])
+        inside = record.ledger.journal.equity[first + 1 : last]
+        equity = np.concatenate(([opening], inside[~np.isnan(inside)], [closing]))
+        figures = _calendar_metrics(net, benchmark, equity, years)
+    else:
+        years = len(net) / metrics.WEEKS_PER_YEAR
+        figures = metrics.weekly_metrics(net, benchmark)
+    t, p = lead_test(net - benchmark, settings.rules)
+    low = high = np.nan
+    if settings.luck.draws and len(net) >= FEWEST_TESTED_PERIODS:
+        low, high = bootstrap_interval(net, years, settings.luck.draws, settings.seed)
+    return {
+        "start": str(dates[first]),
+        "end": str(dates[last]),
+        "years": years,
+        "capital": float(opening),
+        "final_equity": float(closing),
+        **figures,
+        "annual_return_low": low,
+        "annual_return_high": high,
+        "share_short": np.count_nonzero(record.directions[weeks] == SHORT) / len(net),
+        "newey_west_t": t,
+        "p_excess": p,
+        "ruined": bool(closing == 0),
+        **_trading(weekly_totals(record)[weeks], marks[weeks], years),
+    }
+
+
+def _trading(totals: Floats, equity: Floats, years: float) -> dict[str, float]:
+    """Costs in USD; turnover and the cost drag per year, as shares of each week's equity."""
+    traded, *paid = totals.sum(axis=0).tolist()
+    yearly = (totals / equity[:, np.newaxis]).sum(axis=0) / (years or np.nan)
+    return {
+        "turnover": yearly[0] / 2,
+        "annual_cost": yearly[1:].sum(),
+        "mean_half_spread": paid[0] / traded if traded else np.nan,
+        **{f"cost_{name}": total for name, total in zip(COST_NAMES, paid, strict=True)},
+    }

@@ -1,0 +1,182 @@
+"""A record as the tables that users read."""
+
+import numpy as np
+import pandas as pd
+
+from flytrader.brains.inputs.ranks import rank_correlations
+from flytrader.core.arrays import Array, Ints
+from flytrader.engine.events import BASKET_NAME
+from flytrader.engine.feedback.outcomes import aftermath_of
+from flytrader.engine.ledger.arrays import BASKET, COST_NAMES, KIND_NAMES, NO_PRICE, WRITE_OFF
+from flytrader.engine.portfolio.books import DIRECTION_NAMES
+from flytrader.engine.record import Record
+from flytrader.reports.measures.benchmark import benchmark_levels
+from flytrader.reports.measures.performance import curve_of, weekly_benchmark, weekly_totals
+
+
+def _dates(record: Record, rows: Ints) -> Array:
+    return record.panel.dates[rows].astype("datetime64[s]")
+
+
+def _texts(names: tuple[str, ...], picks: Ints) -> pd.api.extensions.ExtensionArray:
+    return pd.array(names, dtype="str").take(picks % len(names))
+
+
+def _tickers(record: Record, stocks: Ints) -> pd.api.extensions.ExtensionArray:
+    return _texts((*record.panel.market.tickers, BASKET_NAME), stocks)
+
+
+def _long_books(record: Record, weeks: int) -> list[str]:
+    """Each week's long book, whether or not it was held."""
+    if record.books is not None:
+        starts, stocks = record.books.starts[0, : weeks + 1], record.books.stocks[0]
+    else:
+        plan = record.plan
+        starts = np.append(0, np.cumsum(plan.weights > 0))[plan.starts[: weeks + 1]]
+        stocks = plan.stocks[0, plan.weights > 0]
+    names = np.array(record.panel.market.tickers, dtype=object)
+    return [" ".join(names[stocks[starts[week] : starts[week + 1]]]) for week in range(weeks)]
+
+
+def weeks_table(record: Record) -> pd.DataFrame:
+    """One row per decision with a period after it. `cost` and `turnover` are shares of equity."""
+    net, (rows, _) = record.net, record.boundaries
+    weeks = len(net)
+    shares = weekly_totals(record) / record.ledger.accounts.marks[0, :weeks, np.newaxis]
+    return pd.DataFrame(
+        {
+            "stage": record.stages[:weeks],
+            "date": _dates(record, rows),
+            "direction": [DIRECTION_NAMES[side] for side in record.directions[:weeks].tolist()],
+            "eligible": record.choices(rows).sum(axis=1),
+            "net": net,
+            "benchmark": weekly_benchmark(record),
+            "cost": shares[:, 1:].sum(axis=1),
+            "long_book": _long_books(record, weeks),
+            "turnover": shares[:, 0] / 2,
+        }
+    )
+
+
+def days_table(record: Record) -> pd.DataFrame:
+    """Equity at each close; `benchmark` is the same capital put into the benchmark.
+
+    `owed` is what short positions have cost beyond all the cash; the next sales pay it.
+    """
+    curve = curve_of(record)
+    levels = benchmark_levels(record.panel)[curve.rows]
+    return pd.DataFrame(
+        {
+            "date": _dates(record, curve.rows),
+            "equity": curve.equity,
+            "cash": np.maximum(curve.cash, 0),
+            "benchmark": levels / levels[0] * record.ledger.capital,
+            "owed": np.maximum(-curve.cash, 0),
+        },
+        copy=False,
+    )
+
+
+def trades_table(record: Record) -> pd.DataFrame:
+    """Every fill, borrow fee and write-off. Prices are as quoted; values and costs are USD."""
+    entries = record.ledger.entries
+    entries = entries[entries["kind"] <= WRITE_OFF]
+    # The published rules trade a stock that has no close that day, as if at its last one.
+    if len(stale := np.flatnonzero(np.isnan(entries["price"]))):
+        panel, rows, stocks = record.panel, entries["row"][stale], entries["stock"][stale]
+        entries["price"][stale] = price = panel.share_price(rows, stocks)
+        rate = panel.usd_rate[rows, panel.currency_of[stocks]]
+        entries["shares"][stale] = entries["value"][stale] / (price * rate)
+    return pd.DataFrame(
+        {
+            "date": _dates(record, entries["row"]),
+            "ticker": _tickers(record, entries["stock"]),
+            **{name: entries[name] for name in ("shares", "price", "value", *COST_NAMES)},
+            "kind": _texts(KIND_NAMES, entries["kind"]),
+        }
+    )
+
+
+def unfilled_table(record: Record) -> pd.DataFrame:
+    """What was left of each order when it was given up, in USD, and why."""
+    entries = record.ledger.entries
+    entries = entries[entries["kind"] >= NO_PRICE]
+    return pd.DataFrame(
+        {
+            "date": _dates(record, entries["row"]),
+            "ticker": _tickers(record, entries["stock"]),
+            "value": entries["value"],
+            "reason": _texts(KIND_NAMES, entries["kind"]),
+        }
+    )
+
+
+def targets_table(record: Record) -> pd.DataFrame:
+    """The target portfolio of every decision."""
+    plan = record.plan
+    baskets = np.flatnonzero(plan.basket)
+    rows = np.append(np.repeat(plan.rows, np.diff(plan.starts)), plan.rows[baskets])
+    order = np.argsort(rows, kind="stable")
+    stocks = np.append(plan.stocks[0], np.full(len(baskets), BASKET))
+    return pd.DataFrame(
+        {
+            "date": _dates(record, rows[order]),
+            "ticker": _tickers(record, stocks[order]),
+            "weight": np.append(plan.weights, -plan.basket[baskets])[order],
+        }
+    )
+
+
+def holdings_table(record: Record) -> pd.DataFrame:
+    """What the account holds at the end, at its last prices, largest first."""
+    panel, account, slots = record.panel, record.ledger.account, record.ledger.slots
+    positions, day = record.ledger.tape.terms.keeps_positions, int(account["day"])
+    slots = slots[slots["units"] != 0] if positions else slots
+    slots = slots[:0] if account["ruined"] else slots
+    stocks = slots["stock"]
+    price = panel.share_price(np.full(len(stocks), day), stocks)
+    rate = panel.usd_rate[day, panel.currency_of[stocks]]
+    value = slots["units"] * slots["price"] * rate
+    basket = account["basket"]
+    if not positions:
+        value, basket = slots["weight"] * account["equity"], basket * account["equity"]
+    columns = {"shares": value / rate / price, "price": price, "value": value}
+    if basket and not account["ruined"]:
+        stocks = np.append(stocks, BASKET)
+        extra = {"shares": np.nan, "price": np.nan, "value": -basket}
+        columns = {name: np.append(values, extra[name]) for name, values in columns.items()}
+    table = pd.DataFrame({"ticker": _tickers(record, stocks), **columns})
+    table["weight"] = table["value"] / account["equity"]
+    return table.sort_values("value", key=lambda value: -value.abs(), ignore_index=True)
+
+
+def scores_table(record: Record) -> pd.DataFrame:
+    """The score of every eligible stock at every decision, exploration noise included."""
+    timeline = record.timeline
+    if timeline is None:
+        return pd.DataFrame(columns=["date", "ticker", "score"])
+    counts = [len(scores) for scores in record.scores]
+    return pd.DataFrame(
+        {
+            "date": _dates(record, np.repeat(timeline.rows[record.weeks], counts)),
+            "ticker": _tickers(
+                record, np.concatenate([timeline.eligible(w) for w in record.weeks])
+            ),
+            "score": np.concatenate(record.scores),
+        }
+    )
+
+
+def brain_table(record: Record, untils: Ints) -> pd.DataFrame:
+    """Each week's rank correlation of scores with the returns that followed, and feelings."""
+    timeline, weeks = record.timeline, len(record.net)
+    assert timeline is not None
+    returns = aftermath_of(timeline, untils)[0].returns
+    following = np.concatenate([returns[timeline.span(week)] for week in record.weeks[:weeks]])
+    starts = np.cumsum([0, *(len(scores) for scores in record.scores[:weeks])])
+    table = pd.DataFrame(record.feelings[:weeks], index=range(weeks))
+    table.insert(0, "stage", record.stages[:weeks])
+    table.insert(1, "date", _dates(record, record.boundaries[0]))
+    scores = np.concatenate(record.scores[:weeks])
+    table.insert(2, "rank_ic", rank_correlations(scores, following, starts))
+    return table

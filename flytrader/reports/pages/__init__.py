@@ -1,0 +1,1 @@
+"""What each kind of study says: one module builds its `Page`."""

@@ -1,0 +1,100 @@
+"""The report of a backtest. That of a training run adds to it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from flytrader.reports.pages import verdict
+from flytrader.reports.pages.earnings import ANNUAL, earnings_over
+from flytrader.reports.pages.parts import LIMITS, MEASURES, facts_of, measures_table, title_of
+from flytrader.reports.pages.sections import returns, skill, trading
+from flytrader.reports.pages.sections.learner import learner_section
+from flytrader.reports.pages.sections.returns import judged
+from flytrader.reports.render import units
+from flytrader.reports.render.blocks import Axis, Cell, Figures, Page, Section, Tile
+from flytrader.reports.run_folder import Run
+
+
+def _tiles(document: Mapping[str, Any]) -> list[Tile]:
+    summary = Figures(document).within("summary")
+
+    def shown(key: str) -> Any:
+        return summary.cell(key, MEASURES[key][1])
+
+    def tile(key: str, *note: Any) -> Tile:
+        return Tile(MEASURES[key][0], shown(key), note)
+
+    earned = earnings_over([summary.values["years"]]).key
+    costs = tile("annual_cost", "turnover ", shown("turnover"), " times")
+    if earned != ANNUAL.key:
+        paid = sum(returns.costs_of(summary.values).values())
+        costs = Tile("Costs", Cell(units.DOLLARS(paid)), ["in all"])
+    return [
+        tile(earned, "benchmark ", shown(f"benchmark_{earned}")),
+        tile("final_equity", "from ", summary.cell("capital", units.DOLLARS)),
+        tile("sharpe", "volatility ", shown("volatility")),
+        tile("max_drawdown", "from peak to trough"),
+        costs,
+    ]
+
+
+def _sections(run: Run) -> Iterator[Section]:
+    document, tables = run.document, run.tables
+    period = returns.period_of(document["summary"])
+    yield Section("Returns", [*returns.equity_charts(run), returns.calendar_table(run)])
+    if "orders" in tables:
+        orders = trading.orders_table(tables["orders"], document["coming"])
+        yield Section("Coming week", [orders])
+    turnover = skill.smoothed(
+        judged(run, "weeks"),
+        "turnover",
+        period,
+        title="Turnover",
+        caption="Half the value of the stocks bought and sold: 100% replaces the whole book.",
+        y_axis=Axis("Share of equity", units.SHARE),
+    )
+    yield Section("Costs", [returns.gross_to_net(document), turnover])
+    luck = skill.luck_charts(document, tables["luck"]) if "luck" in tables else []
+    ranking = skill.ranking_chart(judged(run, "brain"), period) if "brain" in tables else None
+    lead = skill.lead_chart(document["summary"], tables["lead"]) if "lead" in tables else None
+    yield Section("Skill or luck", [lead, *luck, ranking])
+    yield learner_section(run)
+    yield Section(
+        "Trading",
+        [
+            trading.holdings_table(tables["holdings"]),
+            trading.trades_table(judged(run, "trades")),
+            *trading.unfilled_tables(judged(run, "unfilled")),
+        ],
+    )
+    summary = {"Value": Figures(document).within("summary")}
+    names = list(MEASURES)
+    risk = names.index("share_short")
+    yield Section(
+        "All figures",
+        [
+            measures_table(
+                "Return and risk", "In USD, with no risk-free rate.", names[:risk], summary
+            ),
+            measures_table(
+                "Trading and luck",
+                f"In a single try, luck seldom gives a p-value under {verdict.SIGNIFICANT}.",
+                names[risk:],
+                summary,
+            ),
+        ],
+    )
+
+
+def backtest_page(run: Run) -> Page:
+    document, summary = run.document, run.document["summary"]
+    ruling, warning = verdict.stored_verdict(document), verdict.leak_warning(summary)
+    return Page(
+        kind="Update" if "coming" in document else "Backtest",
+        title=title_of(document),
+        facts=[f"{summary['start']} to {summary['end']}", *facts_of(document)],
+        answer=ruling.answer,
+        notes={"Skill or luck": ruling.reasons, LIMITS: document["limits"]},
+        tiles=_tiles(document),
+        alarms=[warning] if warning else [],
+        sections=_sections(run),
+    )

@@ -1,0 +1,1 @@
+"""The charts and tables of a run's page, by topic."""

@@ -1,0 +1,116 @@
+"""Inside a brain that learns: its exams, its preferences and its feelings."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from flytrader.reports.pages.parts import dates_of, outcome, shaded
+from flytrader.reports.render import units
+from flytrader.reports.render.blocks import (
+    DISTINCT_COLOURS,
+    Axis,
+    Chart,
+    Section,
+    Series,
+    Table,
+)
+from flytrader.reports.render.units import CORRELATION, in_words
+from flytrader.reports.run_folder import Run
+
+_PER_THOUSAND = 1000
+_FEELINGS = {
+    "Pain": (
+        ("slow_pain", "fast_pain"),
+        "Running means of what its choices lost after costs.",
+        "The brain's own units",
+    ),
+    "Happiness": (
+        ("happiness",),
+        "The mean reward from the positions that gained.",
+        "The brain's own units",
+    ),
+    "Love": (
+        ("love",),
+        "It rises while the run leads its benchmark, and reinforces what is held.",
+        "Strength, 0 to 1",
+    ),
+}
+
+
+def exam_blocks(exams: pd.DataFrame) -> list[Chart | Table]:
+    finals, lessons = exams[exams["lesson"] == 0], exams[exams["lesson"] > 0]
+    rows = [
+        (
+            in_words(exam["world"]),
+            CORRELATION(exam["fly_ic"]),
+            CORRELATION(exam["oracle_ic"]),
+            outcome(exam["passed"], ("pass", "fail", "")),
+        )
+        for exam in finals.to_dict("records")
+    ]
+    by_round = lessons.pivot(index="round", columns="world", values="fly_ic")
+    worlds = zip(by_round.items(), cycle(DISTINCT_COLOURS))
+    return [
+        Chart(
+            "Progress at school",
+            "After each lesson, an exam on a new simulated market of the same kind.",
+            np.arange(len(by_round)),
+            [Series(in_words(str(world)), ic, "joined", colour) for (world, ic), colour in worlds],
+            Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),
+            Axis("Round", names=[*map(str, by_round.index)]),
+        ),
+        Table(
+            "Final exams",
+            "Rank correlations. The oracle knows the true signal, and a pass is half of its "
+            "figure; in the random world a pass is finding nothing.",
+            ("World", "Learner", "Oracle", "Result"),
+            rows,
+        ),
+    ]
+
+
+def preferences_table(preferences: pd.DataFrame) -> Table:
+    slopes = preferences.set_index("input")
+    slopes = slopes.sort_values(slopes.columns[-1], ascending=False, kind="stable")
+    if slopes.to_numpy().any():  # an untrained fly has no preferences
+        slopes = slopes.loc[:, slopes.any()]
+    cells = shaded(_PER_THOUSAND * slopes.to_numpy(np.float64), units.Unit("{:+z.2f}".format))
+    return Table(
+        "What it learned to like",
+        "How the score moves as one input rises, in thousandths, after each stage. Blue inputs "
+        "attract it and red ones repel it.",
+        ("Input", *map(in_words, slopes.columns)),
+        [(name, *row) for name, row in zip(slopes.index, cells, strict=True)],
+        heat_map=True,
+    )
+
+
+def feeling_charts(brain: pd.DataFrame) -> list[Chart]:
+    return [
+        Chart(
+            title,
+            caption,
+            dates_of(brain),
+            [
+                Series(in_words(column), brain[column], colour=colour)
+                for column, colour in zip(columns, ("main", "plain"), strict=False)
+            ],
+            Axis(label, units.RATIO, includes=[0, 1] if title == "Love" else []),
+            height="low",
+            stacked=True,
+        )
+        for title, (columns, caption, label) in _FEELINGS.items()
+        if set(columns) <= set(brain.columns) and len(brain) > 1
+    ]
+
+
+def learner_section(run: Run) -> Section:
+    tables, blocks = run.tables, []
+    if "exams" in tables:
+        blocks += exam_blocks(tables["exams"])
+    if "preferences" in tables:
+        blocks.append(preferences_table(tables["preferences"]))
+    if "brain" in tables:
+        blocks += feeling_charts(tables["brain"])
+    return Section("The brain", blocks)

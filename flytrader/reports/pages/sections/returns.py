@@ -1,0 +1,155 @@
+"""What a run earned: day by day, month by month, and before and after costs."""
+
+import calendar
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from flytrader.core.arrays import Array, Floats
+from flytrader.reports.measures.metrics import drawdowns
+from flytrader.reports.pages.parts import dates_of, shaded
+from flytrader.reports.render import units
+from flytrader.reports.render.blocks import Axis, Cell, Chart, Figures, Row, Series, Table
+from flytrader.reports.run_folder import Run
+
+FALL_AXIS = Axis("Fall from the peak", units.SHARE, includes=[-0.01])
+_LOG_BEYOND = 8  # from this ratio of high to low, a linear axis hides the early years
+
+
+def judged(run: Run, name: str) -> pd.DataFrame:
+    """The rows of a table that the summary covers: of a training run, its last stage."""
+    table, stage = run.tables[name], run.document["summary"].get("stage")
+    return table[table["stage"] == stage] if stage else table
+
+
+def period_of(summary: Mapping[str, Any]) -> str:
+    """What to call the time between two decisions."""
+    return (
+        "week" if 40 * summary["years"] <= summary["weeks"] <= 75 * summary["years"] else "period"
+    )
+
+
+def _value_axis(label: str, unit: units.Unit, curves: Array) -> Axis:
+    log = bool(0 < _LOG_BEYOND * np.nanmin(curves) < np.nanmax(curves))
+    return Axis(label + ", log scale" * log, unit, log)
+
+
+def growth_axis(curves: Array) -> Axis:
+    return _value_axis("Multiple of the starting capital", units.GROWTH, curves)
+
+
+def _short_spans(weeks: pd.DataFrame, last_day: np.datetime64) -> list[tuple[Any, Any]]:
+    edges = np.append(dates_of(weeks), last_day)
+    short = np.concatenate(([False], weeks["direction"] == "short", [False]))
+    return [(start, end) for start, end in edges[np.flatnonzero(np.diff(short))].reshape(-1, 2)]
+
+
+def _curves(run: Run) -> tuple[Array, Floats, Floats]:
+    """Dates, equity, and the same capital in the benchmark."""
+    days = judged(run, "days")
+    benchmark = days["benchmark"].to_numpy()
+    capital = run.document["summary"]["capital"]
+    return dates_of(days), days["equity"].to_numpy(), benchmark / benchmark[0] * capital
+
+
+def equity_charts(run: Run) -> list[Chart]:
+    summary, name = run.document["summary"], run.document["benchmark"]
+    dates, equity, benchmark = _curves(run)
+    spans = _short_spans(judged(run, "weeks"), dates[-1])
+    shared: dict[str, Any] = {"x": dates, "spans": spans, "wide": True}
+    own, other = (drawdowns(np.append(summary["capital"], one))[1:] for one in (equity, benchmark))
+    return [
+        Chart(
+            "Equity",
+            f"What {units.DOLLARS(summary['capital'])} became after all costs, beside the same "
+            "sum left in the benchmark.",
+            series=[Series("Strategy", equity), Series(name, benchmark, colour="plain")],
+            y_axis=_value_axis("USD", units.DOLLARS, np.append(equity, benchmark)),
+            span_name=f"Short {period_of(summary)}s",
+            height="tall",
+            **shared,
+        ),
+        Chart(
+            "Drawdown",
+            "How far each stood below its highest value until then.",
+            series=[Series("Strategy", own, "area"), Series(name, other, colour="plain")],
+            y_axis=FALL_AXIS,
+            height="low",
+            **shared,
+        ),
+    ]
+
+
+def _returns_by(unit: str, dates: Array, values: Floats, opening: float) -> tuple[Array, Floats]:
+    """Each calendar month ("M") or year ("Y") after the first day, and its return."""
+    periods = dates[1:].astype(f"datetime64[{unit}]")
+    last = np.append(periods[1:] != periods[:-1], True)[: len(periods)]
+    closes = np.append(opening, values[1:][last])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return periods[last].astype(np.int64), closes[1:] / closes[:-1] - 1
+
+
+def calendar_table(run: Run) -> Table:
+    dates, equity, benchmark = _curves(run)
+    capital = run.document["summary"]["capital"]
+    years, own = _returns_by("Y", dates, equity, capital)
+    _, other = _returns_by("Y", dates, benchmark, capital)
+    months, monthly = _returns_by("M", dates, equity, capital)
+    grid = np.full((len(years), 12), np.nan)
+    grid[years.searchsorted(months // 12), months % 12] = monthly
+    traded = np.unique(months % 12)
+    rows: list[Row] = [
+        [str(1970 + year), Cell(units.RETURN(whole), tone="total"), units.RETURN(index), *cells]
+        for year, whole, index, cells in zip(
+            years, own, other, shaded(grid[:, traded], units.RETURN), strict=True
+        )
+    ]
+    return Table(
+        "Years and months",
+        "Returns after costs: gains are blue and losses red. Years at either end may be partial.",
+        ("Year", "Strategy", "Benchmark", *(calendar.month_abbr[month + 1] for month in traded)),
+        rows,
+        wide=len(traded) > 4,
+        heat_map=True,
+    )
+
+
+def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
+    return {key: paid for key, paid in summary.items() if key.startswith("cost_")}
+
+
+def gross_to_net(document: Mapping[str, Any]) -> Table:
+    """A waterfall from what prices gave to what was kept."""
+    figures, summary = Figures(document), document["summary"]
+    costs = costs_of(summary)
+    net, currency = summary["final_equity"] - summary["capital"], document["currency_gain"]
+    gross = net + sum(costs.values())
+    left = list(accumulate((-paid for paid in costs.values()), initial=gross))
+    low, high = min(0, gross - currency, *left), max(0, gross - currency, *left)
+
+    def row(name: str, start: float, end: float, figure: Cell | None = None) -> list[Cell]:
+        ends = sorted((amount - low) / (high - low or 1) for amount in (start, end))
+        tone = "" if figure else "total"
+        bar = Cell(bar=(ends[0], ends[1]), tone="bad" if end < start else "main")
+        shown = figure or Cell(units.DOLLARS(end), tone=tone)
+        return [Cell(name, tone=tone), shown, bar if start != end else Cell()]
+
+    rows = [row("Before costs", 0, gross)]
+    if currency:
+        local = gross - currency
+        rows[:0] = [
+            row("Prices and dividends", 0, local, Cell(units.DOLLARS(local))),
+            row("Currency moves", local, gross, figures.cell("currency_gain", units.DOLLARS)),
+        ]
+    for key, before, after in zip(costs, left, left[1:], strict=False):
+        paid = figures.within("summary").cell(key, units.DOLLARS)
+        rows.append(row(f"Less {key.removeprefix('cost_').replace('_', ' ')}", before, after, paid))
+    return Table(
+        "From gross to net",
+        "Where the gain came from and what each cost took, summed over the run.",
+        ("Gain", "USD", ""),
+        [*rows, row("After costs", 0, net)],
+    )

@@ -1,0 +1,107 @@
+"""Skill or luck: the result among chance's, and how well the scores ranked."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from flytrader.reports.pages.parts import dates_of
+from flytrader.reports.pages.sections.returns import period_of
+from flytrader.reports.pages.verdict import p_value
+from flytrader.reports.render import units
+from flytrader.reports.render.blocks import Axis, Chart, Marker, Series
+
+SMOOTHING = 26
+_BINS = 40
+_ROOM_FOR_A_LABEL = 1.08
+
+
+def histogram(draws: Mapping[str, Any], counted: str, **described: Any) -> Chart:
+    """The first set of draws as bars, and any other as an outline."""
+    known = {name: np.asarray(values)[np.isfinite(values)] for name, values in draws.items()}
+    pooled = np.concatenate(list(known.values()))
+    middle, reach = (pooled.mean(), np.ptp(pooled)) if len(pooled) else (0.0, 0.0)
+    ends = None if reach > 1e-9 else (middle - 1e-3, middle + 1e-3)
+    edges = np.histogram_bin_edges(pooled, min(_BINS, 5 + len(pooled) // 4), ends)
+    (first, bars), *others = ((name, np.histogram(one, edges)[0]) for name, one in known.items())
+    outlines = [Series(name, counts, "steps", "plain") for name, counts in others]
+    series = [*outlines, Series(first, bars, "bars", "faint")]
+    tallest = max(np.max(one.values) for one in series)
+    y_axis = Axis(counted, units.COUNT, includes=[np.ceil(_ROOM_FOR_A_LABEL * tallest)])
+    return Chart(x=(edges[1:] + edges[:-1]) / 2, series=series, y_axis=y_axis, **described)
+
+
+def luck_charts(document: Mapping[str, Any], luck: pd.DataFrame) -> list[Chart]:
+    summary, observed = document["summary"], document["luck_observed"]
+    period, charts = period_of(summary), []
+    tests = {
+        "selection": (
+            "Among random pickers",
+            "Each traded as often and paid the same costs, but picked by chance. Matched ones "
+            "picked stocks of like volatility and cost.",
+            {"Random pickers": "selection", "Matched pickers": "selection_matched"},
+        ),
+        "timing": (
+            "Among shifted timings",
+            f"The same books, with the short {period}s moved to other dates. Skill would stand "
+            "well to the right.",
+            {"Shifted timings": "timing"},
+        ),
+    }
+    for test, (title, caption, columns) in tests.items():
+        if test in luck and observed is not None:
+            label = f"Strategy, {p_value(summary[f'p_{test}'])}"
+            chart = histogram(
+                {name: luck[column] for name, column in columns.items()},
+                title=title,
+                caption=caption,
+                x_axis=Axis(f"Mean return a {period}, after costs", units.SMALL_RETURN),
+                counted="Draws",
+                markers=[Marker("x", observed, label, "main")],
+            )
+            charts.append(chart)
+    return charts
+
+
+def lead_chart(summary: Mapping[str, Any], lead: pd.DataFrame) -> Chart:
+    rivals = {
+        "selection": ("Over all that it could pick", "main"),
+        "selection_matched": ("Over like stocks", "second"),
+    }
+    return Chart(
+        "Lead over the average picker",
+        "Each position's return less the mean of the stocks that it could have been, or of those "
+        "as volatile and as costly, added up before costs. Skill climbs steadily; luck wanders.",
+        np.append(dates_of(lead), np.datetime64(summary["end"])),
+        [
+            Series(name, np.append(0, lead[test].cumsum()), colour=colour)
+            for test, (name, colour) in rivals.items()
+        ],
+        Axis("Sum of leads, as shares of equity", units.RETURN, includes=[0]),
+        wide=True,
+    )
+
+
+def smoothed(table: pd.DataFrame, column: str, period: str, **described: Any) -> Chart | None:
+    """A noisy figure as faint bars, under its running mean."""
+    if (values := table[column]).count() < 2:
+        return None
+    series = [Series(f"Each {period}", values, "bars", "main")]
+    if len(table) > SMOOTHING:
+        mean = values.rolling(SMOOTHING, min_periods=SMOOTHING // 2).mean()
+        series = [Series(f"{SMOOTHING}-{period} mean", mean), series[0]._replace(colour="faint")]
+    return Chart(x=dates_of(table), series=series, **described)
+
+
+def ranking_chart(brain: pd.DataFrame, period: str) -> Chart | None:
+    return smoothed(
+        brain,
+        "rank_ic",
+        period,
+        title="How well the scores ranked",
+        caption=f"The rank correlation of scores with the next {period}'s returns, before costs. "
+        f"Zero is chance; the mean here is {units.CORRELATION(brain['rank_ic'].mean())}.",
+        y_axis=Axis("Rank correlation", units.CORRELATION),
+        wide=True,
+    )

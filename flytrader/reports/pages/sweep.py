@@ -1,0 +1,228 @@
+"""The report of a sweep."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from flytrader.reports.pages.earnings import Earnings, earnings_over
+from flytrader.reports.pages.parts import cut_note, has_text, shaded, study_page
+from flytrader.reports.pages.sweep_verdict import charge_text
+from flytrader.reports.render import units
+from flytrader.reports.render.blocks import (
+    Axis,
+    Cell,
+    Chart,
+    Figures,
+    Marker,
+    Page,
+    Section,
+    Series,
+    Table,
+    Tile,
+)
+from flytrader.reports.render.units import COUNT, RETURN, as_text
+from flytrader.reports.run_folder import Run
+
+MOST_CELLS = 15
+MOST_LEVELS = 12
+_BREAK_EVEN = {"break_even_benchmark": "the benchmark", "break_even_cash": "cash"}
+_SPREADS = {
+    "seed": ("Across seeds", "Seed", "Only chance differs: the wiring, the school and the draws."),
+    "schedule.offset": ("Across starting days", "Offset", "Only the day of each decision differs."),
+}
+_COLUMNS = {
+    "sharpe": ("Sharpe", units.RATIO),
+    "max_drawdown": ("Drawdown", units.SHARE),
+    "annual_cost": ("Yearly costs", units.SHARE),
+    "p_selection_holm": ("p, picks", units.PROBABILITY),
+    "p_selection_matched_holm": ("p, matched", units.PROBABILITY),
+    "p_excess_holm": ("p, beats benchmark", units.PROBABILITY),
+    "deflated_sharpe": ("Deflated Sharpe", units.RATIO),
+}
+
+
+def _charge_unit(setting: str) -> units.Unit:
+    write = partial(charge_text, setting)
+    return units.Unit(write, write, "~%" * write(0).endswith("%"))
+
+
+def _earned_axis(earnings: Earnings, *includes: float) -> Axis:
+    return Axis(f"{earnings.title} after costs", RETURN, includes=includes)
+
+
+def _curve(along: str, curve: Mapping[str, Any], earnings: Earnings, **described: Any) -> Chart:
+    series = [Series(earnings.title, np.array(curve[f"{earnings.key}s"], float), "joined")]
+    return Chart(
+        x=np.array(curve[along]), series=series, y_axis=_earned_axis(earnings), **described
+    )
+
+
+def _cost_chart(curve: Mapping[str, Any], earnings: Earnings) -> Chart:
+    charge = _charge_unit(curve["setting"])
+    markers = [
+        Marker("x", curve[key], f"Equals {rival} at {charge(curve[key])}", "second")
+        for key, rival in _BREAK_EVEN.items()
+        if curve[key] is not None
+    ]
+    if (benchmark := curve[f"benchmark_{earnings.key}"]) is not None:
+        markers.append(Marker("y", benchmark, f"Benchmark, {RETURN(benchmark)}"))
+    return _curve(
+        "values",
+        curve,
+        earnings,
+        title="Return against cost",
+        caption="It breaks even where the line crosses zero, and stops leading where it crosses "
+        "the benchmark.",
+        x_axis=Axis(curve["setting"], charge),
+        markers=markers,
+    )
+
+
+def _capital_chart(curve: Mapping[str, Any], earnings: Earnings) -> Chart:
+    return _curve(
+        "capitals",
+        curve,
+        earnings,
+        title="Return against capital",
+        caption="Larger orders move prices more, and more of them go unfilled.",
+        x_axis=Axis("Starting capital", units.DOLLARS, log=True),
+    )
+
+
+def _dots(
+    names: list[str], returns: Any, along: str, earnings: Earnings, **described: Any
+) -> Chart:
+    return Chart(
+        x=np.arange(len(names)),
+        series=[Series(earnings.title, returns, "dots")],
+        x_axis=Axis(along, names=names),
+        y_axis=_earned_axis(earnings, 0),
+        **described,
+    )
+
+
+def _spread_chart(setting: str, spread: Mapping[str, Any], earnings: Earnings) -> Chart:
+    title, along, caption = _SPREADS[setting]
+    returns = spread[f"{earnings.key}s"]
+    median = float(np.median(returns))
+    return _dots(
+        [*map(as_text, spread["values"])],
+        returns,
+        along,
+        earnings,
+        title=title,
+        caption=f"{caption} A gap between settings that is smaller than this spread means little.",
+        markers=[Marker("y", median, f"Median, {RETURN(median)}")],
+    )
+
+
+def _ranking_chart(ranked: pd.DataFrame, earnings: Earnings) -> Chart:
+    return _dots(
+        [str(rank + 1) for rank in range(len(ranked))],
+        ranked[earnings.key],
+        "Rank",
+        earnings,
+        title="Every cell, best first",
+        caption="The best of many tries flatters. The middle is a fairer guess.",
+    )
+
+
+def _heat_map(cells: pd.DataFrame, varied: list[str], earnings: Earnings) -> Table | None:
+    """Only of a full grid: with holes in it, the means would not be like for like."""
+    if len(varied) < 2 or len(cells) < math.prod(cells[varied].nunique()):
+        return None
+    down, across, *others = sorted(varied, key=lambda setting: setting in _SPREADS)
+    rows, columns = (cells[name].unique() for name in (down, across))
+    means = cells.groupby([down, across])[earnings.key].mean().unstack()
+    grid = means.reindex(index=rows[:MOST_LEVELS], columns=columns[:MOST_LEVELS])
+    caption = f"{earnings.title} after costs: gains are blue and losses red."
+    caption += f" Each is the mean over {', '.join(others)}." * bool(others)
+    caption += " Only the first values are shown; cells.csv has all." * (grid.size < means.size)
+    tinted = shaded(grid.to_numpy(np.float64), RETURN)
+    return Table(
+        f"{down} by {across}",
+        caption,
+        (f"{down} ↓  {across} →", *grid.columns),
+        [(label, *row) for label, row in zip(grid.index, tinted, strict=True)],
+        wide=grid.shape[1] > 5,
+        heat_map=True,
+    )
+
+
+def _cells_table(ranked: pd.DataFrame, varied: list[str], earnings: Earnings) -> Table:
+    offered = {earnings.key: (earnings.period.capitalize(), RETURN)} | _COLUMNS
+    known = ranked.dropna(axis=1, how="all")
+    columns = {key: column for key, column in offered.items() if key in known}
+    rows = [
+        (
+            *(cell[setting] for setting in varied),
+            *(unit(cell[key]) for key, (_, unit) in columns.items()),
+        )
+        for cell in ranked.head(MOST_CELLS).to_dict("records")
+    ]
+    return Table(
+        "The best cells",
+        "Each p is after Holm's correction for all the cells. The deflated Sharpe is the chance "
+        "that a cell's edge is more than the luck of so many tries. "
+        + cut_note(len(rows), ranked, "cells", "best"),
+        (*varied, *(head for head, _ in columns.values())),
+        rows,
+        text_columns=len(varied),
+        wide=True,
+    )
+
+
+def _failures_table(failed: pd.DataFrame, varied: list[str]) -> Table | None:
+    head = [*varied, "error"]
+    rows = failed[head].head(MOST_CELLS).to_numpy().tolist()
+    caption = (
+        f"They have no result, but count as trials. {cut_note(len(rows), failed, 'cells', 'first')}"
+    )
+    return Table("Failed cells", caption, head, rows, len(head), wide=True) if rows else None
+
+
+def _sections(run: Run, earnings: Earnings) -> Iterator[Section]:
+    document, cells, varied = run.document, run.tables["cells"], run.document["varied"]
+    cells = cells.assign(**{key: [as_text(one) for one in cells[key].tolist()] for key in varied})
+    failed, capital = has_text(cells["error"]), document["capital_curve"]
+    curves = [_cost_chart(curve, earnings) for curve in document["cost_curves"]]
+    yield Section("Costs", [*curves, capital and _capital_chart(capital, earnings)])
+    spreads = document["spreads"].items()
+    yield Section("Chance", [_spread_chart(key, spread, earnings) for key, spread in spreads])
+    ranked = cells[~failed].sort_values(earnings.key, ascending=False, kind="stable")
+    overview = [_heat_map(cells, varied, earnings), _ranking_chart(ranked, earnings)]
+    yield Section("Cells", [*overview, _cells_table(ranked, varied, earnings)])
+    yield Section("Failures", [_failures_table(cells[failed], varied)])
+
+
+def _tiles(run: Run, earnings: Earnings) -> Iterator[Tile]:
+    document, returns = Figures(run.document), run.tables["cells"][earnings.key]
+    summary, curves = document.within("summary"), document.within("cost_curves")
+    yield Tile("Cells", summary.cell("cells", COUNT), (summary.cell("failed", COUNT), " failed"))
+    for label, figure in (("Worst", "min"), ("Median", "median"), ("Best", "max")):
+        earned = Cell(RETURN(returns.agg(figure)))
+        yield Tile(f"{label} cell", earned, [f"{earnings.period}, after costs"])
+    for place, curve in enumerate(curves.values):
+        for key, rival in _BREAK_EVEN.items():
+            if curve[key] is not None:
+                even = curves.within(place).cell(key, _charge_unit(curve["setting"]))
+                yield Tile(f"Equals {rival} at", even, [curve["setting"]])
+
+
+def sweep_page(run: Run) -> Page:
+    document, cells, varied = run.document, run.tables["cells"], run.document["varied"]
+    earnings = earnings_over(cells["years"])
+    page = study_page("Sweep", document, _sections(run, earnings), list(_tiles(run, earnings)))
+    if {"brain", "market", "rules"} & set(varied):  # the document names only the central cell's
+        page = replace(page, title=f"{document['summary']['cells']:,} backtests", facts=[])
+    facts = [*page.facts, f"varying {', '.join(varied) or 'nothing'}"]
+    if not {"start", "end"} & set(varied):
+        finished = cells[~has_text(cells["error"])]
+        facts.insert(0, f"{as_text(finished['start'].min())} to {as_text(finished['end'].max())}")
+    warning = document["summary"]["leak_warning"]
+    return replace(page, facts=facts, alarms=[warning] if warning else [])

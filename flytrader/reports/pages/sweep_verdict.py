@@ -1,0 +1,133 @@
+"""A sweep's findings in plain sentences."""
+
+from collections.abc import Mapping, Sequence
+from statistics import median
+from typing import Any
+
+from flytrader.reports.pages.earnings import Earnings, earnings_over
+from flytrader.reports.pages.verdict import SIGNIFICANT, dollars, leak_warning, number, percent
+
+Row = Mapping[str, Any]
+
+_MULTIPLES = ("costs.spread_scale", "costs.impact_scale")
+_SPREAD_NAMES = {"seed": "seeds", "schedule.offset": "starting days"}
+_TESTS = {
+    ("p_selection", "p_selection_matched"): "chance at picking, both plain and matched",
+    ("p_timing",): "shifted timing",
+    ("p_excess",): "the benchmark",
+}
+
+
+def value_text(key: str, value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return dollars(value) if key == "ledger.capital" else f"{value:.6g}"
+
+
+def described(row: Row, keys: Sequence[str]) -> str:
+    return ", ".join(f"{key}={value_text(key, row[key])}" for key in keys)
+
+
+def changes(row: Row, centre: Row, varied: Sequence[str]) -> str:
+    return described(row, [key for key in varied if row[key] != centre[key]])
+
+
+def sweep_leak_warning(rows: Sequence[Row]) -> str | None:
+    suspects = [row for row in rows if row["suspected_leak"]]
+    if not suspects:
+        return None
+    return f"{leak_warning(suspects[0])} It concerns {len(suspects):,} of {len(rows):,} cells."
+
+
+def earnings_of(rows: Sequence[Row]) -> Earnings:
+    return earnings_over(row["years"] for row in rows)
+
+
+def headline(rows: Sequence[Row]) -> str:
+    key, _, period = earnings_of(rows)
+    known = [row for row in rows if row[key] is not None]
+    returns, hurdles = ([row[name] for row in known] for name in (key, f"benchmark_{key}"))
+    ahead = sum(b is not None and a > b for a, b in zip(returns, hurdles, strict=True))
+    if len(rows) == 1:
+        return f"The one cell returned {percent(returns[0])} {period} after costs."
+    return (
+        f"The cells returned {_range(returns)} {period} after costs, with a median of "
+        f"{percent(median(returns))}; {ahead:,} of {len(known):,} were ahead of the benchmark."
+    )
+
+
+def details(
+    rows: Sequence[Row], varied: Sequence[str], curves: Mapping[str, Any], centre: Row
+) -> list[str]:
+    sentences = [_break_even(curve) for curve in curves["cost_curves"]]
+    earned, _, period = earnings_of(rows)
+    if curve := curves["capital_curve"]:
+        sentences.append(_capacity(curve["capitals"], curve[f"{earned}s"]))
+    sentences += [
+        _spread(key, each[f"{earned}s"], period) for key, each in curves["spreads"].items()
+    ]
+    if sentences and len(varied) > 1:
+        sentences.append(f"Each of these changes one setting of {described(centre, varied)}.")
+    return sentences + _corrections(rows, varied)
+
+
+def _range(returns: Sequence[float]) -> str:
+    return f"from {percent(min(returns))} to {percent(max(returns))}"
+
+
+def charge_text(key: str, value: float) -> str:
+    if key == "costs.min_commission":
+        return f"${value:,.2f}"
+    return f"{value:.3g}×" if key in _MULTIPLES else f"{100 * value:.3g}%"
+
+
+def _break_even(curve: Mapping[str, Any]) -> str:
+    key, costs, cheapest = curve["setting"], curve["values"], curve["annual_returns"][0]
+
+    def against(name: str, even: float | None, hurdle: float) -> str:
+        if even is not None:
+            return f"breaks even with {name} at about {charge_text(key, even)}"
+        if cheapest < hurdle:
+            return f"trails {name} even at {charge_text(key, costs[0])}"
+        return f"still beats {name} at {charge_text(key, costs[-1])}"
+
+    cash = against("cash", curve["break_even_cash"], 0.0)
+    other = against(
+        "the benchmark", curve["break_even_benchmark"], curve["benchmark_annual_return"]
+    )
+    return f"Break-even {key}: it {cash}, and {other}."
+
+
+def _capacity(capitals: Sequence[float], returns: Sequence[float]) -> str:
+    shown = sorted({0, returns.index(max(returns)), len(returns) - 1})
+    steps = ", ".join(f"{percent(returns[at])} on {dollars(capitals[at])}" for at in shown)
+    return f"Return against capital: {steps}."
+
+
+def _spread(key: str, returns: Sequence[float], period: str) -> str:
+    across = f"Across {len(returns):,} {_SPREAD_NAMES[key]}"
+    if min(returns) == max(returns):
+        return f"{across} the return is the same: {percent(returns[0])} {period}."
+    return f"{across} it returned {_range(returns)} {period} (median {percent(median(returns))})."
+
+
+def _corrections(rows: Sequence[Row], varied: Sequence[str]) -> list[str]:
+    trials, counts, sentences = f"{len(rows):,} trial{'s' * (len(rows) > 1)}", [], []
+    for tests, rival in _TESTS.items():
+        if known := [row for row in rows if all(row[test] is not None for test in tests)]:
+            raw, corrected = (
+                sum(max(row[test + suffix] for test in tests) < SIGNIFICANT for row in known)
+                for suffix in ("", "_holm")
+            )
+            counts.append(f"{corrected:,} beat {rival} ({raw:,} uncorrected)")
+    if counts:
+        sentences.append(f"After Holm's correction for {trials}, at 5%: {'; '.join(counts)}.")
+    if rated := [row for row in rows if row["deflated_sharpe"] is not None]:
+        best = max(rated, key=lambda row: row["deflated_sharpe"])
+        sure = best["deflated_sharpe"] > 1 - SIGNIFICANT
+        sentences.append(
+            f"The surest lead over the average picker, before costs ({described(best, varied)}), "
+            f"has a deflated Sharpe ratio of {number(best['deflated_sharpe'])}: the best of "
+            f"{trials} without skill {'would seldom' if sure else 'could'} do as well."
+        )
+    return sentences

@@ -1,0 +1,163 @@
+"""A run as one offline page, as a notebook's summary, or as a Plotly figure."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from flytrader.core.errors import DataError, FlytraderError, SettingsError
+from flytrader.core.files import write_atomically
+from flytrader.core.text import plain, printable
+from flytrader.reports.pages.parts import flattened, title_of
+from flytrader.reports.render import drawing
+from flytrader.reports.render.blocks import PALETTE, Chart, Page, Section
+from flytrader.reports.run_folder import REPORT, Run, claim, read_run
+
+COMPARISON = "comparison.html"
+_SIGNATURE = '<meta name="generator" content="flytrader">'
+# Each kind of run has a module NAME.py with a function NAME_page.
+_MODULES = {
+    "backtest": "backtest",
+    "train": "training",
+    "replay": "replay",
+    "sweep": "sweep",
+    "audit": "audit",
+    "school": "school",
+    "calibrate": "calibration",
+}
+# No line of a note breaks within a command, an option, a date, a p-value or an estimate.
+_UNBROKEN = re.compile(
+    r"(`flytrader \w+`|--[a-z-]{3,20}|\d{4}-\d\d-\d\d|p [=<] [\d.]+|[\d.+-]+ ± [\d.]+)"
+)
+_MAIN_SETTINGS = ("seed", "costs", "ledger", "fills", "schedule", "book", "learning", "luck")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("flytrader.reports.render"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.globals |= {"drawing": drawing, "palette": PALETTE, "signature": _SIGNATURE}
+    templates.globals["unbroken"] = _UNBROKEN
+    return templates
+
+
+def _page(run: Run) -> Page:
+    if (name := _MODULES.get(run.document["kind"])) is None:
+        raise DataError(f"No report is known for `{run.document['kind']}`. Upgrade flytrader.")
+    build = getattr(import_module(f"flytrader.reports.pages.{name}"), f"{name}_page")
+    page: Page = build(replace(run, document=plain(run.document)))
+    return page
+
+
+def _laid_out(sections: Iterable[Section]) -> dict[str, list[list[Any]]]:
+    """Each section that has any blocks, as columns of one block or of several stacked ones."""
+    laid_out: dict[str, list[list[Any]]] = {}
+    for title, blocks in sections:
+        for stacked, group in groupby(filter(None, blocks), lambda block: block.stacked):
+            some = list(group)
+            columns = [some] if stacked else [[block] for block in some]
+            laid_out.setdefault(title, []).extend(columns)
+    return laid_out
+
+
+def _whole(page: Page, document: Mapping[str, Any] | None = None) -> str:
+    made = {}
+    if document is not None:
+        main = {name: document["settings"][name] for name in _MAIN_SETTINGS}
+        made = flattened(document["versions"] | {"data": document.get("data_hash")} | main)
+    template = _templates().get_template("page.html")
+    return printable(template.render(page=page, sections=_laid_out(page.sections), made=made))
+
+
+def render(run: Run) -> str:
+    """The content of `report.html`."""
+    return _whole(_page(run), run.document)
+
+
+def summary_html(run: Run) -> str:
+    """The top of the report, as a fragment that takes on a notebook's font and colours."""
+    return printable(_templates().get_template("summary.html").render(page=_page(run)))
+
+
+def figure(run: Run) -> Any:
+    """The report's first chart, as a Plotly figure."""
+    from flytrader.reports.render.plotly_figure import plotly_figure
+
+    for section in _page(run).sections:
+        for block in section.blocks:
+            if isinstance(block, Chart):
+                return plotly_figure(block)
+    raise DataError(f"This {run.document['kind']} has nothing to plot. Print it to see why.")
+
+
+def _named(sources: Iterable[Any]) -> dict[str, Run]:
+    """Folders go by their names and results by their titles, numbered where those repeat."""
+    names, runs = [], []
+    for source in sources:
+        if isinstance(source, str | Path):
+            runs.append(read_run(source))
+            names.append(Path(source).resolve().name)
+        elif isinstance(run := getattr(source, "run", source), Run):
+            runs.append(replace(run, document=plain(run.document)))
+            names.append(title_of(run.document))
+        else:
+            raise SettingsError(
+                f"A report needs results or run folders, not a {type(run).__name__}."
+            )
+    if len(set(names)) < len(names):
+        names = [f"{number}. {name}" for number, name in enumerate(names, 1)]
+    return dict(zip(names, runs, strict=True))
+
+
+def _target(sources: tuple[Any, ...], out: str | Path | None) -> Path:
+    name = REPORT if len(sources) == 1 else COMPARISON
+    if out is None:
+        stored = name == REPORT and isinstance(sources[0], str | Path)
+        return Path(sources[0] if stored else claim(None, Path(name).stem), name)
+    path = Path(out)
+    if path.suffix.lower() not in (".html", ".htm"):
+        if path.is_file():
+            raise SettingsError(
+                f"{path} is no HTML file. Give a name ending in .html, or a folder."
+            )
+        path /= name
+    if path.exists() and _SIGNATURE.encode() not in path.read_bytes():
+        raise SettingsError(f"{path} exists and is not a flytrader report. Give another name.")
+    return path
+
+
+def report(*runs: Any, out: str | Path | None = None) -> Path:
+    """Write the report of one run, or a comparison of several, and return its path.
+
+    A run is a result or a run folder. `out` is an HTML file or a folder. Without it, a folder's
+    own report is rebuilt, and any other page goes to a new folder under `runs/`.
+    """
+    from flytrader.reports.pages.comparison import comparison_page
+
+    if not runs:
+        raise SettingsError("A report needs a run. Give one or more results or run folders.")
+    target = _target(runs, out)
+    try:
+        named = _named(runs)
+        content = render(*named.values()) if len(runs) == 1 else _whole(comparison_page(named))
+    except FlytraderError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise DataError(
+            f"A run's files are damaged or incomplete ({error!r}). Restore them, or run again."
+        ) from error
+    write_atomically(target, content)
+    return target

@@ -1,0 +1,1 @@
+"""Does a strategy look ahead, and did the brain choose?"""

@@ -1,0 +1,258 @@
+"""An audit: does a strategy look ahead, and did the brain choose or did the seed?"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from flytrader.brains.own import fresh_copy
+from flytrader.brains.registry import BrainChoice, is_built_in
+from flytrader.brains.settings import Settings
+from flytrader.core.errors import SettingsError, some
+from flytrader.core.settings.rules import Rules
+from flytrader.core.text import plain
+from flytrader.data.loading.load import load_market
+from flytrader.data.market import Market
+from flytrader.engine.record import Record
+from flytrader.engine.state import first_week
+from flytrader.reports.measures.foresight import foresight_of
+from flytrader.reports.pages.twin_verdict import Twin, twin_sentences
+from flytrader.reports.run_folder import Run
+from flytrader.reports.terminal.audit import audit_text
+from flytrader.studies.audit import verdict as audit_verdict
+from flytrader.studies.audit.look_ahead import (
+    Cut,
+    Findings,
+    InputSubject,
+    Rerunnable,
+    RunSubject,
+    cut_days,
+    look_ahead_test,
+)
+from flytrader.studies.audit.twins import Recipe, twins_of
+from flytrader.studies.configure import CostsChoice, Overrides, changed, chosen_keys, configure
+from flytrader.studies.run.backtest import run_backtest, settings_for
+from flytrader.studies.run.result import Result
+from flytrader.studies.run.strategy import InputChoices, Strategy, named_inputs
+from flytrader.studies.study import Study, provenance
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_CUTS = 3
+
+
+def audit(
+    market: Any = None,
+    *,
+    start: Any = None,
+    end: Any = None,
+    brain: BrainChoice = None,
+    market_brain: BrainChoice = None,
+    inputs: InputChoices = None,
+    weights: Any = None,
+    scores: Any = None,
+    checkpoint: str | Path | None = None,
+    cuts: int = DEFAULT_CUTS,
+    costs: CostsChoice = None,
+    rules: Rules | str | None = None,
+    config: str | Path | None = None,
+    settings: Overrides = None,
+    seed: int | None = None,
+) -> "Audit":
+    """Test a strategy for look-ahead, and show its brain beside its twins.
+
+    The arguments are those of `backtest`. The strategy is rerun with all data after each of
+    `cuts` days cut off, and again with it replaced. Nothing is written until `Audit.save`.
+    """
+    keys = chosen_keys(settings, config=config, rules=rules, costs=costs, seed=seed)
+    configure(keys)
+    loaded = load_market(market)
+    strategy = Strategy.of(loaded, brain, market_brain, inputs, weights, scores, checkpoint)
+    return run_audit(loaded, strategy, inputs, settings_for(strategy, keys), start, end, cuts)
+
+
+class _Runs:
+    """Runs a strategy again and again, with its files loaded afresh and its objects copied."""
+
+    def __init__(
+        self, strategy: Strategy, inputs: InputChoices, settings: Settings, start: Any, end: Any
+    ) -> None:
+        self._strategy, self._inputs = strategy, inputs
+        self.settings, self.start, self._end = changed(settings, {"luck.draws": 0}), start, end
+
+    def inputs(self) -> dict[str, Callable[..., Any]]:
+        return {name: fresh_copy(code) for name, code in named_inputs(self._inputs).items()}
+
+    def pin_start(self, result: Result) -> None:
+        """A default start can depend on how far the data goes, and on the brain."""
+        if (trader := result.trader) is not None:
+            self.start = trader.timeline.panel.dates[trader.timeline.rows[first_week(trader)]]
+            self.settings = changed(self.settings, {"schedule.offset": 0})
+
+    def run(self, market: Market, recipe: Recipe, end: Any = None) -> Result:
+        given = self._strategy
+        brains = {"brain": fresh_copy(given.brain), "market_brain": fresh_copy(given.market_brain)}
+        strategy = replace(given, inputs=self.inputs(), **brains | recipe.strategy)
+        settings = changed(self.settings, recipe.settings)
+        return run_backtest(
+            market, strategy, settings, self.start, self._end if end is None else end
+        )
+
+    def subject(self, name: str, changes: Mapping[str, Any], original: Record) -> RunSubject:
+        recipe = Recipe(dict(changes), {})
+        return RunSubject(name, lambda market, end: self.run(market, recipe, end).record, original)
+
+
+def _subjects(runs: _Runs, market: Market, result: Result) -> list[Rerunnable]:
+    """All that can be rerun. Given weights and scores would only be read again."""
+    strategy = result.strategy
+    subjects: list[Rerunnable] = [
+        InputSubject(name, partial(lambda name: runs.inputs()[name], name), market)
+        for name in strategy.inputs
+    ]
+    if strategy.weights is not None or (strategy.scores and strategy.labels[1] == "long"):
+        return subjects
+    if not audit_verdict.hindsight_of(result.settings.rules):
+        return [*subjects, runs.subject(audit_verdict.BRAIN, {}, result.record)]
+    realistic = {"rules": "realistic"}
+    fair = runs.run(market, Recipe(realistic, {})).record
+    return [
+        *subjects,
+        runs.subject(audit_verdict.BRAIN, realistic, fair),
+        runs.subject(audit_verdict.RULES, {}, result.record),
+    ]
+
+
+def run_audit(
+    market: Market,
+    strategy: Strategy,
+    inputs: InputChoices,
+    settings: Settings,
+    start: Any = None,
+    end: Any = None,
+    cuts: int = DEFAULT_CUTS,
+) -> "Audit":
+    """`audit`, for choices that are already checked. `inputs` are the strategy's, as given."""
+    if not isinstance(cuts, int | np.integer) or not 1 <= cuts <= 1000:
+        raise SettingsError(f"cuts is {cuts!r}. Give a whole number from 1 to 1000.")
+    runs = _Runs(strategy, inputs, settings, start, end)
+    result = runs.run(market, Recipe({}, {}))
+    runs.pin_start(result)
+    subjects, days = _subjects(runs, market, result), cut_days(result.record, cuts)
+    if subjects and not len(days):
+        raise SettingsError("An audit needs three decisions or more. Give a longer date range.")
+    found = look_ahead_test(market, subjects, days)
+    twins, notes = twins_of(result, partial(runs.run, market))
+    return Audit(result, settings, found, twins, [*_limits(result, subjects, found), *notes])
+
+
+def _limits(result: Result, subjects: list[Rerunnable], found: Findings) -> list[str]:
+    strategy, market, limits = result.strategy, result.market, []
+    if market.simulated:
+        limits.append("The prices are simulated. They say nothing about any real market.")
+    if market.survivors_only:
+        limits.append("The market holds survivors only: a look-ahead that no rerun can show.")
+    unseen = [name for name in ("weights", "scores") if getattr(strategy, name)]
+    if market.features:
+        unseen.append("the features file")
+    unseen += [
+        f"the {subject.name}, which stays the same when prices change"
+        for subject in subjects
+        if isinstance(subject, InputSubject)
+        and not (subject.reads_the_market or subject.name in found.erratic)
+    ]
+    if not (is_built_in(strategy.brain) and is_built_in(strategy.market_brain)):
+        unseen.append("whatever your code reads from files or variables of its own")
+    if unseen:
+        limits.append(
+            f"A rerun cannot check the dates of {'; or of '.join(unseen)}. Only foresight can, "
+            "and it misses a weak leak."
+        )
+    spikes = {spike for s in subjects if isinstance(s, RunSubject) for spike in s.excused}
+    if spikes:
+        limits.append(
+            f"A spike is set aside only once it has reversed, the one use of hindsight that is "
+            f"allowed. So a comparison stopped the day before {some(sorted(spikes))}."
+        )
+    return limits
+
+
+class Audit(Study):
+    """`summary` has the verdict; `cuts` and `twins` are DataFrames; `result` is the backtest."""
+
+    def __init__(
+        self,
+        result: Result,
+        settings: Settings,
+        found: Findings,
+        twins: list[Twin],
+        limits: list[str],
+    ) -> None:
+        self.result, self.settings, self.limits = result, settings, limits
+        self.foresight = foresight_of(result.record)
+        self._cuts, self._twins = found.cuts, twins
+        look_ahead = audit_verdict.look_ahead_sentences(found, self.foresight, settings.rules)
+        choice, suspect = twin_sentences(twins), result.summary["suspected_leak"]
+        self.looks_ahead = bool(found.leaks or suspect)
+        self.summary: dict[str, Any] = {
+            "looks_ahead": self.looks_ahead,
+            "headline": audit_verdict.headline(found, self.foresight),
+            "details": [*look_ahead, *choice],
+            "leaks": list(found.leaks),
+            "not_judged": sorted({*found.erratic, *found.failures}),
+            "suspected_leak": suspect,
+            "look_ahead": look_ahead,
+            "choice": choice,
+            **{key: result.summary[key] for key in ("start", "end", "years")},
+        }
+
+    def __repr__(self) -> str:
+        result = self.result
+        title = (
+            f"Audit of {result.strategy.labels[0]} on {result.market.name}, "
+            f"{result.summary['start']} to {result.summary['end']}"
+        )
+        return audit_text(title, self.summary, self._cuts, self.foresight, self._twins, self.limits)
+
+    @cached_property
+    def cuts(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        kinds = dict.fromkeys(Cut._fields, "str") | {
+            "date": "datetime64[s]",
+            "identical": "boolean",
+        }
+        return pd.DataFrame(self._cuts, columns=list(Cut._fields)).astype(kinds)
+
+    @cached_property
+    def twins(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        kinds = dict.fromkeys(Twin._fields, "float64") | {"twin": "str"}
+        return pd.DataFrame(self._twins, columns=list(Twin._fields)).astype(kinds)
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The foresight and both tables, in JSON's own types."""
+        figures: dict[str, Any] = plain(
+            {
+                "foresight": [one._asdict() | {"suspect": one.suspect} for one in self.foresight],
+                "cuts": [cut._asdict() for cut in self._cuts],
+                "twins": [twin._asdict() for twin in self._twins],
+            }
+        )
+        return figures
+
+    @cached_property
+    def run(self) -> Run:
+        document = provenance("audit", self.result.market, self.settings) | {
+            "request": self.result.request,
+            "summary": self.summary,
+            "limits": self.limits,
+            "foresight": self.figures["foresight"],
+        }
+        return Run(document, {"cuts": self.cuts, "twins": self.twins})

@@ -1,0 +1,1 @@
+"""Skill or luck: the lead over the average picker, drawn pickers and other seeds."""

@@ -1,0 +1,128 @@
+"""Replays the published study: its school, its table and, given its market, its blind test."""
+
+import numpy as np
+import pandas as pd
+
+from flytrader.brains.settings import Settings
+from flytrader.core.arrays import Floats
+from flytrader.core.progress import task
+from flytrader.data.market import Market
+from flytrader.reports.measures.limits import limits_of
+from flytrader.reports.pages.verdict import percent
+from flytrader.studies.configure import changed, configure, dotted
+from flytrader.studies.published import figures
+from flytrader.studies.published.comparison import Weeks, outcome_of, where_they_part
+from flytrader.studies.published.evidence import (
+    NEEDS_HIS_DATA,
+    Evidence,
+    covers_the_record,
+    evidence_of,
+    record_span,
+)
+from flytrader.studies.replay.result import Replay, ReplayRequest, side_by_side
+from flytrader.studies.run.strategy import Strategy
+from flytrader.studies.train.course import Pupil
+from flytrader.studies.train.replications import blind_test_figures, course_of, each_seed
+from flytrader.studies.train.stage_dates import TEST, StageDates
+
+
+def replay_published(request: ReplayRequest) -> Replay:
+    """The published rules and threshold apply, under whatever the request sets."""
+    request.refuse("the study's stages have their own options", "start", "end")
+    request.refuse("the published study is the fly's", "brain", "market_brain", "input")
+    settings = changed(configure(dotted({"rules": "published"}) | request.keys), {"luck.draws": 0})
+    given = request.market is not None
+    market = request.loaded_market() if given or request.seeds else None
+    pupil = Pupil.of(Strategy(), settings, retrain=True)
+    record, published = figures.tokyo_weeks(), figures.tokyo_table()["cagr_usd"]
+    blind_test, returns, details, tables, limits = None, [], [], {}, []
+    if market is not None and (request.seeds or covers_the_record(market)):
+        course = course_of(market, pupil, settings, request.stages)
+        returns.append(blind_test_figures(course)["annual_return"])
+        test = course.stages[TEST]
+        limits = limits_of(test.record)
+        if given and covers_the_record(market):
+            blind_test = Weeks.of(test.record, test.weeks)
+    if blind_test is not None:
+        tables["compared"] = side_by_side(record, blind_test)
+        details.append(
+            f"The blind test returned {percent(returns[0])} a year, and the published one "
+            f"{percent(published)}. {where_they_part(record, blind_test)}"
+        )
+    else:
+        details.append(_why_no_blind_test(market if given else None))
+    evidence = evidence_of(pupil.exams, blind_test)
+    findings = {
+        "reproduces_published_result": evidence.reproduces,
+        "published_annual_return": published,
+    }
+    if not evidence.reproduces:
+        details.append(NEEDS_HIS_DATA)
+    if market is not None and request.seeds:
+        seeds = range(settings.seed, settings.seed + request.seeds)
+        found = np.append(returns, _replications(market, settings, request.stages, seeds[1:]))
+        tables["replications"] = pd.DataFrame({"seed": seeds, "annual_return": found})
+        findings["replications_below_published"] = int(np.count_nonzero(found < published))
+        details.append(_place_among(found, published, market))
+    parts = _parts(evidence)
+    subject = f"the published {_listed([part for part in parts if parts[part] is not None])}"
+    return Replay(
+        f"{subject}, from {figures.CREDIT}",
+        evidence.checks,
+        _headline(parts),
+        details,
+        market,
+        settings,
+        tables,
+        findings,
+        tuple(limits),
+    )
+
+
+def _replications(
+    market: Market, settings: Settings, dates: StageDates, seeds: range
+) -> list[float]:
+    returns = []
+    with task("Replications", len(seeds)) as advance:
+        for seeded in each_seed(settings, seeds):
+            course = course_of(market, Pupil.of(Strategy(), seeded, retrain=True), seeded, dates)
+            returns.append(blind_test_figures(course)["annual_return"])
+            advance(1)
+    return returns
+
+
+def _place_among(returns: Floats, published: float, market: Market) -> str:
+    prices = "simulated prices" if market.simulated else market.name
+    return (
+        f"The published {percent(published)} a year is above {(returns < published).sum()} of "
+        f"{len(returns)} replications on {prices}, which range from {percent(returns.min())} to "
+        f"{percent(returns.max())} with a median of {percent(float(np.median(returns)))}. They "
+        "differ only in their seed."
+    )
+
+
+def _why_no_blind_test(market: Market | None) -> str:
+    first, last = record_span()
+    needed = f"The blind test needs a MARKET that covers {first} to {last}"
+    if market is None:
+        return f"{needed}, and none was given."
+    return f"{needed}, and this one runs from {market.dates[0]} to {market.dates[-1]}."
+
+
+def _parts(evidence: Evidence) -> dict[str, bool | None]:
+    names = ("school exams", "table of results", "blind test")
+    return dict(zip(names, map(outcome_of, evidence), strict=True))
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _headline(parts: dict[str, bool | None]) -> str:
+    """What was confirmed comes first."""
+    verdicts = {True: "Confirmed", False: "Not reproduced", None: "Could not be run"}
+    return " ".join(
+        f"{verdict}: the {_listed(names)}."
+        for held, verdict in verdicts.items()
+        if (names := [name for name in parts if parts[name] is held])
+    )

@@ -1,0 +1,1 @@
+"""One job, its driver and its result. The other studies build on them."""

@@ -1,0 +1,74 @@
+"""The market and the strategy that a run folder names. It never loads code."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from flytrader.brains.checkpoint import Checkpoint
+from flytrader.brains.registry import BrainChoice
+from flytrader.core.errors import DataError, SettingsError, some
+from flytrader.data.loading.load import load_market
+from flytrader.data.market import Market
+from flytrader.reports.run_folder import DOCUMENT, read_document
+from flytrader.studies.run.given_files import read_given
+from flytrader.studies.run.strategy import InputChoices, Strategy, stored_brain
+
+_GIVEN = ("weights", "scores")
+
+
+class StoredRun:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder, self.document = Path(folder), read_document(folder)
+
+    def entry(self, path: str, *kinds: type) -> Any:
+        """The value at a dotted path of the document, which must be of one of these types."""
+        value: Any = self.document
+        for key in path.split("."):
+            value = value.get(key, ...) if isinstance(value, dict) else ...
+        if not isinstance(value, kinds):
+            raise DataError(f"{self.folder / DOCUMENT} is damaged at {path}. Copy it again.")
+        return value
+
+    def text_or_none(self, path: str) -> str | None:
+        text: str | None = self.entry(path, str, type(None))
+        return text
+
+    def market(self, source: Any, **options: Any) -> Market:
+        """The market given, or else the run's own, read afresh and as the run read it."""
+        if source is None and (source := self.text_or_none("market.source")) is None:
+            simulated = self.entry("market.simulated", bool)
+            if simulated and load_market().fingerprint == self.entry("data_hash", str):
+                return load_market()
+            raise SettingsError("The run's market did not come from a file. Give the market.")
+        if isinstance(source, str) and not Path(source).exists():
+            raise DataError(f"There is no market at {source}. Give MARKET where it is now.")
+        stored = self.entry("market.load_options", dict)
+        names = ("currency", "columns", "dates", "decimal")
+        reading = {name: options.get(name) or stored.get(name) for name in names}
+        return load_market(source, **reading)
+
+    def checkpoint(self, name: str) -> Checkpoint | None:
+        stored = f"checkpoints/{name}/config.json" in self.entry("files", list)
+        return Checkpoint.read(self.folder / "checkpoints" / name) if stored else None
+
+    def strategy(
+        self, market: Market, brain: BrainChoice, market_brain: BrainChoice, inputs: InputChoices
+    ) -> Strategy:
+        """The run's strategy. A user's own brains and inputs must be given again."""
+        kind, names = self.entry("request.brain", str), self.entry("request.inputs", list)
+        choices: dict[str, Any] = {"brain": brain, "market_brain": market_brain, "inputs": inputs}
+        if kind in _GIVEN:
+            choices[kind] = read_given(self.folder / f"given_{kind}.safetensors", market)
+        else:
+            choices["brain"] = stored_brain(kind, brain, "--brain")
+        if kind != "weights":
+            label = self.entry("request.market_brain", str)
+            choices["market_brain"] = stored_brain(label, market_brain, "--market-brain")
+        strategy = Strategy.of(market, **choices)
+        if sorted(strategy.inputs) != sorted(map(str, names)):
+            raise SettingsError(
+                f"The run's own inputs were: {some(names, 20) or 'none'}. A stored file never "
+                "loads code, so give exactly those again with --input FILE.py:NAME."
+            )
+        in_order = {name: strategy.inputs[name] for name in map(str, names)}
+        return replace(strategy, inputs=in_order, checkpoint=self.checkpoint("start"))

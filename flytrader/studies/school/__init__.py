@@ -1,0 +1,1 @@
+"""Lessons and exams in synthetic worlds."""

@@ -1,0 +1,51 @@
+"""Brains as they leave school, kept on disk so that each is trained once."""
+
+import hashlib
+import json
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from flytrader.brains.settings import Settings
+from flytrader.brains.state_files import read_state, state_bytes
+from flytrader.core.arrays import State, prefixed, under
+from flytrader.core.compiled.sources import package_hash
+from flytrader.core.errors import DataError
+from flytrader.core.files import cache_folder, write_atomically
+from flytrader.core.memo import Memo
+from flytrader.studies.school.school import Exam, attend, school_settings
+
+_recent = Memo(8)
+
+
+class Graduate(NamedTuple):
+    stock_state: State
+    market_state: State
+    exams: tuple[Exam, ...]
+
+
+def newly_graduated(brain: str, settings: Settings, own_inputs: tuple[str, ...]) -> Graduate:
+    school = attend(brain, settings, own_inputs)
+    return Graduate(school.picker.state(), school.timer.state(), school.records)
+
+
+def graduate(brain: str, settings: Settings, own_inputs: tuple[str, ...]) -> Graduate:
+    """A built-in brain after school. The key is all that shaped it, this code included."""
+    made_by = (brain, school_settings(settings).model_dump_json(), own_inputs, np.__version__)
+    key = hashlib.sha256(repr((made_by, package_hash())).encode()).hexdigest()[:32]
+    path = cache_folder() / "school" / f"{key}.safetensors"
+
+    def read_or_train() -> Graduate:
+        with suppress(DataError):
+            stored = read_state(path)
+            exams = tuple(Exam(*exam) for exam in json.loads(stored["exams"].tobytes()))
+            return Graduate(under("stock", stored), under("market", stored), exams)
+        new = newly_graduated(brain, settings, own_inputs)
+        stored = prefixed("stock", new.stock_state) | prefixed("market", new.market_state)
+        stored["exams"] = np.frombuffer(json.dumps(new.exams).encode(), np.uint8)
+        with suppress(OSError):  # without a writable cache, school runs on every start
+            write_atomically(path, state_bytes(stored))
+        return new
+
+    return _recent.keep(path, read_or_train)

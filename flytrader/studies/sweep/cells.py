@@ -1,0 +1,109 @@
+"""One cell of a sweep: what it asks for, how it runs, and what is kept of it."""
+
+import threading
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flytrader.brains.protocol import Brain
+from flytrader.brains.settings import Settings
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Dates, Floats
+from flytrader.core.errors import FlytraderError
+from flytrader.data.market import Market
+from flytrader.reports.measures.performance import curve_of
+from flytrader.studies.luck.lead import Stakes
+from flytrader.studies.run.backtest import run_backtest
+from flytrader.studies.run.strategy import Strategy
+
+
+class Contender(NamedTuple):
+    market: Market
+    strategy: Strategy
+
+
+class Cell(NamedTuple):
+    """Cells of one `family` share inputs, codes and school. Only some are `explained`."""
+
+    number: int
+    subject: int
+    family: int
+    start: str | None
+    end: str | None
+    explained: bool
+
+
+class CellResult(NamedTuple):
+    """A finished cell: daily equity, its lead over the average picker, and perhaps its limits."""
+
+    number: int
+    summary: dict[str, Any]
+    limits: list[str]
+    dates: Dates
+    equity: Floats
+    lead: Floats  # by block; empty if the cell chose no stocks over others
+    error: str | None = None
+
+    @staticmethod
+    def failed(number: int, error: BaseException | str) -> "CellResult":
+        worded = isinstance(error, FlytraderError | str)
+        text = str(error) if worded else f"{type(error).__name__}: {error}"
+        return CellResult(
+            number, {}, [], np.empty(0, "datetime64[D]"), np.empty(0), np.empty(0), text
+        )
+
+
+class _Last(NamedTuple):
+    """What a thread's last cell left in the memos."""
+
+    family: int
+    market: Market
+    timeline: Timeline | None
+    picker: Brain | None
+
+
+class Work:
+    """All that a worker needs, so that a task is only the numbers of its cells."""
+
+    def __init__(
+        self, subjects: list[Contender], cells: list[Cell], settings: list[Settings]
+    ) -> None:
+        self.subjects, self.cells, self.settings = subjects, cells, settings
+        self._last: dict[int, _Last] = {}
+
+    def families(self, numbers: Iterable[int]) -> list[list[int]]:
+        """These cells by family, with those that share the most next to each other."""
+        found: dict[int, list[int]] = {}
+        for number in numbers:
+            found.setdefault(self.cells[number].family, []).append(number)
+        return [found[family] for family in sorted(found)]
+
+    def run(self, number: int) -> CellResult:
+        """Any failure is the cell's outcome, so that it loses no other."""
+        try:
+            return self._backtest(self.cells[number])
+        except (Exception, SystemExit) as error:
+            return CellResult.failed(number, error)
+
+    def _backtest(self, cell: Cell) -> CellResult:
+        market, strategy = self.subjects[cell.subject]
+        last = self._last.pop(threading.get_ident(), None)
+        if last is not None and last.market is not market:
+            last.market.memo.clear()
+        elif last and last.picker and last.timeline is not None and last.family != cell.family:
+            last.picker.release(last.timeline)
+
+        settings = self.settings[cell.number]
+        result = run_backtest(market, strategy.unused(), settings, cell.start, cell.end)
+        record = result.record
+        if last is not None and last.timeline is not None and last.timeline is not record.timeline:
+            last.timeline.memo.clear()
+        picker = result.trader.picker if result.trader else None
+        self._last[threading.get_ident()] = _Last(cell.family, market, record.timeline, picker)
+        curve, limits = curve_of(record), result.limits if cell.explained else []
+        dates = record.panel.dates[curve.rows]
+        if (lead := result.luck.leads.get("selection")) is None:
+            stakes = Stakes(record)
+            lead = stakes.lead() if stakes.selects else np.empty(0)
+        return CellResult(cell.number, result.summary, limits, dates, curve.equity, lead)

@@ -1,0 +1,85 @@
+"""Finished cells on disk, so that a sweep which is killed goes on where it stopped.
+
+Records are appended, and each has a checksum: one that a kill has torn is run again.
+"""
+
+import json
+import struct
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from flytrader.core.files import cache_folder, write_atomically
+from flytrader.studies.sweep.cells import CellResult
+
+STORED_NAME = "cells.journal"
+_KEPT_SECONDS = 30 * 86_400
+_HEAD = struct.Struct("<II")  # the checksum and the length of what follows
+
+
+def record_of(outcome: CellResult) -> bytes:
+    labels = outcome.number, outcome.summary, outcome.limits, len(outcome.dates)
+    arrays = outcome.dates.view(np.int64).astype("<i4"), outcome.equity, outcome.lead
+    body = b"".join((json.dumps(labels).encode(), b"\n", *(part.tobytes() for part in arrays)))
+    return _HEAD.pack(zlib.crc32(body), len(body)) + body
+
+
+def outcomes_in(path: Path) -> Iterator[CellResult]:
+    """The records before the first damaged one."""
+    with suppress(OSError, struct.error, ValueError), path.open("rb") as file:
+        size = path.stat().st_size
+        while True:
+            checksum, length = _HEAD.unpack(file.read(_HEAD.size))
+            if length > size or zlib.crc32(body := file.read(length)) != checksum:
+                return
+            labels, _, arrays = body.partition(b"\n")
+            number, summary, limits, days = json.loads(labels)
+            dates = np.frombuffer(arrays, "<i4", days).astype("datetime64[D]")
+            equity, lead = np.split(np.frombuffer(arrays[4 * days :]), [days])
+            yield CellResult(number, summary, limits, dates, equity, lead)
+
+
+class FinishedCells:
+    """The outcomes of one sweep. Without a writable cache they are only kept in memory."""
+
+    def __init__(self, identity: str) -> None:
+        self._path = cache_folder() / "sweeps" / identity
+        self._lock = threading.Lock()
+        self._writable = True
+        self.outcomes: dict[int, CellResult] = {}
+
+    def resume(self, *others: Path) -> None:
+        """Take up what earlier runs finished, and leave the file without a torn end."""
+        for path in (*others, self._path):
+            self.outcomes |= {outcome.number: outcome for outcome in outcomes_in(path)}
+        if self.outcomes:
+            with suppress(OSError):
+                write_atomically(self._path, b"".join(map(record_of, self.outcomes.values())))
+        else:
+            self.discard()
+
+    def add(self, outcome: CellResult) -> None:
+        record = b"" if outcome.error else record_of(outcome)
+        with self._lock:
+            try:
+                if not self.outcomes:
+                    self._path.parent.mkdir(parents=True, exist_ok=True)
+                if record and self._writable:
+                    with self._path.open("ab", buffering=0) as file:
+                        file.write(record)
+            except OSError:
+                self._writable = False
+            self.outcomes[outcome.number] = outcome
+
+    def discard(self) -> None:
+        """Remove the file, and those of sweeps that were abandoned long ago."""
+        with suppress(OSError):
+            self._path.unlink(missing_ok=True)
+            for other in self._path.parent.iterdir():
+                if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                    other.unlink()

@@ -1,0 +1,1 @@
+"""The whole study: pre-training, validation and a blind test."""

@@ -1,0 +1,112 @@
+"""A backtest's folder, read in order to continue it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flytrader.brains.own import OwnBrain
+from flytrader.brains.settings import Settings
+from flytrader.brains.state_files import read_state
+from flytrader.core.errors import BrainError, DataError, SettingsError, some
+from flytrader.data.loading.targets import read_targets
+from flytrader.data.market import Market
+from flytrader.engine.state import FORMAT_VERSION, AccountState
+from flytrader.reports.older_formats import LATER_SWITCHES
+from flytrader.studies.configure import configure, dotted
+from flytrader.studies.run.given_files import spliced
+from flytrader.studies.run.result import STATE_FILE, state_hash
+from flytrader.studies.run.stored import StoredRun
+from flytrader.studies.run.strategy import Brains, Strategy
+
+
+class EarlierRun(StoredRun):
+    def __init__(self, folder: str | Path) -> None:
+        super().__init__(folder)
+        document = self.document
+        if document["kind"] == "train":
+            stages = sorted(path for path in self.folder.glob("checkpoints/*") if path.is_dir())
+            raise SettingsError(
+                f"{folder} is a training run, which has no account to continue. Trade its brains "
+                f"with `flytrader backtest MARKET --checkpoint {stages[-1] if stages else 'DIR'}`, "
+                "and update that run."
+            )
+        if document["kind"] != "backtest" or "state_hash" not in document:
+            raise SettingsError(
+                f"{folder} holds no running state. Give the folder of a backtest or of an update."
+            )
+        path = self.folder / STATE_FILE
+        state = read_state(path)
+        if state_hash(path.read_bytes()) != document["state_hash"]:
+            raise DataError(f"{path} is damaged, or belongs to another run. Copy it again.")
+        if (version := int(state["format_version"][0])) > FORMAT_VERSION:
+            raise DataError(
+                f"{path} has format version {version}, and this flytrader reads up to "
+                f"{FORMAT_VERSION}. Upgrade flytrader, or run the backtest again."
+            )
+        self.saved = AccountState(state)
+        if self.saved.ruined:
+            raise SettingsError(f"The equity of {folder} reached zero: nothing is left to trade.")
+
+    def settings(self, keys: dict[str, Any]) -> Settings:
+        """The run's settings. `keys` may give its cost models again, or change the luck tests."""
+        stored = dotted(self.entry("settings", dict))
+        if self.document["format_version"] == 1 and any(
+            self.entry("settings.rules", dict).values()
+        ):
+            # Only a run that follows the published study in everything keeps its old tests.
+            stored |= {f"rules.{switch}": True for switch in LATER_SWITCHES}
+        settings = configure(stored | keys)
+        now = dotted(settings.model_dump(mode="json"))
+        models = {key for key in keys if callable(keys[key]) and isinstance(stored.get(key), str)}
+        fixed = keys.keys() - models - {"luck.draws"}
+        if changed := sorted(key for key in fixed if now[key] != stored.get(key)):
+            raise SettingsError(
+                f"An update keeps the run's settings, so {some(changed)} cannot change. "
+                "Start a new backtest to try other ones."
+            )
+        return settings
+
+    def continued(
+        self, strategy: Strategy, market: Market, newer: dict[str, Any], **reading: Any
+    ) -> tuple[Strategy, list[str]]:
+        """The run's strategy with `newer` weights or scores after its own; and notes on changes."""
+        saved, notes = self.saved, []
+        labels = [self.entry(f"request.{role}", str) for role in ("brain", "market_brain")]
+        for before, after in zip(labels, strategy.labels, strict=True):
+            if _own_name(before) != _own_name(after):
+                notes.append(f"Up to {saved.last_day} the brain was {before}, not {after}.")
+        for name, source in newer.items():
+            if source is None:
+                continue
+            if (own := getattr(strategy, name)) is None:
+                raise SettingsError(f"The run was made by {labels[0]}, so it cannot take {name}.")
+            read = read_targets(
+                source, "weight" if name == "weights" else "score", market, **reading
+            )
+            joined, remarks = spliced(own, read, saved.last_decision, saved.last_day, name)
+            change: dict[str, Any] = {name: joined}
+            strategy, notes = replace(strategy, **change), notes + remarks
+        return strategy, notes
+
+    def brains(self, strategy: Strategy, settings: Settings) -> Brains:
+        """The brains as the run left them."""
+        brains, left = strategy.untrained(settings), self.checkpoint("end")
+        for brain, kept in zip(brains[:2], self.entry("request.resumable", list), strict=False):
+            if isinstance(brain, OwnBrain) and not (kept and brain.can_resume):
+                lacked = "has" if kept else "at the time of the run it had"
+                raise BrainError(
+                    f"The brain {brain.name} learns, but {lacked} no state() and restore(state), "
+                    "so what it learned cannot be taken up. Give it both"
+                    f"{'' if kept else ', and run the backtest again'}."
+                )
+        if left is not None:
+            for brain, state in zip(brains[:2], (left.stock_state, left.market_state), strict=True):
+                brain.restore({name: np.copy(values) for name, values in state.items()})
+        return brains
+
+
+def _own_name(label: str) -> str:
+    """A brain's label without its file, which may have moved."""
+    return label.rpartition(":")[2].removesuffix("()")
