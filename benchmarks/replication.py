@@ -12,22 +12,22 @@ import gc
 
 import pandas as pd
 
-from flytrader import Rules, Settings, load_market
-from flytrader.studies.configure import changed
-from flytrader.studies.run.strategy import Strategy
-from flytrader.studies.train.course import Pupil
-from flytrader.studies.train.replications import blind_test_figures, course_of, each_seed
-from flytrader.studies.train.stage_dates import stage_dates
+from flytrader import Rules, load_market
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import three_stages
+from flytrader.studies.train.replications import (
+    blind_test_of,
+)
 
 FIGURES = ["annual_return", "benchmark_annual_return", "sharpe", "max_drawdown", "annual_cost"]
 
 
-def blind_tests(market, pupils, change):
+def blind_tests(market, seeds, change):
     """The figures of each seed, under the realistic rules with this change."""
     rows = {}
-    for settings, pupil in pupils:
-        course = course_of(market, pupil, changed(settings, change), stage_dates())
-        rows[settings.seed] = blind_test_figures(course)
+    for seed in range(seeds):
+        choices = {"seed": seed, "settings": change | {"luck.draws": 0}}
+        rows[seed] = blind_test_of(Job.of(market, three_stages({}), choices))[1]
     market.memo.clear()
     gc.collect()
     return pd.DataFrame.from_dict(rows, orient="index")[FIGURES].rename_axis("seed")
@@ -64,18 +64,14 @@ def main():
     parser.add_argument("--out", help="a CSV file for every run's figures")
     arguments = parser.parse_args()
     market = load_market(arguments.market)
-    pupils = [
-        (settings, Pupil.of(Strategy(), settings, retrain=True))
-        for settings in each_seed(Settings(), range(arguments.seeds))
-    ]
     found = {}
     for rules in ("published", "realistic"):
-        found[rules] = blind_tests(market, pupils, {"rules": rules})
+        found[rules] = blind_tests(market, arguments.seeds, {"rules": rules})
         describe(rules, found[rules])
     print("What the realistic rules are worth, with the standard error:")
     print_worth("all switches", found["realistic"], found["published"])
     for switch in Rules.model_fields if arguments.switch_seeds else ():
-        few = pupils[: arguments.switch_seeds]
+        few = arguments.switch_seeds
         found[f"no {switch}"] = other = blind_tests(market, few, {f"rules.{switch}": False})
         print_worth(switch, found["realistic"], other)
     if arguments.out:

@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from flytrader.core.arrays import State
+from flytrader.core.arrays import Array, State
 from flytrader.core.errors import DataError
 
 FORMAT_VERSION = 1
@@ -43,3 +43,12 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 def state_bytes(state: State) -> bytes:
     return save({name: np.array(values, order="C") for name, values in state.items()})
+
+
+def as_array(value: Any) -> Array:
+    """Any JSON value, as bytes that safetensors can hold."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def from_array(array: Array) -> Any:
+    return json.loads(array.tobytes())

@@ -1,7 +1,7 @@
-"""Options that several commands share."""
+"""Each group of options, declared once. Their keys are the arguments of the Python twins."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Argument, Option
 
@@ -14,59 +14,121 @@ MarketPath = Annotated[
         show_default=False,
     ),
 ]
-Start = Annotated[str | None, Option(metavar="DATE", help="First day, such as 2024-01-01.")]
 End = Annotated[str | None, Option(metavar="DATE", help="Last day, included.")]
 BrainName = Annotated[
     str | None,
     Option("--brain", metavar="NAME|FILE.py:NAME", help="The stock brain; the fly if left out."),
 ]
-MarketBrainName = Annotated[
-    str | None,
-    Option("--market-brain", metavar="NAME|FILE.py:NAME", help="fly, long, or your own."),
-]
 OwnInputs = Annotated[
     list[str] | None,
     Option("--input", metavar="FILE.py:NAME", help="An input of your own. Repeatable."),
 ]
-Weights = Annotated[
-    Path | None, Option(metavar="FILE", help="Trade these targets: date, ticker, weight.")
-]
-Scores = Annotated[
-    Path | None, Option(metavar="FILE", help="Rank by these predictions: date, ticker, score.")
-]
-Checkpoint = Annotated[
-    Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
-]
-Currency = Annotated[
-    str | None, Option(metavar="CODE", help="The prices' currency, if the files do not say.")
-]
-Columns = Annotated[
-    str | None,
-    Option(metavar="OURS=YOURS,...", help="Name columns that are not recognised: close=Last."),
-]
-DateOrder = Annotated[
-    str | None,
-    Option("--dates", metavar="day-first|month-first", help="How to read 01/02/2024."),
-]
-Decimal = Annotated[
-    str | None, Option(metavar="point|comma", help="The decimal mark, where 1,234 is ambiguous.")
-]
-CostsName = Annotated[
-    str | None, Option("--costs", metavar="NAME|FILE.toml", help="standard, none, or a file.")
-]
-RulesName = Annotated[
-    str | None,
-    Option("--rules", metavar="realistic|published", help="realistic if left out."),
-]
-Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings from a file.")]
-Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="One setting, applied last. Repeatable."),
-]
-Seed = Annotated[int | None, Option(metavar="N", help="Seed of wiring, school and all draws.")]
-Out = Annotated[
-    Path | None, Option(metavar="DIR", help="Where to write; a new folder under runs/ if left out.")
-]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
 NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Seed = Annotated[int | None, Option(metavar="N", help="Seed of wiring, school and all draws.")]
+
+
+class Reading(TypedDict):
+    currency: Annotated[
+        str | None, Option(metavar="CODE", help="The prices' currency, if the files do not say.")
+    ]
+    columns: Annotated[
+        str | None,
+        Option(metavar="OURS=YOURS,...", help="Name columns that are not recognised: close=Last."),
+    ]
+    dates: Annotated[
+        str | None,
+        Option("--dates", metavar="day-first|month-first", help="How to read 01/02/2024."),
+    ]
+    decimal: Annotated[
+        str | None,
+        Option(metavar="point|comma", help="The decimal mark, where 1,234 is ambiguous."),
+    ]
+    encoding: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Of text files that come out unreadable: gbk, cp949."),
+    ]
+
+
+class Range(TypedDict):
+    start: Annotated[str | None, Option(metavar="DATE", help="First day, such as 2024-01-01.")]
+    end: End
+
+
+class StageRanges(TypedDict):
+    pretrain: Annotated[
+        str | None,
+        Option(metavar="FIRST:LAST", help="Pre-training; 2017-03-01:2021-12-31 if left out."),
+    ]
+    validation: Annotated[
+        str | None,
+        Option(metavar="FIRST:LAST", help="Validation; 2022-01-01:2023-12-31 if left out."),
+    ]
+    test: Annotated[
+        str | None,
+        Option(metavar="FIRST:LAST", help="The blind test; 2024-01-01:2026-10-23 if left out."),
+    ]
+
+
+class Brains(TypedDict):
+    brain: BrainName
+    market_brain: Annotated[
+        str | None,
+        Option("--market-brain", metavar="NAME|FILE.py:NAME", help="fly, long, or your own."),
+    ]
+    inputs: OwnInputs
+
+
+class Given(TypedDict):
+    weights: Annotated[
+        Path | None, Option(metavar="FILE", help="Trade these targets: date, ticker, weight.")
+    ]
+    scores: Annotated[
+        Path | None, Option(metavar="FILE", help="Rank by these predictions: date, ticker, score.")
+    ]
+
+
+class Presets(TypedDict):
+    costs: Annotated[
+        str | None, Option("--costs", metavar="NAME|FILE.toml", help="standard, none, or a file.")
+    ]
+    rules: Annotated[
+        str | None,
+        Option("--rules", metavar="realistic|published", help="realistic if left out."),
+    ]
+
+
+class Settings(TypedDict):
+    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings from a file.")]
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="One setting, applied last. Repeatable."),
+    ]
+
+
+class Saving(TypedDict):
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where to write; a new folder under runs/ if left out."),
+    ]
+    overwrite: Overwrite
+    no_report: NoReport
+    as_json: Json
+
+
+class _Seed(TypedDict):
+    seed: Seed
+
+
+class _Checkpoint(TypedDict):
+    checkpoint: Annotated[
+        Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
+    ]
+
+
+class Study(Brains, Presets, Settings, _Seed, Reading, Saving):
+    """What every study of a brain on a market takes."""
+
+
+class Backtest(Range, Given, _Checkpoint, Study): ...

@@ -1,15 +1,19 @@
-"""How a command ends: it saves its study, and prints text or JSON."""
+"""How a command runs: it calls its Python twin, saves the result, and prints text or JSON."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from flytrader.cli.options import Saving
 from flytrader.core.text import printable, to_json
 
 if TYPE_CHECKING:
     from flytrader.studies.study import Study
+
+S = TypeVar("S", bound="Study")
 
 
 @contextmanager
@@ -19,11 +23,41 @@ def keeping_stdout_clean(as_json: bool) -> Iterator[None]:
         yield
 
 
-def finish(
-    study: "Study", payload: Any, out: Path | None, no_report: bool, overwrite: bool, as_json: bool
+def twin_choices(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as the command's Python twin takes them."""
+    from flytrader.cli.choices import assignments
+
+    choices = {name: value for name, value in options.items() if name not in Saving.__annotations__}
+    return choices | (
+        {"settings": assignments(options["settings"])} if "settings" in options else {}
+    )
+
+
+def perform(
+    kind: str,
+    twin: Callable[..., S],
+    options: Mapping[str, Any],
+    payload: Callable[[S], Any] = attrgetter("summary"),
+) -> S:
+    """Call a study's Python twin, save the result, and print it or its `payload` as JSON."""
+    from flytrader.reports.run_folder import claim
+
+    with keeping_stdout_clean(options["as_json"]):
+        claim(options["out"], kind, options["overwrite"])  # refuse a bad folder before slow work
+        study = twin(**twin_choices(options))
+    report, overwrite = not options["no_report"], options["overwrite"]
+    folder = study.save(options["out"], report=report, overwrite=overwrite)
+    show(study, payload(study), options, folder)
+    return study
+
+
+def show(
+    study: object, payload: Any, options: Mapping[str, Any], folder: Path | None = None
 ) -> None:
-    """Save the study, then print `payload` as JSON, or else the study's own text."""
-    folder = study.save(out, report=not no_report, overwrite=overwrite)
-    print(to_json(payload) if as_json else study)
-    saved = f"Saved in {folder}" + ("" if no_report else f"; open {folder / 'report.html'}")
-    print(f"\n{printable(saved)}", file=sys.stderr if as_json else sys.stdout)
+    """Print the payload as JSON or else the study's own text, and where it was saved."""
+    print(to_json(payload) if options["as_json"] else study)
+    if folder is not None:
+        saved = f"Saved in {folder}" + (
+            "" if options["no_report"] else f"; open {folder / 'report.html'}"
+        )
+        print(f"\n{printable(saved)}", file=sys.stderr if options["as_json"] else sys.stdout)

@@ -84,16 +84,19 @@ class Announcer:
         day: date = self._panel.dates[row].item()
         return day
 
-    def follow(self, week: int, scores: dict[str, float]) -> None:
-        """Announce decision `week`, advance the ledger through it, and announce its days."""
-        ledger, plan = self._ledger, self._ledger.plan
+    def rebalance(self, week: int, scores: dict[str, float]) -> None:
+        """Announce decision `week`, which is placed."""
+        plan = self._ledger.plan
         entries = slice(plan.starts[week], plan.starts[week + 1])
         names = [self._names[stock] for stock in plan.stocks[0, entries]]
         weights = dict(zip(names, plan.weights[entries].tolist(), strict=True))
         if plan.basket[week]:
             weights[self._names[BASKET]] = -float(plan.basket[week])
         self.listener(Rebalance(self.day(plan.rows[week]), weights, scores))
-        ledger.follow(week + 1)
+
+    def days(self, week: int) -> None:
+        """Announce the days of decision `week`, through which the ledger has advanced."""
+        ledger, plan = self._ledger, self._ledger.plan
         for row in range(plan.rows[week], ledger.account["day"] + 1):
             while self._told < len(ledger.entries) and ledger.entries[self._told]["row"] <= row:
                 self._announce(ledger.entries[self._told])

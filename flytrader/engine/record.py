@@ -12,7 +12,8 @@ from flytrader.costs.universe import members_of
 from flytrader.data.panel.panel import Panel
 from flytrader.engine.ledger.arrays import Plan
 from flytrader.engine.ledger.ledger import Ledger, plan_between
-from flytrader.engine.portfolio.books import BOTH, LONG, SHORT, Books
+from flytrader.engine.portfolio.portfolio import BOTH, LONG, SHORT, Portfolio
+from flytrader.engine.portfolio.top_books import TopBooks
 
 
 @dataclass
@@ -25,8 +26,9 @@ class Record:
     notes: tuple[str, ...]
     stages: list[str] = field(default_factory=list)
     timeline: Timeline | None = None
-    books: Books | None = None
+    portfolio: Portfolio | None = None
     weeks: list[int] = field(default_factory=list)  # places on the timeline
+    taken_directions: list[int] = field(default_factory=list)
     scores: list[Floats] = field(default_factory=list)
     feelings: list[dict[str, float]] = field(default_factory=list)
     plan_memo: Memo = field(default_factory=Memo)  # shared by all runs that follow the same plan
@@ -34,6 +36,10 @@ class Record:
     @property
     def decisions(self) -> int:
         return int(self.ledger.account["placed"])
+
+    @property
+    def top_books(self) -> TopBooks | None:
+        return self.portfolio if isinstance(self.portfolio, TopBooks) else None
 
     @property
     def periods(self) -> int:
@@ -60,8 +66,8 @@ class Record:
 
     @property
     def directions(self) -> Ints:
-        if self.books is not None:
-            return self.books.directions[: self.decisions]
+        if self.timeline is not None:
+            return np.array(self.taken_directions, np.int64)
         plan = self.plan
         shorts = np.diff(np.append(0, np.cumsum(plan.weights < 0))[plan.starts])
         return np.where(shorts == 0, LONG, np.where(shorts == np.diff(plan.starts), SHORT, BOTH))

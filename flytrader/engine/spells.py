@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.arrays import Array, Floats, Ints, State
 from flytrader.engine.ledger.arrays import BASKET, TRADE, WRITE_OFF
 from flytrader.engine.ledger.price_marks import mark_prices
 from flytrader.engine.record import Record
@@ -29,15 +29,15 @@ class Spells(NamedTuple):
         return spells, np.arange(len(spells)) + (begins - counts.cumsum() + counts)[spells]
 
 
-def unit_prices(record: Record, days: Ints, stocks: Ints) -> Floats:
-    """The USD price of a unit at the moment when each day's orders fill."""
-    prices, last = np.empty(len(days)), int(record.ledger.account["day"])
+def unit_prices(record: Record, days: Ints, stocks: Ints, last: int | None = None) -> Floats:
+    """The USD price of a unit when each day's orders fill, in a run that ends on `last`."""
+    prices, last = np.empty(len(days)), last or int(record.ledger.account["day"])
     days, stocks = (np.array(values, np.int64) for values in (days, stocks))
     mark_prices(record.ledger.tape, last, days, stocks, prices)
     return prices
 
 
-def fills_among(entries: Array) -> Ints:
+def fills_among(entries: Array | State) -> Ints:
     """The places of the journal entries that change a stock's position."""
     kinds = entries["kind"]
     return np.flatnonzero(((kinds == TRADE) & (entries["stock"] != BASKET)) | (kinds == WRITE_OFF))

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.files import atomic_folder, recover
-from flytrader.core.text import to_json
+from flytrader.core.text import plain, to_json
 from flytrader.reports.older_formats import upgrade_format_1
 
 if TYPE_CHECKING:
@@ -17,15 +17,29 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 DOCUMENT, REPORT = "run.json", "report.html"
+Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Run:
-    """A study as it is stored. `tables` are NAME.csv; `files` are other files, by path."""
+    """A study as it is stored. `tables` are NAME.csv; `files` are other files, by path.
+
+    `listed` holds some of the tables as rows, so that a page's text needs no pandas.
+    """
 
     document: dict[str, Any]
     tables: dict[str, "pd.DataFrame"] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
+    listed: dict[str, Rows] = field(default_factory=dict)
+
+    def rows(self, name: str) -> Rows:
+        """A small table, in JSON's own types."""
+        if name in self.listed:
+            return cast(Rows, plain(self.listed[name]))
+        table = self.tables[name]
+        days = {str(key): table[key].dt.date for key in table.select_dtypes("datetime")}
+        known = table.assign(**days).astype(object).where(table.notna(), None)
+        return cast(Rows, plain(known.to_dict("records")))
 
 
 def _own_names(folder: Path) -> set[str] | None:

@@ -1,36 +1,31 @@
 """Calibration: how often the luck tests cry wolf on a market, and how weak a signal they find."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Integral
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
-from flytrader.brains.registry import BrainChoice, is_built_in
-from flytrader.brains.settings import Settings
+from flytrader.brains.registry import is_built_in
 from flytrader.core.errors import SettingsError
+from flytrader.core.keywords import spelled_out
 from flytrader.core.pool import ahead
 from flytrader.core.progress import task
-from flytrader.core.settings.rules import Rules
 from flytrader.core.text import plain
-from flytrader.data.loading.load import load_market
-from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
 from flytrader.data.synthetic.placebo import SIGNALS, STRONGEST, placebo_of
 from flytrader.reports.measures import calibration
 from flytrader.reports.measures.statistics import FEWEST_BLOCKS
 from flytrader.reports.measures.tables import brain_table
 from flytrader.reports.pages.verdict import SIGNIFICANT
-from flytrader.reports.run_folder import Run
-from flytrader.reports.terminal.calibrate import calibration_text
-from flytrader.studies.configure import CostsChoice, Overrides, changed, chosen_keys, configure
 from flytrader.studies.luck.luck import luck_of
 from flytrader.studies.run.backtest import run_backtest
-from flytrader.studies.run.strategy import InputChoices, Strategy
+from flytrader.studies.run.choices import BrainChoices, Range, Reading, SettingChoices
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import one_stage
 from flytrader.studies.study import Study, provenance
 
 PLACEBOS, PLANTED, STRENGTHS = 100, 20, (0.01, 0.02, 0.04, 0.08)
@@ -76,6 +71,10 @@ class Design(NamedTuple):
         return [(0.0, number) for number in range(self.placebos)] + planted
 
 
+class CalibrationChoices(Range, BrainChoices, SettingChoices, Reading, total=False): ...
+
+
+@spelled_out
 def calibrate(
     market: Any = None,
     *,
@@ -83,16 +82,7 @@ def calibrate(
     planted: int = PLANTED,
     strengths: Sequence[float] | str = STRENGTHS,
     signal: str = "momentum",
-    start: Any = None,
-    end: Any = None,
-    brain: BrainChoice = None,
-    market_brain: BrainChoice = None,
-    inputs: InputChoices = None,
-    costs: CostsChoice = None,
-    rules: Rules | str | None = None,
-    config: str | Path | None = None,
-    settings: Overrides = None,
-    seed: int | None = None,
+    **choices: Unpack[CalibrationChoices],
 ) -> "Calibration":
     """Backtest a brain afresh on copies of a market, and count how often it seems skilled.
 
@@ -101,33 +91,25 @@ def calibrate(
     The other arguments are those of `backtest`, but `luck.draws` is 100 unless it is set.
     """
     design = Design.of(placebos, planted, strengths, signal)
-    chosen = settings_of(chosen_keys(settings, config=config, rules=rules, costs=costs, seed=seed))
-    loaded = load_market(market)
-    strategy = Strategy.of(loaded, brain, market_brain, inputs)
-    return run_calibration(loaded, strategy, chosen, design, start, end)
-
-
-def settings_of(keys: Mapping[str, Any]) -> Settings:
-    settings = configure({"luck.draws": DRAWS} | dict(keys))
-    if (draws := settings.luck.draws) * SIGNIFICANT < 1:
+    job = Job.of(market, one_stage(choices), choices)
+    job = job if "luck.draws" in job.chosen else job.with_settings({"luck.draws": DRAWS})
+    if (draws := job.settings.luck.draws) * SIGNIFICANT < 1:
         raise SettingsError(
             f"With luck.draws = {draws} no test can be significant at {SIGNIFICANT:.0%}. "
             f"Give at least {math.ceil(1 / SIGNIFICANT)}."
         )
-    return settings
+    return Calibration(job, design, _trials(job, design))
 
 
-def run_calibration(
-    market: Market, strategy: Strategy, settings: Settings, design: Design, start: Any, end: Any
-) -> "Calibration":
-    """`calibrate`, for choices that are already checked."""
-    panel, untested = panel_of(market, settings.rules), changed(settings, {"luck.draws": 0})
+def _trials(job: Job, design: Design) -> list[dict[str, Any]]:
+    strategy, settings = job.strategy, job.settings
+    panel, untested = panel_of(job.market, settings.rules), job.with_settings({"luck.draws": 0})
 
     def trial(which: tuple[float, int]) -> dict[str, Any]:
         strength, number = which
         signs = np.random.default_rng([settings.seed, number, *b"placebo"])
         copied = placebo_of(panel, signs, strength, design.signal)
-        result = run_backtest(copied, strategy.unused(), untested, start, end)
+        result = run_backtest(replace(untested.unused(), market=copied))
         assert result.trader is not None
         rank_ic = brain_table(result.record, result.trader.untils)["rank_ic"].mean()
         luck = luck_of(result.record, draws=settings.luck.draws, timing=not strength)
@@ -151,43 +133,30 @@ def run_calibration(
         for figures in (ahead if side_by_side else map)(trial, others):
             trials.append(figures)
             advance(1)
-    return Calibration(market, strategy, settings, design, trials)
+    return trials
 
 
 class Calibration(Study):
     """`summary` is a mapping. `power` has a row per strength, and `markets` one per copy."""
 
-    def __init__(
-        self,
-        market: Market,
-        strategy: Strategy,
-        settings: Settings,
-        design: Design,
-        trials: list[dict[str, Any]],
-    ) -> None:
-        self.market, self.strategy, self.settings, self.design = market, strategy, settings, design
+    def __init__(self, job: Job, design: Design, trials: list[dict[str, Any]]) -> None:
+        self.market, self.strategy, self.settings = job.market, job.strategy, job.settings
+        self.design = design
         tests = dict.fromkeys(calibration.TESTS.values(), float)
         self.markets: pd.DataFrame = pd.DataFrame(trials).astype(tests)
         self.power: pd.DataFrame = calibration.power_table(self.markets)
         self.summary: dict[str, Any] = plain(
             calibration.summary_of(self.markets, self.power, design.signal)
         )
-        self.limits = calibration.limits_of(market, design.signal if design.strengths else None)
+        self.limits = calibration.limits_of(job.market, design.signal if design.strengths else None)
 
-    def __repr__(self) -> str:
-        title = (
-            f"{self.strategy.labels[0]} on copies of {self.market.name}, "
-            f"{self.settings.rules.label} rules"
-        )
-        return calibration_text(title, self.summary, self.limits)
-
-    @cached_property
-    def run(self) -> Run:
-        brain, market_brain = self.strategy.labels
-        request = {"brain": brain, "market_brain": market_brain, **self.design._asdict()}
-        document = provenance("calibrate", self.market, self.settings) | {
-            "request": request | {"inputs": list(self.strategy.inputs)},
+    @property
+    def document(self) -> dict[str, Any]:
+        return provenance("calibrate", self.market, self.settings) | {
+            "request": self.strategy.request | self.design._asdict(),
             "summary": self.summary,
             "limits": self.limits,
         }
-        return Run(document, {"power": self.power, "markets": self.markets})
+
+    def _contents(self) -> tuple[dict[str, pd.DataFrame], dict[str, bytes]]:
+        return {"power": self.power, "markets": self.markets}, {}

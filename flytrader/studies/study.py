@@ -2,23 +2,62 @@
 
 import hashlib
 import platform
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flytrader.brains.settings import Settings
 from flytrader.core.compiled.sources import package_hash
 from flytrader.core.text import to_json
 from flytrader.core.version import VERSION
 from flytrader.data.market import Market
-from flytrader.reports.run_folder import Run, write_run
+from flytrader.reports.pages.index import page_of
+from flytrader.reports.render.text import text_of
+from flytrader.reports.run_folder import Rows, Run, write_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STATE_FILE = "state.safetensors"
+
+
+def state_hash(content: bytes) -> str:
+    """Kernels check no bounds, so a state is used only if it is the one that its run wrote."""
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 class Study:
+    """A study gives its `document`, the small tables that its page opens with, and its files."""
+
+    settings: Settings
+    market: Market | None
+
     @property
+    def document(self) -> dict[str, Any]:
+        """What `run.json` says, less the hashes and versions, which take long to work out."""
+        raise NotImplementedError
+
+    def _rows(self) -> dict[str, Rows]:
+        return {}
+
+    def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
+        """Its tables, and its other files by their paths."""
+        raise NotImplementedError
+
+    @cached_property
     def run(self) -> Run:
         """The study as it is stored and reported."""
-        raise NotImplementedError
+        document, (tables, files) = (
+            self.document | stamps(self.market, self.settings),
+            self._contents(),
+        )
+        if STATE_FILE in files:
+            document["state_hash"] = state_hash(files[STATE_FILE])
+        return Run(document, tables, files)
+
+    def __repr__(self) -> str:
+        return text_of(page_of(Run(self.document, listed=self._rows())))
 
     def save(
         self, folder: str | Path | None = None, *, report: bool = True, overwrite: bool = False
@@ -40,18 +79,21 @@ class Study:
         return summary_html(self.run)
 
 
-def provenance(kind: str, market: Market | None, settings: Settings) -> dict[str, Any]:
-    """The part of `run.json` that says what was run, on what, and by which code."""
+def stamps(market: Market | None, settings: Settings) -> dict[str, Any]:
+    """The part of `run.json` that says exactly which code, settings and data made a run."""
     versions = {"flytrader": VERSION, "source": package_hash(), "python": platform.python_version()}
-    document = {
-        "kind": kind,
+    stored = to_json(settings.model_dump(mode="json"))
+    return {
         "versions": versions | {name: version(name) for name in ("numpy", "numba")},
-        "rules": settings.rules.label,
-        "settings": (stored := settings.model_dump(mode="json")),
-        "settings_hash": hashlib.sha256(to_json(stored).encode()).hexdigest(),
-    }
+        "settings_hash": hashlib.sha256(stored.encode()).hexdigest(),
+    } | ({} if market is None else {"data_hash": market.fingerprint})
+
+
+def provenance(kind: str, market: Market | None, settings: Settings) -> dict[str, Any]:
+    """The part of a `document` that says what was run, and on what."""
+    document: dict[str, Any] = {"kind": kind, "rules": settings.rules.label}
+    document["settings"] = settings.model_dump(mode="json")
     if market is not None:
-        document["data_hash"] = market.fingerprint
         document["market"] = {
             "name": market.name,
             "source": market.source,

@@ -16,8 +16,9 @@ from flytrader.data.panel.panel import panel_of
 from flytrader.data.synthetic.simulated import exchangeable_market
 from flytrader.data.synthetic.worlds import make_world
 from flytrader.engine import events
-from flytrader.engine.loop import Trader
+from flytrader.engine.loop import trade
 from flytrader.engine.schedule import decision_rows
+from flytrader.engine.trader import Trader
 from flytrader.reports.measures.performance import performance
 from flytrader.studies.configure import configure
 from flytrader.studies.luck.luck import luck_of
@@ -180,7 +181,7 @@ def test_a_stage_with_love_matches_the_original_program(shared, short):
         timeline_of(universe, rows, scaling_row=1299), rows + 5, picker, timer, settings
     )
     record = trader.open_account()
-    trader.trade(len(rows), "stage", np.random.default_rng(0))
+    trade(trader, len(rows), "stage", np.random.default_rng(0))
     found = performance(record)
     names = {"annual_return": "cagr_usd", "sharpe": "sharpe", "max_drawdown": "max_drawdown"}
     for ours, theirs in names.items():

@@ -1,11 +1,20 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Argument, Option
 
-from flytrader.cli.options import Columns, Currency, DateOrder, Decimal, End, Json
+from flytrader.cli import options
+from flytrader.cli.output import show, twin_choices
+from flytrader.core.keywords import spelled_out
+from flytrader.core.text import printable
 
 
+class _Options(options.Reading):
+    end: options.End
+    as_json: options.Json
+
+
+@spelled_out
 def command(
     preset: Annotated[
         str | None,
@@ -20,7 +29,6 @@ def command(
     start: Annotated[
         str | None, Option(metavar="DATE", help="First day; 2010-01-01 if left out.")
     ] = None,
-    end: End = None,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="The folder to make or refresh; PRESET or market if left out."),
@@ -40,11 +48,7 @@ def command(
             help="Start a fetched folder afresh, and replace your own benchmark, FX or news.",
         ),
     ] = False,
-    currency: Currency = None,
-    columns: Columns = None,
-    dates: DateOrder = None,
-    decimal: Decimal = None,
-    as_json: Json = False,
+    **chosen: Unpack[_Options],
 ) -> None:
     """Download a market from Yahoo Finance, or refresh one.
 
@@ -55,7 +59,6 @@ def command(
     """
     from dataclasses import asdict
 
-    from flytrader.core.text import printable, to_json
     from flytrader.data.fetch.market import fetch
 
     fetched = fetch(
@@ -63,15 +66,11 @@ def command(
         tickers=tickers,
         into=into,
         start=start,
-        end=end,
         out=out,
         seed=seed,
         news=news,
         companies=dict(entry.partition("=")[::2] for entry in company or ()),
         overwrite=overwrite,
-        currency=currency,
-        columns=columns,
-        dates=dates,
-        decimal=decimal,
+        **twin_choices(chosen),
     )
-    print(to_json(asdict(fetched)) if as_json else printable(str(fetched)))
+    show(printable(str(fetched)), asdict(fetched), chosen)

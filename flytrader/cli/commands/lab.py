@@ -1,19 +1,11 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Argument, Option, Typer
 
-from flytrader.cli.options import (
-    Assignments,
-    Columns,
-    Config,
-    Currency,
-    DateOrder,
-    Decimal,
-    Json,
-    MarketPath,
-    Seed,
-)
+from flytrader.cli import options
+from flytrader.cli.output import show, twin_choices
+from flytrader.core.keywords import spelled_out
 
 command = Typer(
     help="Run the companion systems on their own tasks, beside their controls.\n\n"
@@ -23,23 +15,22 @@ command = Typer(
 )
 
 
+class _Options(options.Reading, options.Settings):
+    seed: options.Seed
+    as_json: options.Json
+
+
 @command.command()
+@spelled_out
 def charts(
     labels: Annotated[
         Path, Option(metavar="FILE", help="Charts: ticker, date, label and optionally pattern.")
     ],
-    market: MarketPath = None,
+    market: options.MarketPath = None,
     top: Annotated[
         int, Option(metavar="N", min=0, help="Unlabelled charts to show for each pattern.")
     ] = 5,
-    currency: Currency = None,
-    columns: Columns = None,
-    dates: DateOrder = None,
-    decimal: Decimal = None,
-    config: Config = None,
-    assignments: Assignments = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    **chosen: Unpack[_Options],
 ) -> None:
     """Score the FlyHash of charts against your labels, and rank unlabelled charts.
 
@@ -48,25 +39,14 @@ def charts(
 
     Example: flytrader lab charts market --labels labels.csv --set flyhash.connectome=pn_kc.csv
     """
-    from flytrader.cli import choices
-    from flytrader.core.text import to_json
     from flytrader.studies.lab.charts import lab_charts
 
-    found = lab_charts(
-        market,
-        labels=labels,
-        config=config,
-        seed=seed,
-        settings=choices.assignments(assignments),
-        currency=currency,
-        columns=columns,
-        dates=dates,
-        decimal=decimal,
-    )
-    print(to_json(found.as_dict()) if as_json else found.text(top))
+    found = lab_charts(market, labels=labels, **twin_choices(chosen))
+    show(found.text(top), found.as_dict(), chosen)
 
 
 @command.command()
+@spelled_out
 def forecast(
     file: Annotated[
         Path, Argument(metavar="FILE", help="One asset's daily bars, or any market of several.")
@@ -74,14 +54,7 @@ def forecast(
     tickers: Annotated[
         list[str] | None, Option("--ticker", metavar="NAME", help="Only this asset. Repeatable.")
     ] = None,
-    currency: Currency = None,
-    columns: Columns = None,
-    dates: DateOrder = None,
-    decimal: Decimal = None,
-    config: Config = None,
-    assignments: Assignments = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    **chosen: Unpack[_Options],
 ) -> None:
     """Compare the microstate network with its classical twin, walking forward.
 
@@ -90,19 +63,7 @@ def forecast(
 
     Example: flytrader lab forecast AAPL.csv --set network.scale_target=true
     """
-    from flytrader.cli import choices
-    from flytrader.core.text import to_json
     from flytrader.studies.lab.forecast import lab_forecast
 
-    found = lab_forecast(
-        file,
-        tickers=tickers,
-        config=config,
-        seed=seed,
-        settings=choices.assignments(assignments),
-        currency=currency,
-        columns=columns,
-        dates=dates,
-        decimal=decimal,
-    )
-    print(to_json(found.as_dict()) if as_json else found)
+    found = lab_forecast(file, tickers=tickers, **twin_choices(chosen))
+    show(found, found.as_dict(), chosen)

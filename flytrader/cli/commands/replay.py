@@ -1,13 +1,19 @@
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Argument, Exit, Option
 
-from flytrader.cli import options, stage_options
+from flytrader.cli import options
+from flytrader.cli.output import perform
+from flytrader.core.errors import SettingsError
+from flytrader.core.keywords import spelled_out
 
-DOES_NOT_HOLD = 1
+
+class _Options(options.StageRanges, options.Range, options.Study): ...
 
 
+@spelled_out
 def command(
     record: Annotated[
         str,
@@ -26,27 +32,7 @@ def command(
     seeds: Annotated[
         int, Option(metavar="N", help="With published: place its return among N replications.")
     ] = 0,
-    pretrain: stage_options.Pretrain = None,
-    validation: stage_options.Validation = None,
-    test: stage_options.Test = None,
-    start: options.Start = None,
-    end: options.End = None,
-    brain: options.BrainName = None,
-    market_brain: options.MarketBrainName = None,
-    inputs: options.OwnInputs = None,
-    costs: options.CostsName = None,
-    rules: options.RulesName = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
-    seed: options.Seed = None,
-    currency: options.Currency = None,
-    columns: options.Columns = None,
-    dates: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    out: options.Out = None,
-    overwrite: options.Overwrite = False,
-    no_report: options.NoReport = False,
-    as_json: options.Json = False,
+    **chosen: Unpack[_Options],
 ) -> None:
     """Retrain from nothing and compare with a record. Exits with 1 if it does not hold.
 
@@ -55,39 +41,13 @@ def command(
 
     Example: flytrader replay published tokyo --seeds 20
     """
-    from flytrader.cli import choices, output
-    from flytrader.core.errors import SettingsError
-    from flytrader.reports.run_folder import claim
     from flytrader.studies.replay.replay import replay
 
-    with output.keeping_stdout_clean(as_json):
-        stored = Path(record).resolve()
-        if out is not None and stored.exists() and stored.is_relative_to(out.resolve()):
-            raise SettingsError("--out would replace the record itself. Give another folder.")
-        claim(out, "replay", overwrite)
-        result = replay(
-            record,
-            market,
-            seeds=seeds,
-            pretrain=pretrain,
-            validation=validation,
-            test=test,
-            start=start,
-            end=end,
-            brain=brain,
-            market_brain=market_brain,
-            inputs=inputs,
-            costs=costs,
-            rules=rules,
-            config=config,
-            settings=choices.assignments(assignments),
-            seed=seed,
-            currency=currency,
-            columns=columns,
-            dates=dates,
-            decimal=decimal,
-        )
-    payload = result.summary | {"checks": result.run.document["checks"]}
-    output.finish(result, payload, out, no_report, overwrite, as_json)
-    if not result.reproduces:
-        raise Exit(DOES_NOT_HOLD)
+    stored, out = Path(record).resolve(), chosen["out"]
+    if out is not None and stored.exists() and stored.is_relative_to(out.resolve()):
+        raise SettingsError("--out would replace the record itself. Give another folder.")
+    twin = partial(replay, record, market, seeds=seeds)
+    found = perform(
+        "replay", twin, chosen, lambda it: it.summary | {"checks": it.document["checks"]}
+    )
+    raise Exit(int(not found.reproduces))

@@ -1,14 +1,15 @@
-from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 from typer import Option
 
 from flytrader.cli import options
+from flytrader.cli.output import keeping_stdout_clean, show, twin_choices
+from flytrader.core.errors import SettingsError
+from flytrader.core.keywords import spelled_out
 
 
 def _axes(typed: list[str] | None) -> dict[str, list[Any]]:
     from flytrader.cli.choices import setting_value, split_assignment
-    from flytrader.core.errors import SettingsError
 
     axes = {}
     for assignment in typed or ():
@@ -22,6 +23,7 @@ def _axes(typed: list[str] | None) -> dict[str, list[Any]]:
     return axes
 
 
+@spelled_out
 def command(
     market: options.MarketPath = None,
     grid: Annotated[
@@ -39,27 +41,7 @@ def command(
     fresh: Annotated[
         bool, Option("--fresh", help="Run again the cells that an earlier try finished.")
     ] = False,
-    start: options.Start = None,
-    end: options.End = None,
-    brain: options.BrainName = None,
-    market_brain: options.MarketBrainName = None,
-    inputs: options.OwnInputs = None,
-    weights: options.Weights = None,
-    scores: options.Scores = None,
-    checkpoint: options.Checkpoint = None,
-    costs: options.CostsName = None,
-    rules: options.RulesName = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
-    seed: options.Seed = None,
-    currency: options.Currency = None,
-    columns: options.Columns = None,
-    dates: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    out: options.Out = None,
-    overwrite: options.Overwrite = False,
-    no_report: options.NoReport = False,
-    as_json: options.Json = False,
+    **chosen: Unpack[options.Backtest],
 ) -> None:
     """Run many backtests into one table, corrected for the number of trials.
 
@@ -68,22 +50,21 @@ def command(
 
     Example: flytrader sweep tokyo --grid costs.commission=0,0.001,0.002 --seeds 5
     """
-    from flytrader.cli import choices, output
-    from flytrader.studies.sweep.plan import SweepRequest, plan_of
-    from flytrader.studies.sweep.sweep import running
+    from flytrader.reports.run_folder import claim
+    from flytrader.studies.sweep.sweep import sweep
 
-    chosen = {"market": market, "brain": brain, "market_brain": market_brain}
-    with ExitStack() as stack:
-        with output.keeping_stdout_clean(as_json):
-            request = SweepRequest(
-                chosen | {"start": start, "end": end, "rules": rules, "costs": costs},
-                {"inputs": inputs, "weights": weights, "scores": scores, "checkpoint": checkpoint},
-                choices.assignments(assignments),
-                config,
-                seed,
-                {"currency": currency, "columns": columns, "dates": dates, "decimal": decimal},
-            )
-            plan = plan_of(request, _axes(grid), seeds)
-            finished = running(plan, None, scheduler, out, overwrite, fresh)
-            swept, replaces = stack.enter_context(finished)
-        output.finish(swept, swept.summary, out, no_report, replaces, as_json)
+    # The twin saves it, since finished cells stay on disk until they are safe in the run folder.
+    out = chosen["out"] or claim(None, "sweep")
+    with keeping_stdout_clean(chosen["as_json"]):
+        swept = sweep(
+            market,
+            _axes(grid),
+            seeds=seeds,
+            scheduler=scheduler,
+            fresh=fresh,
+            out=out,
+            overwrite=chosen["overwrite"],
+            report=not chosen["no_report"],
+            **twin_choices(chosen),
+        )
+    show(swept, swept.summary, chosen, out)

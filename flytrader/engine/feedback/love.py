@@ -3,7 +3,7 @@
 from flytrader.brains.settings import Settings
 
 
-class Lead:
+class Love:
     """The growth of the run and of its benchmark, at the end of each week on record."""
 
     def __init__(self, settings: Settings) -> None:
@@ -15,7 +15,7 @@ class Lead:
         self.own.append(self.own[-1] * own_growth)
         self.benchmark.append(self.benchmark[-1] * benchmark_growth)
 
-    def love(self) -> float:
+    def strength(self) -> float:
         """0 while behind, rising to 1 at a lead of `love_lead`."""
         settings, weeks = self._settings, len(self.own) - 1
         then = max(weeks - settings.love_weeks, 0)

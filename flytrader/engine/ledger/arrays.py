@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.compiled.compile import inlined
 from flytrader.costs.charges import Charges, at
 from flytrader.data.panel.price_kernels import AT_OPEN, NO_FILL
@@ -44,6 +44,8 @@ SLOT = _record(
 )
 # held: the USD in the position after a trade, at its price; only a ledger of positions gives it.
 ENTRY = _record("kind week row stock", "shares price value held " + " ".join(COST_NAMES))
+# basket and leaver_weight: as in `Plan`. A usual order is `share` of equity over `positions`.
+TARGET_TERMS = _record("count positions", "basket leaver_weight share")
 
 
 class Terms(NamedTuple):
@@ -86,6 +88,18 @@ class Plan(NamedTuple):
     weights: Floats  # negative for a short
     basket: Floats  # the share of equity by which each decision shorts the basket
     leaver_weight: Floats  # what a ledger of weights charges a leaver on; NaN for its own weight
+
+
+class Target(NamedTuple):
+    """What one decision wants to hold: the first `terms[0].count` entries of each array.
+
+    A portfolio may fill the same one again for each decision.
+    """
+
+    stocks: Ints
+    weights: Floats  # shares of equity; negative for a short
+    entering: Bools  # whether a learner is charged for entering the position
+    terms: Array  # one TARGET_TERMS
 
 
 class Accounts(NamedTuple):

@@ -2,7 +2,7 @@
 
 from flytrader.core.compiled.bits import prefetch
 from flytrader.core.compiled.compile import inlined, kernel
-from flytrader.engine.ledger.arrays import Accounts, Journal, Plan, Tape, recording
+from flytrader.engine.ledger.arrays import Accounts, Journal, Plan, Tape, Target, recording
 from flytrader.engine.ledger.positions import advance_positions, place_orders
 from flytrader.engine.ledger.weights import advance_weights, place_weights
 
@@ -16,6 +16,17 @@ def _prefetch_prices(tape: Tape, plan: Plan, week: int) -> None:
     for day in range(row + 1, min(plan.untils[week], row + PREFETCHED_DAYS) + 1):
         for stock in plan.stocks[0, plan.starts[week] : plan.starts[week + 1]]:
             prefetch(tape.close, day * stocks + stock)
+
+
+@kernel
+def place(plan: Plan, week: int, row: int, until: int, target: Target) -> None:
+    """Make the target decision `week` of the plan, after those before it."""
+    terms, first = target.terms[0], plan.starts[week]
+    for entry in range(terms.count):
+        plan.stocks[0, first + entry] = target.stocks[entry]
+        plan.weights[first + entry] = target.weights[entry]
+    plan.rows[week], plan.untils[week], plan.starts[week + 1] = row, until, first + terms.count
+    plan.basket[week], plan.leaver_weight[week] = terms.basket, terms.leaver_weight
 
 
 @kernel

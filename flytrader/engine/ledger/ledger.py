@@ -1,9 +1,12 @@
 """Owns the arrays that `follow` works on."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from flytrader.brains.settings import Settings
-from flytrader.core.arrays import Array, Floats, Ints, frozen
+from flytrader.core.arrays import Array, Floats, Ints, State, frozen, prefixed, under
+from flytrader.core.compiled.dispatch import repeatedly
 from flytrader.costs.charges import Charges
 from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.price_kernels import EVERY_CLOSE
@@ -11,13 +14,15 @@ from flytrader.engine.ledger.arrays import (
     ACCOUNT,
     ENTRY,
     SLOT,
+    TARGET_TERMS,
     Accounts,
     Journal,
     Plan,
     Tape,
+    Target,
     Terms,
 )
-from flytrader.engine.ledger.follow import follow
+from flytrader.engine.ledger.follow import follow, place
 
 _UNUSED = frozen(np.zeros((1, 1)))
 
@@ -63,6 +68,11 @@ def empty_plan(decisions: int, entries: int) -> Plan:
     )
 
 
+def empty_target(entries: int) -> Target:
+    stocks, entering = np.empty(entries, np.int64), np.empty(entries, np.bool_)
+    return Target(stocks, np.empty(entries), entering, np.zeros(1, TARGET_TERMS))
+
+
 def plan_between(plan: Plan, first: int, stop: int) -> Plan:
     """Decisions `first` to `stop - 1`, as a plan of their own."""
     starts: Ints = plan.starts[first : stop + 1]
@@ -76,6 +86,24 @@ def plan_between(plan: Plan, first: int, stop: int) -> Plan:
         basket=plan.basket[first:stop],
         leaver_weight=plan.leaver_weight[first:stop],
     )
+
+
+class Placement(NamedTuple):
+    """Where a stored state's days and stocks lie in the market that it goes on in."""
+
+    first: int  # the row of its first day
+    columns: Ints  # by stored stock; the last is the basket's, `BASKET`
+
+
+def _fields(records: Array) -> State:
+    return {name: records[name] for name in records.dtype.names or ()}
+
+
+def _records(fields: State, dtype: np.dtype[np.void]) -> Array:
+    records = np.zeros(len(next(iter(fields.values()))), dtype)
+    for name in dtype.names or ():
+        records[name] = fields[name]
+    return records
 
 
 class Ledger:
@@ -94,6 +122,7 @@ class Ledger:
             queue=np.empty(stocks, np.int64),
         )
         self.account: np.void = totals[0]
+        self._place, self._follow = repeatedly(place), repeatedly(follow)
         self.journal = Journal(
             entries=np.zeros(
                 min(len(plan.weights) * 3 // 2, 2**16) + 512 if recorded else 0, ENTRY
@@ -103,10 +132,19 @@ class Ledger:
             cash=np.full(days if recorded else 0, np.nan),
         )
 
+    def place(self, number: int, row: int, until: int, target: Target) -> None:
+        """Add decision `number` to the plan. `follow` turns it into orders."""
+        self._place(self.plan, number, row, until, target)
+
+    def extend(self, number: int, until: int) -> None:
+        """Hold the last decision's target, `number`, until a later row, and advance to there."""
+        self.plan.untils[number] = until
+        self.follow(number + 1)
+
     def follow(self, stop: int | None = None) -> None:
         """Advance through the decisions before `stop`; by default, through all."""
         stop = len(self.plan.rows) if stop is None else stop
-        while not follow(self.tape, self.plan, self.accounts, self.journal, stop):
+        while not self._follow(self.tape, self.plan, self.accounts, self.journal, stop):
             entries = np.zeros(2 * len(self.journal.entries), ENTRY)
             entries[: self.journal.used[0]] = self.entries
             self.journal = self.journal._replace(entries=entries)
@@ -130,3 +168,56 @@ class Ledger:
             marks = np.delete(marks, -2, axis=1)
         before = marks[:, :-1]
         return np.divide(marks[:, 1:], before, out=np.ones_like(before), where=before > 0) - 1
+
+    def state(self, first: int, last: int) -> State:
+        """The account on rows `first` to `last`, which it counts from 0."""
+        account, entries = self.accounts.totals[:1].copy(), _fields(self.entries)
+        account["day"] -= first
+        account["stalest"] = np.maximum(account["stalest"] - first, 0)
+        entries["row"] = entries["row"] - first
+        live, slots = self.slots, np.zeros(len(self.slots), SLOT)  # the rest of a slot is scratch
+        kept = ["stock", "weight"]
+        if self.tape.terms.keeps_positions:
+            kept += ["status", "obstacle", "units", "price", "order"]
+            slots["traded_day"] = np.where(live["units"] != 0, live["traded_day"], last) - first
+        for name in kept:
+            slots[name] = live[name]
+        return {
+            "marks": self.accounts.marks[0, : self.account["placed"] + 1],
+            "equity": self.journal.equity[first : last + 1],
+            "cash": self.journal.cash[first : last + 1],
+            **prefixed("account", _fields(account)),
+            **prefixed("slots", _fields(slots)),
+            **prefixed("entries", entries),
+        }
+
+    def restore(self, state: State, where: Placement, rescaling: Floats) -> None:
+        """Take up a `state`. Prices of its slots are `rescaling` times what they were, if known."""
+        first, columns = where
+        account = _records(under("account", state), ACCOUNT)
+        account["day"] += first
+        account["stalest"] += first
+        self.accounts.totals[:] = account
+        slots, factors = _records(under("slots", state), SLOT), np.nan_to_num(rescaling, nan=1.0)
+        slots["stock"] = columns[slots["stock"]]
+        slots["traded_day"] += first
+        slots["price"] *= factors
+        slots["units"] /= factors
+        slots["order"] /= factors
+        self.accounts.slots[0, : len(slots)] = slots
+        self.accounts.marks[0, : len(state["marks"])] = state["marks"]
+        entries, journal = _records(under("entries", state), ENTRY), self.journal
+        entries["row"] += first
+        entries["stock"] = columns[entries["stock"]]
+        journal.used[0] = len(entries)
+        self.journal = journal._replace(entries=np.concatenate((entries, journal.entries)))
+        days = slice(first, first + len(state["equity"]))
+        journal.equity[days], journal.cash[days] = state["equity"], state["cash"]
+
+    def restore_plan(self, plan: State, where: Placement) -> None:
+        """Take up the stored decisions, where they were not known in advance."""
+        for name, values in plan.items():
+            if name in ("rows", "untils"):
+                values = values + where.first
+            into = getattr(self.plan, name)
+            into[..., : values.shape[-1]] = where.columns[values] if name == "stocks" else values

@@ -1,19 +1,16 @@
-"""Book selection: from scores to the long book, the short book and the target portfolio."""
+"""Kernels of the top books: from scores to the long book, the short book and the target."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from flytrader.brains.protocol import GRADED, TRUE_FALSE, UNSURE
-from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.compiled.compile import inlined, kernel
-from flytrader.costs.charges import Charges, at, side_cost
-from flytrader.engine.ledger.arrays import Plan
+from flytrader.engine.ledger.arrays import Plan, Target
+from flytrader.engine.ledger.follow import place as place_target
+from flytrader.engine.portfolio.portfolio import BOTH, LONG, SHORT
 from flytrader.engine.portfolio.ranking import rank_best, tie_claim
-
-LONG, SHORT, BOTH = 1, -1, 0
-DIRECTION_NAMES = {LONG: "long", SHORT: "short", BOTH: "both"}
-
 
 BY_COLUMN = -1  # the scale of scores without `fair_ties`: any can be held, and the first wins a tie
 
@@ -26,7 +23,6 @@ class BookRules(NamedTuple):
     shorts_names: bool
     holds_all: bool
     lots: Array  # by stock; see `tie_lots`
-    calendar_day: Ints  # by panel row
 
 
 class Books(NamedTuple):
@@ -35,11 +31,12 @@ class Books(NamedTuple):
     starts: Ints  # sides by decisions + 1
     stocks: Ints  # sides by entries, ascending within a decision
     sizes: Ints  # K at each decision
-    directions: Ints
     scales: Ints  # what the scores of each decision were; see `Brain.scale`
     member_at: Ints  # sides by stocks: the last decision that had the stock in that book
     ranking: Ints  # scratch
     claims: Ints  # scratch
+    held: Bools  # scratch
+    joined: Bools  # sides by places in the latest books: whether the stock is new there
 
 
 @inlined
@@ -71,20 +68,24 @@ def _update_book(
     week: int,
     day: int,
     side: int,
+    exclusive: bool,
     scores: Floats,
     columns: Ints,
     keep: int,
 ) -> None:
-    """Keep the members among the `keep` best scores, then fill up with the best others."""
+    """Keep the members among the `keep` best scores, then fill up with the best others.
+
+    An `exclusive` book leaves out the members of the long one.
+    """
     member_at, size, scale = books.member_at[side], books.sizes[week], books.scales[week]
     takes_all = rules.holds_all or (scale == TRUE_FALSE and not rules.size_is_set)
     for place in range(len(columns)):
         stock = columns[place]
-        claim = tie_claim(member_at[stock] == week - 1, rules.lots[stock], day)
+        held = books.held[place] = member_at[stock] == week - 1
+        claim = tie_claim(held, rules.lots[stock], day)
         books.claims[place] = (place if side else -place) if scale == BY_COLUMN else claim
     best = books.ranking[: 0 if takes_all else keep]
     rank_best(scores, books.claims, side, best)
-    exclusive = side == 1 and books.directions[week] == BOTH
     members = 0
     for filling in range(2):
         for place in best:
@@ -106,6 +107,7 @@ def _update_book(
             member_at[stock] = week
         if member_at[stock] == week:
             books.stocks[side, entry] = stock
+            books.joined[side, entry - books.starts[side, week]] = not books.held[place]
             entry += 1
     books.starts[side, week + 1] = entry
 
@@ -119,69 +121,53 @@ def _members(books: Books, week: int, side: int) -> int:
 
 
 @inlined
-def _write_target(books: Books, shorts_names: bool, plan: Plan, week: int, direction: int) -> None:
+def _write_target(
+    books: Books, shorts_names: bool, week: int, direction: int, target: Target
+) -> None:
     """Equal weights in the book that is held; half of equity on each side if both are."""
     share, size = 0.5 if direction == BOTH else 1.0, books.sizes[week]
     longs = _members(books, week, 0)
     shorts = _members(books, week, 1) if shorts_names else size
     one_sided = direction == BOTH and books.scales[week] != BY_COLUMN and not (longs and shorts)
-    entry = plan.starts[week]
+    entry = 0
     for side in range(0 if one_sided else 2):
         if direction != (SHORT if side == 0 else LONG):
-            for stock in books.stocks[
-                side, books.starts[side, week] : books.starts[side, week + 1]
-            ]:
-                plan.stocks[0, entry] = stock
-                plan.weights[entry] = share / longs if side == 0 else -share / shorts
+            first = books.starts[side, week]
+            for member in range(books.starts[side, week + 1] - first):
+                target.stocks[entry] = books.stocks[side, first + member]
+                target.weights[entry] = share / longs if side == 0 else -share / shorts
+                target.entering[entry] = books.joined[side, member]
                 entry += 1
-    plan.starts[week + 1] = entry
-    plan.leaver_weight[week] = share / max(size, 1) if longs == size else np.nan
     basket = direction != LONG and not shorts_names and size > 0 and not one_sided
-    plan.basket[week] = share if basket else 0.0
+    terms = target.terms[0]
+    terms.count, terms.share, terms.positions = entry, share, longs or size or 1
+    terms.leaver_weight = share / max(size, 1) if longs == size else np.nan
+    terms.basket = share if basket else 0.0
 
 
 @kernel
-def retime(books: Books, shorts_names: bool, directions: Ints, first: int, plan: Plan) -> None:
+def retime(
+    books: Books, shorts_names: bool, directions: Ints, first: int, target: Target, plan: Plan
+) -> None:
     """Write the plan that holds the recorded books, from decision `first`, in other directions."""
     for week in range(len(directions)):
-        _write_target(books, shorts_names, plan, first + week, directions[week])
-
-
-@inlined
-def _switch_cost(plan: Plan, charges: Charges, week: int, order: float) -> float:
-    """Entry into this week's target and exit from the last, as a share of equity."""
-    row, previous = plan.rows[week], max(week - 1, 0)
-    total, alike = 0.0, not np.isnan(plan.leaver_weight[week])
-    for entry in range(plan.starts[previous], plan.starts[week + 1]):
-        stock, weight = plan.stocks[0, entry], 1.0 if alike else abs(plan.weights[entry])
-        total += side_cost(charges, row, stock, order) * weight
-        if entry < plan.starts[week] and plan.weights[entry] > 0:
-            total += at(charges.sell_tax, row, stock) * weight
-    total *= plan.leaver_weight[week] if alike else 1.0
-    baskets = plan.basket[week] + (plan.basket[previous] if week else 0.0)
-    cost: float = total + baskets * charges.basket_fee
-    return cost
+        _write_target(books, shorts_names, first + week, directions[week], target)
+        place_target(plan, week, plan.rows[week], plan.untils[week], target)
 
 
 @kernel
 def choose(
     books: Books,
     rules: BookRules,
-    plan: Plan,
-    charges: Charges,
     week: int,
+    day: int,
     scores: Floats,
     columns: Ints,
+    direction: int,
     keep_factor: float,
-    equity: float,
-    lesson: Array,
-) -> float:
-    """Update both books, and write decision `week`, whose row, direction and scale are set.
-
-    `lesson` gets three rows for a learner: each stock's position, what entering it cost, and what
-    a trade in it would cost, as fractions. It has no columns if no brain learns. Returns the
-    cost of a change of direction, as a share of equity.
-    """
+    target: Target,
+) -> None:
+    """Update both books at decision `week`, whose scale is set, and fill the target."""
     scored = zeros = ones = 0
     for score in scores:
         scored += not np.isnan(score)
@@ -197,23 +183,8 @@ def choose(
     if rules.shrinks:
         keep = min(keep, max(size, scored // 2))
     books.sizes[week] = size
-    direction, row = books.directions[week], plan.rows[week]
-    for place in range(lesson.shape[1]):  # 1 marks last week's long book, and 2 its short one
-        was_long = books.member_at[0, columns[place]] == week - 1
-        lesson[1, place] = was_long + 2 * (books.member_at[1, columns[place]] == week - 1)
     books.starts[1, week + 1] = books.starts[1, week]
     for side in range(2 if rules.shorts_names else 1):
-        _update_book(books, rules, week, rules.calendar_day[row], side, scores, columns, keep)
-    _write_target(books, rules.shorts_names, plan, week, direction)
-    order = equity * (0.5 if direction == BOTH else 1.0) / (_members(books, week, 0) or size or 1)
-    for place in range(lesson.shape[1]):
-        stock = columns[place]
-        long = direction != SHORT and books.member_at[0, stock] == week
-        short = direction != LONG and books.member_at[1, stock] == week
-        joined = (long or short) and not int(lesson[1, place]) & (1 if long else 2)
-        cost = side_cost(charges, row, stock, order)
-        lesson[0, place] = 1.0 if long else -1.0 if short else 0.0
-        lesson[1, place] = cost if joined else 0.0
-        lesson[2, place] = cost
-    switched = direction != (books.directions[week - 1] if week else LONG)
-    return _switch_cost(plan, charges, week, order) if switched else 0.0
+        exclusive = side == 1 and direction == BOTH
+        _update_book(books, rules, week, day, side, exclusive, scores, columns, keep)
+    _write_target(books, rules.shorts_names, week, direction, target)

@@ -105,4 +105,6 @@ def follow_weights(record: Record, listener: Listener | None = None) -> None:
     announcer = Announcer(listener, record.panel, ledger)
     for week in range(record.decisions, len(ledger.plan.rows)):
         if not ledger.account["ruined"]:
-            announcer.follow(week, {})
+            announcer.rebalance(week, {})
+            ledger.follow(week + 1)
+            announcer.days(week)

@@ -11,10 +11,9 @@ from flytrader.core.compiled.compile import inlined
 _HELD = 1 << 62
 
 
-def tie_lots(tickers: tuple[str, ...], seed: int) -> Array:
+def tie_lots(tickers: tuple[str, ...]) -> Array:
     """Each stock's ticket for the draws. It depends on no other stock, nor on any column."""
-    names = np.array([zlib.crc32(ticker.encode()) for ticker in tickers], np.uint64)
-    return names ^ np.random.SeedSequence([seed, *b"ties"]).generate_state(1, np.uint64)
+    return np.array([zlib.crc32(ticker.encode()) for ticker in tickers], np.uint64)
 
 
 @inlined

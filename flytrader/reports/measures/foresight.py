@@ -21,7 +21,7 @@ _VECTOR = 64  # padded to whole vectors, the counting loop has no slow tail
 
 def foresight_of(record: Record) -> list[Foresight]:
     """One figure for each horizon. Given weights are all known before the ledger has run."""
-    plan = record.ledger.plan if record.books is None else record.plan
+    plan = record.ledger.plan if record.timeline is None else record.plan
     close = record.panel.close[: plan.untils[-1] + 1]
     return record.plan_memo.keep(
         ("foresight", len(plan.rows), len(close)), lambda: _measure(plan, close)

@@ -201,14 +201,15 @@ def _waiting_orders(record: Record) -> list[str]:
 
 
 def _small_universe(record: Record) -> list[str]:
-    if record.books is None:
+    if record.top_books is None:
         return []
-    sizes, wanted = record.books.sizes[: record.decisions], record.settings.book.usual_size
+    books = record.top_books.books
+    sizes, wanted = books.sizes[: record.decisions], record.settings.book.usual_size
     limits = []
-    held = np.diff(record.books.starts[0, : record.decisions + 1])
+    held = np.diff(books.starts[0, : record.decisions + 1])
     if empty := np.count_nonzero(held == 0):
         limits.append(f"No stock could be chosen at {empty} of {len(sizes)} decisions.")
-    ranked = record.books.scales[: record.decisions] != TRUE_FALSE
+    ranked = books.scales[: record.decisions] != TRUE_FALSE
     if ranked[-1] and not ranked.all():
         limits.append(
             f"At {np.count_nonzero(~ranked)} early decisions every score was 0 or 1, and was taken "

@@ -8,7 +8,6 @@ from flytrader.engine.events import BASKET_NAME
 from flytrader.engine.ledger.arrays import TRADE
 from flytrader.engine.orders import open_orders
 from flytrader.engine.record import Record
-from flytrader.reports.pages.verdict import number
 
 
 def _by_stock(record: Record, entries: Array, status: str) -> pd.DataFrame:
@@ -33,17 +32,6 @@ def _by_stock(record: Record, entries: Array, status: str) -> pd.DataFrame:
         }
     )
     return table.sort_values("side", ascending=False, kind="stable")
-
-
-def quoted_sizes(shares: float, price: float) -> tuple[str, str]:
-    """An order's shares and price as text; none for the basket. A small one keeps four digits."""
-
-    def text(value: float) -> str:
-        return number(value) if value >= 1 else f"{value:.4g}"
-
-    if shares != shares:
-        return "", ""
-    return number(shares, 0) if shares % 1 == 0 else text(shares), text(price)
 
 
 def orders_table(record: Record) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.settings.rules import Rules
 from flytrader.engine.ledger.arrays import COST_NAMES
-from flytrader.engine.portfolio.books import SHORT
+from flytrader.engine.portfolio.portfolio import SHORT
 from flytrader.engine.record import Record
 from flytrader.reports.measures import metrics
 from flytrader.reports.measures.benchmark import benchmark_levels
@@ -87,7 +87,7 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
     firsts, lasts = record.boundaries
     first, last = firsts[start], lasts[stop - 1]
     opening, closing = marks[start], marks[stop if stop < record.periods else record.decisions]
-    if settings.rules.calendar_years or record.books is None or np.median(lasts - firsts) != 5:
+    if settings.rules.calendar_years or record.timeline is None or np.median(lasts - firsts) != 5:
         years = metrics.calendar_years(dates[first], dates[last])
         inside = record.ledger.journal.equity[first + 1 : last]
         equity = np.concatenate(([opening], inside[~np.isnan(inside)], [closing]))

@@ -8,7 +8,7 @@ from flytrader.core.arrays import Array, Ints
 from flytrader.engine.events import BASKET_NAME
 from flytrader.engine.feedback.outcomes import aftermath_of
 from flytrader.engine.ledger.arrays import BASKET, COST_NAMES, KIND_NAMES, NO_PRICE, WRITE_OFF
-from flytrader.engine.portfolio.books import DIRECTION_NAMES
+from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.benchmark import benchmark_levels
 from flytrader.reports.measures.performance import curve_of, weekly_benchmark, weekly_totals
@@ -28,8 +28,8 @@ def _tickers(record: Record, stocks: Ints) -> pd.api.extensions.ExtensionArray:
 
 def _long_books(record: Record, weeks: int) -> list[str]:
     """Each week's long book, whether or not it was held."""
-    if record.books is not None:
-        starts, stocks = record.books.starts[0, : weeks + 1], record.books.stocks[0]
+    if top := record.top_books:
+        starts, stocks = top.books.starts[0, : weeks + 1], top.books.stocks[0]
     else:
         plan = record.plan
         starts = np.append(0, np.cumsum(plan.weights > 0))[plan.starts[: weeks + 1]]

@@ -1,15 +1,14 @@
-"""The report of an audit."""
+"""The page of an audit."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from flytrader.reports.measures.foresight_limits import STANDARD_ERRORS, days_text
 from flytrader.reports.pages.earnings import Earnings, earnings_over
-from flytrader.reports.pages.parts import LIMITS, cut_note, dates_of, has_text, outcome, study_page
+from flytrader.reports.pages.parts import LIMITS, cut_note, outcome, study_page
 from flytrader.reports.pages.twin_verdict import STANDARD_ERRORS as TWIN_ERRORS
+from flytrader.reports.pages.twin_verdict import with_error
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import (
     Axis,
@@ -22,45 +21,60 @@ from flytrader.reports.render.blocks import (
     Table,
     Tile,
 )
-from flytrader.reports.render.units import CORRELATION, RATIO, in_words
-from flytrader.reports.run_folder import Run
+from flytrader.reports.render.units import CORRELATION, COUNT, RATIO, in_words
+from flytrader.reports.run_folder import Rows, Run
 
 MOST_CUTS = 24
 
 
-def _estimates(name: str, means: pd.Series, reach: pd.Series) -> list[Series]:
-    return [Series(name, means, "dots", interval=(means - reach, means + reach))]
+def _estimates(name: str, rows: Rows, mean: str, error: str, errors: int) -> Series:
+    means, reach = (np.array([row[key] for row in rows], float) for key in (mean, error))
+    return Series(name, means, "dots", interval=(means - errors * reach, means + errors * reach))
 
 
-def _foresight_chart(foresight: pd.DataFrame) -> Chart:
-    means, errors = (foresight[name].astype(float) for name in ("mean", "standard_error"))
+def _foresight_chart(foresight: Rows) -> Chart:
     return Chart(
         "Foresight",
         "How well the weights lined up with the returns that followed. It is suspect if the "
         f"whole bar, {STANDARD_ERRORS} standard errors each way, is above the limit.",
         np.arange(len(foresight)),
         [
-            *_estimates("Foresight", means, STANDARD_ERRORS * errors),
-            Series("Limit for honest strategies", foresight["limit"], "steps", "bad"),
+            _estimates("Foresight", foresight, "mean", "standard_error", STANDARD_ERRORS),
+            Series(
+                "Limit for honest strategies", [row["limit"] for row in foresight], "steps", "bad"
+            ),
         ],
         Axis("0 is chance, 1 is perfect", CORRELATION, includes=[0]),
-        Axis("Returns over the next", names=[*map(days_text, foresight["days"])]),
+        Axis("Returns over the next", names=[days_text(row["days"]) for row in foresight]),
     )
 
 
-def _cuts_table(cuts: pd.DataFrame) -> Table | None:
-    shown = cuts.sort_values("identical", kind="stable").head(MOST_CUTS)
-    differs = bool(has_text(shown["first_difference"]).any())
+def _foresight_table(foresight: Rows) -> Table:
+    rows = [
+        (
+            days_text(row["days"]),
+            with_error(row["mean"], row["standard_error"]),
+            RATIO(row["limit"]),
+            COUNT(row["decisions"]),
+            Cell("SUSPECT" * row["suspect"], tone="bad"),
+        )
+        for row in foresight
+    ]
+    head = ("Over", "Mean", "Limit", "Decisions", "")
+    return Table("Foresight by horizon", "Each mean has its standard error.", head, rows)
+
+
+def _cuts_table(cuts: Rows) -> Table | None:
+    gravest = sorted(cuts, key=lambda cut: (False, None, True).index(cut["identical"]))[:MOST_CUTS]
+    differs = any(cut["first_difference"] for cut in gravest)
     columns = 4 + differs
     rows = [
         (
-            cut["subject"],
-            str(day),
-            cut["method"],
-            outcome(cut["identical"], ("identical", "differs", "not judged")),
-            "" if pd.isna(cut["first_difference"]) else cut["first_difference"],
+            *(cut[name] for name in ("subject", "date", "method")),
+            outcome(cut["identical"], ("identical", "DIFFERS", "not judged")),
+            cut["first_difference"] or "",
         )[:columns]
-        for day, cut in zip(dates_of(shown), shown.to_dict("records"), strict=True)
+        for cut in gravest
     ]
     caption = "All data after a day is cut off or replaced. Nothing up to that day may change. "
     caption += cut_note(len(rows), cuts, "cuts", "gravest")
@@ -68,43 +82,36 @@ def _cuts_table(cuts: pd.DataFrame) -> Table | None:
     return Table("Reruns", caption, head, rows, columns, wide=differs) if rows else None
 
 
-def _twin_blocks(twins: pd.DataFrame, earnings: Earnings) -> list[Chart | Table]:
+def _twins_chart(twins: Rows) -> Chart:
+    return Chart(
+        "The brain beside its twins",
+        f"Each twin lacks one thing that the brain has. Bars are {TWIN_ERRORS} standard errors "
+        "each way.",
+        np.arange(len(twins)),
+        [_estimates("Rank correlation", twins, "rank_ic", "rank_ic_error", TWIN_ERRORS)],
+        Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),
+        Axis(names=[in_words(twin["twin"]) for twin in twins]),
+    )
+
+
+def _twins_table(twins: Rows, earnings: Earnings) -> Table:
     rows = [
         (
             in_words(twin["twin"]),
             units.RETURN(twin[earnings.key]),
-            CORRELATION(twin["rank_ic"]),
+            with_error(twin["rank_ic"], twin["rank_ic_error"]),
             RATIO(twin["length_correlation"]),
             RATIO(twin["score_correlation"]),
         )
-        for twin in twins.to_dict("records")
+        for twin in twins
     ]
-    return [
-        Chart(
-            "The brain beside its twins",
-            f"Each twin lacks one thing that the brain has. Bars are {TWIN_ERRORS} standard "
-            "errors each way.",
-            np.arange(len(twins)),
-            _estimates("Rank correlation", twins["rank_ic"], TWIN_ERRORS * twins["rank_ic_error"]),
-            Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),
-            Axis(names=[row[0] for row in rows]),
-        ),
-        Table(
-            "Twins",
-            "The last three columns are rank correlations of each twin's scores: with the next "
-            "returns, the length of the inputs, and the audited brain's scores.",
-            ("Twin", earnings.title, "With returns", "With input length", "With its scores"),
-            rows,
-        ),
-    ]
-
-
-def _sections(run: Run) -> Iterator[Section]:
-    foresight = _foresight_chart(pd.DataFrame(run.document["foresight"]))
-    yield Section("Look-ahead", [foresight, _cuts_table(run.tables["cuts"])])
-    if len(twins := run.tables["twins"]):
-        earnings = earnings_over([run.document["summary"]["years"]])
-        yield Section("Brain or seed", _twin_blocks(twins, earnings))
+    return Table(
+        "Twins",
+        "The last three columns are rank correlations of each twin's scores: with the next "
+        "returns, the length of the inputs, and the audited brain's scores.",
+        ("Twin", earnings.title, "With returns", "With input length", "With its scores"),
+        rows,
+    )
 
 
 def audit_page(run: Run) -> Page:
@@ -116,10 +123,15 @@ def audit_page(run: Run) -> Page:
         label = f"Foresight, {days_text(horizon['days'])}"
         if horizon["standard_error"] is not None:
             tiles.append(Tile(label, found.cell("mean", CORRELATION), error))
-    if len(identical := run.tables["cuts"]["identical"].dropna()):
-        changed = Cell(str(len(identical) - identical.sum()), tone="" if identical.all() else "bad")
+    foresight, cuts, twins = document["foresight"], run.rows("cuts"), run.rows("twins")
+    if identical := [cut["identical"] for cut in cuts if cut["identical"] is not None]:
+        changed = Cell(str(identical.count(False)), tone="" if all(identical) else "bad")
         tiles.append(Tile("Reruns whose past changed", changed, [f"of {len(identical)}"]))
-    page = study_page("Audit", document, _sections(run), tiles)
+    looks = [_foresight_table(foresight), _cuts_table(cuts)]
+    chose = [_twins_table(twins, earnings_over([summary["years"]]))] if twins else []
+    sections = [Section("Look-ahead", [_foresight_chart(foresight), *looks])]
+    sections += [Section("Brain or seed", [_twins_chart(twins), *chose])] if twins else []
+    page = study_page("Audit", document, tiles, [*looks, *chose], sections)
     notes = {
         "Does it look ahead?": summary["look_ahead"],
         "Did the brain choose, or did the seed?": summary["choice"],

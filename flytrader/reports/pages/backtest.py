@@ -1,4 +1,4 @@
-"""The report of a backtest. That of a training run adds to it."""
+"""The page of a backtest. That of a training run adds to it."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -10,7 +10,7 @@ from flytrader.reports.pages.sections import returns, skill, trading
 from flytrader.reports.pages.sections.learner import learner_section
 from flytrader.reports.pages.sections.returns import judged
 from flytrader.reports.render import units
-from flytrader.reports.render.blocks import Axis, Cell, Figures, Page, Section, Tile
+from flytrader.reports.render.blocks import Axis, Cell, Figures, Page, Section, Table, Tile
 from flytrader.reports.run_folder import Run
 
 
@@ -37,13 +37,11 @@ def _tiles(document: Mapping[str, Any]) -> list[Tile]:
     ]
 
 
-def _sections(run: Run) -> Iterator[Section]:
+def _sections(run: Run, figures: Table, costs: Table, orders: list[Table]) -> Iterator[Section]:
     document, tables = run.document, run.tables
     period = returns.period_of(document["summary"])
     yield Section("Returns", [*returns.equity_charts(run), returns.calendar_table(run)])
-    if "orders" in tables:
-        orders = trading.orders_table(tables["orders"], document["coming"])
-        yield Section("Coming week", [orders])
+    yield Section("Coming week", orders)
     turnover = skill.smoothed(
         judged(run, "weeks"),
         "turnover",
@@ -52,7 +50,7 @@ def _sections(run: Run) -> Iterator[Section]:
         caption="Half the value of the stocks bought and sold: 100% replaces the whole book.",
         y_axis=Axis("Share of equity", units.SHARE),
     )
-    yield Section("Costs", [returns.gross_to_net(document), turnover])
+    yield Section("Costs", [costs, turnover])
     luck = skill.luck_charts(document, tables["luck"]) if "luck" in tables else []
     ranking = skill.ranking_chart(judged(run, "brain"), period) if "brain" in tables else None
     lead = skill.lead_chart(document["summary"], tables["lead"]) if "lead" in tables else None
@@ -68,17 +66,14 @@ def _sections(run: Run) -> Iterator[Section]:
     )
     summary = {"Value": Figures(document).within("summary")}
     names = list(MEASURES)
-    risk = names.index("share_short")
     yield Section(
         "All figures",
         [
-            measures_table(
-                "Return and risk", "In USD, with no risk-free rate.", names[:risk], summary
-            ),
+            figures,
             measures_table(
                 "Trading and luck",
                 f"In a single try, luck seldom gives a p-value under {verdict.SIGNIFICANT}.",
-                names[risk:],
+                names[names.index("annual_cost") :],
                 summary,
             ),
         ],
@@ -88,13 +83,20 @@ def _sections(run: Run) -> Iterator[Section]:
 def backtest_page(run: Run) -> Page:
     document, summary = run.document, run.document["summary"]
     ruling, warning = verdict.stored_verdict(document), verdict.leak_warning(summary)
+    figures, costs = returns.returns_table(document), returns.gross_to_net(document)
+    coming = document.get("coming")
+    orders = trading.orders_tables(run.rows("orders"), coming) if coming else []
+    span = (
+        f"{summary['start']} to {summary['end']}, {verdict.counted(summary['weeks'], 'decision')}"
+    )
     return Page(
-        kind="Update" if "coming" in document else "Backtest",
+        kind="Update" if coming else "Backtest",
         title=title_of(document),
-        facts=[f"{summary['start']} to {summary['end']}", *facts_of(document)],
+        facts=[span, *facts_of(document)],
         answer=ruling.answer,
         notes={"Skill or luck": ruling.reasons, LIMITS: document["limits"]},
         tiles=_tiles(document),
         alarms=[warning] if warning else [],
-        sections=_sections(run),
+        tables=[figures, costs, *orders],
+        sections=_sections(run, figures, costs, orders),
     )

@@ -1,6 +1,7 @@
-"""The report of a calibration."""
+"""The page of a calibration."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from flytrader.reports.pages.parts import study_page
 from flytrader.reports.pages.verdict import SIGNIFICANT
@@ -24,13 +25,15 @@ _TESTS = {"": "picks", "matched_": "matched", "timing_": "timing"}
 _COLUMNS = {
     "markets": ("Markets", COUNT),
     "power": ("Seemed skilled", SHARE),
+    "low": ("95% from", SHARE),
+    "high": ("to", SHARE),
     "matched_power": ("Against matched", SHARE),
     "rank_ic": ("Rank correlation", units.CORRELATION),
 }
 
 
-def _sections(run: Run) -> Iterator[Section]:
-    power, figures = run.tables["power"], Figures(run.document).within("summary").within("power")
+def _sections(run: Run, table: Table) -> Iterator[Section]:
+    power = run.tables["power"]
     chart = Chart(
         "How often it seemed skilled",
         "At strength 0 there is nothing to find, so every finding is a false alarm. Bars are 95% "
@@ -45,6 +48,10 @@ def _sections(run: Run) -> Iterator[Section]:
         Axis("Strength of the planted signal", includes=[0]),
         markers=[Marker("y", SIGNIFICANT, f"{SIGNIFICANT:.0%} by chance")],
     )
+    yield Section("Power", [chart, table])
+
+
+def _table(figures: Figures) -> Table:
     rows: list[Row] = [
         [
             f"{row['strength']:g}" if row["strength"] else "Placebo",
@@ -52,14 +59,13 @@ def _sections(run: Run) -> Iterator[Section]:
         ]
         for place, row in enumerate(figures.values)
     ]
-    table = Table(
+    return Table(
         "By strength",
         "Strength is roughly the signal's correlation with next week's returns; the last column "
         f"is what the brain reached. Skilled means p < {SIGNIFICANT} in the plain selection test.",
         ("Strength", *(head for head, _ in _COLUMNS.values())),
         rows,
     )
-    yield Section("Power", [chart, table])
 
 
 def calibration_page(run: Run) -> Page:
@@ -71,4 +77,7 @@ def calibration_page(run: Run) -> Page:
         )
         if summary.values[f"{prefix}placebos"]:
             tiles.append(Tile(f"False alarms, {test}", rate, ["95%: ", low, " to ", high]))
-    return study_page("Calibration", run.document, _sections(run), tiles)
+    table, figures = _table(summary.within("power")), summary.values
+    page = study_page("Calibration", run.document, tiles, [table], _sections(run, table))
+    span = f"{figures['start']} to {figures['end']}, {figures['weeks']:,} decisions on each copy"
+    return replace(page, facts=[span, *page.facts])

@@ -1,16 +1,20 @@
 """Pieces that several kinds of report share."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from flytrader.core.arrays import Array
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Figures, Page, Row, Section, Table, Tile
 from flytrader.reports.render.units import Unit, as_text, is_known
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 LIMITS = "What limits this result"
 MEASURES = {
@@ -66,7 +70,7 @@ def has_text(column: pd.Series) -> pd.Series:
 
 def outcome(held: Any, words: tuple[str, str, str]) -> Cell:
     """The first word if it held, the second if it did not, and the third if that is unknown."""
-    state = None if pd.isna(held) else bool(held)
+    state = None if held is None else bool(held)
     return Cell(words[list(_OUTCOMES).index(state)], tone=_OUTCOMES[state])
 
 
@@ -80,7 +84,7 @@ def shaded(values: Array, unit: Unit) -> list[list[Cell]]:
     ]
 
 
-def cut_note(shown: int, table: pd.DataFrame, name: str, which: str) -> str:
+def cut_note(shown: int, table: Sized, name: str, which: str) -> str:
     """Says what a shortened table leaves out, and where the rest is."""
     return f"The {shown} {which} of {len(table):,}; {name}.csv has all." * (len(table) > shown)
 
@@ -107,7 +111,11 @@ def facts_of(document: Mapping[str, Any]) -> list[str]:
 
 
 def study_page(
-    kind: str, document: Mapping[str, Any], sections: Iterable[Section], tiles: Sequence[Tile]
+    kind: str,
+    document: Mapping[str, Any],
+    tiles: Sequence[Tile],
+    tables: Sequence[Table | None],
+    sections: Iterable[Section],
 ) -> Page:
     """The page of a study whose summary has its own `headline` and `details`."""
     summary = document["summary"]
@@ -118,5 +126,6 @@ def study_page(
         answer=[summary["headline"]],
         notes={"What was found": summary["details"], LIMITS: document.get("limits", ())},
         tiles=tiles,
+        tables=tables,
         sections=sections,
     )

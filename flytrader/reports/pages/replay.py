@@ -1,11 +1,13 @@
-"""The report of a replay."""
+"""The page of a replay."""
 
+from __future__ import annotations
+
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from flytrader.reports.pages.parts import dates_of, outcome, study_page
 from flytrader.reports.pages.sections.returns import growth_axis
@@ -24,6 +26,9 @@ from flytrader.reports.render.blocks import (
 )
 from flytrader.reports.run_folder import Run
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _ROUND_OFF = 1e-9
 
 
@@ -37,20 +42,21 @@ def _checked(check: Mapping[str, Any], side: str) -> str:
     return "" if shown[side] is None else str(shown[side])
 
 
-def checks_table(checks: Sequence[Mapping[str, Any]], caption: str) -> Table | None:
+def checks_table(checks: Sequence[Mapping[str, Any]]) -> Table | None:
     rows = [
         (
             check["name"],
             outcome(check["held"], ("held", "failed", "not run")),
+            check["rule"],
             _checked(check, "expected"),
             _checked(check, "found"),
-            check["rule"],
         )
         for check in checks
     ]
-    head = ("Check", "Result", "On record", "Now", "Rule")
+    head = ("Check", "Result", "Rule", "On record", "Now")
+    caption = "A check that could not run proves nothing either way."
     return (
-        Table("The record and this run", caption, head, rows, text_columns=5, wide=True)
+        Table("The record and this run", caption, head, rows, text_columns=3, wide=True)
         if rows
         else None
     )
@@ -91,10 +97,9 @@ def _replications_chart(replications: pd.DataFrame, published: float | None) -> 
     )
 
 
-def _sections(run: Run) -> Iterator[Section]:
+def _sections(run: Run, checks: Table | None) -> Iterator[Section]:
     document, tables = run.document, run.tables
-    caption = "A check that could not run proves nothing either way."
-    yield Section("Checks", [checks_table(document["checks"], caption)])
+    yield Section("Checks", [checks])
     if len(tables.get("compared", ())):
         yield Section("Week by week", _compared_charts(tables["compared"]))
     if len(tables.get("replications", ())):
@@ -112,7 +117,9 @@ def replay_page(run: Run) -> Page:
             (None, "Could not run", ""),
         )
     ]
-    page = study_page("Replay", run.document, _sections(run), tiles)
-    record = f"compared with {run.document['summary']['compared_with']}"
-    title = f"Replay on {page.title}" if "market" in run.document else page.title
-    return replace(page, title=title, facts=[record, *page.facts])
+    summary, checks = run.document["summary"], checks_table(run.document["checks"])
+    page = study_page("Replay", run.document, tiles, [checks], _sections(run, checks))
+    verdicts = (name for name in ("reproduces", "reproduces_published_result") if name in summary)
+    result = [f"compared_with: {summary['compared_with']}"]
+    result += [f"{name}: {json.dumps(summary[name])}" for name in verdicts]
+    return replace(page, notes={"Result": result, **page.notes})

@@ -1,15 +1,21 @@
-"""The report of a school."""
+"""The page of a school."""
+
+from collections.abc import Iterator
 
 from flytrader.reports.pages.parts import LIMITS, outcome
-from flytrader.reports.pages.sections.learner import exam_blocks
+from flytrader.reports.pages.sections.learner import exams_table, progress_chart
 from flytrader.reports.render.blocks import Figures, Page, Section, Tile
 from flytrader.reports.render.units import CORRELATION, in_words
 from flytrader.reports.run_folder import Run
 
 
 def school_page(run: Run) -> Page:
-    document, exams = run.document, run.tables["exams"]
-    finals = exams[exams["lesson"] == 0]
+    document, exams = run.document, run.rows("exams")
+    finals, table = [exam for exam in exams if not exam["lesson"]], exams_table("Exams", exams)
+
+    def sections() -> Iterator[Section]:
+        yield Section("Exams", [progress_chart(run.tables["exams"]), table])
+
     summary = Figures(document).within("summary")
     tiles = [
         Tile(
@@ -20,15 +26,18 @@ def school_page(run: Run) -> Page:
                 f"; oracle {CORRELATION(exam['oracle_ic'])}",
             ],
         )
-        for exam in finals.to_dict("records")
+        for exam in finals
     ]
     limit = "School is simulated, with planted signals. A pass says nothing about any real market."
     return Page(
         kind="School",
         title=f"{document['request']['brain']} at school",
         facts=[f"seed {document['settings']['seed']}", f"{len(exams) - len(finals)} lessons"],
-        answer=[f"It passed {finals['passed'].sum()} of {len(finals)} final exams."],
+        answer=[
+            f"It passed {sum(exam['passed'] for exam in finals)} of {len(finals)} final exams."
+        ],
         notes={LIMITS: [limit]},
         tiles=tiles,
-        sections=[Section("Exams", exam_blocks(exams))],
+        tables=[table],
+        sections=sections(),
     )

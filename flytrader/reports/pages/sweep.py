@@ -1,17 +1,19 @@
-"""The report of a sweep."""
+"""The page of a sweep."""
+
+from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from flytrader.reports.pages.earnings import Earnings, earnings_over
+from flytrader.reports.pages.earnings import ANNUAL, Earnings
 from flytrader.reports.pages.parts import cut_note, has_text, shaded, study_page
-from flytrader.reports.pages.sweep_verdict import charge_text
+from flytrader.reports.pages.sweep_verdict import charge_text, earnings_of
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import (
     Axis,
@@ -26,9 +28,13 @@ from flytrader.reports.render.blocks import (
     Tile,
 )
 from flytrader.reports.render.units import COUNT, RETURN, as_text
-from flytrader.reports.run_folder import Run
+from flytrader.reports.run_folder import Rows, Run
 
-MOST_CELLS = 15
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_CELLS = 40
+MOST_ERRORS = 3
 MOST_LEVELS = 12
 _BREAK_EVEN = {"break_even_benchmark": "the benchmark", "break_even_cash": "cash"}
 _SPREADS = {
@@ -38,11 +44,11 @@ _SPREADS = {
 _COLUMNS = {
     "sharpe": ("Sharpe", units.RATIO),
     "max_drawdown": ("Drawdown", units.SHARE),
-    "annual_cost": ("Yearly costs", units.SHARE),
+    "annual_cost": ("Costs", units.SHARE),
     "p_selection_holm": ("p, picks", units.PROBABILITY),
     "p_selection_matched_holm": ("p, matched", units.PROBABILITY),
-    "p_excess_holm": ("p, beats benchmark", units.PROBABILITY),
-    "deflated_sharpe": ("Deflated Sharpe", units.RATIO),
+    "p_excess_holm": ("p, excess", units.PROBABILITY),
+    "deflated_sharpe": ("Deflated", units.RATIO),
 }
 
 
@@ -154,27 +160,49 @@ def _heat_map(cells: pd.DataFrame, varied: list[str], earnings: Earnings) -> Tab
     )
 
 
-def _cells_table(ranked: pd.DataFrame, varied: list[str], earnings: Earnings) -> Table:
+def _cells_table(cells: Rows, varied: list[str], earnings: Earnings) -> Table:
     offered = {earnings.key: (earnings.period.capitalize(), RETURN)} | _COLUMNS
-    known = ranked.dropna(axis=1, how="all")
-    columns = {key: column for key, column in offered.items() if key in known}
+    if earnings != ANNUAL:
+        del offered["annual_cost"]
+    columns = {
+        key: column
+        for key, column in offered.items()
+        if any(cell.get(key) is not None for cell in cells)
+    }
+    finished = [place for place, cell in enumerate(cells) if not cell["error"]]
+    best = sorted(finished, key=lambda place: -(cells[place][earnings.key] or 0))[:MOST_CELLS]
+    shown = [cells[place] for place in sorted(best)]
+    heads, labels = varied, [[as_text(cell[key]) for key in varied] for cell in shown]
+    changed = [[key for key in varied if cell[key] != cells[0][key]] for cell in shown]
+    if len(varied) > 1 and max(map(len, changed)) < 2:
+        heads = ["Change"]
+        labels = [
+            [f"{keys[0]}={as_text(cell[keys[0]])}" if keys else "none"]
+            for cell, keys in zip(shown, changed, strict=True)
+        ]
     rows = [
-        (
-            *(cell[setting] for setting in varied),
-            *(unit(cell[key]) for key, (_, unit) in columns.items()),
-        )
-        for cell in ranked.head(MOST_CELLS).to_dict("records")
+        (*label, *(unit(cell[key]) for key, (_, unit) in columns.items()))
+        for label, cell in zip(labels, shown, strict=True)
     ]
     return Table(
-        "The best cells",
-        "Each p is after Holm's correction for all the cells. The deflated Sharpe is the chance "
-        "that a cell's edge is more than the luck of so many tries. "
-        + cut_note(len(rows), ranked, "cells", "best"),
-        (*varied, *(head for head, _ in columns.values())),
+        "The cells",
+        "Returns are in USD, after costs. Each p is after Holm's correction for all the cells. The "
+        "deflated Sharpe is the chance that a cell's edge is more than the luck of so many tries. "
+        + cut_note(len(rows), finished, "cells", "best"),
+        (*heads, *(head for head, _ in columns.values())),
         rows,
-        text_columns=len(varied),
+        text_columns=len(heads),
         wide=True,
     )
+
+
+def _failure_notes(cells: Rows, varied: list[str]) -> dict[str, list[str]]:
+    failed, notes = [cell for cell in cells if cell["error"]], []
+    for error, times in Counter(cell["error"] for cell in failed).most_common(MOST_ERRORS):
+        first = next(cell for cell in failed if cell["error"] == error)
+        where = ", ".join(f"{key}={as_text(first[key])}" for key in varied)
+        notes.append(f"{where}{f', and {times - 1:,} more' * (times > 1)}:\n{error}")
+    return {f"{len(failed):,} of {len(cells):,} cells failed": notes}
 
 
 def _failures_table(failed: pd.DataFrame, varied: list[str]) -> Table | None:
@@ -186,7 +214,7 @@ def _failures_table(failed: pd.DataFrame, varied: list[str]) -> Table | None:
     return Table("Failed cells", caption, head, rows, len(head), wide=True) if rows else None
 
 
-def _sections(run: Run, earnings: Earnings) -> Iterator[Section]:
+def _sections(run: Run, table: Table, earnings: Earnings) -> Iterator[Section]:
     document, cells, varied = run.document, run.tables["cells"], run.document["varied"]
     cells = cells.assign(**{key: [as_text(one) for one in cells[key].tolist()] for key in varied})
     failed, capital = has_text(cells["error"]), document["capital_curve"]
@@ -196,16 +224,15 @@ def _sections(run: Run, earnings: Earnings) -> Iterator[Section]:
     yield Section("Chance", [_spread_chart(key, spread, earnings) for key, spread in spreads])
     ranked = cells[~failed].sort_values(earnings.key, ascending=False, kind="stable")
     overview = [_heat_map(cells, varied, earnings), _ranking_chart(ranked, earnings)]
-    yield Section("Cells", [*overview, _cells_table(ranked, varied, earnings)])
+    yield Section("Cells", [*overview, table])
     yield Section("Failures", [_failures_table(cells[failed], varied)])
 
 
-def _tiles(run: Run, earnings: Earnings) -> Iterator[Tile]:
-    document, returns = Figures(run.document), run.tables["cells"][earnings.key]
+def _tiles(document: Figures, returns: list[float], earnings: Earnings) -> Iterator[Tile]:
     summary, curves = document.within("summary"), document.within("cost_curves")
     yield Tile("Cells", summary.cell("cells", COUNT), (summary.cell("failed", COUNT), " failed"))
-    for label, figure in (("Worst", "min"), ("Median", "median"), ("Best", "max")):
-        earned = Cell(RETURN(returns.agg(figure)))
+    for label, figure in (("Worst", 0), ("Median", 0.5), ("Best", 1)):
+        earned = Cell(RETURN(np.quantile(returns, figure) if returns else None))
         yield Tile(f"{label} cell", earned, [f"{earnings.period}, after costs"])
     for place, curve in enumerate(curves.values):
         for key, rival in _BREAK_EVEN.items():
@@ -215,14 +242,22 @@ def _tiles(run: Run, earnings: Earnings) -> Iterator[Tile]:
 
 
 def sweep_page(run: Run) -> Page:
-    document, cells, varied = run.document, run.tables["cells"], run.document["varied"]
-    earnings = earnings_over(cells["years"])
-    page = study_page("Sweep", document, _sections(run, earnings), list(_tiles(run, earnings)))
+    document, cells, varied = run.document, run.rows("cells"), run.document["varied"]
+    earnings, finished = earnings_of(cells), [cell for cell in cells if not cell["error"]]
+    returns = [cell[earnings.key] for cell in finished if cell[earnings.key] is not None]
+    tiles, table = (
+        [*_tiles(Figures(document), returns, earnings)],
+        _cells_table(cells, varied, earnings),
+    )
+    page = study_page("Sweep", document, tiles, [table], _sections(run, table, earnings))
     if {"brain", "market", "rules"} & set(varied):  # the document names only the central cell's
-        page = replace(page, title=f"{document['summary']['cells']:,} backtests", facts=[])
-    facts = [*page.facts, f"varying {', '.join(varied) or 'nothing'}"]
+        page = replace(page, title=f"{len(cells):,} backtests", facts=[])
+    facts = [*page.facts, f"{len(cells):,} cells", f"varying {', '.join(varied) or 'nothing'}"]
     if not {"start", "end"} & set(varied):
-        finished = cells[~has_text(cells["error"])]
-        facts.insert(0, f"{as_text(finished['start'].min())} to {as_text(finished['end'].max())}")
-    warning = document["summary"]["leak_warning"]
-    return replace(page, facts=facts, alarms=[warning] if warning else [])
+        first, last = min(cell["start"] for cell in finished), max(cell["end"] for cell in finished)
+        facts.insert(0, f"{first} to {last}")
+    warning, notes = (
+        document["summary"]["leak_warning"],
+        _failure_notes(cells, varied) | dict(page.notes),
+    )
+    return replace(page, facts=facts, notes=notes, alarms=[warning] if warning else [])

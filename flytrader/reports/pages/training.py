@@ -1,8 +1,8 @@
-"""The report of a training run: that of its last stage, and how it got there."""
+"""The page of a training run: that of its last stage, and how it got there."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +23,17 @@ from flytrader.reports.render.blocks import (
 )
 from flytrader.reports.render.units import PROBABILITY, RATIO, RETURN, Unit, in_words
 from flytrader.reports.run_folder import Run
-from flytrader.reports.terminal.train import CLAIMS
 
+CLAIMS = {
+    "excess": "Beats the benchmark",
+    "selection": "Picks beat chance",
+    "selection_matched": "Picks beat matched stocks",
+    "timing": "Timing beats shifted timing",
+    "no_news": "News helps",
+    "no_school": "School helps",
+    "no_love": "Love helps",
+    "never_short": "Shorting helps",
+}
 _BY_STAGE = (
     "annual_return",
     "benchmark_annual_return",
@@ -71,72 +80,90 @@ def _rows_table(
     return Table(title, caption, (first, *(head for head, _ in columns.values())), cells)
 
 
-def _threshold_table(threshold: Figures) -> Table | None:
-    tried, chosen = threshold.within("validation_t"), threshold.values["chosen"]
-    rows = [
-        (theta + " (chosen)" * (float(theta) == chosen), tried.cell(theta, RATIO))
-        for theta in tried.values
-    ]
-    caption = "The one with the higher t against the benchmark won, before any test day was read."
-    head = ("Threshold", "t on validation")
-    return Table("The shorting threshold", caption, head, rows) if rows else None
+def _threshold_note(threshold: Mapping[str, Any]) -> str:
+    if tried := threshold["validation_t"]:
+        scores = ", ".join(f"t = {RATIO(t)} at {theta}" for theta, t in tried.items())
+        how = f"was chosen on validation ({scores}) before any test day was read"
+    elif threshold["fixed"]:
+        how = "was fixed by brain.short_threshold"
+    else:
+        how = "is the default: validation had nothing to choose"
+    return f"The shorting threshold, {threshold['chosen']:g}, {how}."
 
 
-def _stages_section(run: Run) -> Section:
-    document = Figures(run.document)
+def _published_note(document: Mapping[str, Any]) -> str:
+    def subjects(held: bool | None) -> str:
+        checks = (check for check in document["published_checks"] if check["held"] is held)
+        return " and ".join(dict.fromkeys(check["name"].split(":")[0].lower() for check in checks))
+
+    state = {
+        True: "true. Every check against the published figures held.",
+        False: f"false, since this run's {subjects(False)} did not match.",
+        None: f"null, since the {subjects(None)} could not be compared.",
+    }[reproduces := document["reproduces_published_result"]]
+    note = "" if reproduces else f" {document['published_note']}"
+    return f"reproduces_published_result: {state}{note}"
+
+
+def _tables(document: Figures) -> list[Table | None]:
     stages = document.within("stages")
     by_stage = {in_words(name): stages.within(name) for name in stages.values}
-    annual = earnings_over([run.document["summary"]["years"]]) == ANNUAL
+    staged = measures_table("Stage by stage", "In USD, after costs.", _BY_STAGE, by_stage)
+    days = [
+        [word, *(stage[key] for stage in stages.values.values())]
+        for word, key in (("From", "start"), ("To", "end"))
+    ]
+    annual = earnings_over([document.values["summary"]["years"]]) == ANNUAL
     yearly = {"annual_return": ("A year", RETURN), "full_minus_this": ("Full minus this", RETURN)}
     synapse = Unit("{:.4f}".format)
-    return Section(
-        "Stages",
-        [
-            _growth_chart(run),
-            measures_table("Stage by stage", "In USD, after costs.", _BY_STAGE, by_stage),
-            _rows_table(
-                "Claims",
-                "Holm's correction allows for making several tests. Judge by the last column.",
-                "Claim",
-                document.within("holm"),
-                {"p": ("p", PROBABILITY), "p_holm": ("After Holm", PROBABILITY)},
-                lambda test: CLAIMS[test],
-            ),
-            _rows_table(
-                "Ablations",
-                "The run again with one part taken out."
-                + " A positive last column means it helped." * annual,
-                "Ablation",
-                document.within("ablations"),
-                {"sharpe": ("Sharpe", RATIO), **(yearly if annual else {})},
-            ),
-            _rows_table(
-                "How much each stage taught",
-                "The mean change of a readout synapse.",
-                "Stage",
-                document.within("weight_change"),
-                {name: (in_words(name), synapse) for name in ("stock_brain", "market_brain")},
-            ),
-            _threshold_table(document.within("threshold")),
-        ],
-    )
-
-
-def _sections(run: Run, of_last_stage: Iterable[Section]) -> Iterator[Section]:
-    sections = iter(of_last_stage)
-    yield from islice(sections, 1)
-    yield _stages_section(run)
-    yield from sections
-    checks = checks_table(run.document["published_checks"], run.document["published_note"])
-    yield Section("The published study", [checks])
+    return [
+        replace(staged, rows=[*days, *staged.rows]),
+        _rows_table(
+            "Claims",
+            "Holm's correction allows for making several tests. Judge by the last column.",
+            "Claim",
+            document.within("holm"),
+            {"p": ("p", PROBABILITY), "p_holm": ("After Holm", PROBABILITY)},
+            lambda test: CLAIMS[test],
+        ),
+        _rows_table(
+            "Ablations",
+            "The run again with one part taken out."
+            + " A positive last column means it helped." * annual,
+            "Ablation",
+            document.within("ablations"),
+            {"sharpe": ("Sharpe", RATIO), **(yearly if annual else {})},
+        ),
+        _rows_table(
+            "How much each stage taught",
+            "The mean change of a readout synapse.",
+            "Stage",
+            document.within("weight_change"),
+            {name: (in_words(name), synapse) for name in ("stock_brain", "market_brain")},
+        ),
+    ]
 
 
 def training_page(run: Run) -> Page:
-    page, stage = backtest_page(run), run.document["summary"]["stage"]
+    document, page = run.document, backtest_page(run)
+    stage, tables = document["summary"]["stage"], _tables(Figures(document))
+
+    def sections() -> Iterator[Section]:
+        of_last_stage = iter(page.sections)
+        yield next(of_last_stage)
+        yield Section("Stages", [_growth_chart(run), *tables])
+        yield from of_last_stage
+        yield Section("The published study", [checks_table(document["published_checks"])])
+
     judged_on = "blind test" if stage == "test" else f"{stage} (not blind)"
+    timed = document["request"]["market_brain"] == "fly"
+    study = [*[_threshold_note(document["threshold"])] * timed, _published_note(document)]
+    luck, limits = page.notes.items()
     return replace(
         page,
         kind="Training",
         facts=[f"{judged_on}: {page.facts[0]}", *page.facts[1:]],
-        sections=_sections(run, page.sections),
+        notes=dict((luck, ("The study", study), limits)),
+        tables=tables,
+        sections=sections(),
     )

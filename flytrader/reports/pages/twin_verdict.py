@@ -27,8 +27,8 @@ class Twin(NamedTuple):
     total_return: float
 
 
-def with_error(mean: float, error: float) -> str:
-    if error != error:
+def with_error(mean: float, error: float | None) -> str:
+    if error is None or error != error:
         return "n/a"
     digits = 4 if error < 0.0005 else 3
     return f"{mean:+z.{digits}f} ± {error:.{digits}f}"

@@ -1,4 +1,4 @@
-"""What a report is made of. These hold data and words; templates and Plotly give them a look."""
+"""What a page is made of. These hold data and words; the renderers give them a look."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -128,7 +128,11 @@ class Tile(NamedTuple):
 
 @dataclass(frozen=True)
 class Page:
-    """`sections` may be made as they are read, so that a summary costs no charts."""
+    """All that a study says. Text shows all but the tiles and the sections.
+
+    `tables` are those of the sections that matter most, made without pandas. `sections` may be
+    made as they are read, so that text and a notebook's summary cost no charts.
+    """
 
     kind: str
     title: str
@@ -137,4 +141,5 @@ class Page:
     notes: Mapping[str, Sequence[str]]
     tiles: Sequence[Tile] = ()
     alarms: Sequence[str] = ()
+    tables: Sequence[Table | None] = ()
     sections: Iterable[Section] = ()

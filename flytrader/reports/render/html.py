@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
-from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from flytrader.core.errors import DataError, FlytraderError, SettingsError
 from flytrader.core.files import write_atomically
 from flytrader.core.text import plain, printable
+from flytrader.reports.pages.index import page_of
 from flytrader.reports.pages.parts import flattened, title_of
 from flytrader.reports.render import drawing
 from flytrader.reports.render.blocks import PALETTE, Chart, Page, Section
@@ -21,16 +21,6 @@ from flytrader.reports.run_folder import REPORT, Run, claim, read_run
 
 COMPARISON = "comparison.html"
 _SIGNATURE = '<meta name="generator" content="flytrader">'
-# Each kind of run has a module NAME.py with a function NAME_page.
-_MODULES = {
-    "backtest": "backtest",
-    "train": "training",
-    "replay": "replay",
-    "sweep": "sweep",
-    "audit": "audit",
-    "school": "school",
-    "calibrate": "calibration",
-}
 # No line of a note breaks within a command, an option, a date, a p-value or an estimate.
 _UNBROKEN = re.compile(
     r"(`flytrader \w+`|--[a-z-]{3,20}|\d{4}-\d\d-\d\d|p [=<] [\d.]+|[\d.+-]+ ± [\d.]+)"
@@ -52,14 +42,6 @@ def _templates() -> Environment:
     templates.globals |= {"drawing": drawing, "palette": PALETTE, "signature": _SIGNATURE}
     templates.globals["unbroken"] = _UNBROKEN
     return templates
-
-
-def _page(run: Run) -> Page:
-    if (name := _MODULES.get(run.document["kind"])) is None:
-        raise DataError(f"No report is known for `{run.document['kind']}`. Upgrade flytrader.")
-    build = getattr(import_module(f"flytrader.reports.pages.{name}"), f"{name}_page")
-    page: Page = build(replace(run, document=plain(run.document)))
-    return page
 
 
 def _laid_out(sections: Iterable[Section]) -> dict[str, list[list[Any]]]:
@@ -84,19 +66,19 @@ def _whole(page: Page, document: Mapping[str, Any] | None = None) -> str:
 
 def render(run: Run) -> str:
     """The content of `report.html`."""
-    return _whole(_page(run), run.document)
+    return _whole(page_of(run), run.document)
 
 
 def summary_html(run: Run) -> str:
     """The top of the report, as a fragment that takes on a notebook's font and colours."""
-    return printable(_templates().get_template("summary.html").render(page=_page(run)))
+    return printable(_templates().get_template("summary.html").render(page=page_of(run)))
 
 
 def figure(run: Run) -> Any:
     """The report's first chart, as a Plotly figure."""
     from flytrader.reports.render.plotly_figure import plotly_figure
 
-    for section in _page(run).sections:
+    for section in page_of(run).sections:
         for block in section.blocks:
             if isinstance(block, Chart):
                 return plotly_figure(block)

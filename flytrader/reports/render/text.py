@@ -1,22 +1,27 @@
-"""Plain-text building blocks for the terminal."""
+"""A page as plain text, for the terminal."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
 
 from flytrader.core.text import printable
+from flytrader.reports.render.blocks import Page, Table
 
 WIDTH = 100
 
 
 def hanging(head: str, text: str) -> str:
     """A paragraph whose later lines are indented past `head`."""
-    return textwrap.fill(
-        text,
-        WIDTH,
-        initial_indent=head,
-        subsequent_indent=" " * len(head),
-        break_on_hyphens=False,
-        break_long_words=False,
+    indent = " " * len(head)
+    return "\n".join(
+        textwrap.fill(
+            line,
+            WIDTH,
+            initial_indent=indent if number else head,
+            subsequent_indent=indent,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        for number, line in enumerate(text.splitlines())
     )
 
 
@@ -42,3 +47,19 @@ def table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> list[str]:
 def page(*sections: Iterable[str]) -> str:
     """Sections of lines, with a blank line between those that have any."""
     return printable("\n\n".join(filter(None, map("\n".join, sections))))
+
+
+def _table_lines(block: Table) -> list[str]:
+    rows = [[cell if isinstance(cell, str) else cell.text for cell in row] for row in block.rows]
+    lines = table([block.head, *rows], block.text_columns) if rows else []
+    return [block.title, *lines, hanging("  ", block.caption)]
+
+
+def text_of(shown: Page) -> str:
+    return page(
+        [hanging("!! ", alarm) for alarm in shown.alarms],
+        [f"{shown.kind}: {shown.title}", hanging("", ", ".join(shown.facts))],
+        [hanging("", sentence) for sentence in shown.answer],
+        *(_table_lines(block) for block in shown.tables if block),
+        *(bullets(title, notes) for title, notes in shown.notes.items()),
+    )

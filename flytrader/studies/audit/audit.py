@@ -3,25 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from flytrader.brains.own import fresh_copy
-from flytrader.brains.registry import BrainChoice, is_built_in
+from flytrader.brains.registry import is_built_in
 from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError, some
-from flytrader.core.settings.rules import Rules
+from flytrader.core.keywords import spelled_out
 from flytrader.core.text import plain
-from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.engine.record import Record
-from flytrader.engine.state import first_week
 from flytrader.reports.measures.foresight import foresight_of
 from flytrader.reports.pages.twin_verdict import Twin, twin_sentences
-from flytrader.reports.run_folder import Run
-from flytrader.reports.terminal.audit import audit_text
+from flytrader.reports.run_folder import Rows
 from flytrader.studies.audit import verdict as audit_verdict
 from flytrader.studies.audit.look_ahead import (
     Cut,
@@ -33,10 +29,12 @@ from flytrader.studies.audit.look_ahead import (
     look_ahead_test,
 )
 from flytrader.studies.audit.twins import Recipe, twins_of
-from flytrader.studies.configure import CostsChoice, Overrides, changed, chosen_keys, configure
-from flytrader.studies.run.backtest import run_backtest, settings_for
+from flytrader.studies.run.backtest import run_backtest
+from flytrader.studies.run.choices import BacktestChoices
+from flytrader.studies.run.job import Job
 from flytrader.studies.run.result import Result
-from flytrader.studies.run.strategy import InputChoices, Strategy, named_inputs
+from flytrader.studies.run.stages import BACKTEST, DateRange, one_stage
+from flytrader.studies.run.strategy import InputChoices, named_inputs
 from flytrader.studies.study import Study, provenance
 
 if TYPE_CHECKING:
@@ -45,44 +43,35 @@ if TYPE_CHECKING:
 DEFAULT_CUTS = 3
 
 
+@spelled_out
 def audit(
-    market: Any = None,
-    *,
-    start: Any = None,
-    end: Any = None,
-    brain: BrainChoice = None,
-    market_brain: BrainChoice = None,
-    inputs: InputChoices = None,
-    weights: Any = None,
-    scores: Any = None,
-    checkpoint: str | Path | None = None,
-    cuts: int = DEFAULT_CUTS,
-    costs: CostsChoice = None,
-    rules: Rules | str | None = None,
-    config: str | Path | None = None,
-    settings: Overrides = None,
-    seed: int | None = None,
+    market: Any = None, *, cuts: int = DEFAULT_CUTS, **choices: Unpack[BacktestChoices]
 ) -> "Audit":
     """Test a strategy for look-ahead, and show its brain beside its twins.
 
     The arguments are those of `backtest`. The strategy is rerun with all data after each of
     `cuts` days cut off, and again with it replaced. Nothing is written until `Audit.save`.
     """
-    keys = chosen_keys(settings, config=config, rules=rules, costs=costs, seed=seed)
-    configure(keys)
-    loaded = load_market(market)
-    strategy = Strategy.of(loaded, brain, market_brain, inputs, weights, scores, checkpoint)
-    return run_audit(loaded, strategy, inputs, settings_for(strategy, keys), start, end, cuts)
+    if not isinstance(cuts, int | np.integer) or not 1 <= cuts <= 1000:
+        raise SettingsError(f"cuts is {cuts!r}. Give a whole number from 1 to 1000.")
+    job = Job.of(market, one_stage(choices), choices)
+    runs, market = _Runs(job, choices["inputs"]), job.market
+    result = runs.run(market, Recipe({}, {}))
+    runs.pin_start(result)
+    subjects, days = _subjects(runs, market, result), cut_days(result.record, cuts)
+    if subjects and not len(days):
+        raise SettingsError("An audit needs three decisions or more. Give a longer date range.")
+    found = look_ahead_test(market, subjects, days)
+    twins, notes = twins_of(result, partial(runs.run, market))
+    return Audit(result, job.settings, found, twins, [*_limits(result, subjects, found), *notes])
 
 
 class _Runs:
     """Runs a strategy again and again, with its files loaded afresh and its objects copied."""
 
-    def __init__(
-        self, strategy: Strategy, inputs: InputChoices, settings: Settings, start: Any, end: Any
-    ) -> None:
-        self._strategy, self._inputs = strategy, inputs
-        self.settings, self.start, self._end = changed(settings, {"luck.draws": 0}), start, end
+    def __init__(self, job: Job, inputs: InputChoices) -> None:
+        self._job, self._inputs = job.with_settings({"luck.draws": 0}), inputs
+        self._dates = job.stages[BACKTEST] or DateRange()
 
     def inputs(self) -> dict[str, Callable[..., Any]]:
         return {name: fresh_copy(code) for name, code in named_inputs(self._inputs).items()}
@@ -90,17 +79,15 @@ class _Runs:
     def pin_start(self, result: Result) -> None:
         """A default start can depend on how far the data goes, and on the brain."""
         if (trader := result.trader) is not None:
-            self.start = trader.timeline.panel.dates[trader.timeline.rows[first_week(trader)]]
-            self.settings = changed(self.settings, {"schedule.offset": 0})
+            start = trader.timeline.panel.dates[trader.timeline.rows[trader.first_week]]
+            self._dates = self._dates._replace(start=str(start))
+            self._job = self._job.with_settings({"schedule.offset": 0})
 
     def run(self, market: Market, recipe: Recipe, end: Any = None) -> Result:
-        given = self._strategy
-        brains = {"brain": fresh_copy(given.brain), "market_brain": fresh_copy(given.market_brain)}
-        strategy = replace(given, inputs=self.inputs(), **brains | recipe.strategy)
-        settings = changed(self.settings, recipe.settings)
-        return run_backtest(
-            market, strategy, settings, self.start, self._end if end is None else end
-        )
+        job = self._job.unused().with_settings(recipe.settings)
+        strategy = replace(job.strategy, inputs=self.inputs(), **recipe.strategy)
+        stages = {BACKTEST: self._dates if end is None else self._dates._replace(end=str(end))}
+        return run_backtest(replace(job, market=market, strategy=strategy, stages=stages))
 
     def subject(self, name: str, changes: Mapping[str, Any], original: Record) -> RunSubject:
         recipe = Recipe(dict(changes), {})
@@ -125,29 +112,6 @@ def _subjects(runs: _Runs, market: Market, result: Result) -> list[Rerunnable]:
         runs.subject(audit_verdict.BRAIN, realistic, fair),
         runs.subject(audit_verdict.RULES, {}, result.record),
     ]
-
-
-def run_audit(
-    market: Market,
-    strategy: Strategy,
-    inputs: InputChoices,
-    settings: Settings,
-    start: Any = None,
-    end: Any = None,
-    cuts: int = DEFAULT_CUTS,
-) -> "Audit":
-    """`audit`, for choices that are already checked. `inputs` are the strategy's, as given."""
-    if not isinstance(cuts, int | np.integer) or not 1 <= cuts <= 1000:
-        raise SettingsError(f"cuts is {cuts!r}. Give a whole number from 1 to 1000.")
-    runs = _Runs(strategy, inputs, settings, start, end)
-    result = runs.run(market, Recipe({}, {}))
-    runs.pin_start(result)
-    subjects, days = _subjects(runs, market, result), cut_days(result.record, cuts)
-    if subjects and not len(days):
-        raise SettingsError("An audit needs three decisions or more. Give a longer date range.")
-    found = look_ahead_test(market, subjects, days)
-    twins, notes = twins_of(result, partial(runs.run, market))
-    return Audit(result, settings, found, twins, [*_limits(result, subjects, found), *notes])
 
 
 def _limits(result: Result, subjects: list[Rerunnable], found: Findings) -> list[str]:
@@ -193,7 +157,7 @@ class Audit(Study):
         limits: list[str],
     ) -> None:
         self.result, self.settings, self.limits = result, settings, limits
-        self.foresight = foresight_of(result.record)
+        self.market, self.foresight = result.market, foresight_of(result.record)
         self._cuts, self._twins = found.cuts, twins
         look_ahead = audit_verdict.look_ahead_sentences(found, self.foresight, settings.rules)
         choice, suspect = twin_sentences(twins), result.summary["suspected_leak"]
@@ -209,14 +173,6 @@ class Audit(Study):
             "choice": choice,
             **{key: result.summary[key] for key in ("start", "end", "years")},
         }
-
-    def __repr__(self) -> str:
-        result = self.result
-        title = (
-            f"Audit of {result.strategy.labels[0]} on {result.market.name}, "
-            f"{result.summary['start']} to {result.summary['end']}"
-        )
-        return audit_text(title, self.summary, self._cuts, self.foresight, self._twins, self.limits)
 
     @cached_property
     def cuts(self) -> "pd.DataFrame":
@@ -236,23 +192,26 @@ class Audit(Study):
         return pd.DataFrame(self._twins, columns=list(Twin._fields)).astype(kinds)
 
     @property
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Rows]:
         """The foresight and both tables, in JSON's own types."""
-        figures: dict[str, Any] = plain(
-            {
-                "foresight": [one._asdict() | {"suspect": one.suspect} for one in self.foresight],
-                "cuts": [cut._asdict() for cut in self._cuts],
-                "twins": [twin._asdict() for twin in self._twins],
-            }
-        )
-        return figures
+        figures = {
+            "foresight": [one._asdict() | {"suspect": one.suspect} for one in self.foresight],
+            "cuts": [cut._asdict() for cut in self._cuts],
+            "twins": [twin._asdict() for twin in self._twins],
+        }
+        return {name: plain(rows) for name, rows in figures.items()}
 
-    @cached_property
-    def run(self) -> Run:
-        document = provenance("audit", self.result.market, self.settings) | {
+    def _rows(self) -> dict[str, Rows]:
+        return self.figures
+
+    @property
+    def document(self) -> dict[str, Any]:
+        return provenance("audit", self.market, self.settings) | {
             "request": self.result.request,
             "summary": self.summary,
             "limits": self.limits,
             "foresight": self.figures["foresight"],
         }
-        return Run(document, {"cuts": self.cuts, "twins": self.twins})
+
+    def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
+        return {"cuts": self.cuts, "twins": self.twins}, {}

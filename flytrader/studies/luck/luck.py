@@ -9,8 +9,8 @@ from flytrader.core.arrays import Dates, Floats, Ints
 from flytrader.core.pool import ahead, chunks
 from flytrader.core.progress import task
 from flytrader.engine.ledger.arrays import Plan
-from flytrader.engine.ledger.ledger import Ledger, empty_plan, plan_between
-from flytrader.engine.portfolio.books import LONG, SHORT, retime
+from flytrader.engine.ledger.ledger import Ledger, plan_between
+from flytrader.engine.portfolio.portfolio import LONG, SHORT
 from flytrader.engine.record import Record
 from flytrader.reports.measures.metrics import calendar_years
 from flytrader.reports.measures.statistics import FEWEST_BLOCKS, mean_p, null_p
@@ -105,13 +105,9 @@ class Trial:
 
     def retimed(self, directions: Ints) -> Plan:
         """The recorded books, held in other directions."""
-        books = self.record.books
-        assert books is not None
-        entries = books.starts[:, self.stop] - books.starts[:, self.first]
-        plan = empty_plan(self.stop, int(entries.sum()))
-        retime(books, self.record.settings.book.short == "names", directions, self.first, plan)
-        plan = plan_between(plan, self.first, self.stop)
-        return plan._replace(rows=self.plan.rows, untils=self.plan.untils)
+        assert self.record.top_books is not None
+        plan = self.record.top_books.retimed(self.plan, self.first, directions)
+        return plan_between(plan, 0, len(directions))
 
     def shifted(self, directions: Ints, draws: int) -> Floats:
         """Rotations of the directions. Drawing from all, even none, is what makes a test exact."""
@@ -152,7 +148,7 @@ def luck_of(
         else:
             found[test] = trial.picked_at_random(matched, draws)
     directions = record.directions[trial.first : trial.stop]
-    timed = record.books is not None and LONG in directions and SHORT in directions
+    timed = record.top_books is not None and LONG in directions and SHORT in directions
     if timing and timed and len(directions) >= FEWEST_TIMED_WEEKS:
         found["timing"] = trial.shifted(directions, draws)
     observed = float(trial.mean_returns(trial.plan)[0]) if found else np.nan

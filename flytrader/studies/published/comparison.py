@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Dates, Floats
-from flytrader.engine.portfolio.books import DIRECTION_NAMES
+from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.metrics import ROUND_OFF
 

@@ -1,6 +1,7 @@
 """Replays a run folder, bit for bit."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +20,11 @@ from flytrader.studies.replay.differences import (
 )
 from flytrader.studies.replay.result import Replay, ReplayRequest, side_by_side
 from flytrader.studies.run.backtest import run_backtest
+from flytrader.studies.run.stages import PUBLISHED_DATES, one_stage, three_stages
 from flytrader.studies.run.stored import StoredRun
 from flytrader.studies.run.strategy import stored_brain
 from flytrader.studies.school.school import attend
-from flytrader.studies.study import provenance
 from flytrader.studies.train import threshold
-from flytrader.studies.train.stage_dates import PUBLISHED_DATES, stage_dates
 from flytrader.studies.train.train import run_training
 
 KINDS = ("backtest", "train", "school")
@@ -44,7 +44,7 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     recorded = read_run(folder)
     market, notes = None, []
     if kind != "school":
-        market = stored.market(request.market, **request.reading)
+        market = stored.market(request.market, request.reading)
         if str(market.dates[0]) <= (last := stored.entry("market.last_day", str)) < _end(market):
             notes.append(f"The market now reaches {_end(market)}; it was cut at the run's {last}.")
             market = market.until(last)
@@ -54,7 +54,7 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     tables = {name: table for name, table in recorded.tables.items() if name not in skipped}
     checks = [table_check(name, table, fresh.tables.get(name)) for name, table in tables.items()]
     checks += [figure_check(recorded, fresh), *checkpoint_checks(stored, fresh)]
-    changes = _changes(stored, provenance(kind, market, settings))
+    changes = _changes(stored, fresh.document)
     findings: dict[str, Any] = {"changed": {name: bool(why) for name, why in changes.items()}}
     details, compared = [why for why in changes.values() if why], {}
     if "weeks" in fresh.tables:
@@ -82,19 +82,22 @@ def _run_again(
         if request.market is not None:
             raise SettingsError("A school makes its own prices. Leave out MARKET.")
         request.refuse("a school has neither", "market_brain", "input")
-        brain = stored_brain(stored.entry("request.brain", str), request.brain, "--brain")
+        brain = stored_brain(
+            stored.entry("request.brain", str), request.choices["brain"], "--brain"
+        )
         return attend(brain, settings, settings.inputs.features).run
-    strategy = stored.strategy(market, request.brain, request.market_brain, request.inputs)
+    strategy = stored.strategy(market, request.choices)
+
+    def asked(*names: str) -> dict[str, str | None]:
+        return {name: stored.text_or_none(f"request.{name}") for name in names}
+
     if stored.document["kind"] == "backtest":
-        start, end = (stored.text_or_none(f"request.{name}") for name in ("start", "end"))
-        updated = "coming" in stored.document
-        return run_backtest(
-            market, strategy, settings, start, end, retrain=True, reseed=not updated
-        ).run
-    dates = stage_dates(*(stored.text_or_none(f"request.{stage}") for stage in PUBLISHED_DATES))
-    fixed = stored.entry("threshold.fixed", bool) or threshold.KEY in request.keys
-    ablations = stored.entry("request.ablations", bool)
-    return run_training(market, strategy, settings, dates, fixed, ablations, retrain=True).run
+        job = request.job(market, strategy, settings, one_stage(asked("start", "end")))
+        return run_backtest(job, reseed="coming" not in stored.document).run
+    job = request.job(market, strategy, settings, three_stages(asked(*PUBLISHED_DATES)))
+    if stored.entry("threshold.fixed", bool):
+        job = replace(job, chosen=job.chosen | {threshold.KEY})
+    return run_training(job, stored.entry("request.ablations", bool)).run
 
 
 def _changes(stored: StoredRun, now: Mapping[str, Any]) -> dict[str, str | None]:

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Floats
+from flytrader.core.memo import Memo
 from flytrader.core.progress import task
 from flytrader.data.market import Market
 from flytrader.reports.measures.limits import limits_of
@@ -20,10 +20,12 @@ from flytrader.studies.published.evidence import (
     record_span,
 )
 from flytrader.studies.replay.result import Replay, ReplayRequest, side_by_side
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import TEST
 from flytrader.studies.run.strategy import Strategy
-from flytrader.studies.train.course import Pupil
-from flytrader.studies.train.replications import blind_test_figures, course_of, each_seed
-from flytrader.studies.train.stage_dates import TEST, StageDates
+from flytrader.studies.train.replications import (
+    blind_test_of,
+)
 
 
 def replay_published(request: ReplayRequest) -> Replay:
@@ -33,12 +35,14 @@ def replay_published(request: ReplayRequest) -> Replay:
     settings = changed(configure(dotted({"rules": "published"}) | request.keys), {"luck.draws": 0})
     given = request.market is not None
     market = request.loaded_market() if given or request.seeds else None
-    pupil = Pupil.of(Strategy(), settings, retrain=True)
+    schools, fly = Memo(2), Strategy()
+    exams = fly.educate(fly.untrained(settings), settings, schools).exams
     record, published = figures.tokyo_weeks(), figures.tokyo_table()["cagr_usd"]
     blind_test, returns, details, tables, limits = None, [], [], {}, []
     if market is not None and (request.seeds or covers_the_record(market)):
-        course = course_of(market, pupil, settings, request.stages)
-        returns.append(blind_test_figures(course)["annual_return"])
+        job = Job(market, fly, settings, request.stages, schools=schools)
+        course, found = blind_test_of(job)
+        returns.append(found["annual_return"])
         test = course.stages[TEST]
         limits = limits_of(test.record)
         if given and covers_the_record(market):
@@ -51,7 +55,7 @@ def replay_published(request: ReplayRequest) -> Replay:
         )
     else:
         details.append(_why_no_blind_test(market if given else None))
-    evidence = evidence_of(pupil.exams, blind_test)
+    evidence = evidence_of(exams, blind_test)
     findings = {
         "reproduces_published_result": evidence.reproduces,
         "published_annual_return": published,
@@ -60,10 +64,10 @@ def replay_published(request: ReplayRequest) -> Replay:
         details.append(NEEDS_HIS_DATA)
     if market is not None and request.seeds:
         seeds = range(settings.seed, settings.seed + request.seeds)
-        found = np.append(returns, _replications(market, settings, request.stages, seeds[1:]))
-        tables["replications"] = pd.DataFrame({"seed": seeds, "annual_return": found})
-        findings["replications_below_published"] = int(np.count_nonzero(found < published))
-        details.append(_place_among(found, published, market))
+        every = np.append(returns, _replications(job, seeds[1:]))
+        tables["replications"] = pd.DataFrame({"seed": seeds, "annual_return": every})
+        findings["replications_below_published"] = int(np.count_nonzero(every < published))
+        details.append(_place_among(every, published, market))
     parts = _parts(evidence)
     subject = f"the published {_listed([part for part in parts if parts[part] is not None])}"
     return Replay(
@@ -79,14 +83,11 @@ def replay_published(request: ReplayRequest) -> Replay:
     )
 
 
-def _replications(
-    market: Market, settings: Settings, dates: StageDates, seeds: range
-) -> list[float]:
+def _replications(job: Job, seeds: range) -> list[float]:
     returns = []
     with task("Replications", len(seeds)) as advance:
-        for seeded in each_seed(settings, seeds):
-            course = course_of(market, Pupil.of(Strategy(), seeded, retrain=True), seeded, dates)
-            returns.append(blind_test_figures(course)["annual_return"])
+        for seed in seeds:
+            returns.append(blind_test_of(job.with_settings({"seed": seed}))[1]["annual_return"])
             advance(1)
     return returns
 

@@ -1,46 +1,27 @@
 """A replay: retrain from nothing, and compare with a record."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from flytrader.brains.registry import BrainChoice
 from flytrader.core.errors import DataError, SettingsError
-from flytrader.core.settings.rules import Rules
+from flytrader.core.keywords import spelled_out
 from flytrader.reports.run_folder import DOCUMENT
-from flytrader.studies.configure import CostsChoice, Overrides, chosen_keys
 from flytrader.studies.replay.own_run import replay_run
 from flytrader.studies.replay.published import replay_published
 from flytrader.studies.replay.result import Replay, ReplayRequest
 from flytrader.studies.replay.weeks_file import replay_weeks
-from flytrader.studies.run.strategy import InputChoices
-from flytrader.studies.train.stage_dates import stage_dates
+from flytrader.studies.run.choices import BrainChoices, Range, Reading, SettingChoices, StageRanges
 
 PUBLISHED = "published"
 MOST_SEEDS = 10_000
 
 
+class ReplayChoices(StageRanges, Range, BrainChoices, SettingChoices, Reading, total=False): ...
+
+
+@spelled_out
 def replay(
-    record: Any,
-    market: Any = None,
-    *,
-    seeds: int = 0,
-    pretrain: Any = None,
-    validation: Any = None,
-    test: Any = None,
-    start: Any = None,
-    end: Any = None,
-    brain: BrainChoice = None,
-    market_brain: BrainChoice = None,
-    inputs: InputChoices = None,
-    costs: CostsChoice = None,
-    rules: Rules | str | None = None,
-    config: str | Path | None = None,
-    settings: Overrides = None,
-    seed: int | None = None,
-    currency: str | None = None,
-    columns: Any = None,
-    dates: str | None = None,
-    decimal: str | None = None,
+    record: Any, market: Any = None, *, seeds: int = 0, **choices: Unpack[ReplayChoices]
 ) -> Replay:
     """Retrain from nothing, school included, and compare with `record`, which is one of:
 
@@ -51,22 +32,11 @@ def replay(
     - "published": the school's exams, the table of results and, if `market` covers its dates,
       the blind test. `seeds` also places the published return among that many replications.
 
-    The last four options are those of `load_market`. The result is true if `reproduces` is.
+    The other arguments are those of `train` and `backtest`. The result is true if `reproduces` is.
     """
     if not isinstance(seeds, int) or not 0 <= seeds <= MOST_SEEDS:
         raise SettingsError(f"--seeds is {seeds!r}; give a whole number up to {MOST_SEEDS:,}.")
-    request = ReplayRequest(
-        market,
-        chosen_keys(settings, config=config, rules=rules, costs=costs, seed=seed),
-        stage_dates(pretrain, validation, test),
-        start,
-        end,
-        brain,
-        market_brain,
-        inputs,
-        seeds,
-        {"currency": currency, "columns": columns, "dates": dates, "decimal": decimal},
-    )
+    request = ReplayRequest(market, seeds, choices)
     if isinstance(record, str) and record.lower() == PUBLISHED:
         return replay_published(request)
     if isinstance(record, str | Path):

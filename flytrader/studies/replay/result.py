@@ -5,45 +5,43 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from flytrader.brains.registry import BrainChoice
 from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError
 from flytrader.core.text import plain
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
-from flytrader.reports.run_folder import Run
-from flytrader.reports.terminal.replay import replay_text
 from flytrader.studies.published.comparison import Check, Weeks
-from flytrader.studies.run.strategy import InputChoices
+from flytrader.studies.run.choices import Reading, keys_of, only
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import Stages, three_stages
+from flytrader.studies.run.strategy import Strategy
 from flytrader.studies.study import Study, provenance
-from flytrader.studies.train.stage_dates import StageDates
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
 class ReplayRequest:
-    """`keys` are the dotted settings that were chosen; `reading`, the options of `load_market`."""
+    """The arguments of `replay`. `keys` are the dotted settings that they set."""
 
-    market: Any
-    keys: dict[str, Any]
-    stages: StageDates
-    start: Any
-    end: Any
-    brain: BrainChoice
-    market_brain: BrainChoice
-    inputs: InputChoices
-    seeds: int
-    reading: dict[str, Any]
+    def __init__(self, market: Any, seeds: int, choices: Mapping[str, Any]) -> None:
+        self.market, self.seeds, self.choices = market, seeds, choices
+        self.keys, self.stages = keys_of(choices), three_stages(choices)
+        self.reading = only(Reading, choices)
 
     def loaded_market(self) -> Market:
         return load_market(self.market, **self.reading)
 
+    def job(self, market: Market, strategy: Strategy, settings: Settings, stages: Stages) -> Job:
+        return Job(market, strategy, settings, stages, frozenset(self.keys)).retrained()
+
     def refuse(self, reason: str, *options: str) -> None:
         """Refuse these options if they were given, since they would do nothing."""
-        given = {**vars(self), **self.stages, "input": self.inputs or None}
-        given["seeds"] = self.seeds or None
+        given = {
+            **self.choices,
+            "input": self.choices["inputs"] or None,
+            "seeds": self.seeds or None,
+        }
         if idle := [name.replace("_", "-") for name in options if given[name] is not None]:
             raise SettingsError(f"Leave out --{' and --'.join(idle)}: {reason}.")
 
@@ -73,9 +71,6 @@ class Replay(Study):
     findings: Mapping[str, Any] = field(default_factory=dict)  # more entries for the summary
     limits: tuple[str, ...] = ()
 
-    def __repr__(self) -> str:
-        return replay_text(self.summary, self.checks, self.limits)
-
     def __bool__(self) -> bool:
         return self.reproduces
 
@@ -97,8 +92,8 @@ class Replay(Study):
         )
         return summary
 
-    @cached_property
-    def run(self) -> Run:
+    @property
+    def document(self) -> dict[str, Any]:
         document = provenance("replay", self.market, self.settings) | {
             "summary": self.summary,
             "checks": plain([check._asdict() for check in self.checks]),
@@ -106,4 +101,7 @@ class Replay(Study):
         }
         if "published_annual_return" in self.summary:
             document["published_annual_return"] = self.summary["published_annual_return"]
-        return Run(document, self.tables)
+        return document
+
+    def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
+        return self.tables, {}

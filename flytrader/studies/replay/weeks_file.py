@@ -11,23 +11,25 @@ from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.data.tables import DATE, Column, Schema, read_table
-from flytrader.engine.loop import PUBLISHED_FEWEST_STOCKS
 from flytrader.engine.schedule import decision_rows
+from flytrader.engine.trader import PUBLISHED_FEWEST_STOCKS
 from flytrader.studies.configure import changed, configure
 from flytrader.studies.published.comparison import Weeks, compare_weeks, where_they_part
 from flytrader.studies.replay.result import Replay, ReplayRequest, side_by_side
-from flytrader.studies.run.backtest import STAGE, run_backtest
-from flytrader.studies.run.strategy import Strategy
-from flytrader.studies.train import threshold
-from flytrader.studies.train.course import Pupil, require_weeks, take_course
-from flytrader.studies.train.stage_dates import (
+from flytrader.studies.run.choices import BrainChoices, only, table_options
+from flytrader.studies.run.driver import drive
+from flytrader.studies.run.stages import (
+    BACKTEST,
     BETWEEN,
     PUBLISHED_DATES,
+    DateRange,
     Span,
-    StageDates,
+    Stages,
     periods_of,
     spans_of,
 )
+from flytrader.studies.run.strategy import Strategy
+from flytrader.studies.train import threshold
 
 SCHEMA = Schema(
     "weekly record",
@@ -40,14 +42,14 @@ SCHEMA = Schema(
 )
 _DIRECTIONS = {"1": "long", "+1": "long", "1.0": "long", "-1": "short", "-1.0": "short"}
 _DIRECTIONS |= {word: word for word in ("long", "short", "both")}
-_STAGES = {name: name for name in (*PUBLISHED_DATES, BETWEEN, STAGE)}
+_STAGES = {name: name for name in (*PUBLISHED_DATES, BETWEEN, BACKTEST)}
 _STAGES |= {"pretraining": "pretrain", "train": "pretrain", "val": "validation"}
 _STAGES |= {"blindtest": "test", "blind": "test"}
 
 
 def read_weeks(source: Any, reading: dict[str, Any]) -> tuple[Weeks, Array | None, str]:
     """The weeks in order of date, each one's stage if the table says, and the table's name."""
-    table = read_table(source, SCHEMA, dates=reading.get("dates"), decimal=reading.get("decimal"))
+    table = read_table(source, SCHEMA, **table_options(reading))
 
     def known(name: str, words: dict[str, str], ignored: str) -> Array:
         texts = [
@@ -85,15 +87,16 @@ def replay_weeks(source: Any, request: ReplayRequest) -> Replay:
             f"{origin} runs from {expected.dates[0]} to the week of {expected.dates[-1]}, and the "
             f"market from {market.dates[0]} to {market.dates[-1]}. Give the prices that made it."
         )
-    strategy = Strategy.of(market, request.brain, request.market_brain, request.inputs)
+    strategy = Strategy.of(market, **only(BrainChoices, request.choices))
     panel = panel_of(market, settings.rules)
     if _is_a_study(expected, stages, panel, strategy, settings, request):
         found, how = _study(expected, stages, market, strategy, settings, request)
     else:
         request.refuse("the record is that of a backtest", *PUBLISHED_DATES)
-        start = request.start or panel.dates[_first_row(panel, expected, settings)]
-        end = request.end or _end_of(panel, expected.dates, settings)
-        found = Weeks.of(run_backtest(market, strategy, settings, start, end, retrain=True).record)
+        start = request.choices["start"] or panel.dates[_first_row(panel, expected, settings)]
+        end = request.choices["end"] or _end_of(panel, expected.dates, settings)
+        job = request.job(market, strategy, settings, {BACKTEST: DateRange.of(start, end)})
+        found = Weeks.of(drive(job).with_weeks().last.record)
         how = f"It was replayed as a backtest from {start} to {end}"
     checks = compare_weeks(expected, found, "Weeks")
     details = [where_they_part(expected, found), f"{how}, under {settings.rules.label} rules."]
@@ -131,15 +134,15 @@ def _is_a_study(
     request: ReplayRequest,
 ) -> bool:
     """Without a stage column or options, it is one if it starts when a default stage does."""
-    if request.start is not None or request.end is not None:
+    if request.choices["start"] is not None or request.choices["end"] is not None:
         return False
     if stages is not None:
-        return STAGE not in stages
+        return BACKTEST not in stages
     if any(request.stages.values()):
         return True
     history = strategy.untrained(settings).history
     try:
-        spans = spans_of(panel, settings, {}, history)
+        spans = spans_of(panel, settings, request.stages, history)
         periods, stops = periods_of(panel, settings, spans)
     except FlytraderError:  # the default stages do not fit this market
         return False
@@ -150,8 +153,8 @@ def _is_a_study(
 
 
 def _stage_dates(
-    expected: Weeks, stages: Array | None, panel: Panel, settings: Settings, asked: StageDates
-) -> StageDates:
+    expected: Weeks, stages: Array | None, panel: Panel, settings: Settings, asked: Stages
+) -> Stages:
     """The ranges that were asked for. Where the record lies outside the defaults, its own."""
     if stages is None or any(asked.values()):
         return asked
@@ -161,7 +164,10 @@ def _stage_dates(
         return asked
     ends = [following[0] - np.timedelta64(1, "D") for following in list(days.values())[1:]]
     ends.append(_end_of(panel, expected.dates, settings))
-    return {stage: f"{days[stage][0]}:{end}" for stage, end in zip(days, ends, strict=True)}
+    return {
+        **asked,
+        **{stage: DateRange.of(days[stage][0], end) for stage, end in zip(days, ends, strict=True)},
+    }
 
 
 def _study(
@@ -174,13 +180,9 @@ def _study(
 ) -> tuple[Weeks, str]:
     """Our weeks in the stages that the record touches, and how they were made."""
     panel = panel_of(market, settings.rules)
-    pupil = Pupil.of(strategy, settings, retrain=True)
     dates = _stage_dates(expected, stages, panel, settings, request.stages)
-    spans = pupil.spans(market, settings, dates)
-    fixed = threshold.KEY in request.keys
-    chosen = threshold.choose_threshold(market, pupil, settings, spans, fixed).chosen
-    course = take_course(market, pupil, changed(settings, {threshold.KEY: chosen}), spans)
-    require_weeks(course)
+    job, choice = threshold.with_threshold(request.job(market, strategy, settings, dates))
+    course, spans, chosen = drive(job).with_weeks(), threshold.spans_for(job), choice.chosen
     found = Weeks(*map(np.concatenate, zip(*map(Weeks.of, course.records), strict=True)))
     touched = [
         span

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from flytrader.brains.state_files import read_state, state_bytes
+from flytrader.brains.state_files import as_array, from_array, read_state, state_bytes
 from flytrader.core.arrays import Array, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.data.loading.targets import Targets
 from flytrader.data.market import Market
-from flytrader.engine.state import as_array, from_array
 
 
 def given_bytes(targets: Targets, market: Market) -> bytes:

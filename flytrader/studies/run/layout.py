@@ -1,4 +1,4 @@
-"""Lays a backtest out in time: the history to paper-trade, then the weeks that count."""
+"""Lays a job out in time: its decision days, and what happens on each stretch of them."""
 
 from typing import Any, NamedTuple
 
@@ -23,27 +23,36 @@ from flytrader.studies.run.date_range import (
     require_days,
     thin_days,
 )
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import BACKTEST, PRETRAIN, TEST, WARM_UP, periods_of, spans_of
 from flytrader.studies.run.strategy import Brains, Strategy
 
 FIRST_ELIGIBLE_ROW = 60
 
 
+class Leg(NamedTuple):
+    """The weeks of one stage, up to `stop`. One that `opens` starts a new account from cash."""
+
+    stage: str
+    stop: int
+    opens: bool
+    explores: bool = False
+    learns: bool = True
+
+
 class Layout(NamedTuple):
-    """The first `warm_up` weeks of the timeline are history; the run takes the rest."""
-
     timeline: Timeline
-    untils: Ints
-    warm_up: int
-    notes: tuple[str, ...]
+    untils: Ints  # the row on which each week of the timeline ends
+    legs: list[Leg]
+    notes: tuple[str, ...] = ()
 
 
-def span_of_weights(panel: Panel, strategy: Strategy, start: Any, end: Any) -> tuple[int, int]:
+def span_of_weights(panel: Panel, weights: Targets, start: Any, end: Any) -> tuple[int, int]:
     """The first and last row of a run on given weights."""
-    assert strategy.weights is not None
     last = last_row(panel, end)
     first = 0 if start is None else first_row(panel, start)
     if first < last:
-        first = int(standing_targets(panel, strategy.weights, first, last)[0][0])
+        first = int(standing_targets(panel, weights, first, last)[0][0])
     require_days(panel, first, last)
     return first, last
 
@@ -114,9 +123,31 @@ def timeline_for(
     )
 
 
-def lay_out(
+def lay_out(job: Job, panel: Panel, brains: Brains) -> Layout:
+    if (dates := job.stages.get(BACKTEST)) is not None:
+        return _backtest(panel, job.strategy, brains, job.settings, *dates)
+    settings = job.settings
+    spans = spans_of(panel, settings, job.stages, brains.history)
+    periods, stops = periods_of(panel, settings, spans)
+    scaling_row = spans[PRETRAIN].rows(panel)[1] if PRETRAIN in spans else int(periods.rows[0])
+    legs = [
+        Leg(
+            stage,
+            stop,
+            opens=not (place and settings.rules.continuous_stages),
+            explores=stage == PRETRAIN,
+            learns=stage != TEST or settings.learning.online,
+        )
+        for place, (stage, stop) in enumerate(stops)
+    ]
+    timeline = timeline_for(panel, job.strategy, settings, periods, scaling_row)
+    return Layout(timeline, periods.untils, legs)
+
+
+def _backtest(
     panel: Panel, strategy: Strategy, brains: Brains, settings: Settings, start: Any, end: Any
 ) -> Layout:
+    """A learner first paper-trades the history."""
     last = last_row(panel, end)
     if start is None:
         first = _default_start(panel, strategy, brains, settings.rules, last)
@@ -134,9 +165,8 @@ def lay_out(
             f"{panel.dates[last]}. Give a longer range, or a shorter schedule.every."
         )
     first, history = int(live.rows[0]), brains.history
-    learns = hasattr(brains.picker, "learn") or hasattr(brains.timer, "learn")
     paper = Periods(rows[:0], rows[:0])
-    if learns and settings.learning.warm_up and strategy.checkpoint is None:
+    if brains.learn and settings.learning.warm_up and strategy.checkpoint is None:
         since = max(history, first_valued_row(panel))
         paper = periods_between(rows, since, first, whole_only=True)
     periods = paper.then(live)
@@ -153,4 +183,6 @@ def lay_out(
             f"The run starts with {first} days of history and the brain wants {history}, so its "
             "first decisions lack inputs."
         )
-    return Layout(timeline, periods.untils, len(paper.rows), tuple(notes))
+    legs = [Leg(WARM_UP, len(paper.rows), opens=True, explores=True)] if len(paper.rows) else []
+    legs.append(Leg(BACKTEST, len(timeline), opens=True, learns=settings.learning.online))
+    return Layout(timeline, periods.untils, legs, tuple(notes))

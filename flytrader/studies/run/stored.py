@@ -1,17 +1,18 @@
 """The market and the strategy that a run folder names. It never loads code."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from flytrader.brains.checkpoint import Checkpoint
-from flytrader.brains.registry import BrainChoice
 from flytrader.core.errors import DataError, SettingsError, some
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.reports.run_folder import DOCUMENT, read_document
+from flytrader.studies.run.choices import BrainChoices, only
 from flytrader.studies.run.given_files import read_given
-from flytrader.studies.run.strategy import InputChoices, Strategy, stored_brain
+from flytrader.studies.run.strategy import Strategy, stored_brain
 
 _GIVEN = ("weights", "scores")
 
@@ -33,7 +34,7 @@ class StoredRun:
         text: str | None = self.entry(path, str, type(None))
         return text
 
-    def market(self, source: Any, **options: Any) -> Market:
+    def market(self, source: Any, options: Mapping[str, Any]) -> Market:
         """The market given, or else the run's own, read afresh and as the run read it."""
         if source is None and (source := self.text_or_none("market.source")) is None:
             simulated = self.entry("market.simulated", bool)
@@ -43,27 +44,25 @@ class StoredRun:
         if isinstance(source, str) and not Path(source).exists():
             raise DataError(f"There is no market at {source}. Give MARKET where it is now.")
         stored = self.entry("market.load_options", dict)
-        names = ("currency", "columns", "dates", "decimal")
-        reading = {name: options.get(name) or stored.get(name) for name in names}
-        return load_market(source, **reading)
+        return load_market(
+            source, **{name: given or stored.get(name) for name, given in options.items()}
+        )
 
     def checkpoint(self, name: str) -> Checkpoint | None:
         stored = f"checkpoints/{name}/config.json" in self.entry("files", list)
         return Checkpoint.read(self.folder / "checkpoints" / name) if stored else None
 
-    def strategy(
-        self, market: Market, brain: BrainChoice, market_brain: BrainChoice, inputs: InputChoices
-    ) -> Strategy:
+    def strategy(self, market: Market, given: Mapping[str, Any]) -> Strategy:
         """The run's strategy. A user's own brains and inputs must be given again."""
         kind, names = self.entry("request.brain", str), self.entry("request.inputs", list)
-        choices: dict[str, Any] = {"brain": brain, "market_brain": market_brain, "inputs": inputs}
+        choices = only(BrainChoices, given)
         if kind in _GIVEN:
             choices[kind] = read_given(self.folder / f"given_{kind}.safetensors", market)
         else:
-            choices["brain"] = stored_brain(kind, brain, "--brain")
+            choices["brain"] = stored_brain(kind, given["brain"], "--brain")
         if kind != "weights":
             label = self.entry("request.market_brain", str)
-            choices["market_brain"] = stored_brain(label, market_brain, "--market-brain")
+            choices["market_brain"] = stored_brain(label, given["market_brain"], "--market-brain")
         strategy = Strategy.of(market, **choices)
         if sorted(strategy.inputs) != sorted(map(str, names)):
             raise SettingsError(

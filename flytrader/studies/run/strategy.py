@@ -23,10 +23,11 @@ from flytrader.brains.registry import (
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import OwnInputs
 from flytrader.core.errors import SettingsError, some
+from flytrader.core.memo import Memo
 from flytrader.core.user_code import load_code
 from flytrader.data.loading.targets import Targets, read_targets
 from flytrader.data.market import Market
-from flytrader.studies.school.graduates import graduate, newly_graduated
+from flytrader.studies.school.graduates import graduate
 from flytrader.studies.school.school import Exam
 
 InputChoice = str | Callable[..., Any]
@@ -42,6 +43,10 @@ class Brains(NamedTuple):
     def history(self) -> int:
         """The trading days that must pass before both can decide."""
         return max(self.picker.history, self.timer.history)
+
+    @property
+    def learn(self) -> bool:
+        return hasattr(self.picker, "learn") or hasattr(self.timer, "learn")
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,15 @@ class Strategy:
         return label_of(self.brain), label_of(self.market_brain)
 
     @property
+    def request(self) -> dict[str, Any]:
+        """What `run.json` says of it."""
+        return {
+            "brain": self.labels[0],
+            "market_brain": self.labels[1],
+            "inputs": list(self.inputs),
+        }
+
+    @property
     def is_seeded(self) -> bool:
         """Whether the seed shapes a brain. Those of a checkpoint are already made."""
         if self.weights is not None or self.checkpoint is not None:
@@ -128,7 +142,7 @@ class Strategy:
             make_picker(self.brain, settings, (*FEATURES, *self.own_inputs(settings))), timer
         )
 
-    def educate(self, brains: Brains, settings: Settings, retrain: bool = False) -> Brains:
+    def educate(self, brains: Brains, settings: Settings, schools: Memo | None = None) -> Brains:
         """Give the brains what the checkpoint holds, or else what school teaches."""
         picker, timer = brains.picker, brains.timer
         if (checkpoint := self.checkpoint) is not None:
@@ -143,7 +157,7 @@ class Strategy:
         pupil = (
             (self.labels[0], tuple(self.own_inputs(settings))) if picker_attends else ("fly", ())
         )
-        schooled = (newly_graduated if retrain else graduate)(pupil[0], settings, pupil[1])
+        schooled = graduate(pupil[0], settings, pupil[1], schools)
         if picker_attends:
             picker.restore(schooled.stock_state)
         if timer.schooled:

@@ -25,15 +25,22 @@ class Graduate(NamedTuple):
     exams: tuple[Exam, ...]
 
 
-def newly_graduated(brain: str, settings: Settings, own_inputs: tuple[str, ...]) -> Graduate:
+def _newly_graduated(brain: str, settings: Settings, own_inputs: tuple[str, ...]) -> Graduate:
     school = attend(brain, settings, own_inputs)
     return Graduate(school.picker.state(), school.timer.state(), school.records)
 
 
-def graduate(brain: str, settings: Settings, own_inputs: tuple[str, ...]) -> Graduate:
-    """A built-in brain after school. The key is all that shaped it, this code included."""
+def graduate(
+    brain: str, settings: Settings, own_inputs: tuple[str, ...], retrained: Memo | None = None
+) -> Graduate:
+    """A built-in brain after school. The key is all that shaped it, this code included.
+
+    With `retrained`, it is trained anew unless it is in there, and the cache is left alone.
+    """
     made_by = (brain, school_settings(settings).model_dump_json(), own_inputs, np.__version__)
     key = hashlib.sha256(repr((made_by, package_hash())).encode()).hexdigest()[:32]
+    if retrained is not None:
+        return retrained.keep(key, lambda: _newly_graduated(brain, settings, own_inputs))
     path = cache_folder() / "school" / f"{key}.safetensors"
 
     def read_or_train() -> Graduate:
@@ -41,7 +48,7 @@ def graduate(brain: str, settings: Settings, own_inputs: tuple[str, ...]) -> Gra
             stored = read_state(path)
             exams = tuple(Exam(*exam) for exam in json.loads(stored["exams"].tobytes()))
             return Graduate(under("stock", stored), under("market", stored), exams)
-        new = newly_graduated(brain, settings, own_inputs)
+        new = _newly_graduated(brain, settings, own_inputs)
         stored = prefixed("stock", new.stock_state) | prefixed("market", new.market_state)
         stored["exams"] = np.frombuffer(json.dumps(new.exams).encode(), np.uint8)
         with suppress(OSError):  # without a writable cache, school runs on every start

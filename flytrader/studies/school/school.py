@@ -25,9 +25,9 @@ from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
 from flytrader.data.synthetic.worlds import WORLDS, make_world
 from flytrader.engine.feedback.outcomes import aftermath_of
-from flytrader.engine.loop import Trader
-from flytrader.reports.run_folder import Run
-from flytrader.reports.terminal.school import school_text
+from flytrader.engine.loop import trade
+from flytrader.engine.trader import Trader
+from flytrader.reports.run_folder import Rows
 from flytrader.studies.configure import Overrides, configure
 from flytrader.studies.study import Study, provenance
 
@@ -62,9 +62,7 @@ class School(Study):
     timer: Brain
     records: tuple[Exam, ...]
     settings: Settings
-
-    def __repr__(self) -> str:
-        return school_text(self.brain, self.records)
+    market: None = None
 
     @cached_property
     def exams(self) -> "pd.DataFrame":
@@ -73,15 +71,17 @@ class School(Study):
         return pd.DataFrame(self.records)
 
     @property
-    def run(self) -> Run:
+    def document(self) -> dict[str, Any]:
         finals = {exam.world: exam.fly_ic for exam in self.records if not exam.lesson}
         request = {"request": {"brain": self.brain}, "summary": finals}
-        labels = (self.brain, "fly")
-        checkpoint = Checkpoint.of(self.picker, self.timer, labels, self.settings, None)
-        files = checkpoint.files("checkpoints/1_after_school")
-        return Run(
-            provenance("school", None, self.settings) | request, {"exams": self.exams}, files
-        )
+        return provenance("school", None, self.settings) | request
+
+    def _rows(self) -> dict[str, Rows]:
+        return {"exams": [exam._asdict() for exam in self.records]}
+
+    def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
+        left = Checkpoint.of(self.picker, self.timer, (self.brain, "fly"), self.settings, None)
+        return {"exams": self.exams}, left.files("checkpoints/1_after_school")
 
 
 class _Classroom(NamedTuple):
@@ -132,7 +132,7 @@ class Curriculum:
     def _teach(self, room: _Classroom, lesson: int) -> None:
         trader = Trader(room.timeline, LESSON_ROWS + WEEK, self.picker, self.timer, self.settings)
         trader.open_account(recorded=False)
-        trader.trade(len(LESSON_ROWS), "school", np.random.default_rng(lesson))
+        trade(trader, len(LESSON_ROWS), "school", np.random.default_rng(lesson))
 
     def _examine(self, room: _Classroom, world: str, lesson: int) -> Exam:
         timeline, candidate = room.timeline, copy.deepcopy(self.picker)

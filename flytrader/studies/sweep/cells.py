@@ -15,6 +15,8 @@ from flytrader.data.market import Market
 from flytrader.reports.measures.performance import curve_of
 from flytrader.studies.luck.lead import Stakes
 from flytrader.studies.run.backtest import run_backtest
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import BACKTEST, DateRange
 from flytrader.studies.run.strategy import Strategy
 
 
@@ -94,8 +96,8 @@ class Work:
         elif last and last.picker and last.timeline is not None and last.family != cell.family:
             last.picker.release(last.timeline)
 
-        settings = self.settings[cell.number]
-        result = run_backtest(market, strategy.unused(), settings, cell.start, cell.end)
+        settings, stages = self.settings[cell.number], {BACKTEST: DateRange(cell.start, cell.end)}
+        result = run_backtest(Job(market, strategy.unused(), settings, stages))
         record = result.record
         if last is not None and last.timeline is not None and last.timeline is not record.timeline:
             last.timeline.memo.clear()

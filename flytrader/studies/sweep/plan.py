@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import count
 from operator import attrgetter
 from pathlib import Path
@@ -16,9 +15,11 @@ from flytrader.core.errors import SettingsError
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
-from flytrader.studies.configure import changed, chosen_keys, configure, dotted
-from flytrader.studies.run.backtest import settings_for
+from flytrader.studies.configure import changed, configure, dotted
+from flytrader.studies.run.choices import Reading, keys_of, only, table_options
 from flytrader.studies.run.date_range import first_row, last_row
+from flytrader.studies.run.job import settings_for
+from flytrader.studies.run.stages import DateRange
 from flytrader.studies.run.strategy import Strategy, named_inputs
 from flytrader.studies.sweep import grid
 from flytrader.studies.sweep.cells import Cell, Contender, Work
@@ -27,24 +28,6 @@ from flytrader.studies.sweep.grid import CHOICES, Point, Varied
 # Settings that leave inputs, codes and school as they are.
 _AFTER_SCORING = ("costs.", "ledger.", "fills.", "book.", "luck.")
 _SHAPING_INPUTS = ("market", "rules", "costs", "start", "end", "schedule", "inputs")
-
-
-@dataclass(frozen=True)
-class SweepRequest:
-    """A backtest's arguments. `choices` holds those that an axis can replace: `grid.CHOICES`."""
-
-    choices: dict[str, Any]
-    strategy: dict[str, Any]  # inputs, weights, scores and checkpoint
-    settings: Any = None
-    config: str | Path | None = None
-    seed: int | None = None
-    loading: dict[str, Any] = field(default_factory=dict)  # options of `load_market`
-
-    def keys(self, choices: Mapping[str, Any]) -> dict[str, Any]:
-        rules, costs = choices["rules"], choices["costs"]
-        return chosen_keys(
-            self.settings, config=self.config, rules=rules, costs=costs, seed=self.seed
-        )
 
 
 class SweepPlan(NamedTuple):
@@ -58,14 +41,14 @@ class SweepPlan(NamedTuple):
 
 
 def plan_of(
-    request: SweepRequest, varied: Mapping[str, Any] | None, seeds: int | None
+    request: Mapping[str, Any], varied: Mapping[str, Any] | None, seeds: int | None
 ) -> SweepPlan:
-    base, notes = configure(request.keys(request.choices)), []
+    base, notes = configure(keys_of(request)), []
     if axes := grid.axes_of(varied, seeds, base.seed):
         points = grid.every_point(axes)
     else:
         keys = list(grid.OVERVIEW)
-        if request.strategy["weights"] is not None:
+        if request.get("weights") is not None:
             keys = keys[:2]
             notes.append("Given weights have their own dates and no seed, so neither was varied.")
         axes, points = grid.overview(base, keys)
@@ -94,14 +77,16 @@ def plan_of(
 class _Planner:
     """Builds each market and strategy once, however many cells use it."""
 
-    def __init__(self, request: SweepRequest, axes: list[Varied]) -> None:
-        self._request, self._axes = request, axes
+    def __init__(self, request: Mapping[str, Any], axes: list[Varied]) -> None:
+        self._request, self._axes = dict.fromkeys(CHOICES) | dict(request), axes
         self._position = {axis.key: position for position, axis in enumerate(axes)}
         self._firsts: dict[tuple[Point, bool], Settings] = {}
         self._settings: dict[tuple[Point, bool], Settings] = {}
         self._subject_at: dict[Point, int] = {}
         self._markets: list[Market] = []
-        self._strategy = request.strategy
+        self._strategy = {
+            name: request.get(name) for name in ("inputs", "weights", "scores", "checkpoint")
+        }
         self.subjects: list[Contender] = []
 
     def _places(self, point: Point, *keys: str) -> Point:
@@ -118,7 +103,12 @@ class _Planner:
             varied = {key: value for key, value in chosen.items() if key not in CHOICES}
             presets = self._places(point, "rules", "costs"), bool(checkpointed)
             if presets not in self._firsts:
-                keys = self._request.keys(self._request.choices | chosen) | varied
+                keys = (
+                    keys_of(
+                        self._request | {key: chosen[key] for key in chosen.keys() & set(CHOICES)}
+                    )
+                    | varied
+                )
                 first = settings_for(checkpointed, keys) if checkpointed else configure(keys)
                 self._firsts[presets] = first
             self._settings[point, bool(checkpointed)] = changed(self._firsts[presets], varied)
@@ -126,26 +116,27 @@ class _Planner:
 
     def load_markets(self) -> None:
         request, at = self._request, self._position.get("market")
-        sources = [request.choices["market"]] if at is None else self._axes[at].values
-        self._markets = [load_market(source, **request.loading) for source in sources]
+        sources = [request["market"]] if at is None else self._axes[at].values
+        self._markets = [load_market(source, **only(Reading, request)) for source in sources]
         self._strategy = self._strategy | {"inputs": named_inputs(self._strategy["inputs"])}
 
     def subject(self, point: Point) -> int:
         places = self._places(point, "market", "brain", "market_brain")
         if places not in self._subject_at:
-            chosen, market = self._request.choices | self._chosen(point), self._markets[places[0]]
-            reading = {key: self._request.loading.get(key) for key in ("dates", "decimal")}
+            chosen, market = self._request | self._chosen(point), self._markets[places[0]]
             brains = {key: chosen[key] for key in ("brain", "market_brain")}
-            strategy = Strategy.of(market, **brains, **self._strategy, **reading)
+            strategy = Strategy.of(
+                market, **brains, **self._strategy, **table_options(self._request)
+            )
             if strategy.weights is None:  # an unknown brain is refused now
                 strategy.unused().untrained(self.settings(point, strategy))
             self._subject_at[places] = len(self.subjects)
             self.subjects.append(Contender(market, strategy))
         return self._subject_at[places]
 
-    def span(self, point: Point) -> tuple[str | None, str | None]:
-        chosen = self._request.choices | self._chosen(point)
-        return _day(chosen["start"]), _day(chosen["end"])
+    def span(self, point: Point) -> DateRange:
+        chosen = self._request | self._chosen(point)
+        return DateRange.of(chosen["start"], chosen["end"])
 
     def check_dates(self, cells: list[Cell], settings: list[Settings]) -> None:
         """Among several markets, one that lacks the dates fails only its own cells."""

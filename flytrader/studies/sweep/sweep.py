@@ -1,21 +1,18 @@
 """A sweep: many backtests that differ in a few settings, in one table."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from flytrader.brains.registry import BrainChoice
-from flytrader.core.errors import DataError, FlytraderError, SettingsError, some
+from flytrader.core.errors import DataError, FlytraderError, SettingsError
+from flytrader.core.keywords import spelled_out
 from flytrader.core.progress import task
-from flytrader.core.settings.rules import Rules
 from flytrader.reports.pages import sweep_verdict
 from flytrader.reports.pages.verdict import EAGER_PICKERS, SIGNIFICANT
-from flytrader.reports.run_folder import Run, claim, read_document
-from flytrader.reports.terminal.sweep import sweep_text
-from flytrader.studies.configure import CostsChoice, Overrides
-from flytrader.studies.run.strategy import InputChoices
+from flytrader.reports.run_folder import Rows, claim, read_document
+from flytrader.studies.run.choices import BacktestChoices
 from flytrader.studies.study import Study, provenance
 from flytrader.studies.sweep import executors
 from flytrader.studies.sweep.cells import CellResult
@@ -23,7 +20,7 @@ from flytrader.studies.sweep.curves import curves_of
 from flytrader.studies.sweep.identity import identity_of
 from flytrader.studies.sweep.journal import STORED_NAME, FinishedCells, record_of
 from flytrader.studies.sweep.local import run_locally
-from flytrader.studies.sweep.plan import SweepPlan, SweepRequest, plan_of
+from flytrader.studies.sweep.plan import SweepPlan, plan_of
 from flytrader.studies.sweep.table import cells_table, equity_table, rows_of
 
 if TYPE_CHECKING:
@@ -37,9 +34,12 @@ class Sweep(Study):
         self, plan: SweepPlan, outcomes: list[CellResult], identity: str, resumed: int
     ) -> None:
         self._plan, self._outcomes, self._identity = plan, outcomes, identity
-        self._rows = rows = rows_of(plan, outcomes)
+        self._cell_rows = rows = rows_of(plan, outcomes)
         self.varied, self.curves = list(plan.labels), curves_of(plan, rows)
         self.cells = cells_table(rows)
+        work, centre = plan.work, plan.centre
+        self.market, self._strategy = work.subjects[work.cells[centre].subject]
+        self.settings = work.settings[centre]
         details = sweep_verdict.details(rows, self.varied, self.curves, rows[plan.centre])
         warning = sweep_verdict.sweep_leak_warning(rows)
         self.summary: dict[str, Any] = {
@@ -53,13 +53,6 @@ class Sweep(Study):
             **{key: value for key, value in self.curves.items() if key != "cost_curves"},
         }
 
-    def __repr__(self) -> str:
-        subjects = self._plan.work.subjects
-        brains = some(dict.fromkeys(subject.strategy.labels[0] for subject in subjects))
-        markets = some(dict.fromkeys(subject.market.name for subject in subjects))
-        title = f"A sweep of {brains} on {markets}: {len(self._rows):,} cells"
-        return sweep_text(title, self.summary, self._rows, self.varied, self.limits)
-
     @cached_property
     def equity(self) -> "pd.DataFrame":
         """Daily equity in USD: dates by the row numbers of `cells`, NaN outside a cell's run."""
@@ -70,22 +63,22 @@ class Sweep(Study):
         """Those of the central cell, of each market and brain, and of the largest capital."""
         outcomes, count, centre = self._outcomes, len(self._outcomes), self._plan.centre
         limits = list(outcomes[centre].limits)
-        for outcome, row in zip(outcomes, self._rows, strict=True):
+        for outcome, row in zip(outcomes, self._cell_rows, strict=True):
             for line in outcome.limits:
                 if line not in outcomes[centre].limits:
-                    where = sweep_verdict.changes(row, self._rows[centre], self.varied)
+                    where = sweep_verdict.changes(row, self._cell_rows[centre], self.varied)
                     limits.append(f"With {where}: {line}")
         limits = [line.replace("unfilled.csv", "a backtest's unfilled.csv") for line in limits]
         if ruined := sum(bool(outcome.summary.get("ruined")) for outcome in outcomes):
             limits.append(f"Equity reached zero in {ruined:,} of {count:,} cells.")
-        drawn = any(row["pickers"] or row["p_timing"] for row in self._rows)
+        drawn = any(row["pickers"] or row["p_timing"] for row in self._cell_rows)
         draws = max(settings.luck.draws for settings in self._plan.work.settings)
         if drawn and count / (draws + 1) >= SIGNIFICANT:
             limits.append(
                 f"With {draws:,} draws no test that draws can pass Holm's correction for "
                 f"{count:,} cells. That needs luck.draws of {20 * count:,} or more."
             )
-        if any(row["pickers"] for row in self._rows):
+        if any(row["pickers"] for row in self._cell_rows):
             limits.append(EAGER_PICKERS)
         if resumed := self.summary["resumed"]:
             limits.append(
@@ -95,26 +88,30 @@ class Sweep(Study):
         limits.append("The corrections count this sweep's cells, and nothing you tried before.")
         return list(dict.fromkeys(limits))
 
-    @cached_property
-    def run(self) -> Run:
-        work, centre = self._plan.work, self._plan.centre
-        market, strategy = work.subjects[work.cells[centre].subject]
-        document = provenance("sweep", market, work.settings[centre]) | {
-            "request": dict(zip(("brain", "market_brain"), strategy.labels, strict=True)),
+    @property
+    def document(self) -> dict[str, Any]:
+        return provenance("sweep", self.market, self.settings) | {
+            "request": dict(zip(("brain", "market_brain"), self._strategy.labels, strict=True)),
             "sweep_hash": self._identity,
             "varied": self.varied,
             **self.curves,
             "summary": self.summary,
             "limits": self.limits,
         }
+
+    def _rows(self) -> dict[str, Rows]:
+        return {"cells": self._cell_rows}
+
+    def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
         finished = (outcome for outcome in self._outcomes if not outcome.error)
         files = {
             "equity.parquet": self.equity.rename(columns=str).to_parquet(),
             STORED_NAME: b"".join(map(record_of, finished)),
         }
-        return Run(document, {"cells": self.cells.drop(columns="other_seeds")}, files)
+        return {"cells": self.cells.drop(columns="other_seeds")}, files
 
 
+@spelled_out
 def sweep(
     market: Any = None,
     grid: Mapping[str, Any] | None = None,
@@ -126,19 +123,7 @@ def sweep(
     overwrite: bool = False,
     report: bool = True,
     fresh: bool = False,
-    start: Any = None,
-    end: Any = None,
-    brain: BrainChoice = None,
-    market_brain: BrainChoice = None,
-    inputs: InputChoices = None,
-    weights: Any = None,
-    scores: Any = None,
-    checkpoint: str | Path | None = None,
-    costs: CostsChoice = None,
-    rules: Rules | str | None = None,
-    config: str | Path | None = None,
-    settings: Overrides = None,
-    seed: int | None = None,
+    **choices: Unpack[BacktestChoices],
 ) -> Sweep:
     """Run `backtest` for every combination of the `grid`'s values, and for `seeds` seeds.
 
@@ -150,34 +135,7 @@ def sweep(
     the Dask cluster at `scheduler`. A sweep that was stopped goes on where it was, unless `fresh`.
     With `out` it is saved there. The other arguments are those of `backtest`.
     """
-    choices = {"market": market, "brain": brain, "market_brain": market_brain}
-    request = SweepRequest(
-        choices | {"start": start, "end": end, "rules": rules, "costs": costs},
-        {"inputs": inputs, "weights": weights, "scores": scores, "checkpoint": checkpoint},
-        settings,
-        config,
-        seed,
-    )
-    plan = plan_of(request, grid, seeds)
-    with running(plan, executor, scheduler, out, overwrite, fresh) as (swept, replaces):
-        if out is not None:
-            swept.save(out, report=report, overwrite=replaces)
-    return swept
-
-
-@contextmanager
-def running(
-    plan: SweepPlan,
-    executor: Any,
-    scheduler: str | None,
-    out: str | Path | None,
-    overwrite: bool,
-    fresh: bool,
-) -> Iterator[tuple[Sweep, bool]]:
-    """Yield the finished sweep, and whether it may replace `out`, for the caller to save.
-
-    Finished cells stay on disk until the block succeeds, and for as long as any has failed.
-    """
+    plan = plan_of({"market": market, **choices}, grid, seeds)
     if executor is not None and scheduler is not None:
         raise SettingsError("A sweep cannot use an executor and a scheduler together. Give one.")
     executor = executor if executor is None else executors.checked(executor)
@@ -197,9 +155,11 @@ def running(
     if all(outcome.error for outcome in outcomes):
         raise FlytraderError(f"Every cell failed. The first: {outcomes[0].error}")
     swept = Sweep(plan, outcomes, identity, len(outcomes) - len(waiting))
-    yield swept, overwrite or bool(stored)
-    if not swept.summary["failed"]:
+    if out is not None:
+        swept.save(out, report=report, overwrite=overwrite or bool(stored))
+    if not swept.summary["failed"]:  # until then, finished cells stay on disk
         journal.discard()
+    return swept
 
 
 def _stored_cells(out: str | Path | None, identity: str) -> list[Path]:

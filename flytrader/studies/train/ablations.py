@@ -1,19 +1,16 @@
 """What the study's last stage would have returned without each of its parts."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from flytrader.core.arrays import Floats
 from flytrader.core.progress import task
-from flytrader.data.market import Market
 from flytrader.reports.measures import metrics
 from flytrader.reports.measures.performance import lead_test, performance
-from flytrader.studies.configure import changed
 from flytrader.studies.luck.luck import never_short
-from flytrader.studies.train.course import Course, Pupil, take_course
-from flytrader.studies.train.stage_dates import Span
+from flytrader.studies.run.driver import Course, drive
+from flytrader.studies.run.job import Job
 
 RETRAINED: dict[str, dict[str, Any]] = {
     "no_news": {"inputs.news": False},
@@ -22,9 +19,7 @@ RETRAINED: dict[str, dict[str, Any]] = {
 }
 
 
-def ablations_of(
-    market: Market, pupil: Pupil, spans: Mapping[str, Span], full: Course
-) -> dict[str, dict[str, float]]:
+def ablations_of(job: Job, full: Course) -> dict[str, dict[str, float]]:
     """Three repeat every stage at the chosen threshold; `never_short` re-prices the long books.
 
     `full_minus_this` is the mean weekly difference as a yearly rate, and `p_full_better` is its
@@ -47,14 +42,13 @@ def ablations_of(
     found = {}
     with task("Ablations", len(RETRAINED)) as advance:
         for ablation, change in RETRAINED.items():
-            settings = changed(record.settings, change | {"luck.draws": 0})
-            course = take_course(market, pupil.twin(), settings, spans)
+            course = drive(job.unused().with_settings(change | {"luck.draws": 0}))
             found[ablation] = compared(np.empty(0), np.nan, np.nan)
             if other := course.stages.get(name):
                 figures = performance(other.record, other.weeks)
                 found[ablation] = compared(other.net, figures["annual_return"], figures["sharpe"])
-            if course.trader.timeline is not full.trader.timeline:
-                course.release()
+            if course.trader and course.trader.timeline is not record.timeline:
+                course.trader.timeline.memo.clear()
             advance(1)
     net = never_short(record, stage.weeks)
     sharpe = metrics.sharpe(net, len(net) / years)

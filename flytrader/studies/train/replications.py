@@ -1,37 +1,23 @@
-"""The study over many seeds: how much of a result is the wiring's luck."""
+"""The study as the published one is replicated: at a fixed threshold, for its blind test alone."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError
-from flytrader.data.market import Market
 from flytrader.reports.measures.performance import performance
-from flytrader.studies.configure import changed
-from flytrader.studies.train.course import Course, Pupil, require_weeks, take_course
-from flytrader.studies.train.stage_dates import TEST, StageDates
+from flytrader.studies.run.driver import Course, drive
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import TEST
 
 
-def course_of(market: Market, pupil: Pupil, settings: Settings, dates: StageDates) -> Course:
-    """Every stage, at the threshold that `settings` hold, keeping nothing for a later run."""
-    course = take_course(market, pupil, settings, pupil.spans(market, settings, dates))
+def blind_test_of(job: Job) -> tuple[Course, dict[str, Any]]:
+    """The study at the threshold that the job has, and the figures of its blind test."""
+    course = drive(job).with_weeks()
     course.release()
-    require_weeks(course)
-    return course
-
-
-def blind_test_figures(course: Course) -> dict[str, Any]:
-    stage = course.stages.get(TEST)
-    if stage is None:
-        panel = course.trader.timeline.panel
+    if (stage := course.stages.get(TEST)) is None:
+        dates = course.last.record.panel.dates
         raise SettingsError(
-            f"{panel.market.name} has no blind test to replicate: no week of it was traded. The "
-            f"prices run from {panel.dates[0]} to {panel.dates[-1]}; give --pretrain, "
-            "--validation and --test inside them."
+            f"{job.market.name} has no blind test to replicate: no week of it was traded. The "
+            f"prices run from {dates[0]} to {dates[-1]}; give --pretrain, --validation and --test "
+            "inside them."
         )
-    return performance(stage.record, stage.weeks)
-
-
-def each_seed(settings: Settings, seeds: Iterable[int]) -> list[Settings]:
-    """These settings with each seed, and without luck tests."""
-    return [changed(settings, {"seed": seed, "luck.draws": 0}) for seed in seeds]
+    return course, performance(stage.record, stage.weeks)

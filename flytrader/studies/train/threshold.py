@@ -1,15 +1,14 @@
 """Chooses the shorting threshold on validation, from a market that ends with that stage."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
-from flytrader.brains.settings import Settings
-from flytrader.data.market import Market
+from flytrader.data.panel.panel import panel_of
 from flytrader.reports.measures.performance import weekly_benchmark
 from flytrader.reports.measures.statistics import newey_west
-from flytrader.studies.configure import changed
-from flytrader.studies.train.course import Pupil, take_course
-from flytrader.studies.train.stage_dates import TEST, VALIDATION, Span
+from flytrader.studies.run.driver import drive
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import TEST, VALIDATION, DateRange, Span, spans_of
 
 KEY = "brain.short_threshold"
 CANDIDATES = (0.75, 1.5)
@@ -23,23 +22,25 @@ class Threshold(NamedTuple):
     validation_t: dict[float, float]
 
 
-def choose_threshold(
-    market: Market, pupil: Pupil, settings: Settings, spans: Mapping[str, Span], fixed: bool
-) -> Threshold:
+def spans_for(job: Job) -> dict[str, Span]:
+    history = job.strategy.untrained(job.settings).history
+    return spans_of(panel_of(job.market, job.settings.rules), job.settings, job.stages, history)
+
+
+def with_threshold(job: Job) -> tuple[Job, Threshold]:
     """The candidate whose excess return has the higher Newey-West t; on a tie, the higher one.
 
     Each candidate is pre-trained with its own threshold.
     """
-    matters = pupil.strategy.labels[1] == "fly" and settings.book.sides == "timed"
-    scores: dict[float, float] = {}
-    if matters and not fixed and VALIDATION in spans:
-        known = market.until(spans[VALIDATION].last)
-        before_test = {stage: span for stage, span in spans.items() if stage != TEST}
+    settings, fixed, scores = job.settings, KEY in job.chosen, dict[float, float]()
+    matters = job.strategy.labels[1] == "fly" and settings.book.sides == "timed"
+    if matters and not fixed and VALIDATION in (spans := spans_for(job)):
+        stages = {stage: DateRange.of(*span) for stage, span in spans.items() if stage != TEST}
+        blind = replace(job, market=job.market.until(spans[VALIDATION].last), stages=stages)
         for candidate in CANDIDATES:
-            trial = changed(settings, {KEY: candidate})
-            course = take_course(known, pupil.twin(), trial, before_test)
+            course = drive(blind.unused().with_settings({KEY: candidate}))
             if stage := course.stages.get(VALIDATION):
                 excess = stage.net - weekly_benchmark(stage.record)[stage.weeks]
                 scores[candidate] = newey_west(excess)[0]
     best = max(reversed(scores), key=scores.__getitem__, default=settings.brain.short_threshold)
-    return Threshold(best, fixed, scores)
+    return job.with_settings({KEY: best}), Threshold(best, fixed, scores)

@@ -1,6 +1,6 @@
 """The result of a training run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,98 +11,73 @@ from flytrader.brains.checkpoint import CARD_STAGES, Checkpoint
 from flytrader.brains.state_files import MARKET_BRAIN, STOCK_BRAIN
 from flytrader.core.arrays import Floats
 from flytrader.core.text import plain, to_json
-from flytrader.data.market import Market
-from flytrader.reports.measures.benchmark import benchmark_name
-from flytrader.reports.measures.limits import limits_of
 from flytrader.reports.measures.statistics import holm
-from flytrader.reports.run_folder import Run
-from flytrader.reports.terminal.train import training_text
-from flytrader.studies.luck.luck import Luck, luck_of
 from flytrader.studies.published.comparison import Weeks
 from flytrader.studies.published.evidence import NEEDS_HIS_DATA, covers_the_record, evidence_of
-from flytrader.studies.run.summary import summary_of
-from flytrader.studies.study import Study, provenance
-from flytrader.studies.train.course import Course, Pupil
-from flytrader.studies.train.stage_dates import PUBLISHED_DATES, TEST, StageDates
+from flytrader.studies.run.driver import Course
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.result import Result
+from flytrader.studies.run.stages import PUBLISHED_DATES, SCHOOL, TEST, UNTRAINED
 from flytrader.studies.train.threshold import Threshold
 
 if TYPE_CHECKING:
     import pandas as pd
 
-UNTRAINED, SCHOOL = "untrained", "school"
 FOLDERS = dict(zip((UNTRAINED, SCHOOL, *PUBLISHED_DATES), CARD_STAGES, strict=True))
 _LUCK_TESTS = ("selection", "selection_matched", "timing")
-_LOGGED = ("summary", "stages", "threshold", "weight_change", "holm", "ablations")
+_LOGGED = (
+    "reproduces_published_result",
+    "published_checks",
+    "published_note",
+    "summary",
+    "stages",
+    "threshold",
+    "weight_change",
+    "holm",
+    "ablations",
+)
 
 
 class Snapshot(NamedTuple):
     """The brains after a stage. Only a mushroom body has preferences."""
 
     checkpoint: Checkpoint
-    preferences: Floats | None
+    preferences: Callable[[], Floats] | None
     synapses: tuple[Floats | None, Floats | None]
-
-
-def _table(name: str) -> "cached_property[pd.DataFrame]":
-    def build(training: "Training") -> "pd.DataFrame":
-        from flytrader.studies.train.stage_tables import table_of_stages
-
-        return table_of_stages(name, training.course)
-
-    return cached_property(build)
 
 
 def _mean_change(before: Floats | None, after: Floats | None) -> float | None:
     return None if before is None or after is None else float(np.abs(after - before).mean())
 
 
-class Training(Study):
+class Training(Result):
     """`summary` is that of the blind test, `stages` has one for each stage, and `log` has it all.
 
     Without a test stage, `summary["stage"]` names the last one that ran. The tables hold every
     stage.
     """
 
-    weeks = _table("weeks")
-    days = _table("days")
-    trades = _table("trades")
-    unfilled = _table("unfilled")
-    targets = _table("targets")
-    holdings = _table("holdings")
+    kind = "train"
 
     def __init__(
         self,
-        market: Market,
-        pupil: Pupil,
-        dates: StageDates,
+        job: Job,
         course: Course,
         threshold: Threshold,
         snapshots: Mapping[str, Snapshot],
         ablations: Mapping[str, Mapping[str, float]],
         other_seeds: Sequence[float],
     ) -> None:
-        self.strategy, self.exams, self.dates = pupil.strategy, pupil.exams, dates
-        self.course, self.threshold, self._snapshots = course, threshold, snapshots
-        self.settings, self.market = course.trader.settings, market
+        slopes = {stage: each.preferences for stage, each in snapshots.items() if each.preferences}
+        super().__init__(job, course, slopes, other_seeds)
+        self.threshold, self._snapshots = threshold, snapshots
         self.ablations: dict[str, dict[str, float | None]] = plain(ablations)
-        last, self._final = list(course.stages.items())[-1]
-        self.luck = luck_of(self._final.record, self._final.weeks)
-        self.stages = {
-            name: summary_of(stage.record, Luck(), stage.weeks)
-            for name, stage in course.stages.items()
-            if name != last
-        }
-        final = self._final
-        self.stages[last] = summary_of(final.record, self.luck, final.weeks, other_seeds)
         self.evidence = evidence_of(self.exams, self._blind_test())
-        self.summary: dict[str, Any] = self.stages[last] | {
-            "stage": last,
+        self.summary = self.summary | {
+            "stage": list(self.stages)[-1],
             "short_threshold": threshold.chosen,
             "reproduces_published_result": self.evidence.reproduces,
         }
-
-    def __repr__(self) -> str:
-        return training_text(self._document)
 
     def _blind_test(self) -> Weeks | None:
         """The weeks to hold against the published record, if a market was given that has them."""
@@ -115,15 +90,16 @@ class Training(Study):
     @property
     def checkpoints(self) -> dict[str, Checkpoint]:
         """By the model card's folder names; none if neither brain learns."""
-        kept = self._snapshots if self.course.trader.learners else {}
+        kept = self._snapshots if self.course.brains and self.course.brains.learn else {}
         return {FOLDERS[stage]: snapshot.checkpoint for stage, snapshot in kept.items()}
 
     @cached_property
     def preferences(self) -> dict[str, dict[str, float]]:
         """After each stage, the slope of the stock brain's balance against each input."""
-        names = self.course.trader.timeline.input_names
+        assert self.trader is not None
+        names = self.trader.timeline.input_names
         return {
-            stage: dict(zip(names, snapshot.preferences.tolist(), strict=True))
+            stage: dict(zip(names, snapshot.preferences().tolist(), strict=True))
             for stage, snapshot in self._snapshots.items()
             if snapshot.preferences is not None
         }
@@ -166,64 +142,37 @@ class Training(Study):
                 f"{self.market.dates[0]} to {self.market.dates[-1]}; --pretrain, --validation "
                 "and --test set the stages' dates."
             )
-        for record in reversed(self.course.records):
-            limits += limits_of(record)
-        return list(dict.fromkeys([*limits, *self.course.trader.picker.notes]))
+        return limits + super().limits
 
-    @cached_property
-    def _document(self) -> dict[str, Any]:
-        labels = self.strategy.labels
-        document: dict[str, Any] = plain(
-            provenance("train", self.market, self.settings)
-            | {
-                "request": {
-                    **self.dates,
-                    "brain": labels[0],
-                    "market_brain": labels[1],
-                    "inputs": list(self.strategy.inputs),
-                    "ablations": bool(self.ablations),
-                },
-                "benchmark": benchmark_name(self._final.record.panel),
-                "summary": self.summary,
-                "limits": self.limits,
-                "currency_gain": self._final.currency_gain,
-                "luck_observed": self.luck.observed,
-                "stages": self.stages,
-                "threshold": self.threshold._asdict(),
-                "weight_change": self.weight_change,
-                "holm": self.holm,
-                "ablations": self.ablations,
-                "reproduces_published_result": self.evidence.reproduces,
-                "published_checks": [check._asdict() for check in self.evidence.checks],
-                "published_note": NEEDS_HIS_DATA,
-            }
-        )
-        return document
+    @property
+    def request(self) -> dict[str, Any]:
+        dates = {stage: given and str(given) for stage, given in self.job.stages.items()}
+        return dates | self.strategy.request | {"ablations": bool(self.ablations)}
+
+    @property
+    def document(self) -> dict[str, Any]:
+        return super().document | {
+            "stages": self.stages,
+            "threshold": plain(self.threshold._asdict()),
+            "weight_change": self.weight_change,
+            "holm": self.holm,
+            "ablations": self.ablations,
+            "reproduces_published_result": self.evidence.reproduces,
+            "published_checks": plain([check._asdict() for check in self.evidence.checks]),
+            "published_note": NEEDS_HIS_DATA,
+        }
 
     @property
     def log(self) -> dict[str, Any]:
         """The content of `training_log.json`."""
-        published = ("reproduces_published_result", "published_checks", "published_note")
-        return {key: self._document[key] for key in (*published, *_LOGGED)} | {
+        document = self.document
+        return {key: document[key] for key in _LOGGED} | {
             "exams": [exam._asdict() for exam in self.exams],
             "preferences": self.preferences,
         }
 
-    @cached_property
-    def run(self) -> Run:
-        import pandas as pd
-
-        from flytrader.studies.train.stage_tables import table_of_stages
-
-        names = ("weeks", "days", "trades", "unfilled", "targets", "holdings")
-        tables = {name: getattr(self, name) for name in names}
-        tables["brain"] = table_of_stages("brain", self.course)
-        tables |= self.luck.tables()
-        if self.exams:
-            tables["exams"] = pd.DataFrame(self.exams)
-        if self.preferences:
-            tables["preferences"] = pd.DataFrame(self.preferences).reset_index(names="input")
+    def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
         files = {"training_log.json": to_json(self.log).encode()}
         for folder, checkpoint in self.checkpoints.items():
             files |= checkpoint.files(f"checkpoints/{folder}")
-        return Run(self._document, tables, files)
+        return self._tables(), files

@@ -1,5 +1,6 @@
 """A backtest's folder, read in order to continue it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,11 @@ from flytrader.data.market import Market
 from flytrader.engine.state import FORMAT_VERSION, AccountState
 from flytrader.reports.older_formats import LATER_SWITCHES
 from flytrader.studies.configure import configure, dotted
+from flytrader.studies.run.choices import Given, only, table_options
 from flytrader.studies.run.given_files import spliced
-from flytrader.studies.run.result import STATE_FILE, state_hash
 from flytrader.studies.run.stored import StoredRun
 from flytrader.studies.run.strategy import Brains, Strategy
+from flytrader.studies.study import STATE_FILE, state_hash
 
 
 class EarlierRun(StoredRun):
@@ -68,22 +70,20 @@ class EarlierRun(StoredRun):
             )
         return settings
 
-    def continued(
-        self, strategy: Strategy, market: Market, newer: dict[str, Any], **reading: Any
-    ) -> tuple[Strategy, list[str]]:
-        """The run's strategy with `newer` weights or scores after its own; and notes on changes."""
-        saved, notes = self.saved, []
+    def continued(self, market: Market, choices: Mapping[str, Any]) -> tuple[Strategy, list[str]]:
+        """The run's strategy with any newer weights or scores after its own; and notes."""
+        saved, strategy, notes = self.saved, self.strategy(market, choices), []
         labels = [self.entry(f"request.{role}", str) for role in ("brain", "market_brain")]
         for before, after in zip(labels, strategy.labels, strict=True):
             if _own_name(before) != _own_name(after):
                 notes.append(f"Up to {saved.last_day} the brain was {before}, not {after}.")
-        for name, source in newer.items():
+        for name, source in only(Given, choices).items():
             if source is None:
                 continue
             if (own := getattr(strategy, name)) is None:
                 raise SettingsError(f"The run was made by {labels[0]}, so it cannot take {name}.")
             read = read_targets(
-                source, "weight" if name == "weights" else "score", market, **reading
+                source, "weight" if name == "weights" else "score", market, **table_options(choices)
             )
             joined, remarks = spliced(own, read, saved.last_decision, saved.last_day, name)
             change: dict[str, Any] = {name: joined}

@@ -3,56 +3,39 @@
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from flytrader.brains.registry import BrainChoice
-from flytrader.brains.settings import Settings
-from flytrader.core.arrays import frozen
-from flytrader.core.errors import DataError, SettingsError
+from flytrader.core.keywords import spelled_out
 from flytrader.core.text import plain
-from flytrader.costs.universe import universe_of
-from flytrader.data.market import Market
-from flytrader.engine.loop import Trader
-from flytrader.engine.portfolio.books import DIRECTION_NAMES
-from flytrader.engine.portfolio.given import follow_weights, given_record
+from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
-from flytrader.engine.schedule import decision_rows, periods_between
-from flytrader.engine.state import first_week
+from flytrader.engine.schedule import decision_rows
 from flytrader.reports.csv_tables import read_csv_table
 from flytrader.reports.measures.orders import orders_table
-from flytrader.reports.measures.tables import scores_table
-from flytrader.reports.run_folder import Run
-from flytrader.reports.terminal.update import update_text
-from flytrader.studies.configure import CostsChoice, Overrides, changed, chosen_keys
-from flytrader.studies.run.backtest import STAGE
-from flytrader.studies.run.date_range import last_row
-from flytrader.studies.run.layout import FIRST_ELIGIBLE_ROW, lay_out, timeline_for
-from flytrader.studies.run.result import Result
-from flytrader.studies.run.strategy import InputChoices, Strategy
+from flytrader.reports.run_folder import Rows, Run
+from flytrader.studies.configure import CostsChoice, Overrides
+from flytrader.studies.run.choices import BrainChoices, Given, Reading, keys_of, only
+from flytrader.studies.run.driver import Course, drive
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.result import Preferences, Result
+from flytrader.studies.run.stages import BACKTEST, DateRange
 from flytrader.studies.study import Study
-from flytrader.studies.update.continued_market import (
-    ContinuedPanel,
-    data_notes,
-    require_same_market,
-)
 from flytrader.studies.update.earlier import EarlierRun
+from flytrader.studies.update.past import JoinedPast
 
 
+class UpdateChoices(BrainChoices, Given, Reading, total=False):
+    end: Any
+    costs: CostsChoice
+    settings: Overrides
+
+
+@spelled_out
 def update(
-    run: str | Path | Study,
-    market: Any = None,
-    *,
-    end: Any = None,
-    brain: BrainChoice = None,
-    market_brain: BrainChoice = None,
-    inputs: InputChoices = None,
-    weights: Any = None,
-    scores: Any = None,
-    costs: CostsChoice = None,
-    settings: Overrides = None,
+    run: str | Path | Study, market: Any = None, **choices: Unpack[UpdateChoices]
 ) -> "Update":
     """Continue a backtest to `end`, by default the last day of `market`, and give its orders.
 
@@ -63,110 +46,23 @@ def update(
     """
     if isinstance(run, Study):
         with TemporaryDirectory() as scratch:
-            return update(
-                run.save(Path(scratch, "run"), report=False),
-                getattr(run, "market", None) if market is None else market,
-                end=end,
-                brain=brain,
-                market_brain=market_brain,
-                inputs=inputs,
-                weights=weights,
-                scores=scores,
-                costs=costs,
-                settings=settings,
-            )
-    stored = EarlierRun(run)
-    chosen = stored.settings(chosen_keys(settings, costs=costs))
-    newer = {"weights": weights, "scores": scores}
-    return run_update(
-        stored, stored.market(market), chosen, end, brain, market_brain, inputs, newer
-    )
-
-
-def run_update(
-    stored: EarlierRun,
-    market: Market,
-    settings: Settings,
-    end: Any,
-    brain: BrainChoice,
-    market_brain: BrainChoice,
-    inputs: InputChoices,
-    newer: dict[str, Any],
-    **reading: Any,
-) -> "Update":
-    """`update`, for a run and a market that are loaded. `reading` is for the `newer` targets."""
-    saved = stored.saved
-    require_same_market(saved, market)
-    panel = ContinuedPanel(saved, market, settings.rules)
-    if (last := last_row(panel, end)) < panel.cut:
-        raise SettingsError(f"The run already reaches {saved.last_day}. Give no earlier end.")
-    panel.require_cover(panel.cut, last)
-    strategy = stored.strategy(panel.market, brain, market_brain, inputs)
-    strategy, notes = stored.continued(strategy, panel.market, newer, **reading)
-    trader = None
-    if strategy.weights is not None:
-        first = panel.cut + 1 - len(saved.calendar)
-        record = saved.continued(
-            given_record(panel, settings, strategy.weights, first, last, STAGE)
-        )
-        coming: Record = record
-        follow_weights(record)
-    else:
-        ahead = None
-        if not settings.rules.continuous_stages:  # such a run stops short of its next decision
-            unbroken = changed(settings, {"rules.continuous_stages": True})
-            ahead = _trade_on(stored, panel, strategy, unbroken, last).record
-        trader = _trade_on(stored, panel, strategy, settings, last)
-        record, coming = trader.record, ahead or trader.record
-    notes += data_notes(saved, stored.entry("benchmark", str), panel, market, record)
-    record.notes += tuple(notes)
-    return Update(stored, market, panel, record, coming, strategy, end, trader)
-
-
-def _trade_on(
-    stored: EarlierRun, panel: ContinuedPanel, strategy: Strategy, settings: Settings, last: int
-) -> Trader:
-    saved, brains = stored.saved, stored.brains(strategy, settings)
-    history = panel.cut - panel.first_priced
-    if history < min(FIRST_ELIGIBLE_ROW, len(saved.calendar) - 1):
-        raise DataError(
-            f"The prices start only {history} trading days before the run's last day, so no stock "
-            "would be eligible and all would be sold. Give the history too, a year or more."
-        )
-    days, eligible = saved.decision_days()
-    past = np.searchsorted(panel.dates, days)
-    universe = universe_of(panel, settings.costs)  # the panel is this update's alone
-    table = universe.eligible.copy()
-    table[past] = False
-    table[np.ix_(past, saved.columns_in(panel.market.column_of)[:-1])] = eligible
-    universe.eligible = frozen(table)
-
-    as_begun = changed(settings, {"schedule.offset": 0, "learning.warm_up": False})
-    layout = lay_out(panel, strategy, brains, as_begun, days[0], panel.dates[last])
-    whole_only = not settings.rules.continuous_stages
-    grid = np.append(layout.timeline.rows, layout.untils[-1:] if whole_only else past[:0])
-    rows = np.append(past, grid[(grid >= panel.cut) & (grid > past[-1])])
-    periods = periods_between(rows, int(past[0]), last, whole_only)
-    timeline = timeline_for(panel, strategy, settings, periods, layout.timeline.scaling_row or 0)
-
-    trader = Trader(timeline, periods.untils, brains.picker, brains.timer, settings)
-    record = trader.open_account()
-    saved.restore_trader(trader)
-    if settings.rules.positions_ledger or record.weeks[-1] == trader.next_week - 1:
-        trader.extend_last_week(trader.next_week - 1)
-    trader.trade(len(timeline), STAGE, learning=settings.learning.online)
-
-    record.notes += tuple(note for note in layout.notes if note in stored.entry("limits", list))
-    record.notes += brains.picker.notes
-    wanted = max(brains.picker.history, brains.timer.history)
-    if history < wanted and str(panel.dates[panel.first_priced]) > stored.entry(
-        "market.first_day", str
-    ):
-        record.notes += (
-            f"The newer prices hold {history} days before the update and the brain wants "
-            f"{wanted}, so its new decisions may lack inputs.",
-        )
-    return trader
+            folder = run.save(Path(scratch, "run"), report=False)
+            return update(folder, run.market if market is None else market, **choices)
+    earlier = EarlierRun(run)
+    settings = earlier.settings(keys_of(choices))
+    market = earlier.market(market, only(Reading, choices))
+    past = JoinedPast(earlier, market, settings.rules, choices["end"])
+    strategy, notes = earlier.continued(past.panel.market, choices)
+    dates = DateRange.of(earlier.text_or_none("request.start"), choices["end"])
+    job, preferences = Job(market, strategy, settings, {BACKTEST: dates}), Preferences()
+    ahead = None
+    if strategy.weights is None and not settings.rules.continuous_stages:
+        # Such a run stops short of its next decision.
+        ahead = drive(job.with_settings({"rules.continuous_stages": True}), past)
+    course = drive(job, past, watch=preferences.note)
+    record = course.last.record
+    record.notes += (*notes, *past.notes(record))
+    return Update(job, course, preferences, past, (ahead or course).last.record)
 
 
 class Update(Result):
@@ -176,30 +72,17 @@ class Update(Result):
     """
 
     def __init__(
-        self,
-        stored: EarlierRun,
-        market: Market,
-        panel: ContinuedPanel,
-        record: Record,
-        coming: Record,
-        strategy: Strategy,
-        end: Any,
-        trader: Trader | None,
+        self, job: Job, course: Course, preferences: Preferences, past: JoinedPast, coming: Record
     ) -> None:
-        priced = int(np.searchsorted(record.plan.rows, panel.first_priced))
-        bodies = {STAGE: trader.picker.preferences()} if trader else {}
-        start = stored.text_or_none("request.start")
-        super().__init__(record, strategy, start, end, trader, (), bodies, slice(priced, None))
-        self.market, self._saved, self._coming = market, stored.saved, coming
-        self._first_format = stored.document.get("first_format", stored.document["format_version"])
+        priced = int(np.searchsorted(course.last.record.plan.rows, past.panel.first_priced))
+        super().__init__(job, course, preferences, luck_weeks=slice(priced, None))
+        self._saved, self._coming, document = past.state, coming, past.earlier.document
+        self._first_format = document.get("first_format", document["format_version"])
         self._earlier = {
-            name: read_csv_table(stored.folder / f"{name}.csv")
+            name: read_csv_table(past.earlier.folder / f"{name}.csv")
             for name in ("exams", "preferences")
-            if f"{name}.csv" in stored.document["files"]
+            if f"{name}.csv" in document["files"]
         }
-
-    def __repr__(self) -> str:
-        return update_text(super().__repr__(), self.coming, self.orders)
 
     @cached_property
     def orders(self) -> pd.DataFrame:
@@ -229,7 +112,7 @@ class Update(Result):
         dates, every = self.record.panel.dates, self.settings.schedule.every
         given = self.strategy.weights or self.strategy.scores
         if self.trader is not None:
-            taken = self.trader.timeline.rows[first_week(self.trader) :]
+            taken = self.trader.timeline.rows[self.trader.first_week :]
             days = np.arange(1, 32 + (every if isinstance(every, int) else 0))
             calendar = np.append(dates, np.busday_offset(dates[-1], days, roll="backward"))
             rows = decision_rows(calendar, every, int(taken[0]))
@@ -239,25 +122,26 @@ class Update(Result):
         assert given is not None
         return next(iter(given.dates[given.dates > dates[day]]), None)
 
-    @cached_property
-    def scores(self) -> pd.DataFrame:  # type: ignore[override]
-        table = scores_table(self.record)
-        return table[table["date"] >= self._saved.last_decision].reset_index(drop=True)
-
-    def _brain_table(self, trader: Trader) -> pd.DataFrame:
-        table, settled = super()._brain_table(trader), len(self._saved.stages) - 1
-        table.loc[: settled - 1, "rank_ic"] = self._saved.state["rank_ic"][:settled]
+    def _table(self, name: str) -> pd.DataFrame:
+        table, settled = super()._table(name), len(self._saved.stages) - 1
+        if name == "scores":
+            return table[table["date"] >= self._saved.last_decision].reset_index(drop=True)
+        if name == "brain":
+            table.loc[: settled - 1, "rank_ic"] = self._saved.state["rank_ic"][:settled]
         return table
 
-    @cached_property
-    def run(self) -> Run:
-        run = super().run
-        tables = run.tables | self._earlier | {"orders": self.orders}
-        if "preferences" in run.tables and "preferences" in self._earlier:
-            latest = {STAGE: run.tables["preferences"][STAGE]}
-            tables["preferences"] = self._earlier["preferences"].assign(**latest)
-        return Run(
-            run.document | {"coming": self.coming, "first_format": self._first_format},
-            tables,
-            run.files,
-        )
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        own = super()._tables()
+        tables = own | self._earlier | {"orders": self.orders}
+        if "preferences" in own and "preferences" in self._earlier:
+            tables["preferences"] = tables["preferences"].assign(
+                backtest=own["preferences"][BACKTEST]
+            )
+        return tables
+
+    def _rows(self) -> dict[str, Rows]:
+        return {"orders": Run({}, {"orders": self.orders}).rows("orders")}
+
+    @property
+    def document(self) -> dict[str, Any]:
+        return super().document | {"coming": self.coming, "first_format": self._first_format}

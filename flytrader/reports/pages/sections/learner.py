@@ -1,9 +1,11 @@
 """Inside a brain that learns: its exams, its preferences and its feelings."""
 
+from __future__ import annotations
+
 from itertools import cycle
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from flytrader.reports.pages.parts import dates_of, outcome, shaded
 from flytrader.reports.render import units
@@ -16,7 +18,10 @@ from flytrader.reports.render.blocks import (
     Table,
 )
 from flytrader.reports.render.units import CORRELATION, in_words
-from flytrader.reports.run_folder import Run
+from flytrader.reports.run_folder import Rows, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PER_THOUSAND = 1000
 _FEELINGS = {
@@ -38,36 +43,35 @@ _FEELINGS = {
 }
 
 
-def exam_blocks(exams: pd.DataFrame) -> list[Chart | Table]:
-    finals, lessons = exams[exams["lesson"] == 0], exams[exams["lesson"] > 0]
+def exams_table(title: str, exams: Rows) -> Table:
     rows = [
         (
+            str(exam["lesson"] or "final"),
             in_words(exam["world"]),
             CORRELATION(exam["fly_ic"]),
             CORRELATION(exam["oracle_ic"]),
             outcome(exam["passed"], ("pass", "fail", "")),
         )
-        for exam in finals.to_dict("records")
+        for exam in exams
     ]
-    by_round = lessons.pivot(index="round", columns="world", values="fly_ic")
+    caption = (
+        "Mean rank correlations with next week's returns, on simulated prices. The oracle knows "
+        "the true signal, and a pass is half of its figure; in the random world, under 0.02."
+    )
+    return Table(title, caption, ("Lesson", "World", "Learner", "Oracle", "Result"), rows, 2)
+
+
+def progress_chart(exams: pd.DataFrame) -> Chart:
+    by_round = exams[exams["lesson"] > 0].pivot(index="round", columns="world", values="fly_ic")
     worlds = zip(by_round.items(), cycle(DISTINCT_COLOURS))
-    return [
-        Chart(
-            "Progress at school",
-            "After each lesson, an exam on a new simulated market of the same kind.",
-            np.arange(len(by_round)),
-            [Series(in_words(str(world)), ic, "joined", colour) for (world, ic), colour in worlds],
-            Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),
-            Axis("Round", names=[*map(str, by_round.index)]),
-        ),
-        Table(
-            "Final exams",
-            "Rank correlations. The oracle knows the true signal, and a pass is half of its "
-            "figure; in the random world a pass is finding nothing.",
-            ("World", "Learner", "Oracle", "Result"),
-            rows,
-        ),
-    ]
+    return Chart(
+        "Progress at school",
+        "After each lesson, an exam on a new simulated market of the same kind.",
+        np.arange(len(by_round)),
+        [Series(in_words(str(world)), ic, "joined", colour) for (world, ic), colour in worlds],
+        Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),
+        Axis("Round", names=[*map(str, by_round.index)]),
+    )
 
 
 def preferences_table(preferences: pd.DataFrame) -> Table:
@@ -106,9 +110,10 @@ def feeling_charts(brain: pd.DataFrame) -> list[Chart]:
 
 
 def learner_section(run: Run) -> Section:
-    tables, blocks = run.tables, []
+    tables, blocks = run.tables, list[Chart | Table]()
     if "exams" in tables:
-        blocks += exam_blocks(tables["exams"])
+        finals = [exam for exam in run.rows("exams") if not exam["lesson"]]
+        blocks += [progress_chart(tables["exams"]), exams_table("Final exams", finals)]
     if "preferences" in tables:
         blocks.append(preferences_table(tables["preferences"]))
     if "brain" in tables:

@@ -1,19 +1,25 @@
 """What a run earned: day by day, month by month, and before and after costs."""
 
+from __future__ import annotations
+
 import calendar
 from collections.abc import Mapping
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from flytrader.core.arrays import Array, Floats
 from flytrader.reports.measures.metrics import drawdowns
-from flytrader.reports.pages.parts import dates_of, shaded
+from flytrader.reports.pages.earnings import ANNUAL, TOTAL, earnings_over
+from flytrader.reports.pages.parts import MEASURES, dates_of, shaded
+from flytrader.reports.pages.verdict import number
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Axis, Cell, Chart, Figures, Row, Series, Table
 from flytrader.reports.run_folder import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FALL_AXIS = Axis("Fall from the peak", units.SHARE, includes=[-0.01])
 _LOG_BEYOND = 8  # from this ratio of high to low, a linear axis hides the early years
@@ -117,6 +123,25 @@ def calendar_table(run: Run) -> Table:
     )
 
 
+def returns_table(document: Mapping[str, Any]) -> Table:
+    summary = Figures(document).within("summary")
+    figures = summary.values
+
+    def own(key: str) -> Cell:
+        return summary.cell(key, MEASURES[key][1])
+
+    earned = dict.fromkeys((earnings_over([figures["years"]]).key, TOTAL.key))
+    grown = units.DOLLARS(figures["capital"] * (1 + figures["benchmark_total_return"]))
+    risks = ("volatility", "sharpe", "sortino", "max_drawdown", "share_short")
+    rows: list[Row] = [
+        *((MEASURES[key][0], own(key), own(f"benchmark_{key}")) for key in earned),
+        [f"{units.DOLLARS(figures['capital'])} became", own("final_equity"), grown],
+        *((MEASURES[key][0], own(key), "") for key in risks),
+    ]
+    head = ("Measure", "Strategy", document["benchmark"])
+    return Table("Return and risk", "In USD, after costs, with no risk-free rate.", head, rows)
+
+
 def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
     return {key: paid for key, paid in summary.items() if key.startswith("cost_")}
 
@@ -147,9 +172,17 @@ def gross_to_net(document: Mapping[str, Any]) -> Table:
     for key, before, after in zip(costs, left, left[1:], strict=False):
         paid = figures.within("summary").cell(key, units.DOLLARS)
         rows.append(row(f"Less {key.removeprefix('cost_').replace('_', ' ')}", before, after, paid))
+    caption = f"Costs took {units.DOLLARS(sum(costs.values()))} in all"
+    if earnings_over([summary["years"]]) == ANNUAL:
+        caption += (
+            f": {units.SHARE(summary['annual_cost'])} of equity a year, on a turnover of "
+            f"{number(summary['turnover'], 1)} times a year"
+        )
+    if summary["mean_half_spread"] is not None:
+        caption += f". The mean half spread was {units.SMALL_SHARE(summary['mean_half_spread'])}"
     return Table(
         "From gross to net",
-        "Where the gain came from and what each cost took, summed over the run.",
+        f"{caption}.",
         ("Gain", "USD", ""),
         [*rows, row("After costs", 0, net)],
     )

@@ -1,16 +1,20 @@
 """Skill or luck: the result among chance's, and how well the scores ranked."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from flytrader.reports.pages.parts import dates_of
 from flytrader.reports.pages.sections.returns import period_of
 from flytrader.reports.pages.verdict import p_value
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Axis, Chart, Marker, Series
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SMOOTHING = 26
 _BINS = 40

@@ -1,15 +1,19 @@
 """What a run held and traded, and what it could not."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from flytrader.reports.measures.orders import quoted_sizes
 from flytrader.reports.pages.parts import cut_note, dates_of
+from flytrader.reports.pages.verdict import number
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Table
 from flytrader.reports.render.units import COUNT, DOLLARS
+from flytrader.reports.run_folder import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_ROWS = 10
 MOST_ORDERS = 60
@@ -96,22 +100,47 @@ def unfilled_tables(unfilled: pd.DataFrame) -> list[Table]:
     ]
 
 
-def orders_table(orders: pd.DataFrame, coming: Mapping[str, Any]) -> Table:
-    rows = [
-        (
-            *(order[name] for name in ("ticker", "side", "status", "currency")),
-            *quoted_sizes(order["shares"], order["price"]),
-            DOLLARS(order["value"]),
-        )
-        for order in orders.head(MOST_ORDERS).to_dict("records")
-    ]
-    caption = "Open orders are still to be placed, and are shown at the last prices."
+def _quoted_sizes(shares: float | None, price: float) -> tuple[str, str]:
+    """An order's shares and price as text; none for the basket. A small one keeps four digits."""
+
+    def text(value: float) -> str:
+        return number(value) if value >= 1 else f"{value:.4g}"
+
+    if shares is None:
+        return "", ""
+    return number(shares, 0) if shares % 1 == 0 else text(shares), text(price)
+
+
+def _orders_table(title: str, caption: str, orders: Rows) -> Table:
+    rows = []
+    for order in orders[:MOST_ORDERS]:
+        shares, price = _quoted_sizes(order["shares"], order["price"])
+        sizes = shares, price, price and order["currency"], DOLLARS(order["value"])
+        rows.append((order["ticker"], order["side"], *sizes))
     caption += f" {cut_note(len(rows), orders, 'orders', 'first')}"
-    return Table(
-        f"Orders decided on {coming['decided']} (side: {coming['direction']})",
-        caption if rows else "There are no orders.",
-        ("Ticker", "Side", "Status", "Currency", "Shares", "Price", "In USD"),
-        rows,
-        text_columns=4,
-        wide=True,
+    return Table(title, caption, ("Ticker", "Side", "Shares", "Price", "", "In USD"), rows, 2)
+
+
+def orders_tables(orders: Rows, coming: Mapping[str, Any]) -> list[Table]:
+    """An update's open orders, and any that the run has filled."""
+    if coming["ruined"]:
+        return [Table("Coming week", "Equity has reached zero, so there are no orders.", (), ())]
+    still_open, filled = (
+        [order for order in orders if order["status"] == status] for status in ("open", "filled")
     )
+    when = "open" if coming["fills_at"] == "next_open" else "close"
+    said = [f"Orders to place for the next {when}, at the last prices."]
+    if not still_open:
+        said = ["No order is open."]
+    if coming["last_day"] == coming["updated_from"]:
+        said.append(f"The run already reached {coming['last_day']}: no day was added.")
+    if coming["decided"] != coming["last_day"]:
+        said.append(f"The last day, {coming['last_day']}, is not a decision day.")
+    if coming["next_decision"] is None:
+        said.append("The next decision needs newer weights or scores.")
+    else:
+        said.append(f"The next decision falls on {coming['next_decision']}, holidays aside.")
+    side = "long and short" if coming["direction"] == "both" else coming["direction"]
+    title = f"Coming week: {side}, as decided on {coming['decided']}"
+    done = _orders_table("Orders of that decision which the run has already filled", "", filled)
+    return [_orders_table(title, " ".join(said), still_open), *[done] * bool(filled)]

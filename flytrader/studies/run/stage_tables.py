@@ -5,7 +5,8 @@ import pandas as pd
 
 from flytrader.engine.record import Record
 from flytrader.reports.measures import tables
-from flytrader.studies.train.course import Course
+from flytrader.studies.run.driver import Course
+from flytrader.studies.run.stages import BACKTEST
 
 
 def _with_stages(table: pd.DataFrame, record: Record, at_the_close: bool) -> pd.DataFrame:
@@ -18,18 +19,23 @@ def _with_stages(table: pd.DataFrame, record: Record, at_the_close: bool) -> pd.
     return table.assign(stage=stages)
 
 
-def table_of_stages(name: str, course: Course) -> pd.DataFrame:
-    """The table `name` of each account, end to end; of `holdings`, the last account's."""
+def table_of(name: str, course: Course) -> pd.DataFrame:
+    """The table `name` of each account, end to end; of `holdings`, the last account's.
+
+    The study's tables say to which stage each row belongs.
+    """
     if name == "holdings":
         return tables.holdings_table(course.records[-1])
 
     def of(record: Record) -> pd.DataFrame:
         if name == "brain":
+            assert course.trader is not None
             return tables.brain_table(record, course.trader.untils)
         table: pd.DataFrame = getattr(tables, f"{name}_table")(record)
-        if "stage" in table:
+        if "stage" in table or BACKTEST in course.stages:
             return table
         at_the_close = name in ("days", "targets") or record.settings.fills_at == "close"
         return _with_stages(table, record, at_the_close)
 
-    return pd.concat(map(of, course.records), ignore_index=True)
+    first, *later = map(of, course.records)
+    return pd.concat([first, *later], ignore_index=True) if later else first

@@ -1,4 +1,4 @@
-"""The three stages of the study: their dates, and their weeks on one timeline."""
+"""A job's stages: a backtest's one or the study's three, their dates, and the study's weeks."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -13,6 +13,7 @@ from flytrader.data.panel.panel import Panel
 from flytrader.engine.schedule import Periods, decision_rows, periods_between
 from flytrader.studies.run.date_range import first_row, first_valued_row, last_row, thin_days
 
+UNTRAINED, SCHOOL, WARM_UP, BACKTEST = "untrained", "school", "warm-up", "backtest"
 PRETRAIN, VALIDATION, TEST = "pretrain", "validation", "test"
 BETWEEN = "between"  # one continuous book also trades the days that no stage has
 PUBLISHED_DATES = {
@@ -21,7 +22,22 @@ PUBLISHED_DATES = {
     TEST: ("2024-01-01", "2026-10-23"),
 }
 
-StageDates = Mapping[str, str | None]  # "FIRST:LAST" by stage; None is the published range
+
+class DateRange(NamedTuple):
+    """Days as they were asked for. An end that is None is that of the usable data."""
+
+    start: str | None = None
+    end: str | None = None
+
+    @staticmethod
+    def of(start: Any, end: Any) -> "DateRange":
+        return DateRange(*(None if day is None else str(parse_day(day)) for day in (start, end)))
+
+    def __str__(self) -> str:
+        return f"{self.start or ''}:{self.end or ''}"
+
+
+Stages = Mapping[str, DateRange | None]  # None is a stage's published range
 
 
 class Span(NamedTuple):
@@ -44,40 +60,49 @@ class Span(NamedTuple):
         return int(dates.searchsorted(self.first)), int(dates.searchsorted(self.last, "right")) - 1
 
 
-def stage_dates(pretrain: Any = None, validation: Any = None, test: Any = None) -> StageDates:
-    """Each range, given as "FIRST:LAST" or as a pair of days, in one spelling.
+def one_stage(choices: Mapping[str, Any]) -> Stages:
+    """A backtest's, from `start` and `end`."""
+    return {BACKTEST: DateRange.of(choices.get("start"), choices.get("end"))}
 
-    An end that is left empty is that of the usable data.
-    """
 
-    def spelled(stage: str, given: Any) -> str:
+def three_stages(choices: Mapping[str, Any]) -> Stages:
+    """The study's, each given as "FIRST:LAST" or as a pair of days. Either end may be empty."""
+
+    def dates(stage: str, given: Any) -> DateRange:
         ends = given.split(":") if isinstance(given, str) else given
         if not isinstance(ends, list | tuple) or len(ends) != 2:
             example = ":".join(PUBLISHED_DATES[stage])
             raise SettingsError(f"--{stage} takes FIRST:LAST, such as {example}, not {given!r}.")
-        return ":".join("" if end in (None, "") else str(parse_day(end)) for end in ends)
+        return DateRange.of(*(None if isinstance(end, str) and not end else end for end in ends))
 
-    asked = zip(PUBLISHED_DATES, (pretrain, validation, test), strict=True)
-    return {stage: None if given is None else spelled(stage, given) for stage, given in asked}
+    asked = {stage: choices.get(stage) for stage in PUBLISHED_DATES}
+    return {stage: None if given is None else dates(stage, given) for stage, given in asked.items()}
 
 
-def spans_of(panel: Panel, settings: Settings, asked: StageDates, history: int) -> dict[str, Span]:
-    """The stages that this market has. A default one that it lacks is left out.
+def spans_of(panel: Panel, settings: Settings, asked: Stages, history: int) -> dict[str, Span]:
+    """The stages that this market has.
 
+    A default one gives way to those that were asked for, and is left out if nothing remains.
     `history` is the row on which the brains can first decide. The published method, with its
     separate stages, does not wait for it.
     """
     dates = panel.dates
     thin = thin_days(panel, settings.rules, history, len(dates) - 1)
     ready = max(thin + history, first_valued_row(panel))
-    spans = {}
-    for stage in PUBLISHED_DATES:
-        if (given := asked.get(stage)) is None:
+    own = {
+        stage: (first_row(panel, given.start) if given.start else ready, last_row(panel, given.end))
+        for stage, given in asked.items()
+        if given is not None
+    }
+    spans, order = {}, list(asked)
+    for place, (stage, given) in enumerate(asked.items()):
+        if given is None:
             first, last = Span.published(stage).rows(panel)
             first = max(first, ready if settings.rules.continuous_stages else 0)
+            first = max([first, *(own[other][1] + 1 for other in order[:place] if other in own)])
+            last = min([last, *(own[other][0] - 1 for other in order[place:] if other in own)])
         else:
-            start, end = given.split(":")
-            first, last = first_row(panel, start) if start else ready, last_row(panel, end or None)
+            first, last = own[stage]
         if _holds_a_period(panel, settings, first, last):
             spans[stage] = Span(dates[first], dates[last])
         elif given is not None:
@@ -93,13 +118,10 @@ def spans_of(panel: Panel, settings: Settings, asked: StageDates, history: int) 
         )
     for earlier, later in pairwise(spans):
         if spans[earlier].last >= spans[later].first:
-            one, other = (
-                f"{stage} ({spans[stage]}{'' if asked.get(stage) else ', the default'})"
-                for stage in (earlier, later)
-            )
             raise SettingsError(
-                f"The stage {one} must end before {other} starts, or the brain would be tested "
-                f"on days that it learned from. Change --{earlier} or --{later}."
+                f"The stage {earlier} ({spans[earlier]}) must end before {later} ({spans[later]}) "
+                "starts, or the brain would be tested on days that it learned from. Change "
+                f"--{earlier} or --{later}."
             )
     return spans
 

@@ -1,0 +1,38 @@
+"""What the running state of format 1 lacks."""
+
+import numpy as np
+
+from flytrader.core.arrays import Floats, State, under
+from flytrader.engine.ledger.arrays import WRITE_OFF
+from flytrader.engine.ledger.ledger import Placement
+from flytrader.engine.record import Record
+from flytrader.engine.spells import fills_among, unit_prices
+
+_CLOSED = 0.2  # of the last sale, left over from dividends or from prices that were revised
+
+
+def positions_from_trades(state: State, record: Record, where: Placement) -> Floats:
+    """Each journal entry's `held`, from the stock's trades and the newer market's prices.
+
+    Where that has none, the prices of the trades serve. The last sale of a dropped stock closes it.
+    """
+    entries = under("entries", state)
+    held, fills = np.zeros(len(entries["row"])), fills_among(entries)
+    if not record.ledger.tape.terms.keeps_positions:
+        return held
+    rows, columns = entries["row"][fills] + where.first, where.columns[entries["stock"][fills]]
+    prices = unit_prices(record, rows, columns, where.first + len(state["calendar"]) - 1)
+    prices[np.isnan(record.panel.close[rows, columns])] = np.nan
+    starts, planned = state["plan.starts"], state["plan.stocks"][0]
+    latest: dict[int, tuple[float, float, float]] = {}
+    for place, price in zip(fills, prices, strict=True):
+        stock, week, value = (entries[name][place] for name in ("stock", "week", "value"))
+        quoted = value / entries["shares"][place]
+        before, then, quoted_then = latest.get(stock, (0.0, 1.0, 1.0))
+        growth = price / then if price / then > 0 else quoted / quoted_then
+        now = np.nan_to_num(before * growth) + value
+        dropped = stock not in planned[starts[week] : starts[week + 1]]
+        spent = now * np.sign(value) > -_CLOSED * abs(value)
+        held[place] = 0.0 if entries["kind"][place] == WRITE_OFF or (dropped and spent) else now
+        latest[stock] = held[place], price, quoted or np.nan
+    return held

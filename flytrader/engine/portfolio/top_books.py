@@ -1,0 +1,102 @@
+"""The default portfolio: the best scores in equal weights, kept while they stay near the top."""
+
+import numpy as np
+
+from flytrader.brains.protocol import GRADED, UNSURE, Brain, Week
+from flytrader.brains.settings import Settings
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Floats, Ints, State
+from flytrader.core.compiled.dispatch import repeatedly
+from flytrader.costs.charges import Charges
+from flytrader.engine.ledger.arrays import Plan, Target
+from flytrader.engine.ledger.ledger import Placement, empty_plan, empty_target
+from flytrader.engine.portfolio.books import BY_COLUMN, BookRules, Books, choose, retime
+from flytrader.engine.portfolio.portfolio import Portfolio
+from flytrader.engine.portfolio.ranking import tie_lots
+
+
+class TopBooks(Portfolio):
+    """It updates the long and the short book at every decision, whichever is held."""
+
+    def __init__(
+        self, timeline: Timeline, first: int, picker: Brain, settings: Settings, charges: Charges
+    ) -> None:
+        super().__init__(timeline, first, picker, settings, charges)
+        book, panel = settings.book, timeline.panel
+        self._timeline, self._picker, self._decided = timeline, picker, 0
+        self._days: list[int] = panel.dates[timeline.rows].astype(np.int64).tolist()
+        lots = panel.memo.keep("tie lots", lambda: tie_lots(panel.market.tickers))
+        self._fair = settings.rules.fair_ties and not picker.holds_all
+        self._rules = BookRules(
+            size=book.usual_size,
+            size_is_set=book.size is not None,
+            keep=book.keep,
+            shrinks=settings.rules.strict_eligibility,
+            shorts_names=book.short == "names",
+            holds_all=picker.holds_all,
+            lots=lots
+            ^ np.random.SeedSequence([settings.seed, *b"ties"]).generate_state(1, np.uint64),
+        )
+        decisions, stocks, entries = len(timeline) - first, panel.close.shape[1], self.most_entries
+        if not picker.holds_all and (book.size is not None or picker.scale == GRADED):
+            entries = min(entries, decisions * book.usual_size)
+        self.most_entries = entries * (1 + self._rules.shorts_names)
+        self.books = Books(
+            starts=np.zeros((2, decisions + 1), np.int64),
+            stocks=np.empty((2, entries), np.int64),
+            sizes=np.zeros(decisions, np.int64),
+            scales=np.zeros(decisions, np.int64),
+            member_at=np.full((2, stocks), -2),
+            ranking=np.empty(stocks, np.int64),
+            claims=np.empty(stocks, np.int64),
+            held=np.empty(stocks, np.bool_),
+            joined=np.zeros((2, stocks), np.bool_),
+        )
+        self._target, self._choose = empty_target(stocks), repeatedly(choose)
+
+    def __call__(self, week: Week, scores: Floats, direction: int) -> Target:
+        picker, number = self._picker, self._decided
+        self.books.scales[number] = picker.scale if self._fair else BY_COLUMN
+        self._choose(
+            self.books,
+            self._rules,
+            number,
+            self._days[week.number],
+            scores,
+            self._timeline.eligible(week.number),
+            direction,
+            float(picker.keep_factor),
+            self._target,
+        )
+        self._decided += 1
+        return self._target
+
+    def retimed(self, plan: Plan, first: int, directions: Ints) -> Plan:
+        """A plan of its decisions from `first` on, with the same books held in other directions."""
+        entries = self.books.starts[:, first + len(directions)] - self.books.starts[:, first]
+        other = empty_plan(len(directions), int(entries.sum()))
+        other.rows[:], other.untils[:] = plan.rows, plan.untils
+        target = empty_target(len(self._target.stocks))
+        retime(self.books, self._rules.shorts_names, directions, first, target, other)
+        return other
+
+    def state(self) -> State:
+        books, decisions = self.books, self._decided
+        return {
+            "book_starts": books.starts[:, : decisions + 1],
+            "long_books": books.stocks[0, : books.starts[0, decisions]],
+            "short_books": books.stocks[1, : books.starts[1, decisions]],
+            "book_sizes": books.sizes[:decisions],
+            "scales": books.scales[:decisions],
+            "member_at": books.member_at,
+        }
+
+    def restore(self, state: State, where: Placement) -> None:
+        books, decisions = self.books, len(state["book_sizes"])
+        books.starts[:, : decisions + 1] = state["book_starts"]
+        for side, stocks in enumerate((state["long_books"], state["short_books"])):
+            books.stocks[side, : len(stocks)] = where.columns[stocks]
+        books.sizes[:decisions] = state["book_sizes"]
+        books.scales[:decisions] = state.get("scales", UNSURE)
+        books.member_at[:, where.columns[:-1]] = state["member_at"]
+        self._decided = decisions

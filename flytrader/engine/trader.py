@@ -1,0 +1,175 @@
+"""Two brains, a portfolio and an account on a timeline: the steps that `loop.trade` takes."""
+
+import numpy as np
+
+from flytrader.brains.protocol import Brain, Week
+from flytrader.brains.settings import Settings
+from flytrader.brains.state_files import as_array, from_array
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Array, Floats, Ints, State, frozen
+from flytrader.costs.model import charges_of
+from flytrader.engine.events import Announcer, Learned, Listener
+from flytrader.engine.feedback.teacher import Teacher
+from flytrader.engine.ledger.arrays import Target
+from flytrader.engine.ledger.basket import daily_gains, weekly_gains
+from flytrader.engine.ledger.ledger import Ledger, Placement, empty_plan, tape_of
+from flytrader.engine.portfolio.portfolio import BOTH, LONG, SHORT, Portfolio
+from flytrader.engine.portfolio.top_books import TopBooks
+from flytrader.engine.record import Record
+
+DEFAULT_DRIFT = 0.25
+PUBLISHED_FEWEST_STOCKS = 12
+
+
+class Trader:
+    """Call `open_account`, then `loop.trade` for each stage. `untils` ends each week."""
+
+    record: Record
+    portfolio: Portfolio
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        untils: Ints,
+        picker: Brain,
+        timer: Brain,
+        settings: Settings,
+        kind: type[Portfolio] = TopBooks,
+    ) -> None:
+        self.timeline, self.picker, self.timer, self.settings = timeline, picker, timer, settings
+        self.untils, self._kind = frozen(untils.astype(np.int64)), kind
+        self._periods = list(zip(timeline.rows.tolist(), self.untils.tolist(), strict=True))
+        charges, self._cost_notes = charges_of(timeline.panel, settings)
+        self._tape = tape_of(timeline.panel, settings, charges, DEFAULT_DRIFT)
+        rules, sides = settings.rules, settings.book.sides
+        self._fewest = 0 if rules.strict_eligibility or rules.book_gaps else PUBLISHED_FEWEST_STOCKS
+        self._timed, self._usual_direction = sides == "timed", BOTH if sides == "both" else LONG
+        self._teacher = self._new_teacher()
+        self._announcer: Announcer | None = None
+        self._basket_priced = False
+        self.first_week = self.next_week = 0  # of the account, and of the next decision
+
+    def _new_teacher(self) -> Teacher:
+        timer = self.timer if self._timed else None
+        return Teacher(self.timeline, self.untils, self.picker, timer, self.settings)
+
+    def prepare(self) -> None:
+        """Do ahead all the work that depends on no decision. It is kept with the timeline."""
+        self.picker.prepare(self.timeline)
+        if self._timed:
+            self.timer.prepare(self.timeline)
+        if self._announcer or hasattr(self.picker, "learn") or hasattr(self.timer, "learn"):
+            self._teacher.prepare()
+
+    def price_basket(self) -> None:
+        """Put the short basket's gains on the tape. A run that never shorts never needs them."""
+        timeline, tape, positions = self.timeline, self._tape, self._tape.terms.keeps_positions
+
+        def build() -> Floats:
+            gains, price = np.zeros_like(tape.basket), daily_gains if positions else weekly_gains
+            price(tape, timeline.rows, self.untils, timeline.starts, timeline.columns, gains)
+            return gains
+
+        if self.settings.book.short == "basket":
+            key = ("basket", positions, self.settings.fills_at, self.untils.tobytes())
+            tape.basket[:] = timeline.memo.keep(key, build)
+        self._basket_priced = True
+
+    def open_account(self, recorded: bool = True, listener: Listener | None = None) -> Record:
+        """Start from cash. Unless stages are continuous, the brains forget the last account."""
+        timeline, settings, first = self.timeline, self.settings, self.next_week
+        self.portfolio = self._kind(timeline, first, self.picker, settings, self._tape.charges)
+        plan = empty_plan(len(timeline) - first, self.portfolio.most_entries)
+        ledger = Ledger(self._tape, plan, settings.ledger.capital, recorded)
+        self.record = Record(timeline.panel, settings, ledger, self._cost_notes)
+        self.record.timeline, self.record.portfolio = timeline, self.portfolio
+        self.first_week, self._recorded = first, recorded
+        self._announcer = Announcer(listener, timeline.panel, ledger) if listener else None
+        if not settings.rules.continuous_stages:
+            self._teacher = self._new_teacher()
+        return self.record
+
+    def learn(self, learning: bool) -> None:
+        outcome = self._teacher.teach(learning)
+        if outcome is not None and self._announcer:
+            day = self._announcer.day(self.untils[outcome.week.number])
+            self._announcer.listener(Learned(day, outcome))
+
+    def observe(self, number: int) -> Week | None:
+        return Week(self.timeline, number) if self.timeline.count(number) >= self._fewest else None
+
+    def hold(self, number: int) -> None:
+        """Keep the last target until week `number` ends. A ledger of weights drops such weeks."""
+        if self.settings.rules.positions_ledger and self.record.weeks:
+            self.record.ledger.extend(len(self.record.weeks) - 1, self.untils[number])
+
+    def score(self, week: Week, noise: np.random.Generator | None) -> tuple[Floats, int]:
+        """The stock brain's scores, and the direction."""
+        if not (count := len(week)):
+            return np.empty(0), self._usual_direction
+        scores = np.array(self.picker(week), np.float64)
+        view = self.timer(week) if self._timed else 0.0
+        if noise is not None:
+            draws = noise.normal(0.0, self.settings.brain.exploration, count + 1)
+            if self.picker.explores:
+                scores += draws[:count]
+            if self.timer.explores and self._timed:
+                view += draws[count]
+        return scores, SHORT if view < 0 else self._usual_direction
+
+    def place(self, week: Week, stage: str, scores: Floats, direction: int, target: Target) -> None:
+        record, decision = self.record, len(self.record.weeks)
+        if direction != LONG and not self._basket_priced:
+            self.price_basket()
+        record.ledger.place(decision, *self._periods[week.number], target)
+        record.weeks.append(week.number)
+        record.stages.append(stage)
+        record.taken_directions.append(direction)
+        if self._recorded:
+            record.scores.append(scores)
+            record.feelings.append(self.picker.feelings())
+        self._teacher.expect(record, target)
+        if self._announcer:
+            by_ticker = dict(zip(week.tickers, scores.tolist(), strict=True))
+            self._announcer.rebalance(decision, by_ticker)
+
+    def advance(self) -> None:
+        decisions = len(self.record.weeks)
+        self.record.ledger.follow(decisions)
+        if self._announcer:
+            self._announcer.days(decisions - 1)
+
+    def state(self, first: int) -> State:
+        """What it needs beside its ledger's state, with rows counted from `first`."""
+        record, rows = self.record, self.timeline.rows[self.first_week :]
+        own: dict[str, Array] = {
+            "rows": rows - first,
+            "eligible": np.packbits(self.timeline.universe.eligible[rows], axis=1),
+            "weeks": np.array(record.weeks) - self.first_week,
+            "directions": record.directions,
+            "last_scores": record.scores[-1],
+            "feelings": as_array(record.feelings),
+        }
+        return own | self._teacher.state() | self.portfolio.state()
+
+    def restore(self, state: State, stages: list[str], where: Placement) -> None:
+        """Take up a `state`, once the new account's ledger has taken up its own.
+
+        The timeline must begin with the stored decision days. The data's end may have cut the last
+        of their periods short, so the account then advances to where that ends now.
+        """
+        record, timeline = self.record, self.timeline
+        record.weeks += state["weeks"].tolist()
+        record.stages += stages
+        record.taken_directions += state["directions"].tolist()
+        record.feelings += from_array(state["feelings"])
+        unknown = frozen(np.full(len(where.columns), np.nan))
+        record.scores += [unknown[: timeline.count(week)] for week in record.weeks[:-1]]
+        record.scores.append(state["last_scores"])
+        self.portfolio.restore(state, where)
+        self._teacher.restore(state, record)
+        if (state["directions"] != LONG).any():
+            self.price_basket()
+        self.next_week = len(state["rows"])
+        if self.settings.rules.positions_ledger or record.weeks[-1] == self.next_week - 1:
+            record.ledger.extend(len(record.weeks) - 1, self.untils[self.next_week - 1])

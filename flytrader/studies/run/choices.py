@@ -1,0 +1,67 @@
+"""The groups of keyword arguments that the studies share. `backtest` explains them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+from flytrader.brains.registry import BrainChoice
+from flytrader.core.settings.rules import Rules
+from flytrader.studies.configure import CostsChoice, Overrides, chosen_keys
+from flytrader.studies.run.strategy import InputChoices
+
+
+class Reading(TypedDict, total=False):
+    currency: str | None
+    columns: Mapping[str, str] | str | None
+    dates: str | None
+    decimal: str | None
+    encoding: str | None
+
+
+class Range(TypedDict, total=False):
+    start: Any
+    end: Any
+
+
+class StageRanges(TypedDict, total=False):
+    pretrain: Any
+    validation: Any
+    test: Any
+
+
+class BrainChoices(TypedDict, total=False):
+    brain: BrainChoice
+    market_brain: BrainChoice
+    inputs: InputChoices
+
+
+class Given(TypedDict, total=False):
+    weights: Any
+    scores: Any
+
+
+class SettingChoices(TypedDict, total=False):
+    costs: CostsChoice
+    rules: Rules | str | None
+    config: str | Path | None
+    settings: Overrides
+    seed: int | None
+
+
+class BacktestChoices(Range, BrainChoices, Given, SettingChoices, Reading, total=False):
+    checkpoint: str | Path | None
+
+
+def only(group: type, choices: Mapping[str, Any]) -> dict[str, Any]:
+    """The choices that belong to a group; None for one that is not among them."""
+    return {name: choices.get(name) for name in group.__annotations__}
+
+
+def keys_of(choices: Mapping[str, Any]) -> dict[str, Any]:
+    """The dotted settings that the choices set."""
+    return chosen_keys(**only(SettingChoices, choices))
+
+
+def table_options(choices: Mapping[str, Any]) -> dict[str, Any]:
+    """The reading options that apply to a file of weights, scores or weeks."""
+    return {name: choices.get(name) for name in ("dates", "decimal", "encoding")}

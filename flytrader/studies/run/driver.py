@@ -1,0 +1,131 @@
+"""The one driver: it takes a job through its stages, from the start or from a saved state."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from flytrader.core.arrays import Floats
+from flytrader.core.errors import DataError
+from flytrader.core.pool import alongside
+from flytrader.data.panel.panel import Panel, panel_of
+from flytrader.engine.events import Listener
+from flytrader.engine.loop import trade
+from flytrader.engine.portfolio.given import follow_weights, given_record
+from flytrader.engine.record import Record
+from flytrader.engine.state import AccountState
+from flytrader.engine.trader import Trader
+from flytrader.reports.measures.foresight import foresight_of
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.layout import Layout, lay_out, span_of_weights
+from flytrader.studies.run.stages import BACKTEST, BETWEEN, SCHOOL, UNTRAINED, WARM_UP, DateRange
+from flytrader.studies.run.strategy import Brains
+
+Watcher = Callable[[str, Brains], None]  # sees the brains untrained, after school and after a stage
+
+
+class Past(Protocol):
+    """An earlier run of the job, joined to the newer market's `panel`."""
+
+    state: AccountState
+    rows: tuple[int, int]  # the run's first day, and its new last one
+
+    @property
+    def panel(self) -> Panel: ...
+
+    def brains(self, job: Job) -> Brains: ...
+
+    def lay_out(self, job: Job, brains: Brains) -> Layout: ...
+
+
+class Stretch(NamedTuple):
+    """One stage's weeks. Continuous stages share their record."""
+
+    record: Record
+    weeks: slice
+    currency_gain: float
+
+    @property
+    def net(self) -> Floats:
+        return self.record.net[self.weeks]
+
+
+class Course(NamedTuple):
+    """What came of a job. A stage in which no week was traded is left out."""
+
+    records: list[Record]
+    stages: dict[str, Stretch]
+    trader: Trader | None = None  # given weights need none, nor any brains
+    brains: Brains | None = None
+
+    @property
+    def last(self) -> Stretch:
+        return list(self.stages.values())[-1]
+
+    def with_weeks(self) -> "Course":
+        """Itself, unless no stock could be traded."""
+        if any(record.timeline is None or any(map(len, record.scores)) for record in self.records):
+            return self
+        raise DataError(
+            "Too few stocks are eligible in this date range. A stock needs 60 days of prices, few "
+            "days without a change, and a median turnover of costs.min_turnover; the published "
+            "rules also need 12 of them. `flytrader check` shows how many are eligible, and when."
+        )
+
+    def release(self) -> None:
+        """Free the codes that are kept for another run of the same brains."""
+        if self.trader is not None:
+            self.trader.picker.release(self.trader.timeline)
+            self.trader.timer.release(self.trader.timeline)
+
+
+def drive(
+    job: Job,
+    past: Past | None = None,
+    listener: Listener | None = None,
+    watch: Watcher = lambda stage, brains: None,
+) -> Course:
+    strategy, settings = job.strategy, job.settings
+    panel = past.panel if past else panel_of(job.market, settings.rules)
+    if strategy.weights is not None:
+        dates = job.stages[BACKTEST] or DateRange()
+        rows = past.rows if past else span_of_weights(panel, strategy.weights, *dates)
+        record = given_record(panel, settings, strategy.weights, *rows, BACKTEST)
+        if past:
+            record = past.state.continued(record)
+        if listener is None:
+            alongside(record.ledger.follow, lambda: foresight_of(record))
+        follow_weights(record, listener)
+        return Course([record], {BACKTEST: Stretch(record, slice(None), _currency_gain(record))})
+
+    brains = past.brains(job) if past else strategy.untrained(settings)
+    layout = past.lay_out(job, brains) if past else lay_out(job, panel, brains)
+    trader = Trader(layout.timeline, layout.untils, brains.picker, brains.timer, settings)
+    if not past:
+        watch(UNTRAINED, brains)
+        watch(SCHOOL, brains := strategy.educate(brains, settings, job.schools))
+    records, traded, gained = [], {}, 0.0
+    for leg in layout.legs:
+        if leg.opens:
+            counts, gained = leg.stage != WARM_UP, 0.0
+            record = trader.open_account(counts, listener if counts else None)
+            records += [record] * counts
+        if past:
+            past.state.restore_trader(trader)
+        noise = np.random.default_rng(settings.seed) if leg.explores else None
+        trade(trader, leg.stop, leg.stage, noise, leg.learns)
+        before, gained = gained, _currency_gain(record)
+        if leg.stage != BETWEEN and leg.stage in record.stages[: record.periods]:
+            traded[leg.stage] = record, gained - before
+            watch(leg.stage, brains)
+    record.notes += (*layout.notes, *brains.picker.notes)
+    stages = {
+        stage: Stretch(record, record.stage_weeks(stage), gain)
+        for stage, (record, gain) in traded.items()
+        if stage != WARM_UP
+    }
+    return Course([record for record in records if record.periods], stages, trader, brains)
+
+
+def _currency_gain(record: Record) -> float:
+    return float(record.ledger.account["currency_gain"])

@@ -1,0 +1,55 @@
+"""`Job`: all that one run is asked to do, built alike from Python and from a command."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flytrader.brains.settings import Settings
+from flytrader.core.memo import Memo
+from flytrader.data.loading.load import load_market
+from flytrader.data.market import Market
+from flytrader.studies.configure import changed, configure
+from flytrader.studies.run.choices import Reading, keys_of, only, table_options
+from flytrader.studies.run.stages import Stages
+from flytrader.studies.run.strategy import Strategy
+
+_STRATEGY = ("brain", "market_brain", "inputs", "weights", "scores", "checkpoint")
+
+
+@dataclass(frozen=True)
+class Job:
+    """`chosen` are the settings that the user set. `schools` keeps brains that were retrained."""
+
+    market: Market
+    strategy: Strategy
+    settings: Settings
+    stages: Stages
+    chosen: frozenset[str] = frozenset()
+    schools: Memo | None = None
+
+    @staticmethod
+    def of(market: Any, stages: Stages, choices: Mapping[str, Any]) -> "Job":
+        """From the arguments of `backtest`, or some of them."""
+        keys = keys_of(choices)
+        settings = configure(keys)  # a bad setting is refused before any file is read
+        loaded = load_market(market, **only(Reading, choices))
+        strategy = Strategy.of(loaded, *map(choices.get, _STRATEGY), **table_options(choices))
+        if strategy.checkpoint is not None:
+            settings = settings_for(strategy, keys)
+        return Job(loaded, strategy, settings, stages, frozenset(keys))
+
+    def with_settings(self, changes: Mapping[str, Any]) -> "Job":
+        return replace(self, settings=changed(self.settings, changes))
+
+    def unused(self) -> "Job":
+        """With copies of the user's objects, so that running it teaches no other run."""
+        return replace(self, strategy=self.strategy.unused())
+
+    def retrained(self) -> "Job":
+        """It and the jobs made from it ignore the cached schools."""
+        return replace(self, schools=Memo(2))
+
+
+def settings_for(strategy: Strategy, keys: Mapping[str, Any]) -> Settings:
+    """The chosen settings, over those that shaped the strategy's checkpoint."""
+    return configure((strategy.checkpoint.settings if strategy.checkpoint else {}) | dict(keys))
