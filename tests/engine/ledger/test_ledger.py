@@ -176,7 +176,10 @@ def test_trades_alone_account_for_cash_and_equity(seed, settings):
         assert cash.iloc[-1] + holdings.iloc[-1] <= tolerance
         cash.iloc[-1] = holdings.iloc[-1] = 0
     assert (days["cash"] >= 0).all()
-    assert (cash > -tolerance).all() or (units < 0).any(axis=None)  # only a short can run up a debt
+    # No trade adds to a debt: only a short's fees and its write-off can.
+    forced = outlay.clip(lower=0)[trades["kind"] != "trade"].groupby(trades["date"]).sum()
+    borrowed = (-cash).clip(lower=0).diff().fillna(0)
+    assert (borrowed <= forced.reindex(days.index, fill_value=0) + tolerance).all()
     assert (days["cash"] - days["owed"]).tolist() == approx(cash.tolist(), abs=tolerance)
     assert days["equity"].tolist() == approx((cash + holdings).tolist(), abs=tolerance)
     assert np.prod(1 + result.weeks["net"]) * settings["ledger.capital"] == approx(

@@ -2,6 +2,8 @@ import csv
 import json
 import re
 import shutil
+import subprocess
+import sys
 from html import unescape
 
 import numpy as np
@@ -37,14 +39,25 @@ def test_every_study_shows_and_plots_in_a_notebook(name, saved):
     assert json.loads(study.plot().to_json())["data"]
 
 
-def test_the_page_and_the_terminal_give_the_same_verdict(saved):
-    result, folder = saved("backtest")
-    page = (folder / "report.html").read_text(encoding="utf-8")
-    notes = re.findall("<li>(.*?)</li>", page.partition("</header>")[0])
-    assert len(notes) >= 3
-    for note in notes:
-        words = unescape(re.sub("</?span>", "", re.sub("</?code>", "`", note)))
-        assert words in " ".join(repr(result).split())
+@pytest.mark.parametrize("name", STUDIES)
+def test_each_line_of_the_terminal_stands_in_the_report(name, saved):
+    study, folder = saved(name)
+    page = re.sub("</?code>", "`", (folder / "report.html").read_text(encoding="utf-8"))
+    page = re.sub(r"\s", "", unescape(re.sub("<[^>]*>", "", page)))
+    lines = [line for line in repr(study).splitlines() if line]
+    title = next(at for at, line in enumerate(lines) if re.match(r"[A-Z]\w+: ", line))
+    del lines[title : title + 2]  # the report sets the title and the facts apart
+    assert len(lines) > 5
+    for line in lines:
+        assert re.sub(r"^!!|^ +- |\s", "", line) in page, line
+
+
+def test_printing_a_backtest_loads_no_pandas():
+    program = (
+        "import sys, flytrader as ft; print(ft.backtest(brain='equal'), 'pandas' in sys.modules)"
+    )
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    assert "Total return" in printed and printed.split()[-1] == "False"
 
 
 def test_the_plot_is_equity_with_short_weeks_shaded(saved):

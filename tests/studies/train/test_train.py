@@ -11,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 
 import flytrader as ft
 from flytrader.data.parts import Series
+from flytrader.reports.render.html import render
 from tests.studies.small_study import FIXED, SMALL, market, saved, scaled, sets
 
 RULES = ("published", "realistic")
@@ -147,7 +148,6 @@ def test_a_market_that_starts_late_skips_the_stages_before_it():
     [
         ({"test": "2024-01-01:2026-01-01"}, "usable range is 2020-01-01 to 2024-12-31"),
         ({"pretrain": "2015-01-01:2021-12-31"}, "outside the data"),
-        ({"test": "2023-06-01:"}, r"validation \(.*the default\) must end before test"),
         ({"validation": "2024-07-01:", "test": "2022-01-01:2022-12-31"}, "must end before"),
         ({"test": "2024-12-01:2024-02-01"}, "holds no whole period"),
         ({"test": "2024-01-01"}, "takes FIRST:LAST"),
@@ -157,6 +157,30 @@ def test_a_market_that_starts_late_skips_the_stages_before_it():
 def test_impossible_stage_dates_are_refused(dates, message):
     with pytest.raises(ft.SettingsError, match=message):
         ft.train(market(), brain="momentum", settings=SMALL, **dates)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (
+            {"test": "2023-01-01:"},
+            {"pretrain": "2021-12", "validation": "2022-12", "test": "2024-12"},
+        ),
+        ({"test": "2021-09-01:"}, {"pretrain": "2021-08", "test": "2024-12"}),
+        ({"pretrain": ":2024-03-31"}, {"pretrain": "2024-03", "test": "2024-12"}),
+    ],
+)
+def test_default_stages_give_way_to_those_that_are_set(given, expected):
+    weeks = ft.train(market(), brain="momentum", **given).weeks
+    assert weeks.groupby("stage")["date"].max().dt.strftime("%Y-%m").to_dict() == expected
+
+
+def test_a_short_stage_is_annualised_neither_in_the_terminal_nor_in_the_report():
+    study = ft.train(market(), brain="momentum", validation="2023-11-13:2023-12-31")
+    stage = study.stages["validation"]
+    for shown in (repr(study), render(study.run)):
+        assert f"{stage['total_return']:+.1%}" in shown
+        assert f"{stage['annual_return']:+.1%}" not in shown
 
 
 def test_a_market_without_a_stage_or_without_eligible_stocks_is_refused():

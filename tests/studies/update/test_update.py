@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import flytrader as ft
 from flytrader.brains.registry import STOCK_BRAINS
@@ -285,7 +286,10 @@ def test_a_later_first_day_a_lost_day_and_vanished_holdings_leave_the_past(marke
     assert closed["price"].to_numpy() == pytest.approx(gone["price"])
     assert closed["shares"].to_numpy() == pytest.approx(-gone["shares"])
     assert (np.diff(updated.targets["date"].unique()) == np.timedelta64(7, "D")).all()
-    assert 0 < updated.summary["p_selection"] <= 1
+    lead, before = (run.lead.set_index("date")["selection"] for run in (updated, june))
+    assert lead.index[0] == pd.Timestamp("2020-05-04") and lead.corr(before) > 0.8
+    p = stats.ttest_1samp(lead, 0, alternative="greater").pvalue
+    assert updated.summary["p_selection"] == pytest.approx(p)
     assert "which the run held" in str(updated.limits)
     assert_past_kept(ft.update(updated), updated)
 
