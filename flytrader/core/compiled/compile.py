@@ -17,6 +17,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -102,3 +103,10 @@ def inlined(function: F) -> F:
 def allocating_kernel(function: F) -> F:
     """A `kernel` that may make arrays, or draw from a NumPy Generator."""
     return _compiled(function, _nrt=True)
+
+
+def only_version(compiled: F) -> F:
+    """A kernel's machine code, which checks no types; or the kernel, if it has several versions."""
+    with global_compiler_lock:  # a version that another thread adds can run before it is listed
+        versions = list(getattr(compiled, "overloads", {}).values())
+    return cast(F, versions[0].entry_point) if len(versions) == 1 else compiled
