@@ -9,15 +9,17 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 
 from flytrader.core.arrays import Array, Floats
 from flytrader.core.compiled.bits import prefetch
 from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.core.compiled.vectors import (
+    F64,
+    I16,
     Typed,
     Vector,
+    VectorType,
     add,
     address,
     convert,
@@ -56,9 +58,9 @@ VITALS = np.dtype([(name, np.float64) for name in (*RULE, *RUNNING)])
 
 def _pairs(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """Given (cells, index, table): where the table has the pairs of the next listed cells."""
-    listed = address(context, builder, signature, values, ir.IntType(16))
+    listed = address(context, builder, signature, values, I16)
     table = data_of(context, builder, signature.args[2], values[2])
-    table = builder.bitcast(table, ir.VectorType(ir.DoubleType(), 2).as_pointer())
+    table = builder.bitcast(table, VectorType(F64, 2).as_pointer())
     return [builder.gep(table, [cell]) for cell in load_indices(builder, listed, _CELLS_A_STEP)]
 
 

@@ -5,14 +5,15 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 
 from flytrader.core.arrays import Array, Floats, frozen
 from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.core.compiled.vectors import (
+    F32,
     Typed,
     Vector,
+    VectorType,
     add,
     at_least,
     at_most,
@@ -64,7 +65,7 @@ def _curves(typing: Any, first: Any, growth: Any, decays: Any) -> Typed:
         for curve in range(curves):
             decay = repeated(builder, builder.extract_value(values[2], curve), lanes)
             response = builder.fmul(power, decay)
-            parts.append(builder.fptrunc(response, ir.VectorType(ir.FloatType(), lanes)))
+            parts.append(builder.fptrunc(response, VectorType(F32, lanes)))
             power = builder.fmul(power, values[1])
         while len(parts) > 2:
             parts += parts[-1:] * (len(parts) % 2)

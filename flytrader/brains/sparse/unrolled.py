@@ -8,12 +8,17 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 
 from flytrader.core.compiled.vectors import (
+    F32,
+    I8,
+    I16,
+    I32,
+    IntType,
     Typed,
     Vector,
+    VectorType,
     address,
     call_llvm,
     data_of,
@@ -30,19 +35,17 @@ BUNDLE = 7  # synapses in a step; a cell's inputs are padded to whole bundles
 BUNDLE_TYPE = np.dtype([("neurons", "u2", 8), ("rounded", "i2", 8), ("exact", "f4", 8)])
 _ROUNDED, _EXACT = 16, 32  # their byte offsets
 GROUP = 16  # cells in a step
-_I8, _I16, _I32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
-_F32 = ir.FloatType()
 
 
 def _read(builder: Any, start: Any, offset: int, kind: Any) -> Any:
-    place = builder.gep(start, [_I32(offset)])
+    place = builder.gep(start, [I32(offset)])
     return builder.load(builder.bitcast(place, kind.as_pointer()), align=1)
 
 
 def _keys(context: Any, builder: Any, signature: Any, values: Any) -> Callable[[int], Any]:
     """A function that loads the keys of the n-th cell from the first two arguments' address."""
-    start = address(context, builder, signature, values, _I8)
-    return lambda cell: _read(builder, start, cell * HALF, ir.VectorType(_I8, HALF))
+    start = address(context, builder, signature, values, I8)
+    return lambda cell: _read(builder, start, cell * HALF, VectorType(I8, HALF))
 
 
 def _every(like: Any, value: int) -> Any:
@@ -54,12 +57,12 @@ def bundle_drive(typing: Any, bundles: Any, index: Any, levels: Any) -> Typed:
     """The sum of floor(weight * level / 65536) over a bundle, in int16."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        narrow, wide = ir.VectorType(_I16, BLOCK), ir.VectorType(_I32, BLOCK)
-        bundle = address(context, builder, signature, values, _I8)
+        narrow, wide = VectorType(I16, BLOCK), VectorType(I32, BLOCK)
+        bundle = address(context, builder, signature, values, I8)
         table = builder.bitcast(data_of(context, builder, levels, values[2]), narrow.as_pointer())
         terms = []
         for slot, neuron in enumerate(load_indices(builder, bundle, BUNDLE)):
-            weight = repeated(builder, _read(builder, bundle, _ROUNDED + 2 * slot, _I16), BLOCK)
+            weight = repeated(builder, _read(builder, bundle, _ROUNDED + 2 * slot, I16), BLOCK)
             level = builder.load(builder.gep(table, [neuron]), align=2)
             product = builder.mul(builder.sext(weight, wide), builder.sext(level, wide))
             terms.append(builder.trunc(builder.lshr(product, _every(product, 16)), narrow))
@@ -78,13 +81,13 @@ def exact_drive(
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bundle = address(context, builder, signature, values, _I8)
+        bundle = address(context, builder, signature, values, I8)
         row = builder.gep(data_of(context, builder, responses, values[2]), [values[3]])
         drive = values[4]
         for slot, neuron in enumerate(load_indices(builder, bundle, BUNDLE)):
-            weight = _read(builder, bundle, _EXACT + 4 * slot, _F32)
+            weight = _read(builder, bundle, _EXACT + 4 * slot, F32)
             response = builder.load(builder.gep(row, [neuron]))
-            drive = call_llvm(builder, "fma", _F32, weight, response, drive)
+            drive = call_llvm(builder, "fma", F32, weight, response, drive)
         return drive
 
     return types.float32(bundles, index, responses, types.intp, types.float32), emit
@@ -161,7 +164,7 @@ def word_marks(typing: Any, keys: Any, index: Any, low: Any, high: Any) -> Typed
                 pairs = [
                     zip_lanes(builder, x, y) for x, y in zip(parts[::2], parts[1::2], strict=True)
                 ]
-                wider = ir.VectorType(ir.IntType(2 * parts[0].type.element.width), low.type.count)
+                wider = VectorType(IntType(2 * parts[0].type.element.width), low.type.count)
                 parts = [builder.bitcast(pair, wider) for pair in pairs]
             words += parts
         return context.make_tuple(builder, signature.return_type, words)

@@ -3,18 +3,29 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from flytrader.core.compiled.compile import inlined
-from flytrader.core.compiled.vectors import Typed, address, call_llvm, operation, pick, repeated
-
-_I8, _I16, _I64 = ir.IntType(8), ir.IntType(16), ir.IntType(64)
+from flytrader.core.compiled.compile import compiles_for, inlined
+from flytrader.core.compiled.vectors import (
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
+    VOID,
+    Typed,
+    VectorType,
+    address,
+    call_llvm,
+    call_named,
+    operation,
+    pick,
+    repeated,
+)
 
 
 def _lowest_bit(builder: Any, word: Any) -> Any:
-    return call_llvm(builder, "cttz", _I64, word, ir.IntType(1)(0))
+    return call_llvm(builder, "cttz", I64, word, I1(0))
 
 
 @operation
@@ -41,23 +52,23 @@ def list_low_bits(typing: Any, array: Any, index: Any, word: Any, offset: Any) -
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word, offset = values[2], builder.trunc(values[3], _I16)
+        word, offset = values[2], builder.trunc(values[3], I16)
         # Without VBMI2, LLVM would expand a compress into far slower code than the loop below.
-        if "+avx512vbmi2" in context.codegen().magic_tuple()[2]:
-            every, listed = ir.VectorType(_I8, 64), ir.VectorType(_I16, 16)
-            mask = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+        if compiles_for(context, "avx512vbmi2"):
+            every, listed = VectorType(I8, 64), VectorType(I16, 16)
+            mask = builder.bitcast(word, VectorType(I1, 64))
             places = every(list(range(64)))
             packed = call_llvm(builder, "experimental.vector.compress", every, places, mask, places)
             lowest = builder.zext(pick(builder, packed, packed, range(16)), listed)
             target = address(context, builder, signature, values, listed)
             builder.store(builder.add(lowest, repeated(builder, offset, 16)), target, align=1)
-            return _I64(16)
-        target = address(context, builder, signature, values, _I16)
+            return I64(16)
+        target = address(context, builder, signature, values, I16)
         for place in range(7):
-            position = builder.add(builder.trunc(_lowest_bit(builder, word), _I16), offset)
-            builder.store(position, builder.gep(target, [_I64(place)]))
-            word = builder.and_(word, builder.sub(word, _I64(1)))
-        return _I64(7)
+            position = builder.add(builder.trunc(_lowest_bit(builder, word), I16), offset)
+            builder.store(position, builder.gep(target, [I64(place)]))
+            word = builder.and_(word, builder.sub(word, I64(1)))
+        return I64(7)
 
     return types.int64(array, index, types.int64, types.int64), emit
 
@@ -67,11 +78,8 @@ def prefetch(typing: Any, array: Any, index: Any) -> Typed:
     """Start to bring a flat index into the second-level cache. It may lie beyond the array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        place = address(context, builder, signature, values, _I8)
-        options = [ir.IntType(32)(option) for option in (0, 2, 1)]
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (place, *options)])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [place, *options])
+        place = address(context, builder, signature, values, I8)
+        call_named(builder, "llvm.prefetch.p0", VOID, place, I32(0), I32(2), I32(1))
 
     return types.void(array, index), emit
 

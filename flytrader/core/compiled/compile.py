@@ -2,6 +2,7 @@
 
 Numba's own cache goes stale when a callee in another file changes, and its index can be torn
 by two processes. Here each compiled kernel is one file, named by a hash of all that made it.
+No other module touches Numba's private parts.
 """
 
 import gc
@@ -20,12 +21,15 @@ from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.np.random import _constants
 
 from flytrader.core.compiled.sources import module_hash
 from flytrader.core.files import cache_folder, write_atomically
 from flytrader.core.progress import task
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+RANDOM_TABLES: Any = _constants  # those of NumPy's ziggurat, which NumPy does not export
 
 
 class _KernelCache(NullCache):  # type: ignore[misc]
@@ -103,6 +107,11 @@ def inlined(function: F) -> F:
 def allocating_kernel(function: F) -> F:
     """A `kernel` that may make arrays, or draw from a NumPy Generator."""
     return _compiled(function, _nrt=True)
+
+
+def compiles_for(context: Any, feature: str) -> bool:
+    """Whether the processor that an intrinsic is compiled for has a feature, by LLVM's name."""
+    return f"+{feature}" in context.codegen().magic_tuple()[2]
 
 
 def only_version(compiled: F) -> F:

@@ -3,7 +3,7 @@
 A vector may be wider than a register: LLVM splits it. Lanes are combined in the order written,
 so no result depends on the processor. Arrays are C-ordered, indexed flat and not bounds-checked.
 Memory is taken to be little-endian. Where an operation takes two vectors, the second may be
-a scalar.
+a scalar. No other module imports llvmlite: those that emit code take its types from here.
 """
 
 from collections.abc import Callable
@@ -11,11 +11,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 Typed = tuple[Any, Callable[..., Any]]  # an intrinsic's signature, and what emits its code
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
+IntType, VectorType = ir.IntType, ir.VectorType
+I1, I8, I16, I32, I64 = map(IntType, (1, 8, 16, 32, 64))
+F32, F64, VOID = ir.FloatType(), ir.DoubleType(), ir.VoidType()
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -28,7 +29,7 @@ class Vector(types.Type):  # type: ignore[misc]
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Vector) -> None:
         lane = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(lane, kind.lanes))
+        super().__init__(manager, kind, VectorType(lane, kind.lanes))
 
 
 def operation(define: Callable[..., Typed]) -> Any:
@@ -36,23 +37,27 @@ def operation(define: Callable[..., Typed]) -> Any:
     return intrinsic(prefer_literal=True)(define)
 
 
+def call_named(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
+    return builder.call(function, arguments)
+
+
 def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     """Call one of LLVM's own functions; LLVM completes the name from the types."""
-    like = arguments[0].type if isinstance(result, ir.VoidType) else result
-    suffix = f"v{like.count}{like.element}" if isinstance(like, ir.VectorType) else like
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
-    return builder.call(function, arguments)
+    like = arguments[0].type if result is VOID else result
+    suffix = f"v{like.count}{like.element}" if isinstance(like, VectorType) else like
+    return call_named(builder, f"llvm.{name}.{suffix}", result, *arguments)
 
 
 def pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     """The listed lanes of two vectors laid end to end."""
     order = list(lanes)
-    return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(order))(order))
+    return builder.shuffle_vector(first, second, VectorType(I32, len(order))(order))
 
 
 def repeated(builder: Any, scalar: Any, lanes: int) -> Any:
-    single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _I32(0))
+    single = builder.insert_element(VectorType(scalar.type, 1)(None), scalar, I32(0))
     return pick(builder, single, single, [0] * lanes)
 
 
@@ -62,12 +67,10 @@ def data_of(context: Any, builder: Any, kind: Any, array: Any) -> Any:
 
 def load_indices(builder: Any, start: Any, count: int) -> list[Any]:
     """Consecutive uint16, fetched four at a time because loads are what limits these kernels."""
-    words = builder.bitcast(start, _I64.as_pointer())
-    fours = [
-        builder.load(builder.gep(words, [_I64(at // 4)]), align=2) for at in range(0, count, 4)
-    ]
-    shifted = (builder.lshr(fours[at // 4], _I64(16 * (at % 4))) for at in range(count))
-    return [builder.and_(word, _I64(0xFFFF)) for word in shifted]
+    words = builder.bitcast(start, I64.as_pointer())
+    fours = [builder.load(builder.gep(words, [I64(at // 4)]), align=2) for at in range(0, count, 4)]
+    shifted = (builder.lshr(fours[at // 4], I64(16 * (at % 4))) for at in range(count))
+    return [builder.and_(word, I64(0xFFFF)) for word in shifted]
 
 
 def address(context: Any, builder: Any, signature: Any, values: Any, of: Any) -> Any:
@@ -84,7 +87,7 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any, like: Vector) 
 
 
 def _is_float(vector: Any) -> bool:
-    return not isinstance(vector.type.element, ir.IntType)
+    return not isinstance(vector.type.element, IntType)
 
 
 def _lanewise(combine: Callable[[Any, Any, Any], Any], result: Any = None) -> Any:
@@ -167,8 +170,8 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Typed:
 
 
 def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
-    places = ir.VectorType(_I32, lanes)(list(range(lanes)))
-    return builder.icmp_signed("<", places, repeated(builder, builder.trunc(count, _I32), lanes))
+    places = VectorType(I32, lanes)(list(range(lanes)))
+    return builder.icmp_signed("<", places, repeated(builder, builder.trunc(count, I32), lanes))
 
 
 @operation
@@ -179,7 +182,7 @@ def load_some(typing: Any, array: Any, index: Any, lanes: Any, count: Any) -> Ty
         kind = context.get_value_type(signature.return_type)
         wanted = _first_lanes(builder, values[3], kind.count)
         source = address(context, builder, signature, values, kind)
-        return call_llvm(builder, "masked.load", kind, source, _I32(1), wanted, kind(None))
+        return call_llvm(builder, "masked.load", kind, source, I32(1), wanted, kind(None))
 
     return Vector(array.dtype, lanes.literal_value)(array, index, lanes, types.int64), emit
 
@@ -203,15 +206,13 @@ def store_some(typing: Any, array: Any, index: Any, vector: Any, count: Any) -> 
         kind = values[2].type
         target = address(context, builder, signature, values, kind)
         # Many processors are slow to mask a store.
-        with builder.if_else(builder.icmp_signed("<", values[3], _I64(kind.count))) as (
+        with builder.if_else(builder.icmp_signed("<", values[3], I64(kind.count))) as (
             some,
             every,
         ):
             with some:
                 wanted = _first_lanes(builder, values[3], kind.count)
-                call_llvm(
-                    builder, "masked.store", ir.VoidType(), values[2], target, _I32(1), wanted
-                )
+                call_llvm(builder, "masked.store", VOID, values[2], target, I32(1), wanted)
             with every:
                 builder.store(values[2], target, align=1)
 
@@ -287,6 +288,6 @@ def as_bits(typing: Any, mask: Any) -> Typed:
     """A mask of up to 64 lanes as an integer, with lane 0 in the lowest bit."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.lanes)), _I64)
+        return builder.zext(builder.bitcast(values[0], IntType(mask.lanes)), I64)
 
     return types.int64(mask), emit

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from yfinance.utils import is_isin
-
 from flytrader.core.decoding import utf8
 from flytrader.core.errors import DataError, SettingsError, some
+from flytrader.data.fetch.yahoo import is_isin
 from flytrader.data.tables import TICKER, Column, Schema, read_table
 from flytrader.data.tables.sources import table_stem
 

@@ -1,4 +1,7 @@
-"""Yahoo Finance through yfinance, with "no such stock" told apart from "no answer"."""
+"""Yahoo Finance through yfinance, with "no such stock" told apart from "no answer".
+
+No other module imports yfinance.
+"""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +14,7 @@ import pandas as pd
 import yfinance as yf
 from yfinance.data import YfData
 from yfinance.exceptions import YFRateLimitError, YFTickerMissingError
+from yfinance.utils import is_isin as is_isin
 
 from flytrader.core.errors import DataError
 from flytrader.data.fetch import clock

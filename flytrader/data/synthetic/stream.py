@@ -9,21 +9,14 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
-from numba.np.random._constants import (
-    fi_double,
-    ki_double,
-    wi_double,
-    ziggurat_nor_inv_r,
-    ziggurat_nor_r,
-)
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from flytrader.core.arrays import Floats
-from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.core.compiled.compile import RANDOM_TABLES, inlined, kernel
+from flytrader.core.compiled.vectors import I64, IntType
 
 Stream = NDArray[np.uint64]  # the high and low words of the state, then of the increment
 _State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
@@ -43,7 +36,7 @@ def _advanced(typing_context: Any, state: Any) -> Any:
     """state · multiplier + increment, in 128 bits."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word, wide = ir.IntType(64), ir.IntType(128)
+        word, wide = I64, IntType(128)
         parts = [builder.zext(builder.extract_value(arguments[0], i), wide) for i in range(4)]
         current, increment = (
             builder.or_(builder.shl(high, wide(64)), low) for high, low in (parts[:2], parts[2:])
@@ -76,18 +69,18 @@ def _normal(state: _State) -> tuple[float, _State]:
         layer = word & np.uint64(255)
         size = (word >> np.uint64(9)) & np.uint64(2**52 - 1)
         sign = 1 - np.int64((word >> np.uint64(7)) & np.uint64(2))
-        value = float(sign * np.int64(size)) * wi_double[layer]
-        if size < ki_double[layer]:
+        value = float(sign * np.int64(size)) * RANDOM_TABLES.wi_double[layer]
+        if size < RANDOM_TABLES.ki_double[layer]:
             return value, state
         while layer == 0:
             first, state = _uniform(state)
             second, state = _uniform(state)
-            beyond = -ziggurat_nor_inv_r * math.log1p(-first)
+            beyond = -RANDOM_TABLES.ziggurat_nor_inv_r * math.log1p(-first)
             if -2 * math.log1p(-second) > beyond * beyond:
-                tail = ziggurat_nor_r + beyond
+                tail = RANDOM_TABLES.ziggurat_nor_r + beyond
                 return (-tail if size & np.uint64(256) else tail), state
         height, state = _uniform(state)
-        upper, lower = fi_double[layer - np.uint64(1)], fi_double[layer]
+        upper, lower = RANDOM_TABLES.fi_double[layer - np.uint64(1)], RANDOM_TABLES.fi_double[layer]
         if (upper - lower) * height + lower < math.exp(-0.5 * value * value):
             return value, state
 

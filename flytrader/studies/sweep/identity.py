@@ -12,7 +12,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.dispatcher import Dispatcher
+from numba.extending import is_jitted
 
 from flytrader.core.compiled.sources import package_hash
 from flytrader.core.settings.section import Section
@@ -89,7 +89,7 @@ class _Describer(pickle.Pickler):
             return "settings", vars(value)
         if isinstance(value, CodeType):
             return value.co_code, value.co_consts, value.co_names
-        if isinstance(value, Dispatcher):
+        if is_jitted(value):
             return "compiled", value.py_func
         if isinstance(value, property):
             return "property", value.fget
