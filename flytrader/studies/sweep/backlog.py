@@ -53,10 +53,7 @@ class Backlog:
             each = (time.monotonic() - self._began) / max(self._claimed, 1)
             return len(self._waiting) * each + sum(lane.seconds_left for lane in self._lanes)
 
-    def take(
-        self,
-        lane: Lane,
-    ) -> int | None:
+    def take(self, lane: Lane) -> int | None:
         """The lane's next cell; else a new family; else half of the fullest lane.
 
         A lane is split only if it has enough work to repay making its codes again.

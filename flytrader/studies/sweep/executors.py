@@ -2,9 +2,9 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
@@ -12,16 +12,17 @@ from typing import Any, NamedTuple
 
 from flytrader.core.errors import SettingsError
 from flytrader.core.memo import Memo
-from flytrader.core.pool import chunks, work_alone
+from flytrader.core.pool import chunks, working_alone
 from flytrader.core.progress import task
 from flytrader.studies.sweep.cells import CellResult, Work
-from flytrader.studies.sweep.local import Finish
 from flytrader.studies.sweep.parcel import Unpacked, packed
 
 _FEWEST_TASKS = 16
 _MOST_CELLS_PER_TASK = 16
 _TRIES = 3
 _CONNECT_SECONDS = 10
+
+Finish = Callable[[CellResult], None]
 
 _started_here: dict[str, Work] = {}
 _received = Memo(1)
@@ -36,6 +37,13 @@ class _NotSharedError(Exception):
     """The worker is on a machine that does not have the parcel's file."""
 
 
+def on_disk(parcel: bytes, stack: ExitStack) -> _OnDisk:
+    """The parcel in a temporary folder of its own, so that tasks carry only its name."""
+    path = Path(stack.enter_context(TemporaryDirectory(prefix="flytrader-")), "work")
+    path.write_bytes(parcel)
+    return _OnDisk(str(path), hashlib.sha256(parcel).digest())
+
+
 def _opened(parcel: bytes | _OnDisk | None) -> Work:
     if parcel is None:
         raise CancelledError
@@ -48,10 +56,14 @@ def _opened(parcel: bytes | _OnDisk | None) -> Work:
     return Unpacked(parcel)
 
 
-def run_task(token: str, parcel: Any, numbers: list[int]) -> list[CellResult]:
-    work_alone()
+def run_cell(work: Work, number: int, alone: bool) -> CellResult:
+    with working_alone() if alone else nullcontext():
+        return work.run(number)
+
+
+def run_task(token: str, parcel: Any, numbers: list[int], alone: bool = True) -> list[CellResult]:
     work = _started_here.get(token) or _received.keep(token, lambda: _opened(parcel))
-    return [work.run(number) for number in numbers]
+    return [run_cell(work, number, alone) for number in numbers]
 
 
 def checked(executor: Any) -> Any:
@@ -104,9 +116,7 @@ class _Courier:
         if hasattr(self._client, "scatter"):
             self._scatter()
         elif self._bytes is not None:
-            path = Path(stack.enter_context(TemporaryDirectory(prefix="flytrader-")), "work")
-            path.write_bytes(self._bytes)
-            self.parcel = _OnDisk(str(path), hashlib.sha256(self._bytes).digest())
+            self.parcel = on_disk(self._bytes, stack)
 
     def _scatter(self) -> None:
         client: Any = self._client

@@ -5,37 +5,30 @@ processes join it: a brain's weekly Python holds the GIL, so threads alone would
 """
 
 import os
-import pickle
-import subprocess
-import sys
+import re
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack
+from functools import cache, partial
 from itertools import chain
-from typing import Any
+from pathlib import Path
 
-from flytrader.core.errors import FlytraderError
 from flytrader.core.limits import KEPT_BYTES
-from flytrader.core.memo import Memo
 from flytrader.core.pool import ahead, thread_count
 from flytrader.studies.sweep.backlog import START_UP_SECONDS, Backlog, Lane
 from flytrader.studies.sweep.cells import CellResult, Work
+from flytrader.studies.sweep.executors import Finish, on_disk, run_cell, run_task
 from flytrader.studies.sweep.parcel import packed
-from flytrader.studies.sweep.worker import run_cell
+from flytrader.studies.sweep.worker import settle
 
 _TABLES_PER_RUN = 15  # of days by stocks: a market's own, and those worked out from them
 # Luck tests fill the cores by themselves; with few cells, a late worker only holds up the end.
 _TESTED_CELLS_PER_PROCESS = 4
 _GLANCE = 0.05  # seconds between a waiting thread's looks at the backlog
-_WORKER = (
-    "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # Ctrl-C is ours to handle
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from flytrader.studies.sweep.worker import serve; serve()"
-)
 
-Finish = Callable[[CellResult], None]
+_Submit = Callable[..., Future[list[CellResult]]]
 
 
 def run_locally(work: Work, numbers: list[int], finish: Finish) -> None:
@@ -80,15 +73,16 @@ def _fitting_in_memory(work: Work) -> int:
 class _Crew:
     """Worker processes, each served by a thread.
 
-    They are plain subprocesses: multiprocessing would run the user's script again in each.
+    Each is a loky pool of its own: a pool cannot send a family to one worker, and the death of
+    any worker fails all of its tasks.
     """
 
     def __init__(self, work: Work, backlog: Backlog, finish: Finish, threads: int) -> None:
         self._backlog, self._finish, self._threads = backlog, finish, threads
-        self._parcel = partial(Memo().keep, "parcel", lambda: packed(work))
-        self._processes: list[subprocess.Popen[bytes]] = []
+        self._owned = owned = ExitStack()
+        self._parcel = cache(lambda: on_disk(packed(work), owned))
         self._busy: list[threading.Thread] = []
-        self._closed = threading.Event()
+        self._closed, self._dismissed = threading.Event(), False
         self._lock = threading.Lock()
 
     def start(self, workers: int) -> None:
@@ -111,64 +105,58 @@ class _Crew:
     def dismiss(self) -> None:
         with self._lock:
             self._closed.set()
-        for process in self._processes:
-            process.kill()
+            self._dismissed = True
+            self._owned.close()
         self.wait()
 
     def _manage(self, place: int) -> None:
-        while not self._closed.wait(_GLANCE):
-            if self._backlog.seconds_left > place * START_UP_SECONDS:
-                # If a worker cannot be had, the calling thread does its share.
-                with suppress(FlytraderError, OSError, EOFError, pickle.UnpicklingError):
-                    self._employ()
+        while self._backlog.seconds_left <= place * START_UP_SECONDS:
+            if self._closed.wait(_GLANCE):
                 return
+        try:
+            run = self._employ()
+            run([]).result()  # no cell waits for a worker that is still loading
+        except Exception:
+            return  # the calling thread does the share of a worker that cannot be had
+        with self._lock:
+            self._busy.append(threading.current_thread())
+        lane = self._backlog.lane()
+        try:
+            self._feed(run, lane)
+        finally:
+            self._backlog.give_back(lane)
 
-    def _employ(self) -> None:
-        parcel = self._parcel()
+    def _employ(self) -> _Submit:
+        from loky import ProcessPoolExecutor
+
+        env = {
+            "FLYTRADER_THREADS": str(max(self._threads, 2)),
+            "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # it would take a family's codes for a leak
+        }
         with self._lock:
             if self._closed.is_set():
-                return
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _WORKER],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | {"FLYTRADER_THREADS": str(max(self._threads, 2))},
-            )
-            self._processes.append(process)
-        with process:
-            _send(process, sys.path)
-            _ask(process, parcel)
-            with self._lock:
-                self._busy.append(threading.current_thread())
-            lane = self._backlog.lane()
-            try:
-                self._feed(process, lane)
-            finally:
-                self._backlog.give_back(lane)
-                process.kill()
+                raise CancelledError
+            parcel = self._parcel()
+            home = os.getpid(), str(Path(parcel.path).parent)
+            pool = ProcessPoolExecutor(1, initializer=settle, initargs=home, env=env)
+            self._owned.callback(pool.shutdown, kill_workers=True)
+        return partial(pool.submit, run_task, parcel.path, parcel)
 
-    def _feed(self, process: "subprocess.Popen[bytes]", lane: Lane) -> None:
+    def _feed(self, run: _Submit, lane: Lane) -> None:
         while not self._closed.is_set():
             if (number := self._backlog.take(lane)) is None:
                 self._closed.wait(_GLANCE)
                 continue
             try:
-                outcome = _ask(process, (number, self.fills_the_cores))
-            except (OSError, EOFError, pickle.UnpicklingError):
-                process.kill()
-                why = f"Its worker process died with status {process.wait()}."
-                self._finish(CellResult.failed(number, why))
+                (outcome,) = run([number], self.fills_the_cores).result()
+            except BaseException as error:
+                if not self._dismissed:
+                    self._finish(CellResult.failed(number, _cause(error)))
                 return
             self._finish(outcome)
 
 
-def _send(process: "subprocess.Popen[bytes]", message: object) -> None:
-    assert process.stdin is not None
-    pickle.dump(message, process.stdin)
-    process.stdin.flush()
-
-
-def _ask(process: "subprocess.Popen[bytes]", message: object) -> Any:
-    assert process.stdout is not None
-    _send(process, message)
-    return pickle.load(process.stdout)
+def _cause(error: BaseException) -> BaseException | str:
+    """loky gives a dead worker's status only within a long message, and not on Windows."""
+    status = re.search(r"exit codes of the workers are \{\w+\((-?\d+)", str(error))
+    return f"Its worker process died with status {status[1]}." if status else error

@@ -1,50 +1,31 @@
-"""A local worker process: it reads the work, then cell numbers, and answers with outcomes."""
+"""A local worker's first steps. It imports little, so that they come before any Ctrl-C."""
 
 import os
-import pickle
+import shutil
+import signal
 import sys
 import threading
-from contextlib import nullcontext
-from queue import SimpleQueue
-from typing import BinaryIO
+import time
+from contextlib import suppress
 
-from flytrader.core.pool import working_alone
-from flytrader.studies.sweep.cells import CellResult, Work
-from flytrader.studies.sweep.parcel import Unpacked
+_GLANCE = 0.2  # seconds between looks at the parent
 
 
-def run_cell(work: Work, number: int, alone: bool) -> CellResult:
-    with working_alone() if alone else nullcontext():
-        return work.run(number)
-
-
-def serve() -> None:
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a brain prints is no answer
+def settle(parent: int, folder: str) -> None:
+    """Leave Ctrl-C and standard output to the parent, whose temporary `folder` holds the work."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)
     sys.stdout = sys.stderr
-    try:
-        work = Unpacked(pickle.load(sys.stdin.buffer))
-    except Exception:
-        return  # the sweep goes on without this worker
-    orders: SimpleQueue[tuple[int, bool]] = SimpleQueue()
-    threading.Thread(target=_listen, args=(orders,), daemon=True).start()
-    _answer(answers, "ready")
-    while True:
-        _answer(answers, run_cell(work, *orders.get()))
+    threading.Thread(target=_end_with, args=(parent, folder), daemon=True).start()
 
 
-def _listen(orders: SimpleQueue[tuple[int, bool]]) -> None:
-    """The pipe closes when the sweep is killed, and no cell is worth finishing then."""
-    try:
-        while True:
-            orders.put(pickle.load(sys.stdin.buffer))
-    finally:
-        os._exit(0)
+def _end_with(parent: int, folder: str) -> None:
+    """loky's workers would wait for ever for a parent that was killed."""
+    import psutil
 
-
-def _answer(answers: BinaryIO, message: object) -> None:
-    try:
-        pickle.dump(message, answers)
-        answers.flush()
-    except OSError:
-        os._exit(0)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_GLANCE)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)

@@ -10,6 +10,7 @@ import time
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 import flytrader as ft
@@ -73,15 +74,55 @@ def test_a_brain_that_cannot_be_sent_runs_here(market, eager_crew):
     assert ft.sweep(market, GRID, brain=brain, settings=NO_LUCK).summary["failed"] == 0
 
 
+def test_a_short_sweep_starts_no_process(market, monkeypatch):
+    monkeypatch.setenv("FLYTRADER_THREADS", "2")
+    monkeypatch.setattr(local, "START_UP_SECONDS", 1000)  # compiling may count as work
+    employed = []
+    monkeypatch.setattr(local._Crew, "_employ", lambda crew: employed.append(crew))
+    assert ft.sweep(market, GRID, brain="random", settings=NO_LUCK).summary["failed"] == 0
+    assert not employed
+
+
+def test_a_worker_that_grows_is_not_replaced(market, tmp_path, eager_crew, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "1")
+    meet, parent, folder, kept = meeting(tmp_path), os.getpid(), str(tmp_path), []
+    deadline = time.monotonic() + 90
+
+    class Hoarder:
+        """The parent's first cell lasts until workers have begun three."""
+
+        started = False
+
+        def __call__(self, week):
+            if not self.started:
+                self.started, log = True, Path(folder, "begun")
+                meet(week)
+                if os.getpid() == parent:
+                    wait_until(lambda: log.exists() and log.stat().st_size >= 3, deadline)
+                else:
+                    kept.append(b"x" * (20 << 20))
+                    time.sleep(1.1)  # loky looks once a second
+                    with log.open("a") as file:
+                        file.write("x")
+            return "long"
+
+    ft.sweep(market, seeds=5, brain="random", market_brain=Hoarder, settings=NO_LUCK)
+    assert len(list(tmp_path.glob("*.pid"))) == 2
+
+
 UNGUARDED = """
 import os, signal, time
 import flytrader as ft
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none
 print("script", flush=True)
+parent = os.getpid()
 
 def slow(week):
-    os.write(2, b"%d\\n" % os.getpid())
+    if os.getpid() != parent:
+        print("printed", flush=True)
+        os.write(1, b"written\\n")
+        os.write(2, b"worker %d\\n" % os.getpid())
     time.sleep(0.1)
     return week.close[-1]
 
@@ -89,20 +130,34 @@ ft.sweep(ft.simulated_market(stocks=30, start="2022-01-01"), seeds=50, brain=slo
 """
 
 
-def test_ctrl_c_ends_an_unguarded_script_and_its_workers(tmp_path):
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+def test_a_stopped_script_without_a_guard_leaves_nothing_behind(tmp_path, how):
     (script := tmp_path / "script.py").write_text(UNGUARDED)
-    environment = os.environ | {"FLYTRADER_THREADS": "2"}
+    (temporary := tmp_path / "temporary").mkdir()
+    environment = os.environ | {"FLYTRADER_THREADS": "2", "TMPDIR": str(temporary)}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, script], env=environment, **pipes) as process:
         try:
-            worker = next(pid for pid in map(int, process.stderr) if pid != process.pid)
-            process.send_signal(signal.SIGINT)
+            worker = next(int(line[7:]) for line in process.stderr if line.startswith("worker "))
+            assert any(temporary.iterdir())
+            if how == "kill":
+                process.kill()
+            else:
+                for pid in (worker, process.pid):  # a terminal signals both
+                    os.kill(pid, signal.SIGINT)
             printed, errors = process.communicate(timeout=30)
         finally:
             process.kill()
-    assert (printed, errors.count("Traceback")) == ("script\n", 1)
-    with pytest.raises(ProcessLookupError):
-        os.kill(worker, 0)
+    assert (printed, errors.count("Traceback")) == ("script\n", how == "ctrl-c")
+    wait_until(lambda: is_gone(worker), time.monotonic() + 5)
+    assert not any(temporary.iterdir())
 
 
 def test_threads(market, equals_single_runs):
@@ -151,9 +206,7 @@ def test_a_worker_on_another_machine_is_sent_the_market_and_the_code(market, tmp
                 future.set_exception(error)
             return future
 
-    with ThreadPoolExecutor(1) as apart:  # a task marks its thread as a worker
-        swept = apart.submit(ft.sweep, market, GRID, executor=Elsewhere(), **arguments).result()
-    assert swept.cells.equals(expected)
+    assert ft.sweep(market, GRID, executor=Elsewhere(), **arguments).cells.equals(expected)
 
 
 def test_a_scheduler_that_does_not_answer(market, monkeypatch):
