@@ -6,20 +6,36 @@ from charset_normalizer import from_bytes
 
 from flytrader.core.errors import DataError
 
-# A tie goes to the earliest: the £ of cp1252 is also valid cp932, as a half-width bracket.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932"]
+_EVIDENT = ["ascii", "utf_8", "utf_16"]  # the last only by its byte-order mark
+_ENCODINGS = [*_EVIDENT, "utf_16_le", "utf_16_be", "cp1252", "cp932"]
 JUDGED_BYTES = 4 << 20  # decoding all of a large file would take as long as parsing it
 
 
-def utf8(content: bytes, refusal: str) -> bytes:
-    """The text as UTF-8. Beyond `JUDGED_BYTES`, a wrong byte is a UnicodeError, now or in use."""
+def recoded(content: bytes, given: str | None = None) -> tuple[bytes, str | None]:
+    """The text as UTF-8, and the encoding that was guessed or `given` if its own is not evident.
+
+    A wrong byte is a UnicodeError: now or, beyond `JUDGED_BYTES`, in use.
+    """
     line_end = (content.find(b"\n", JUDGED_BYTES) + 1) & ~1  # even, for UTF-16
-    start = content[: line_end or None]
-    # Only the header is judged as language: the rest is figures.
-    matches = from_bytes(start, steps=1, chunk_size=64, threshold=1, cp_isolation=_ENCODINGS)
-    if not matches:
-        raise DataError(refusal)
-    encoding = min(sorted(matches, key=lambda match: _ENCODINGS.index(match.encoding))).encoding
-    if encoding in ("ascii", "utf_8"):
-        return content.removeprefix(BOM_UTF8)
-    return content.decode(encoding).encode()
+    matches = from_bytes(
+        content if given else content[: line_end or None],
+        steps=1,
+        chunk_size=64,  # only the header is judged as language: the rest is figures
+        threshold=1,
+        cp_isolation=_EVIDENT if given else _ENCODINGS,
+        enable_fallback=not given,
+    )
+    # `best` gives a tie to cp932, in which the £ and Ø of cp1252 are half-width kana.
+    match = min(sorted(matches, key=lambda each: each.encoding == "cp932"), default=None)
+    if (encoding := match.encoding if match else given) is None:
+        raise UnicodeError
+    if match and encoding in ("ascii", "utf_8"):
+        return content.removeprefix(BOM_UTF8), None
+    return content.decode(encoding).encode(), None if encoding in _EVIDENT else encoding
+
+
+def utf8(content: bytes, refusal: str) -> bytes:
+    try:
+        return recoded(content)[0]
+    except UnicodeError:
+        raise DataError(refusal) from None

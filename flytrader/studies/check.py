@@ -54,6 +54,7 @@ def check(
     columns: str | Mapping[str, str] | None = None,
     dates: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> MarketCheck:
     """Examine a market: anything that `load_market` takes, with its options.
 
@@ -62,7 +63,9 @@ def check(
     market folder, but never the source.
     """
     chosen = configure(settings, config=config, rules=rules, costs=costs)
-    loaded = load_market(market, currency=currency, columns=columns, dates=dates, decimal=decimal)
+    loaded = load_market(
+        market, currency=currency, columns=columns, dates=dates, decimal=decimal, encoding=encoding
+    )
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
         _require_free(folder, loaded.source, overwrite)

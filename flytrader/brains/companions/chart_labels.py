@@ -36,13 +36,13 @@ def _loosely(pattern: str) -> str:
 
 
 def read_chart_labels(
-    source: Any, market: Market, *, dates: str | None = None
+    source: Any, market: Market, *, dates: str | None = None, encoding: str | None = None
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """A table of ticker, column, date, pattern and label; and notes on what was dropped.
 
     A label is 1, 0 or NaN. A pattern is empty only where the label is NaN too.
     """
-    table = read_table(source, _LABELS, dates=dates)
+    table = read_table(source, _LABELS, dates=dates, encoding=encoding)
     spelled = pd.Series(table["label"], dtype=str).str.lower()
     if (unknown := ~spelled.isin(_MEANINGS)).any():
         row = int(unknown.argmax())

@@ -44,13 +44,14 @@ def fetch(
     columns: str | Mapping[str, str] | None = None,
     dates: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Fetched:
     """Fetch a `preset` or `tickers` into the folder `out`, or refresh a folder fetched before.
 
     With `into`, add the benchmark and FX to prices of your own instead; `currency`, `columns`,
-    `dates` and `decimal` then say how to read them, as in `load_market`. `news` adds GDELT's
-    counts for the market, and `companies` (ticker: name) for those stocks too. `overwrite`
-    starts a fetched folder afresh, and replaces a benchmark, FX or news file of your own.
+    `dates`, `decimal` and `encoding` then say how to read them, as in `load_market`. `news` adds
+    GDELT's counts for the market, and `companies` (ticker: name) for those stocks too.
+    `overwrite` starts a fetched folder afresh, and replaces your own benchmark, FX or news file.
 
     A failure raises `DataError` and changes no market; the same call then resumes. Single
     tickers that fail, and news that fails, are listed in the result instead.
@@ -58,10 +59,10 @@ def fetch(
     named = company_names(companies)
     news = news or bool(named)
     if into is None:
-        if any((currency, columns, dates, decimal)):
+        if any((currency, columns, dates, decimal, encoding)):
             raise SettingsError(
-                "--currency, --columns, --dates and --decimal describe your own prices, "
-                "so they go only with --into."
+                "--currency, --columns, --dates, --decimal and --encoding describe your own "
+                "prices, so they go only with --into."
             )
         request = request_of(preset, tickers, start, end, out, seed)
         folder = Folder(request.out)
@@ -82,7 +83,12 @@ def fetch(
             market, report = _fetch_market(request, folder, journal, overwrite)
         else:
             own = load_market(
-                into, currency=currency, columns=columns, dates=dates, decimal=decimal
+                into,
+                currency=currency,
+                columns=columns,
+                dates=dates,
+                decimal=decimal,
+                encoding=encoding,
             )
             market, report = complete_market(own, folder, journal, overwrite, copy=out is not None)
     if news:

@@ -9,7 +9,9 @@ from flytrader.data.loading.side_tables import SCHEMAS
 from flytrader.data.tables.sources import table_stem
 
 _KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {
-    **dict.fromkeys(("name", "currency", "benchmark", "dates", "decimal"), (str, "text in quotes")),
+    **dict.fromkeys(
+        ("name", "currency", "benchmark", "dates", "decimal", "encoding"), (str, "text in quotes")
+    ),
     **dict.fromkeys(("survivors_only", "simulated", "keep_empty"), (bool, "true or false")),
     "columns": ((str, dict), 'text such as "close=Last"'),
 }

@@ -24,6 +24,7 @@ def load_market(
     columns: Mapping[str, str] | str | None = None,
     dates: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Market:
     """Load a market folder, a price file, a folder of one file per ticker, or a DataFrame.
 
@@ -34,12 +35,14 @@ def load_market(
     - `columns`: price headers that are not recognised, as {"close": "Last"} or "close=Last"
     - `dates`: "day-first" or "month-first", for a file in which either could be meant
     - `decimal`: "point" or "comma", likewise
+    - `encoding`: such as "gbk", for text files that are not UTF-8 and have no byte-order mark
     """
     if source is None:
         return _simulated()
     if isinstance(source, Market):
         return source
     given = {"currency": currency, "columns": columns, "dates": dates, "decimal": decimal}
+    given["encoding"] = encoding
     try:
         return _loaded(source, {key: value for key, value in given.items() if value is not None})
     except OSError as error:
@@ -71,7 +74,9 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         table.signs,
         table.headers,
     )
-    sides = SideTables(prices.tickers, options.dates, options.decimal)
+    sides = SideTables(
+        prices.tickers, dates=options.dates, decimal=options.decimal, encoding=options.encoding
+    )
     parts: dict[str, Any] = sides.read(contents.sides) | prices.fields
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
     own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"

@@ -55,6 +55,8 @@ class Matcher:
         else:
             guess = self.near(names[0]) or nearest(names[0], self.tickers)
             remedy = f"Is {names[0]} meant to be {guess}?"
+            if not (names[0] + guess).isascii():
+                remedy += " If either is garbled, give the --encoding of its file."
         return DataError(
             f"{origin} has {what} for {some(names)}, but {market} has no prices for them. {remedy}"
         )

@@ -83,6 +83,9 @@ def folder_table(folder: Path, files: list[Path], options: ReadOptions) -> Table
                 raise DataError(
                     f"{path} has no column for close; its headers are {some(table.headers)}. Give "
                     "--columns close=NAME, or move it out of this folder of one file per ticker."
+                    + "".join(
+                        f" {f.detail}" for f in table.findings if f.kind == "guessed_encoding"
+                    )
                 )
             else:
                 tables.append(table)

@@ -116,11 +116,9 @@ def _upside_down(origin: str, currency: str, rate: float) -> Iterator[Finding]:
 class SideTables:
     """Reads each table against the market's tickers, and gathers what it finds."""
 
-    def __init__(
-        self, tickers: Sequence[str], dates: str | None = None, decimal: str | None = None
-    ) -> None:
+    def __init__(self, tickers: Sequence[str], **reading: str | None) -> None:
         self._matcher = Matcher(tickers)
-        self._dates, self._decimal = dates, decimal
+        self._reading = reading  # options of `read_table`
         self.findings: list[Finding] = []
 
     def read(self, sources: Mapping[str, Any]) -> dict[str, Any]:
@@ -139,7 +137,7 @@ class SideTables:
         return parts
 
     def _table(self, source: Any, schema: Schema) -> Table:
-        table = read_table(source, schema, dates=self._dates, decimal=self._decimal)
+        table = read_table(source, schema, **self._reading)
         self.findings += table.findings
         return table
 

@@ -146,7 +146,13 @@ def _market_columns(entries: _Entries, kind: Kind, market: Market, findings: lis
 
 
 def read_targets(
-    source: Any, kind: Kind, market: Market, *, dates: str | None = None, decimal: str | None = None
+    source: Any,
+    kind: Kind,
+    market: Market,
+    *,
+    dates: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Targets:
     """Read a path or a DataFrame: long (date, ticker, weight or score) or dates by tickers.
 
@@ -162,7 +168,9 @@ def read_targets(
         grid = grid_of(origin, source, market.tickers) if isinstance(source, pd.DataFrame) else None
         is_long = grid and len(grid.tickers) < 4 and kind in map(str.lower, grid.tickers)
         entries = _grid_entries(origin, grid, kind) if grid and not is_long else None
-    entries = entries or _table_entries(source, kind, findings, dates=dates, decimal=decimal)
+    entries = entries or _table_entries(
+        source, kind, findings, dates=dates, decimal=decimal, encoding=encoding
+    )
     if not entries.decided.any():
         raise DataError(f"{entries.origin} has no {kind}s: every one is empty.")
 

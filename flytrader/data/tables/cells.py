@@ -75,6 +75,7 @@ class Sheet(ABC):
 
     origin: str
     head: list[list[str]]
+    encoding: str | None = None  # of a text file that does not show its own
     row_word = "row"
     is_large = False  # worth the use of threads
     later_sheets: tuple[str, ...] = ()  # of the same workbook

@@ -26,6 +26,7 @@ from flytrader.data.tables.sources import path_of, sheets_of
 from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Pieces, Table, coded_texts
 
 _HEADER_SIGN = re.compile(rf"[(\[（]({CURRENCY_MARK})[)\]）]")
+_REMEDY = "save it in UTF-8 or give its --encoding, such as gbk or cp949."
 
 
 def read_table(
@@ -35,38 +36,56 @@ def read_table(
     columns: Mapping[str, str] | str | None = None,
     dates: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read a path or a DataFrame. Of a workbook, the first sheet that fits the schema is read.
 
     Titles, notes, totals and empty rows are dropped. Anything else that cannot be read, or can be
     read in two ways, raises a DataError that names its line.
     """
-    options = ReadOptions.checked(columns, dates, decimal)
+    options = ReadOptions.checked(columns, dates, decimal, encoding)
     words = Vocabulary(schema, options.columns)
     try:
         return _first_table(source, words, options)
     except UnicodeError:
+        if not path_of(source):
+            raise DataError("The DataFrame has characters that cannot be read.") from None
         raise DataError(
-            f"{source if path_of(source) else 'The DataFrame'} has characters that cannot be read. "
-            "Save it in UTF-8."
+            f"{source} is not a table, or has characters that cannot be read"
+            f"{f' as {encoding}' if encoding else ''}. If it is text, {_REMEDY}"
         ) from None
 
 
 def _first_table(source: Any, words: Vocabulary, options: ReadOptions) -> Table:
     schema, refusals = words.schema, []
-    for sheet in sheets_of(source, schema, words.knows):
+    for sheet in sheets_of(source, schema, words.knows, options.encoding):
         try:
             layout = find_layout(sheet, words)
+            if sheet.encoding and not options.encoding:
+                _require_a_sound_header(sheet, layout, words)
         except DataError as refusal:
-            refusals.append(refusal)
+            refusals.append(_doubting(sheet, refusal))
             continue
         try:
             return _Body(sheet, layout, schema, options).table()
+        except DataError as refusal:
+            raise _doubting(sheet, refusal) from None
         except pa.ArrowException as error:
             raise DataError(
                 f"{sheet.origin} has a column that is not plain dates, text or numbers ({error})."
             ) from None
     raise refusals[0] if refusals else DataError(f"{source} has no visible sheet.")
+
+
+def _require_a_sound_header(sheet: Sheet, layout: TableLayout, words: Vocabulary) -> None:
+    """Garbled words for open, high and close would pass for the tickers of a wide table."""
+    if layout.wide and not any(h.isascii() or words.knows(h) for h in layout.headers):
+        raise DataError(f"No header of {sheet.origin} is known: {some(layout.headers)}.")
+
+
+def _doubting(sheet: Sheet, refusal: DataError) -> DataError:
+    doubt = f"The file was read as {sheet.encoding}; if its text is garbled, {_REMEDY}"
+    return DataError(f"{refusal} {doubt}") if sheet.encoding else refusal
 
 
 class _Body:
@@ -127,6 +146,8 @@ class _Body:
             coded = {n: Coded(np.tile(c.codes, len(tickers)), c.values) for n, c in coded.items()}
             codes, values = coded_texts(tickers)
             coded[self.schema.wide[0]] = Coded(np.repeat(codes, size), values)
+        if self.sheet.encoding and not self.options.encoding and "ticker" in coded:
+            self._doubt([ticker for ticker in coded["ticker"].values if not ticker.isascii()])
         numbers, signs = self._numbers(size, tickers)
         headers = self.layout.headers
         used = tuple(headers[place] for place in self.cells)
@@ -148,6 +169,14 @@ class _Body:
             self.layout.wide,
             bool(tickers),
         )
+
+    def _doubt(self, tickers: list[str]) -> None:
+        if tickers:
+            detail = (
+                f"{self.sheet.origin} was read as {self.sheet.encoding}, which gives "
+                f"{some(tickers, 3)}. If that is garbled, {_REMEDY}"
+            )
+            self.findings.append(Finding("guessed_encoding", detail))
 
     def _count(self) -> int:
         return sum(map(len, next(iter(self.cells.values())).chunks()))

@@ -95,19 +95,36 @@ class Schema:
 
 
 class ReadOptions(NamedTuple):
-    """`dates` and `decimal` settle only what a file leaves open, since one run reads several."""
+    """All but `columns` settle only what a file leaves open, since one run reads several."""
 
     columns: Mapping[str, str]
     dates: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
 
     @staticmethod
-    def checked(columns: Any = None, dates: Any = None, decimal: Any = None) -> "ReadOptions":
+    def checked(
+        columns: Any = None, dates: Any = None, decimal: Any = None, encoding: Any = None
+    ) -> "ReadOptions":
         return ReadOptions(
             _column_map(columns),
             _choice("dates", dates, ("day-first", "month-first")),
             _choice("decimal", decimal, ("point", "comma")),
+            _encoding(encoding),
         )
+
+
+def _encoding(name: Any) -> str | None:
+    if name is None:
+        return None
+    try:
+        "a".encode(name)
+    except (LookupError, TypeError, ValueError):
+        raise SettingsError(
+            f"--encoding is {name!r}, which is no known encoding of text. "
+            "Give one such as gbk, cp949, big5 or cp1251."
+        ) from None
+    return str(name)
 
 
 def _choice(option: str, value: Any, choices: tuple[str, str]) -> str | None:

@@ -29,10 +29,12 @@ def path_of(source: Any) -> Path | None:
     return Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises for ~nobody)
 
 
-def sheets_of(source: Any, schema: Schema, known: Callable[[str], bool]) -> Iterator[Sheet]:
+def sheets_of(
+    source: Any, schema: Schema, known: Callable[[str], bool], encoding: str | None
+) -> Iterator[Sheet]:
     if path := path_of(source):
         try:
-            yield from _file_sheets(path, known)
+            yield from _file_sheets(path, known, encoding)
         except FileNotFoundError:
             raise DataError(f"There is no file {path}. Check the path.") from None
         except (OSError, EOFError, zlib.error) as error:
@@ -55,7 +57,7 @@ def sheets_of(source: Any, schema: Schema, known: Callable[[str], bool]) -> Iter
     yield FrameSheet(f"the {schema.what} DataFrame", source)
 
 
-def _file_sheets(path: Path, known: Callable[[str], bool]) -> Iterator[Sheet]:
+def _file_sheets(path: Path, known: Callable[[str], bool], encoding: str | None) -> Iterator[Sheet]:
     if path.exists() and not path.is_file():
         raise DataError(f"{path} is not a file. Give a CSV, Parquet or xlsx file.")
     with path.open("rb") as file:
@@ -75,12 +77,14 @@ def _file_sheets(path: Path, known: Callable[[str], bool]) -> Iterator[Sheet]:
 
         yield from workbook_sheets(path, known)
     else:
-        from flytrader.core.decoding import utf8
+        from flytrader.core.decoding import recoded
         from flytrader.data.tables.delimited import DelimitedSheet
 
         read = _unpacked if magic.startswith(b"\x1f\x8b") else Path.read_bytes
-        refusal = f"{path} is not a table. Save it as CSV in UTF-8, Parquet or xlsx."
-        yield DelimitedSheet(str(path), utf8(read(path), refusal), known)
+        content, encoding = recoded(read(path), encoding)
+        sheet = DelimitedSheet(str(path), content, known)
+        sheet.encoding = encoding
+        yield sheet
 
 
 def _unpacked(path: Path) -> bytes:

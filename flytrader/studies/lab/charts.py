@@ -184,7 +184,9 @@ def lab_charts(
     chosen = configure(settings, config=config, seed=seed)
     own, prices = chosen.flyhash, load_market(market, **reader_options)
     panel = panel_of(prices, chosen.rules)
-    given, dropped = read_chart_labels(labels, prices, dates=reader_options.get("dates"))
+    given, dropped = read_chart_labels(
+        labels, prices, dates=reader_options.get("dates"), encoding=reader_options.get("encoding")
+    )
     given = _located(given, panel, chosen)
     graph, wiring, note = hash_graph(chosen)
     notes = [note, *dropped, *(["These prices are simulated."] if prices.simulated else [])]

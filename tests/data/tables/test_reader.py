@@ -148,8 +148,10 @@ def test_the_start_of_a_large_file_settles_its_encoding(read, monkeypatch, encod
     assert read(text.encode(encoding), RATES)["ticker"][-1] == "Nestlé SA"
     late = "ticker,rate\n" + plain + accented
     assert read(late.encode(), RATES)["ticker"][-1] == "Nestlé SA"
-    with pytest.raises(DataError, match="Save it in UTF-8"):
+    with pytest.raises(DataError, match="--encoding"):
         read(late.encode("cp1252"), RATES)
+    for saved in ("cp1252", "utf-8"):
+        assert read(late.encode(saved), RATES, encoding="cp1252")["ticker"][-1] == "Nestlé SA"
 
 
 def test_notes_totals_and_repeated_headers_are_dropped_and_reported(read):
@@ -182,7 +184,14 @@ def test_schemas_of_other_shapes(read):
 
 
 @pytest.mark.parametrize(
-    "options", [{"dates": "iso"}, {"decimal": 1}, {"columns": "value"}, {"columns": "valeu=x"}]
+    "options",
+    [
+        {"dates": "iso"},
+        {"decimal": 1},
+        {"columns": "value"},
+        {"columns": "valeu=x"},
+        *({"encoding": name} for name in ("gkb", "base64", "", 936)),
+    ],
 )
 def test_bad_options(read, options):
     with pytest.raises(SettingsError, match=f"--{next(iter(options))}"):
