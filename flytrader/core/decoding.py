@@ -17,16 +17,14 @@ def recoded(content: bytes, given: str | None = None) -> tuple[bytes, str | None
     A wrong byte is a UnicodeError: now or, beyond `JUDGED_BYTES`, in use.
     """
     line_end = (content.find(b"\n", JUDGED_BYTES) + 1) & ~1  # even, for UTF-16
-    matches = from_bytes(
+    match = from_bytes(
         content if given else content[: line_end or None],
         steps=1,
         chunk_size=64,  # only the header is judged as language: the rest is figures
         threshold=1,
         cp_isolation=_EVIDENT if given else _ENCODINGS,
         enable_fallback=not given,
-    )
-    # `best` gives a tie to cp932, in which the £ and Ø of cp1252 are half-width kana.
-    match = min(sorted(matches, key=lambda each: each.encoding == "cp932"), default=None)
+    ).best()
     if (encoding := match.encoding if match else given) is None:
         raise UnicodeError
     if match and encoding in ("ascii", "utf_8"):

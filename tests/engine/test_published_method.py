@@ -28,7 +28,7 @@ def made_up():
 
 
 def score_of(day, ticker):
-    return np.sin(day.dayofyear / 23 + int(ticker[1:]) ** 2)
+    return np.sin(day.day_of_year / 23 + int(ticker[1:]) ** 2)
 
 
 def is_short(day):

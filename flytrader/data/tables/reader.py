@@ -26,7 +26,7 @@ from flytrader.data.tables.sources import path_of, sheets_of
 from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Pieces, Table, coded_texts
 
 _HEADER_SIGN = re.compile(rf"[(\[（]({CURRENCY_MARK})[)\]）]")
-_REMEDY = "save it in UTF-8 or give its --encoding, such as gbk or cp949."
+_REMEDY = "save it in UTF-8 or give its --encoding, such as cp1252, gbk or cp949."
 
 
 def read_table(

@@ -153,9 +153,19 @@ def test_european_sheets(file, day):
     assert str(market.dates[0]) == "2024-01-15" and market.close.item() == 1172.5
 
 
-def test_pounds_in_cp1252(file):
-    market = load_market(file("Date,Close\n2024-01-12,£1.50\n", "cp1252"), currency="GBP")
+@pytest.mark.parametrize(
+    ("text", "currency"),
+    [
+        ("Date,Close\n2024-01-12,£1.50\n", "GBP"),
+        ("Date,Open (£),Close (£)\n2024-01-12,1.40,1.50\n", "GBP"),
+        ("Date,Close\n2024-01-12,¥1.50\n", "JPY"),
+    ],
+)
+def test_currency_signs_in_cp1252(file, text, currency):
+    market = load_market(file(text, "cp1252"), currency=currency)
     assert market.close.item() == 1.5 and not market.findings
+    with pytest.raises(DataError, match="--currency"):
+        load_market(file(text, "cp1252"))
 
 
 def test_signs_that_prices_are_not_ready(file):

@@ -7,7 +7,6 @@ import pytest
 
 import flytrader as ft
 from flytrader.reports.run_folder import read_run
-from flytrader.studies.run import strategy
 from flytrader.studies.school import graduates
 from tests.studies.small_study import FIXED, SMALL, market, saved, sets, with_one_price_edited
 
@@ -113,8 +112,7 @@ def test_a_training_run_and_a_school_are_retrained_from_nothing(tmp_path, monkey
     trained = ft.train(market(), test="2024-02-01:", settings=settings, ablations=True)
     folder = trained.save(tmp_path / "train", report=False)
     school = ft.school(2, settings=SMALL).save(tmp_path / "school", report=False)
-    for module in (graduates, strategy):
-        monkeypatch.setattr(module, "graduate", lambda *_: pytest.fail("it used the cache"))
+    monkeypatch.setattr(graduates, "cache_folder", lambda: pytest.fail("it used the cache"))
     assert ft.replay(folder, market()) and ft.replay(school)
     assert {"exams.csv", "checkpoints"} <= set(failed(ft.replay(school, seed=3)))
 

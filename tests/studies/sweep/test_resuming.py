@@ -11,7 +11,7 @@ from flytrader.data.loading.save import save_market
 from flytrader.studies.school import graduates
 from flytrader.studies.sweep.cells import Work
 from flytrader.studies.sweep.identity import identity_of
-from flytrader.studies.sweep.plan import SweepRequest, plan_of
+from flytrader.studies.sweep.plan import plan_of
 from tests.studies.small_study import SMALL
 
 NO_LUCK = {"luck.draws": 0}
@@ -56,9 +56,7 @@ def test_an_unwritable_cache_stops_nothing(market, journals, monkeypatch):
 
 
 def identity(market, brain=None, weights=None, settings=None):
-    choices = dict.fromkeys(("market_brain", "start", "end", "rules", "costs"))
-    strategy = {"inputs": None, "weights": weights, "scores": None, "checkpoint": None}
-    request = SweepRequest(choices | {"market": market, "brain": brain}, strategy, settings)
+    request = {"market": market, "brain": brain, "weights": weights, "settings": settings}
     return identity_of(plan_of(request, SIZES, None).work)
 
 
