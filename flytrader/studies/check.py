@@ -1,10 +1,10 @@
 """`check`: what a market holds, over which dates it can be run, and what is doubtful in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from flytrader.brains.protocol import Brain
 from flytrader.core.arrays import Bools, Ints
 from flytrader.core.errors import DataError, SettingsError, some
 from flytrader.core.files import atomic_folder
+from flytrader.core.keywords import spelled_out
 from flytrader.core.settings.general import Costs
 from flytrader.core.settings.rules import Rules
 from flytrader.costs.given import require_volume
@@ -27,6 +28,7 @@ from flytrader.data.parts import PRICE_FIELDS
 from flytrader.reports.measures.market_facts import DayRange, MarketFacts, Year
 from flytrader.reports.pages.check import check_text
 from flytrader.studies.configure import CostsChoice, Overrides, configure
+from flytrader.studies.run.choices import Reading, keys_of, only
 
 _MARKET_FILES = frozenset(
     {"market.toml", "prices.parquet", "prices.csv", "features.parquet"}
@@ -41,20 +43,20 @@ class MarketCheck(MarketFacts):
         return check_text(self)
 
 
+class CheckChoices(Reading, total=False):
+    rules: Rules | str | None
+    costs: CostsChoice
+    config: str | Path | None
+    settings: Overrides
+
+
+@spelled_out
 def check(
     market: Any = None,
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
-    rules: Rules | str | None = None,
-    costs: CostsChoice = None,
-    config: str | Path | None = None,
-    settings: Overrides = None,
-    currency: str | None = None,
-    columns: str | Mapping[str, str] | None = None,
-    dates: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
+    **choices: Unpack[CheckChoices],
 ) -> MarketCheck:
     """Examine a market: anything that `load_market` takes, with its options.
 
@@ -62,10 +64,7 @@ def check(
     given, because each run applies its own rules to them. `overwrite` lets it replace another
     market folder, but never the source.
     """
-    chosen = configure(settings, config=config, rules=rules, costs=costs)
-    loaded = load_market(
-        market, currency=currency, columns=columns, dates=dates, decimal=decimal, encoding=encoding
-    )
+    chosen, loaded = configure(keys_of(choices)), load_market(market, **only(Reading, choices))
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
         _require_free(folder, loaded.source, overwrite)

@@ -100,8 +100,9 @@ def _fields(records: Array) -> State:
 
 
 def _records(fields: State, dtype: np.dtype[np.void]) -> Array:
+    """A field that an older release did not store is zero."""
     records = np.zeros(len(next(iter(fields.values()))), dtype)
-    for name in dtype.names or ():
+    for name in fields:
         records[name] = fields[name]
     return records
 

@@ -8,7 +8,8 @@ import pandas as pd
 from flytrader.data.market import Market
 from flytrader.data.parts import HUNDREDTHS
 from flytrader.reports.measures.statistics import binomial_interval
-from flytrader.reports.pages.verdict import SIGNIFICANT, percent
+from flytrader.reports.pages.verdict import SIGNIFICANT
+from flytrader.reports.render.units import percent
 
 TESTS = {"": "p_selection", "matched_": "p_selection_matched", "timing_": "p_timing"}
 GOOD_POWER = 0.8

@@ -18,7 +18,7 @@ from flytrader.engine.ledger.arrays import (
     WRITE_OFF,
 )
 from flytrader.engine.record import Record
-from flytrader.reports.pages.verdict import percent
+from flytrader.reports.render.units import dollars, percent
 
 _MOST_NAMED = 5
 # Findings that can change a result, and so are given in full.
@@ -134,10 +134,7 @@ def _suspect_prices(record: Record) -> list[str]:
             found[suspect.row, suspect.column] = suspect
     splits, others = [], []
     for place in sorted(found, key=lambda place: -abs(effects[place])):
-        suspect, effect = (
-            found[place],
-            f"{'-' if effects[place] < 0 else '+'}${abs(effects[place]):,.0f}",
-        )
+        suspect, effect = found[place], dollars(effects[place], signed=True)
         day, ticker = panel.dates[suspect.row], panel.market.tickers[suspect.column]
         move = f"{ticker} on {day} (×{suspect.ratio:.2f}, {effect})"
         if suspect.split_ratio:

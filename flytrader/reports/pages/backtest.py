@@ -86,9 +86,7 @@ def backtest_page(run: Run) -> Page:
     figures, costs = returns.returns_table(document), returns.gross_to_net(document)
     coming = document.get("coming")
     orders = trading.orders_tables(run.rows("orders"), coming) if coming else []
-    span = (
-        f"{summary['start']} to {summary['end']}, {verdict.counted(summary['weeks'], 'decision')}"
-    )
+    span = f"{summary['start']} to {summary['end']}, {units.counted(summary['weeks'], 'decision')}"
     return Page(
         kind="Update" if coming else "Backtest",
         title=title_of(document),

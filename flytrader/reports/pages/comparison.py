@@ -20,6 +20,7 @@ from flytrader.reports.render.blocks import (
     Series,
     Table,
 )
+from flytrader.reports.render.units import percent
 from flytrader.reports.run_folder import Run
 
 Runs = Mapping[str, Run]
@@ -124,7 +125,7 @@ def comparison_page(runs: Runs) -> Page:
     summaries = {name: run.document["summary"] for name, run in runs.items()}
     key, _, period = earnings_over(summary["years"] for summary in summaries.values())
     earned = pd.Series({name: summary[key] for name, summary in summaries.items()}, dtype=float)
-    low, high = verdict.percent(earned.min()), verdict.percent(earned.max())
+    low, high = percent(earned.min()), percent(earned.max())
     answer = f"They returned from {low} ({earned.idxmin()}) to {high} ({earned.idxmax()})"
     warnings = {name: verdict.leak_warning(summary) for name, summary in summaries.items()}
     headlines = [

@@ -5,7 +5,8 @@ from statistics import median
 from typing import Any
 
 from flytrader.reports.pages.earnings import Earnings, earnings_over
-from flytrader.reports.pages.verdict import SIGNIFICANT, dollars, leak_warning, number, percent
+from flytrader.reports.pages.verdict import SIGNIFICANT, leak_warning
+from flytrader.reports.render.units import dollars, number, percent
 
 Row = Mapping[str, Any]
 
@@ -77,7 +78,7 @@ def _range(returns: Sequence[float]) -> str:
 
 def charge_text(key: str, value: float) -> str:
     if key == "costs.min_commission":
-        return f"${value:,.2f}"
+        return dollars(value, digits=2)
     return f"{value:.3g}×" if key in _MULTIPLES else f"{100 * value:.3g}%"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flytrader.reports.pages.verdict import number
+from flytrader.reports.render.units import number
 
 ITSELF = "itself"
 STANDARD_ERRORS = 2

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from flytrader.reports.measures.foresight_limits import HONEST_LIMITS, days_text, summary_key
 from flytrader.reports.measures.statistics import FEWEST_BLOCKS, FEWEST_TESTED_PERIODS
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
+from flytrader.reports.render.units import counted, number, p_value, percent
 
 SIGNIFICANT = 0.05
 EAGER_PICKERS = (
@@ -15,28 +16,6 @@ EAGER_PICKERS = (
 )
 _MOST_SEEDS_LISTED = 6
 _ROUND_OFF = 1e-9
-
-
-def percent(value: float | None, signed: bool = True, digits: int = 1) -> str:
-    if value is None or value != value:
-        return "n/a"
-    return f"{value:{'+' if signed else ''},.{digits}%}"
-
-
-def number(value: float | None, digits: int = 2) -> str:
-    return "n/a" if value is None or value != value else f"{value:,.{digits}f}"
-
-
-def dollars(value: float) -> str:
-    return f"{'-' if round(value) < 0 else ''}${abs(value):,.0f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
 
 
 def leak_warning(summary: Mapping[str, Any]) -> str | None:

@@ -1,4 +1,4 @@
-"""How a figure is written: in full, and on an axis."""
+"""How a figure is written: in a sentence, in a table and on an axis."""
 
 import math
 from collections.abc import Callable
@@ -6,14 +6,34 @@ from datetime import date
 from functools import partial
 from typing import Any, NamedTuple
 
-from flytrader.reports.pages.verdict import dollars, number, percent
-
 _MULTIPLES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 _TOO_LONG = 1e15
 
 
 def is_known(value: Any) -> bool:
     return value is not None and math.isfinite(value)
+
+
+def percent(value: float | None, signed: bool = True, digits: int = 1) -> str:
+    if value is None or value != value:
+        return "n/a"
+    return f"{value:{'+' if signed else ''},.{digits}%}"
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    return "n/a" if value is None or value != value else f"{value:,.{digits}f}"
+
+
+def dollars(value: float, signed: bool = False, digits: int = 0) -> str:
+    return f"{'-' if round(value, digits) < 0 else '+' * signed}${abs(value):,.{digits}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
 
 
 def _short(value: float) -> str:

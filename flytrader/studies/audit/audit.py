@@ -30,11 +30,11 @@ from flytrader.studies.audit.look_ahead import (
 )
 from flytrader.studies.audit.twins import Recipe, twins_of
 from flytrader.studies.run.backtest import run_backtest
-from flytrader.studies.run.choices import BacktestChoices
+from flytrader.studies.run.choices import BacktestChoices, InputChoices
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.result import Result
 from flytrader.studies.run.stages import BACKTEST, DateRange, one_stage
-from flytrader.studies.run.strategy import InputChoices, named_inputs
+from flytrader.studies.run.strategy import named_inputs
 from flytrader.studies.study import Study, provenance
 
 if TYPE_CHECKING:

@@ -1,13 +1,15 @@
 """The groups of keyword arguments that the studies share. `backtest` explains them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 from flytrader.brains.registry import BrainChoice
 from flytrader.core.settings.rules import Rules
 from flytrader.studies.configure import CostsChoice, Overrides, chosen_keys
-from flytrader.studies.run.strategy import InputChoices
+
+InputChoice = str | Callable[..., Any]
+InputChoices = Mapping[str, InputChoice] | Sequence[InputChoice] | None
 
 
 class Reading(TypedDict, total=False):

@@ -1,6 +1,6 @@
 """What a run trades on: brains and their inputs, or given weights or scores."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,11 +27,9 @@ from flytrader.core.memo import Memo
 from flytrader.core.user_code import load_code
 from flytrader.data.loading.targets import Targets, read_targets
 from flytrader.data.market import Market
+from flytrader.studies.run.choices import InputChoice, InputChoices
 from flytrader.studies.school.graduates import graduate
 from flytrader.studies.school.school import Exam
-
-InputChoice = str | Callable[..., Any]
-InputChoices = Mapping[str, InputChoice] | Sequence[InputChoice] | None
 
 
 class Brains(NamedTuple):

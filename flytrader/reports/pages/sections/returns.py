@@ -13,9 +13,9 @@ from flytrader.core.arrays import Array, Floats
 from flytrader.reports.measures.metrics import drawdowns
 from flytrader.reports.pages.earnings import ANNUAL, TOTAL, earnings_over
 from flytrader.reports.pages.parts import MEASURES, dates_of, shaded
-from flytrader.reports.pages.verdict import number
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Axis, Cell, Chart, Figures, Row, Series, Table
+from flytrader.reports.render.units import number
 from flytrader.reports.run_folder import Run
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ import numpy as np
 
 from flytrader.reports.pages.parts import dates_of
 from flytrader.reports.pages.sections.returns import period_of
-from flytrader.reports.pages.verdict import p_value
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Axis, Chart, Marker, Series
+from flytrader.reports.render.units import p_value
 
 if TYPE_CHECKING:
     import pandas as pd
