@@ -44,7 +44,8 @@ def weekly_benchmark(record: Record) -> Floats:
 def weekly_totals(record: Record) -> Floats:
     """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`."""
     totals = np.zeros((record.periods, 1 + len(COST_NAMES)))
-    add_up_weeks(record.ledger.entries, totals)
+    entries = record.ledger.entries
+    add_up_weeks(entries, entries[:, np.newaxis].view(np.float64), totals)
     return totals
 
 

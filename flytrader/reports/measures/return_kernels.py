@@ -132,22 +132,14 @@ def equal_weighted_returns(
 
 
 @kernel
-def add_up_weeks(entries: Array, totals: Floats) -> None:
+def add_up_weeks(entries: Array, numbers: Floats, totals: Floats) -> None:
     """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`.
 
-    Entries after the last week count in it.
+    `numbers` are the entries as a table. Those after the last week count in it.
     """
-    for entry in entries:
+    for place, entry in enumerate(entries):
         week = totals[min(entry.week, len(totals) - 1)]
         if entry.kind == TRADE and entry.stock != BASKET:
             week[0] += abs(entry.value)
-        costs = (
-            entry.spread,
-            entry.impact,
-            entry.commission,
-            entry.tax,
-            entry.borrow,
-            entry.basket_fee,
-        )
-        for name in range(len(costs)):
-            week[1 + name] += costs[name]
+        for back in range(1, len(week)):  # the costs are an entry's last fields
+            week[-back] += numbers[place, -back]
