@@ -15,6 +15,7 @@ from flytrader.core.pool import ahead
 from flytrader.data.parts import (
     FOREVER,
     PRICE_FIELDS,
+    Actions,
     Facts,
     Finding,
     Membership,
@@ -51,11 +52,15 @@ class Market:
     spreads: Quotes | None = None
     membership: Membership | None = None
     splits: Facts | None = None  # new shares per old share
+    actions: Actions | None = None
     market_news: News | None = None
     stock_news: News | None = None
     features: Mapping[str, Facts] = field(default_factory=dict)  # dated when they became known
     survivors_only: bool | None = None
     simulated: bool = False
+    vouched: bool = False  # adj_close follows a vendor's returns or factors; nothing overrules it
+    lacks_dividends: bool = False  # its vendor is known to adjust for splits alone
+    zone: str | None = None  # of the prices' time stamps, such as "Asia/Tokyo" or "+09:00"
     findings: tuple[Finding, ...] = ()
     source: str | None = None  # the path that it was loaded from
     load_options: Mapping[str, Any] = field(default_factory=dict)  # JSON, to load it again
@@ -136,7 +141,7 @@ class Market:
             for name in ("dates", *PRICE_FIELDS)
             if getattr(self, name) is not None
         }
-        for name in ("benchmark", "spreads", "splits", "market_news", "stock_news"):
+        for name in ("benchmark", "spreads", "splits", "actions", "market_news", "stock_news"):
             changes[name] = cut(getattr(self, name))
         for name in ("fx", "features"):
             changes[name] = {key: cut(table) for key, table in getattr(self, name).items()}
@@ -167,13 +172,14 @@ class Market:
     def _parts(self) -> Iterator[tuple[str, Any]]:
         """The fields that hold arrays."""
         for part in fields(self):
-            if part.name not in _LABELS:
+            # Actions count only where there are any, so that older hashes stay as they were.
+            if part.name not in _LABELS and (part.name != "actions" or self.actions):
                 yield part.name, getattr(self, part.name)
 
 
 _LABELS = frozenset(
     {"name", "tickers", "currencies", "benchmark_name", "survivors_only", "simulated"}
-    | {"findings", "source", "load_options", "memo"}
+    | {"vouched", "lacks_dividends", "zone", "findings", "source", "load_options", "memo"}
 )
 
 

@@ -27,6 +27,16 @@ class Facts(NamedTuple):
     values: Floats
 
 
+class Actions(NamedTuple):
+    """Splits and dividends as the vendor lists them, sorted by date, then by column."""
+
+    dates: Dates  # the first day without the right
+    columns: Ints
+    ratios: Floats  # new shares per old share; 1 for none
+    dividends: Floats  # per share, on the scale of that day's `close`; 0 for none
+    applied: Bools  # the vendor means adj_close, or close without one, to include it already
+
+
 class Quotes(NamedTuple):
     """Full bid-ask spreads as fractions, sorted by date. An undated one is dated `ALWAYS`."""
 

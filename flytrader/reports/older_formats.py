@@ -4,8 +4,17 @@ from typing import Any
 
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
 
-# Format 1 knew none of these switches, and ran as it does now with each of them off.
-LATER_SWITCHES = ("paired_test", "small_samples", "fair_ties", "broad_start")
+_LATER_SWITCHES = (
+    *("paired_test", "small_samples", "fair_ties", "broad_start", "true_returns", "infer_splits"),
+    *("monthly_benchmark", "own_calendars", "invariant_spreads"),
+)
+# Format 1 knew none of these settings, and ran as it does now with these values.
+LATER_SETTINGS: dict[str, Any] = {
+    **{f"rules.{switch}": False for switch in _LATER_SWITCHES},
+    "costs.square_root": 0.0,
+    "costs.max_volume_share": None,
+    "ledger.resume_days": 0,
+}
 _LATER_FIGURES = (
     "annual_lead",
     "annual_lead_matched",
@@ -24,7 +33,9 @@ _OLD_SWEEP = (
 def upgrade_format_1(document: dict[str, Any]) -> None:
     """`format_version` stays as it was stored."""
     if settings := document.get("settings"):
-        settings["rules"] |= dict.fromkeys(LATER_SWITCHES, False)
+        for key, value in LATER_SETTINGS.items():
+            section, _, name = key.partition(".")
+            settings[section][name] = value
         settings["luck"]["seeds"] = 0
         if settings["book"]["size"] == 20:  # the default, which was stored as if it had been set
             settings["book"]["size"] = None

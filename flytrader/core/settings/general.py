@@ -35,6 +35,12 @@ class Costs(Section):
         description="price impact of a $10,000 order, as a fraction; Amihud's if unset",
     )
     impact_scale: float = Field(default=1.0, ge=0, le=1000, description="a multiple of the impact")
+    square_root: float = Field(
+        default=0.5,
+        ge=0,
+        le=10,
+        description="the least estimated impact, as a multiple of σ·√(order/turnover)",
+    )
     max_impact: float = Field(
         default=0.05, ge=0, le=0.5, description="the cap on one trade's impact"
     )
@@ -59,6 +65,12 @@ class Costs(Section):
         gt=0,
         le=1,
         description="the share of median turnover that can fill in a day, or none",
+    )
+    max_volume_share: float | None = Field(
+        default=0.25,
+        gt=0,
+        le=1,
+        description="the share of a day's own volume that can fill under that cap, or none",
     )
 
     @model_validator(mode="after")
@@ -96,6 +108,12 @@ class LedgerSettings(Section):
         ge=1,
         le=10_000,
         description="trading days without a traded price before a write-off",
+    )
+    resume_days: int = Field(
+        default=250,
+        ge=0,
+        le=10_000,
+        description="trading days within which a written-off stock's return to trading is booked",
     )
 
 

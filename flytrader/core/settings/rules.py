@@ -60,6 +60,23 @@ class Rules(Section):
     broad_start: bool = Field(
         default=True, description="a market's thin first days do not count as history"
     )
+    true_returns: bool = Field(
+        default=True,
+        description="apply the vendor's splits and dividends, and drop jumps that nobody was paid",
+    )
+    infer_splits: bool = Field(
+        default=True, description="mend unlisted splits, and changes between pence and pounds"
+    )
+    monthly_benchmark: bool = Field(
+        default=True,
+        description="re-weight the default benchmark monthly, and leave doubtful moves out of it",
+    )
+    own_calendars: bool = Field(
+        default=True, description="allow for closed days: of the market, and of each exchange in it"
+    )
+    invariant_spreads: bool = Field(
+        default=True, description="estimate spreads by Kyle and Obizhaeva's formula"
+    )
 
     @property
     def label(self) -> str:

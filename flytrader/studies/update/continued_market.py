@@ -18,7 +18,7 @@ from flytrader.engine.state import AccountState
 from flytrader.reports.measures.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
 
 _NOTABLE_RESCALING = 1e-9
-_BY_STOCK = ("spreads", "membership", "splits", "stock_news")
+_BY_STOCK = ("spreads", "membership", "splits", "actions", "stock_news")
 
 
 def require_same_market(saved: AccountState, market: Market) -> None:

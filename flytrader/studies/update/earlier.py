@@ -14,7 +14,7 @@ from flytrader.core.errors import BrainError, DataError, SettingsError, some
 from flytrader.data.loading.targets import read_targets
 from flytrader.data.market import Market
 from flytrader.engine.state import FORMAT_VERSION, AccountState
-from flytrader.reports.older_formats import LATER_SWITCHES
+from flytrader.reports.older_formats import LATER_SETTINGS
 from flytrader.studies.configure import configure, dotted
 from flytrader.studies.run.choices import Given, only, table_options
 from flytrader.studies.run.given_files import spliced
@@ -57,8 +57,8 @@ class EarlierRun(StoredRun):
         if self.document["format_version"] == 1 and any(
             self.entry("settings.rules", dict).values()
         ):
-            # Only a run that follows the published study in everything keeps its old tests.
-            stored |= {f"rules.{switch}": True for switch in LATER_SWITCHES}
+            # Only a run that follows the published study in everything keeps its old ways.
+            stored = {key: value for key, value in stored.items() if key not in LATER_SETTINGS}
         settings = configure(stored | keys)
         now = dotted(settings.model_dump(mode="json"))
         models = {key for key in keys if callable(keys[key]) and isinstance(stored.get(key), str)}
