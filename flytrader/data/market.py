@@ -84,11 +84,12 @@ class Market:
         """A market with the dates and tickers of `close`. The values are copied.
 
         `open`, `high`, `low`, `volume` and `adj_close` are like it. `currency` is one code, or one
-        for each ticker. `benchmark`, `fx`, `spreads`, `membership`, `splits`, `news` and `features`
-        are DataFrames or paths with the columns of a market folder's files. Besides, `benchmark`
-        may be a Series, `fx` a mapping from currency to Series, `spreads` a Series or mapping by
-        ticker, and `features` a mapping from name to a frame of dates by tickers. It also takes a
-        `name` and `survivors_only`.
+        for each ticker. `benchmark`, `fx`, `spreads`, `membership`, `splits`, `actions`, `news` and
+        `features` are DataFrames or paths with the columns of a market folder's files. Besides,
+        `benchmark` may be a Series, `fx` a mapping from currency to Series, `spreads` a Series or
+        mapping by ticker, and `features` a mapping from name to a frame of dates by tickers.
+        `dividends` is cash per share by ex-date, long or like `close`. It also takes a `name`,
+        `survivors_only`, `vouched`, `lacks_dividends` and `zone`.
         """
         from flytrader.data.loading.frames import fields_from_frames
 

@@ -37,6 +37,16 @@ class Actions(NamedTuple):
     applied: Bools  # the vendor means adj_close, or close without one, to include it already
 
 
+def joined_actions(*lists: Actions | None) -> Actions | None:
+    """All their rows that do something, in order. None if there are none."""
+    if not (given := [actions for actions in lists if actions]):
+        return None
+    whole = Actions(*map(np.concatenate, zip(*given, strict=True)))
+    order = np.lexsort((whole.applied, whole.dividends, whole.ratios, whole.columns, whole.dates))
+    order = order[((whole.ratios != 1) | (whole.dividends != 0))[order]]
+    return Actions._make(values[order] for values in whole) if len(order) else None
+
+
 class Quotes(NamedTuple):
     """Full bid-ask spreads as fractions, sorted by date. An undated one is dated `ALWAYS`."""
 

@@ -10,9 +10,13 @@ from flytrader.data.tables.sources import table_stem
 
 _KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {
     **dict.fromkeys(
-        ("name", "currency", "benchmark", "dates", "decimal", "encoding"), (str, "text in quotes")
+        ("name", "currency", "benchmark", "dates", "decimal", "encoding", "zone"),
+        (str, "text in quotes"),
     ),
-    **dict.fromkeys(("survivors_only", "simulated", "keep_empty"), (bool, "true or false")),
+    **dict.fromkeys(
+        ("survivors_only", "simulated", "vouched", "lacks_dividends", "keep_empty", "keep_volume"),
+        (bool, "true or false"),
+    ),
     "columns": ((str, dict), 'text such as "close=Last"'),
 }
 

@@ -1,6 +1,7 @@
 """The fields of a `Market` from DataFrames of dates by tickers: all of them, or some."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,30 @@ from flytrader.core.pool import in_chunks, thread_count
 from flytrader.data.loading.currencies import currency_code, settle_currencies
 from flytrader.data.loading.grids import Grid, grid_of
 from flytrader.data.loading.weekdays import shifted_dates
-from flytrader.data.parts import HUNDREDTHS, PRICE_FIELDS, Finding
+from flytrader.data.parts import HUNDREDTHS, PRICE_FIELDS, Actions, Finding, joined_actions
+from flytrader.data.zones import checked_zone, days_in, zone_of
 
 _FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
-_SIDE_TABLES = ("benchmark", "fx", "spreads", "membership", "splits", "news", "features")
-_REPLACEABLE = (*PRICE_FIELDS, *_SIDE_TABLES, "currency", "name", "survivors_only")
+_SIDE_TABLES = ("benchmark", "fx", "spreads", "membership", "splits", "actions", "news", "features")
+_LABELS = ("name", "survivors_only", "vouched", "lacks_dividends", "zone")
+_REPLACEABLE = (*PRICE_FIELDS, *_SIDE_TABLES, *_LABELS, "dividends", "currency")
 _BY_NAME = {"fx", "features"}
 _ABOUT_ONE_PART = {
     "assumed_currency": "currency",
     "doubtful_currency": "currency",
     "doubtful_fx": "fx",
     "never_member": "membership",
+    "vendor_returns": "adj_close",
+    "vendor_actions": "actions",
+    "volume_in_lots": "volume",
+    "adjusted_volume": "volume",
 }
 _MOST_ROWS = 2048
 _CHUNK_CELLS = 1 << 19
 
 
-def _grid(name: str, frame: Any, findings: list[Finding]) -> Grid:
+def _grid(name: str, frame: Any, zone: str | None, findings: list[Finding]) -> Grid:
+    dating = partial(days_in, zone) if zone else None
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("STOCK" if frame.name is None else frame.name)
     if not isinstance(frame, pd.DataFrame):
@@ -45,15 +53,16 @@ def _grid(name: str, frame: Any, findings: list[Finding]) -> Grid:
         )
     if fields and frame.shape[1] == 1:
         frame = frame.set_axis(["STOCK"], axis=1)
-    if grid := grid_of(f"the {name} DataFrame", frame):
+    if grid := grid_of(f"the {name} DataFrame", frame, dating=dating):
         return grid
     from flytrader.data.loading.prices import prices_of
     from flytrader.data.tables import DATE, TICKER, Column, Schema, read_table
 
     schema = Schema(name, (DATE, TICKER, Column(name, "number")), wide=("ticker", name))
-    prices = prices_of(read_table(frame, schema), keep_empty=True)
+    table = read_table(frame, schema, dating=dating)
+    prices = prices_of(table, keep_empty=True)
     findings += prices.findings
-    return Grid(prices.dates, prices.tickers, prices.fields[name])
+    return Grid(prices.dates, prices.tickers, prices.fields[name], table.stamps)
 
 
 def _copied(name: str, grid: Grid, rows: Ints | None, columns: Ints | None) -> Floats:
@@ -155,6 +164,7 @@ def _side_parts(
     given: Mapping[str, Any],
     tickers: tuple[str, ...],
     currencies: tuple[str, ...],
+    zone: str | None,
     findings: list[Finding],
 ) -> dict[str, Any]:
     """The fields of a `Market` that hold these side tables; None is no table."""
@@ -170,10 +180,33 @@ def _side_parts(
     if sources := {name: source for name, source in sources.items() if source is not None}:
         from flytrader.data.loading.side_tables import SideTables
 
-        sides = SideTables(tickers)
+        sides = SideTables(tickers, zone)
         parts |= sides.read(sources)
         findings += sides.findings
     return parts
+
+
+def _dividends(source: Any, tickers: tuple[str, ...], findings: list[Finding]) -> Actions | None:
+    from flytrader.data.loading.side_tables import SideTables
+
+    if isinstance(source, pd.Series) and source.index.nlevels == 1 and len(tickers) == 1:
+        source = source.to_frame(tickers[0])
+    sides = SideTables(tickers)
+    dividends = sides.dividends(source)
+    findings += sides.findings
+    return dividends
+
+
+def _with_dividends(parts: Mapping[str, Any], dates: Dates, paid: Actions | None) -> Actions | None:
+    """A market's splits with these dividends, which are applied if its adj_close shows them."""
+    from flytrader.data.loading.vendor.actions import shown_in_ratio
+
+    if paid and parts.get("adj_close") is not None:
+        shown = shown_in_ratio(paid, dates, parts["close"], parts["adj_close"])
+        paid = paid._replace(applied=paid.applied | shown)
+    if splits := parts.get("actions"):
+        splits = splits._replace(dividends=np.zeros_like(splits.dividends))
+    return joined_actions(splits, paid)
 
 
 def fields_from_frames(
@@ -190,30 +223,40 @@ def fields_from_frames(
     spreads: Any = None,
     membership: Any = None,
     splits: Any = None,
+    dividends: Any = None,
+    actions: Any = None,
     news: Any = None,
     features: Any = None,
     name: str = "DataFrame",
     survivors_only: bool | None = None,
+    vouched: bool = False,
+    lacks_dividends: bool = False,
+    zone: str | None = None,
 ) -> dict[str, Any]:
     findings: list[Finding] = []
     frames = {"open": open, "high": high, "low": low, "volume": volume, "adj_close": adj_close}
-    grids = {"close": _grid("close", close, findings)}
-    grids |= {
-        key: _grid(key, frame, findings) for key, frame in frames.items() if frame is not None
-    }
+    zone = checked_zone(zone)
+    grids = {"close": _grid("close", close, zone, findings)}
+    grids |= {key: _grid(key, f, zone, findings) for key, f in frames.items() if f is not None}
+    zone = zone or zone_of(grids["close"].stamps)
     dates, tickers = np.sort(grids["close"].dates), tuple(sorted(grids["close"].tickers))
     parts = _price_parts(grids, dates, tickers, findings)
     parts["benchmark_name"] = "Benchmark"
     currencies, assumed = _currencies(currency, tickers)
     sources = {"benchmark": benchmark, "fx": fx, "spreads": spreads, "membership": membership}
-    sources |= {"splits": splits, "news": news, "features": features}
-    parts |= _side_parts(sources, tickers, currencies, findings)
+    sources |= {"splits": splits, "actions": actions, "news": news, "features": features}
+    parts |= _side_parts(sources, tickers, currencies, zone, findings)
+    if dividends is not None:
+        parts["actions"] = _with_dividends(parts, dates, _dividends(dividends, tickers, findings))
     return dict(
         name=name,
         dates=dates,
         tickers=tickers,
         currencies=currencies,
         survivors_only=survivors_only,
+        vouched=vouched,
+        lacks_dividends=lacks_dividends,
+        zone=zone,
         findings=(*findings, *shifted_dates(dates), *assumed),
         **parts,
     )
@@ -236,22 +279,41 @@ def replaced_fields(market: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
     findings = [
         finding for finding in market.findings if _ABOUT_ONE_PART.get(finding.kind) not in changes
     ]
-    parts = {name: changes[name] for name in ("name", "survivors_only") if name in changes}
-    for name in (name for name, given in changes.items() if given is None):
+    parts: dict[str, Any] = {"vouched": market.vouched and "adj_close" not in changes}
+    parts["lacks_dividends"] = market.lacks_dividends and changes.get("dividends") is None
+    parts |= {name: changes[name] for name in _LABELS if name in changes}
+    parts |= {name: bool(parts[name]) for name in ("vouched", "lacks_dividends")}
+    zone = parts["zone"] = checked_zone(changes.get("zone", market.zone))
+    for name in (n for n in changes.keys() - {*_LABELS, "dividends"} if changes[n] is None):
         emptied = ("market_news", "stock_news") if name == "news" else (name,)
         parts |= {part: {} if part in _BY_NAME else None for part in emptied}
     given = {name: source for name, source in changes.items() if source is not None}
-    grids = {name: _grid(name, given[name], findings) for name in PRICE_FIELDS if name in given}
+    grids = {
+        name: _grid(name, given[name], None, findings) for name in PRICE_FIELDS if name in given
+    }
     parts |= _price_parts(grids, market.dates, market.tickers, findings)
     currencies = market.currencies
     if "currency" in given:
         currencies, assumed = _currencies(given["currency"], market.tickers)
         findings += assumed
     sources = {name: given.get(name) for name in _SIDE_TABLES}
-    sides = _side_parts(sources, market.tickers, currencies, findings)
+    sides = _side_parts(sources, market.tickers, currencies, zone, findings)
     parts |= sides | {
         name: {**getattr(market, name), **sides[name]} for name in _BY_NAME & {*sides}
     }
+    now = vars(market) | parts
+    if "dividends" in changes:
+        paid = (
+            _dividends(given["dividends"], market.tickers, findings)
+            if "dividends" in given
+            else None
+        )
+        parts["actions"] = _with_dividends(now, market.dates, paid)
+    elif "adj_close" in changes and "actions" not in changes and (own := market.actions):
+        # An adj_close that comes or goes takes its dividends with it.
+        applied = own.applied & (market.adj_close is None)
+        paid = own._replace(ratios=np.ones_like(own.ratios), applied=applied)
+        parts["actions"] = _with_dividends(now, market.dates, joined_actions(paid))
     # No file holds the new market, so an update or a replay must be given it.
     parts |= {"source": None, "load_options": {}, "findings": tuple(dict.fromkeys(findings))}
     return parts | {"currencies": currencies}

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ def load_market(
     source: Any = None,
     *,
     currency: str | None = None,
-    columns: Mapping[str, str] | str | None = None,
+    columns: Mapping[str, Any] | str | None = None,
     dates: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -32,7 +32,7 @@ def load_market(
     before those of market.toml:
 
     - `currency`: of the prices, where the files have no currency column
-    - `columns`: price headers that are not recognised, as {"close": "Last"} or "close=Last"
+    - `columns`: headers that are not recognised, as {"close": "Last"} or "close=Last"
     - `dates`: "day-first" or "month-first", for a file in which either could be meant
     - `decimal`: "point" or "comma", likewise
     - `encoding`: such as "gbk", for text files that are not UTF-8 and have no byte-order mark
@@ -53,18 +53,24 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
     from flytrader.data.loading.currencies import settle_currencies
     from flytrader.data.loading.folder import Contents, contents_of
     from flytrader.data.loading.prices import folder_table, price_table, prices_of
+    from flytrader.data.loading.series import shares_only
     from flytrader.data.loading.side_tables import SideTables
+    from flytrader.data.loading.vendor.reading import vendor_parts
     from flytrader.data.tables import ReadOptions
     from flytrader.data.tables.sources import path_of, table_stem
+    from flytrader.data.zones import checked_zone, days_in, zone_of
 
     path = path_of(source)
     contents = contents_of(path) if path else Contents(source, {}, {})
     stated = contents.stated | given
     options = ReadOptions.checked(*map(stated.get, ReadOptions._fields))
+    zone = checked_zone(stated.get("zone"))
+    dating = partial(days_in, zone) if zone else None
     if path and isinstance(contents.prices, list):
-        table = folder_table(path, contents.prices, options)
+        table = folder_table(path, contents.prices, options, dating)
     else:
-        table = price_table(contents.prices, options)
+        table = price_table(contents.prices, options, dating)
+    table, zone = shares_only(table), zone or zone_of(table.stamps)
     prices = prices_of(table, stated.get("keep_empty", False))
     currencies, assumed = settle_currencies(
         table.origin,
@@ -75,9 +81,16 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         table.headers,
     )
     sides = SideTables(
-        prices.tickers, dates=options.dates, decimal=options.decimal, encoding=options.encoding
+        prices.tickers,
+        zone,
+        dates=options.dates,
+        decimal=options.decimal,
+        encoding=options.encoding,
     )
-    parts: dict[str, Any] = sides.read(contents.sides) | prices.fields
+    parts = sides.read(contents.sides)
+    parts |= vendor_parts(table, prices, parts.get("actions"), stated.get("keep_volume", False))
+    parts |= {key: stated[key] for key in ("vouched", "lacks_dividends") if key in stated}
+    columns = {ours: own[0] if len(own) == 1 else own for ours, own in options.columns.items()}
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
     own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"
     return Market(
@@ -89,7 +102,8 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         benchmark_name=stated.get("benchmark") or "Benchmark",
         survivors_only=stated.get("survivors_only"),
         simulated=stated.get("simulated", False),
+        zone=zone,
         findings=(*prices.findings, *assumed, *sides.findings),
         source=str(whole_path) if whole_path else None,
-        load_options=given | ({"columns": dict(options.columns)} if "columns" in given else {}),
+        load_options=given | ({"columns": columns} if "columns" in given else {}),
     )

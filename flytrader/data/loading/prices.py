@@ -16,15 +16,16 @@ from flytrader.core.pool import ahead, chunks, in_chunks
 from flytrader.core.progress import task
 from flytrader.data.loading.currencies import currency_code
 from flytrader.data.loading.duplicates import distinct_rows
-from flytrader.data.loading.price_columns import ADJUSTMENT_FACTORS, PRICES
+from flytrader.data.loading.price_columns import EXTRAS, PRICES
+from flytrader.data.loading.vendor.source import has_adjusted_close_only, meanings
 from flytrader.data.loading.weekdays import shifted_dates
 from flytrader.data.parts import Finding
 from flytrader.data.tables import ReadOptions, Schema, Table, read_table
-from flytrader.data.tables.cells import LEVELS
 from flytrader.data.tables.labels import require_printable, tidy
 from flytrader.data.tables.schema import folded
 from flytrader.data.tables.sources import table_stem
 from flytrader.data.tables.table import Coded, stacked
+from flytrader.data.zones import Dating
 
 _CHUNK_ROWS = 1 << 17
 
@@ -39,10 +40,9 @@ class Prices(NamedTuple):
 
 def _on_one_scale(table: Table) -> Table:
     """Without raw opens, highs and lows if the only close is adjusted: fills would mix scales."""
-    parts = (folded(part) for header in table.headers for part in header.split(LEVELS))
-    meant = {PRICES.headers[part][0] for part in parts if part in PRICES.headers}
+    meant = meanings(table)
     raw = [name for name in ("open", "high", "low") if name in meant and name in table]
-    if not raw or "adj_close" not in meant or "adj_close" in table:
+    if not raw or not has_adjusted_close_only(table):
         return table
     detail = (
         f"The close of {table.origin} is adjusted and its {some(raw)} may not be, so those were "
@@ -55,9 +55,11 @@ def _on_one_scale(table: Table) -> Table:
     )
 
 
-def price_table(source: Any, options: ReadOptions, schema: Schema = PRICES) -> Table:
+def price_table(
+    source: Any, options: ReadOptions, dating: Dating | None, schema: Schema = PRICES
+) -> Table:
     """A table without tickers is one stock's, which is named after the file."""
-    table = _on_one_scale(read_table(source, schema, **options._asdict()))
+    table = _on_one_scale(read_table(source, schema, **options._asdict(), dating=dating))
     if "ticker" in table:
         codes = table.coded["ticker"].codes
         if codes.min(initial=0) < 0:
@@ -69,14 +71,16 @@ def price_table(source: Any, options: ReadOptions, schema: Schema = PRICES) -> T
     return replace(table, coded={**table.coded, "ticker": own})
 
 
-def folder_table(folder: Path, files: list[Path], options: ReadOptions) -> Table:
+def folder_table(
+    folder: Path, files: list[Path], options: ReadOptions, dating: Dating | None
+) -> Table:
     """The files of a folder as one table. Those without rows are reported."""
     schema = replace(PRICES, may_be_empty=True)
     tables, empty, rows = [], [], 0
     require_fit(str(folder), 0, len(files))
     with task("Reading prices", len(files)) as advance:
         for path in files:
-            table = price_table(path, options, schema) if path.stat().st_size else None
+            table = price_table(path, options, dating, schema) if path.stat().st_size else None
             if table is None or not table.size:
                 empty.append(path.name)
             elif table.wide:
@@ -115,10 +119,14 @@ def _cells(table: Table) -> Ints:
     return cells
 
 
+def _field_names(table: Table) -> list[str]:
+    return [name for name in table.numbers if name not in EXTRAS]
+
+
 def _spare_rows(table: Table, cells: Ints, findings: list[Finding]) -> Ints:
     """Rows whose day and stock another row gives too, with the same values or as the only ones."""
     rows = np.flatnonzero(np.bincount(cells)[cells] > 1)
-    values = [table[name][rows] for name in table.numbers]
+    values = [table[name][rows] for name in _field_names(table)]
     filled = ~np.all(np.isnan(values), axis=0)
     kept = distinct_rows(
         table, rows[filled], cells[rows[filled]], (v[filled] for v in values), findings
@@ -197,8 +205,9 @@ def prices_of(table: Table, keep_empty: bool = False) -> Prices:
     given[cells] = True
     if np.count_nonzero(given) < table.size:
         cells[_spare_rows(table, cells, findings)] = count
-    spread = ahead(lambda name: _spread_out(table, name, cells, count), table.numbers)
-    fields = {n: flat.reshape(shape) for n, flat in zip(table.numbers, spread, strict=True)}
+    names = _field_names(table)
+    spread = ahead(lambda name: _spread_out(table, name, cells, count), names)
+    fields = {name: flat.reshape(shape) for name, flat in zip(names, spread, strict=True)}
     pa.default_memory_pool().release_unused()
     currency_of = _own_currencies(table)
     prices = Prices(dates, tuple(tickers), fields, currency_of, findings)
@@ -227,6 +236,9 @@ def _reviewed(prices: Prices, table: Table, given: Bools) -> Prices:
     if worded:
         detail = f"Each column was read as one stock's closes: {some(tickers)}."
         findings.append(Finding("wide_table", detail))
+    if "delisting_return" in table:  # its row often has no price
+        ended = ~np.isnan(table["delisting_return"])
+        valued[table.coded["date"].codes[ended], table.coded["ticker"].codes[ended]] = True
     days, stocks = (np.asarray(valued.any(axis=axis)) for axis in (1, 0))
     empty = ~days[:, None] if table.melted else given & ~valued
     if empty.any():
@@ -256,13 +268,6 @@ def _unread(table: Table) -> Iterator[Finding]:
             "reused_tickers",
             "CRSP's tickers change and are reused. To follow each stock through that, give "
             "--columns ticker=PERMNO.",
-        )
-    factors = [header for header in table.unused if folded(header) in ADJUSTMENT_FACTORS]
-    if factors and "adj_close" not in table:
-        yield Finding(
-            "unadjusted_prices",
-            f"{factors[0]} was not applied, so splits in {table.origin} count as gains and losses. "
-            "Add an adj_close column, or list them in splits.csv.",
         )
 
 

@@ -15,6 +15,7 @@ from flytrader.core.pool import chunks
 from flytrader.core.progress import task
 from flytrader.core.text import guarded
 from flytrader.data.loading.side_tables import NEWS_VALUES
+from flytrader.data.loading.vendor.volume import looks_split_adjusted
 from flytrader.data.market import Market
 from flytrader.data.parts import ALWAYS, FOREVER, PRICE_FIELDS, News
 
@@ -32,7 +33,11 @@ def save_market(market: Market, folder: Path | str) -> None:
         "benchmark": market.benchmark_name if market.benchmark else None,
         "survivors_only": market.survivors_only,
         "simulated": market.simulated or None,
+        "vouched": market.vouched or None,
+        "lacks_dividends": market.lacks_dividends or None,
+        "zone": market.zone,
         "keep_empty": has_empty_parts or None,
+        "keep_volume": looks_split_adjusted(market.close, market.adj_close, market.volume) or None,
     }
     lines = [f"{key} = {_toml(value)}\n" for key, value in stated.items() if value is not None]
     (folder / "market.toml").write_text("".join(lines), encoding="utf-8", errors="replace")
@@ -79,6 +84,9 @@ def _side_tables(market: Market) -> Iterator[tuple[str, str, Iterable[tuple[Arra
             "date ticker ratio",
             [(splits.dates, tickers[splits.columns], splits.values)],
         )
+    if actions := market.actions:
+        rows = (actions.dates, tickers[actions.columns], *actions[2:])
+        yield "actions", "date ticker ratio dividend applied", [rows]
     if feeds := [feed for feed in (market.market_news, market.stock_news) if feed]:
         blocks = (block for feed in feeds for block in _news_blocks(feed, tickers))
         yield "news", f"date {' '.join(NEWS_VALUES)} ticker", blocks

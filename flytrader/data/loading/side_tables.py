@@ -1,7 +1,8 @@
-"""The tables beside the prices: benchmark, FX, spreads, membership, splits, news and features."""
+"""The tables beside the prices: benchmark, FX, spreads, membership, actions, news and features."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,23 @@ from flytrader.core.limits import require_fit
 from flytrader.data.loading.currencies import currency_code, foreign_signs
 from flytrader.data.loading.duplicates import distinct_rows
 from flytrader.data.loading.matching import Matcher
-from flytrader.data.loading.price_columns import CURRENCY, FIELDS
+from flytrader.data.loading.price_columns import CURRENCY, EXTRAS, FIELDS
 from flytrader.data.parts import (
     ALWAYS,
     FOREVER,
     HUNDREDTHS,
+    Actions,
     Facts,
     Finding,
     Membership,
     News,
     Quotes,
     Series,
+    joined_actions,
 )
 from flytrader.data.tables import DATE, TICKER, Column, Schema, Table, read_table
 from flytrader.data.tables.schema import words
+from flytrader.data.zones import days_in
 
 NEWS_VALUES = ("total", "bullish", "bearish", "monitored", "tone")
 _ANY_TICKER = TICKER._replace(required=False)
@@ -34,6 +38,13 @@ _START = words("start from from_date date_added added entry_date begin_date 開�
 _END = words("end ending to to_date thru date_removed removed exit_date 終了日")
 _PAIR = re.compile(r"USD/?([A-Z]{3})(?:=X)?|([A-Z]{3})=X|([A-Z]{3})/?USD(?:=X)?", re.IGNORECASE)
 _BELOW_A_DOLLAR = words("CNY DKK HKD IDR INR JPY KRW MXN NOK SEK THB TWD VND")
+_RATIO = Column(
+    "ratio", "number", aliases=("split", *EXTRAS["split"].aliases), percent=False, ratio=True
+)
+_DIVIDEND = Column(
+    "dividend", "number", aliases=(*EXTRAS["dividend"].aliases, "amount"), percent=False
+)
+_RATIO_RULE = "it must be new shares per old share: 2 for a 2-for-1 split"
 
 
 def _schema(what: str, *columns: Column, **options: Any) -> Schema:
@@ -73,11 +84,14 @@ SCHEMAS = {
             Column("start_date", "date", aliases=_START, blanks=True),
             Column("end_date", "date", aliases=_END, blanks=True),
         ),
+        _schema("splits", DATE, TICKER, _RATIO),
         _schema(
-            "splits",
+            "actions",
             DATE,
             TICKER,
-            Column("ratio", "number", aliases=words("split_ratio 分割比率"), percent=False),
+            _RATIO._replace(required=False),
+            _DIVIDEND._replace(required=False, aliases=EXTRAS["dividend"].aliases),
+            Column("applied", "flag", required=False),
         ),
         _schema(
             "news",
@@ -89,6 +103,8 @@ SCHEMAS = {
     )
 }
 _ONE_FEATURE = _schema("feature", DATE, TICKER, Column("value", "number"), wide=("ticker", "value"))
+_DIVIDENDS = _schema("dividends", DATE, TICKER, _DIVIDEND, wide=("ticker", "dividend"))
+_DATED_WHEN_KNOWN = ("news", "features", "feature")
 
 
 def _require(table: Table, name: str, values: Array, wrong: Bools, rule: str) -> None:
@@ -116,8 +132,9 @@ def _upside_down(origin: str, currency: str, rate: float) -> Iterator[Finding]:
 class SideTables:
     """Reads each table against the market's tickers, and gathers what it finds."""
 
-    def __init__(self, tickers: Sequence[str], **reading: str | None) -> None:
+    def __init__(self, tickers: Sequence[str], zone: str | None = None, **reading: Any) -> None:
         self._matcher = Matcher(tickers)
+        self._dating = partial(days_in, zone) if zone else None
         self._reading = reading  # options of `read_table`
         self.findings: list[Finding] = []
 
@@ -136,8 +153,13 @@ class SideTables:
                 parts[name] = getattr(self, f"_{name}")(self._table(source, SCHEMAS[name]))
         return parts
 
+    def dividends(self, source: Any) -> Actions | None:
+        """Dividends that the prices do not include: long, or dates by tickers."""
+        return self._actions(self._table(source, _DIVIDENDS))
+
     def _table(self, source: Any, schema: Schema) -> Table:
-        table = read_table(source, schema, **self._reading)
+        dating = self._dating if schema.what in _DATED_WHEN_KNOWN else None
+        table = read_table(source, schema, dating=dating, **self._reading)
         self.findings += table.findings
         return table
 
@@ -246,11 +268,31 @@ class SideTables:
         return facts
 
     def _splits(self, table: Table) -> Facts | None:
-        ratios = table["ratio"]
-        rule = "it must be new shares per old share: 2 for a 2-for-1 split"
-        _require(table, "ratio", ratios, ~(ratios > 0), rule)
-        splits = self._facts(table, ["ratio"])["ratio"]
-        return splits if len(splits.dates) else None
+        """Rows of one stock and day all stay: the prices show whether each of them happened."""
+        dates, columns, ratios = table["date"], self._columns(table), table["ratio"]
+        _require(table, "ratio", ratios, ~(ratios > 0), _RATIO_RULE)
+        rows = np.lexsort((ratios, columns, dates))
+        rows = rows[columns[rows] >= 0]
+        return Facts(dates[rows], columns[rows], ratios[rows]) if len(rows) else None
+
+    def _actions(self, table: Table) -> Actions | None:
+        if "ratio" not in table and "dividend" not in table:
+            raise DataError(f"{table.origin} has no column for ratio or dividend. Rename yours.")
+        ratios, dividends, applied = (
+            np.nan_to_num(table.get(name, np.zeros(table.size)))
+            for name in ("ratio", "dividend", "applied")
+        )
+        _require(table, "ratio", ratios, ratios < 0, _RATIO_RULE)
+        _require(table, "dividend", dividends, dividends < 0, "it must be cash paid per share")
+        ratios[ratios == 0] = 1
+        dates, columns = table["date"], self._columns(table)
+        rows = np.flatnonzero((columns >= 0) & ((ratios != 1) | (dividends != 0)))
+        listed = Actions(dates, columns, ratios, dividends, applied != 0)
+        keys = np.stack([values[rows].astype(np.float64) for values in listed], axis=1)
+        rows = distinct_rows(
+            table, rows, np.unique(keys, axis=0, return_inverse=True)[1], (), self.findings
+        )
+        return joined_actions(Actions._make(values[rows] for values in listed))
 
     def _features(self, table: Table) -> dict[str, Facts]:
         if not table.numbers:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,15 @@ from flytrader.core.errors import DataError
 from flytrader.core.limits import MOST_DAYS
 from flytrader.data.tables.cells import Cells, as_numpy, texts
 from flytrader.data.tables.spelled_numbers import is_missing
+from flytrader.data.tables.stamps import stamps_among, trading_days, unix_seconds
 from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Where
+from flytrader.data.zones import DAY, Dating, Stamps
 
 _NO_DAY = -(1 << 30)  # BLANK or UNREADABLE is added to it
 _NOTHING = Readings()
-_NUMERIC = re.compile(r"(\d{5,19})(?:[.,]\d*)?")
+_NUMERIC = re.compile(r"(\d{5}|\d{8})(?:[.,]\d*)?")
 _SERIAL_OF_1970 = 25569
+_SAMPLED_STAMPS = 40  # enough to tell a zone by
 _MOST_SPELLINGS = 20 * MOST_DAYS
 
 
@@ -32,16 +36,13 @@ def _is_blank(text: str) -> bool:
 
 
 def _counted_day(text: str) -> Readings:
-    """A spreadsheet's serial number, or Unix time at midnight UTC: other hours need a zone."""
+    """A spreadsheet's serial number, or 20240131.0."""
     if not (match := _NUMERIC.fullmatch(text.strip())):
         return _NOTHING
     digits, count = match[1], int(match[1])
     if len(digits) == 5 and count < 80_000:
         return Readings(count - _SERIAL_OF_1970, count - _SERIAL_OF_1970)
-    if len(digits) == 8:
-        return readings(digits)
-    day, rest = divmod(count, 86_400 * 1000 ** max(0, (len(digits) - 8) // 3))
-    return Readings(day, day) if len(digits) > 8 and not rest else _NOTHING
+    return readings(digits)
 
 
 def _settled(spelled: list[str], order: str | None, where: Callable[[int], str]) -> list[Any]:
@@ -85,39 +86,73 @@ def proven_order(columns: Iterable[Cells]) -> str | None:
     return None
 
 
-def _local_days(stamps: Any) -> Ints:
-    if pa.types.is_date(stamps.type):
-        return as_numpy(stamps.cast(pa.date32()), np.int32, _NO_DAY + BLANK).astype(np.int64)
-    if stamps.type.tz:
-        stamps = pc.local_timestamp(stamps)
-    ticks = as_numpy(stamps, np.int64, 0).view(f"datetime64[{stamps.type.unit}]")
-    return ticks.astype("datetime64[D]").view(np.int64)
+def _seconds(times: Any) -> Ints:
+    ticks = as_numpy(times, np.int64, 0).view(f"datetime64[{times.type.unit}]")
+    return ticks.astype("datetime64[s]").view(np.int64)
 
 
-def read_dates(cells: Cells, order: str | None, where: Where) -> Coded:
-    """Cells that are no dates get the code UNREADABLE: they may be notes."""
+def _typed_days(times: Any, dating: Dating | None) -> tuple[Ints, Stamps | None]:
+    if pa.types.is_date(times.type):
+        return as_numpy(times.cast(pa.date32()), np.int32, _NO_DAY + BLANK).astype(np.int64), None
+    seconds = _seconds(times)
+    if not times.type.tz or not len(seconds):
+        return seconds // DAY, None
+    stamps = Stamps(seconds, _seconds(pc.local_timestamp(times)) - seconds, times.type.tz)
+    return dating(stamps) if dating else stamps.written_days, stamps
+
+
+def _spelled_days(
+    spelled: list[str], order: str | None, dating: Dating | None, where: Where
+) -> tuple[Ints, Stamps | None]:
+    numbers = _settled(spelled, order, where)
+    days = np.array(
+        [
+            _NO_DAY + (BLANK if _is_blank(text) else UNREADABLE) if day is None else day
+            for day, text in zip(numbers, spelled, strict=True)
+        ],
+        np.int64,
+    )
+    unread = np.flatnonzero(days == _NO_DAY + UNREADABLE).tolist()
+    if unix := {at: count for at in unread if (count := unix_seconds(spelled[at]))}:
+        at, seconds = list(unix), np.array(list(unix.values()))
+        days[at] = (
+            dating(Stamps(seconds, np.zeros_like(seconds)))
+            if dating
+            else trading_days(seconds, lambda i: f"{where(at[i])}: {spelled[at[i]]!r}")
+        )
+    step = 1 if dating else 1 + len(spelled) // _SAMPLED_STAMPS
+    places, stamps = stamps_among(spelled[::step], numbers[::step])
+    if dating and len(places):
+        days[places] = dating(stamps)
+    return days, stamps if len(places) else None
+
+
+def read_dates(
+    cells: Cells, order: str | None, where: Where, dating: Dating | None = None
+) -> tuple[Coded, Stamps | None]:
+    """The days, and some of the stamps that have a zone. Without `dating`, each keeps its day.
+
+    Cells that are no dates get the code UNREADABLE: they may be notes.
+    """
     distinct, indices = cells.distinct()
     if pa.types.is_date(distinct.type) or pa.types.is_timestamp(distinct.type):
-        days = _local_days(distinct)
+        days, stamps = _typed_days(distinct, dating)
     else:
         if len(distinct) > _MOST_SPELLINGS:
             raise DataError(
                 f"{where(0)}: the dates take {len(distinct):,} values; the limit is "
                 f"{MOST_DAYS:,} days. Give one row for each stock and day."
             )
-        spelled = texts(distinct)
-        numbers = _settled(spelled, order, lambda i: where(first_row(indices, i)))
-        days = np.array(
-            [
-                _NO_DAY + (BLANK if _is_blank(text) else UNREADABLE) if day is None else day
-                for day, text in zip(numbers, spelled, strict=True)
-            ],
-            np.int64,
+        if pa.types.is_floating(distinct.type):  # whose text would be 1.7042058e+09
+            with suppress(pa.ArrowInvalid):
+                distinct = distinct.cast(pa.int64())
+        days, stamps = _spelled_days(
+            texts(distinct), order, dating, lambda i: where(first_row(indices, i))
         )
     real = days > _NO_DAY
     values = np.unique(days[real])
     codes = np.where(real, np.searchsorted(values, days), np.maximum(days - _NO_DAY, UNREADABLE))
-    return Coded(recoded(indices, codes), values.view("datetime64[D]"))
+    return Coded(recoded(indices, codes), values.view("datetime64[D]")), stamps
 
 
 def first_row(indices: list[Array], value: int) -> int:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from itertools import zip_longest
 
 from flytrader.core.errors import SettingsError, nearest
@@ -14,39 +15,70 @@ _TUPLE = re.compile(r"\('([^']*)', '([^']*)'\)")  # how pandas spells a header o
 _TICKER_LIKE = re.compile(r"[A-Z0-9^][A-Z0-9.=&_/-]*")
 _NOTED_CURRENCY = re.compile(rf"(?i:currency|prices in|通貨)(?: in)?\W*?({CURRENCY_MARK})")
 _SHORT_FIELDS = {"o": "open", "h": "high", "l": "low", "c": "close"}
-_SHORT_EXTRAS = {"v": "volume", "vo": "volume", "adjc": "adj_close"}
+_SHORT_EXTRAS = {"v": "volume", "vo": "volume"}
 _MOST_BAR_COLUMNS = 24
 _UNITS = ("number", "float", "double", "numeric")
+_KEYS = ("date", "ticker")  # every table of a run has them, each under headers of its own
+NO_COLUMN = "none"
 _TICKER_ROW_LABELS = ("ticker", "tickers", "symbol", "symbols")
+
+
+def _key(header: str) -> str:
+    return folded(header) or header
 
 
 class Vocabulary:
     """The headers that a schema knows, with those that the user names ranked first."""
 
-    def __init__(self, schema: Schema, chosen: Mapping[str, str]) -> None:
-        for ours in chosen:
-            if ours not in schema.by_name:
+    def __init__(self, schema: Schema, chosen: Mapping[str, Sequence[str]]) -> None:
+        names = (*schema.by_name, *schema.foreign)
+        for ours in chosen if schema.mappable else ():
+            if ours not in names:
                 raise SettingsError(
                     f"--columns names {ours!r}, but {schema.what} have no such column. Did you "
-                    f"mean {nearest(ours, schema.by_name)}? Write ours first: close=Last."
+                    f"mean {nearest(ours, names)}? Write ours first: close=Last."
                 )
-        self.schema, self.chosen = schema, chosen
+        self.schema = schema
+        self._offered = {k: v for k, v in chosen.items() if schema.mappable and k in schema.by_name}
+        self.chosen = {ours: theirs[0] for ours, theirs in self._offered.items()}
         self._headers = schema.headers
-        if chosen:
-            self._headers = {k: v for k, v in schema.headers.items() if v[0] not in chosen}
+        if self.chosen:
+            replaced = self.chosen.keys() - _KEYS
+            self._headers = {k: v for k, v in schema.headers.items() if v[0] not in replaced}
             self._headers |= {
-                folded(theirs) or theirs: (ours, -1) for ours, theirs in chosen.items()
+                _key(theirs): (ours, -1) for ours, own in self._offered.items() for theirs in own
             }
+
+    def within(self, headers: list[str]) -> "Vocabulary":
+        """With the one choice for each column that is meant for a table of these headers."""
+        if not self.chosen:
+            return self
+        present = {_key(part) for header in headers for part in header.split(LEVELS)}
+        chosen = {}
+        for ours, offered in self._offered.items():
+            found = [theirs for theirs in offered if _key(theirs) in present]
+            mistyped = [t for t in offered if get_close_matches(_key(t), present, cutoff=0.85)]
+            if found or mistyped or ours not in _KEYS:
+                chosen[ours] = (found or mistyped or offered)[:1]
+        words = Vocabulary(self.schema, chosen)
+        words._headers = {k: v for k, v in words._headers.items() if v[1] < 0 or v[0] not in chosen}
+        return words
+
+    def choices(self, header: str) -> list[str]:
+        """The columns that the user gives this header to."""
+        return [ours for ours, theirs in self.chosen.items() if _key(theirs) == _key(header)]
 
     def meaning(self, header: str) -> tuple[str, int] | None:
         """The column that a header names, and its rank among the headers that could."""
-        return self._headers.get(folded(header) or header) if len(header) < 200 else None
+        return self._headers.get(_key(header)) if len(header) < 200 else None
 
     def column(self, header: str) -> str | None:
         return meant[0] if (meant := self.meaning(header)) else None
 
     def knows(self, header: str) -> bool:
-        return self.meaning(header) is not None
+        """Whether the header shows what kind of table this is. DIV and RET may be tickers."""
+        meant = self.meaning(header)
+        return meant is not None and (meant[1] < 0 or not self.schema.by_name[meant[0]].incidental)
 
     def is_value(self, header: str) -> bool:
         meant = self.meaning(header)
@@ -58,7 +90,9 @@ class Vocabulary:
             return None
         fitting = [halves for halves in _halves(header, any_case) if self.is_value(halves[0])]
         # In ("OPEN", "Close") the capitals are the ticker; in Adj_Close_X the field is the longer.
-        return max(fitting, key=lambda h: (not h[0].isupper(), len(h[0])), default=None)
+        return max(
+            fitting, key=lambda h: (not h[0].isupper(), self.knows(h[0]), len(h[0])), default=None
+        )
 
 
 def is_ticker_like(header: str) -> bool:
@@ -82,7 +116,8 @@ def _halves(header: str, any_case: bool) -> Iterator[tuple[str, str]]:
 def spelled_out(headers: list[str], words: Vocabulary) -> list[str]:
     """O, H, L and C in full, where a narrow table has all four. Alone, each is a ticker."""
     short = [header.lower() for header in headers]
-    if "close" not in words.schema.by_name or len(headers) > _MOST_BAR_COLUMNS:
+    may_be_wide = len(headers) > _MOST_BAR_COLUMNS and {"adjc", "adjfactor"}.isdisjoint(short)
+    if "close" not in words.schema.by_name or may_be_wide:
         return headers
     if not _SHORT_FIELDS.keys() <= set(short):
         return headers

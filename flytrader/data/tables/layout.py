@@ -9,6 +9,7 @@ from flytrader.core.limits import require_fit
 from flytrader.data.tables.cells import LEVELS, Sheet
 from flytrader.data.tables.dates import is_date
 from flytrader.data.tables.headers import (
+    NO_COLUMN,
     Vocabulary,
     find_header,
     heads_a_list,
@@ -16,7 +17,7 @@ from flytrader.data.tables.headers import (
     spelled_out,
 )
 from flytrader.data.tables.labels import require_printable, tidy
-from flytrader.data.tables.schema import Schema
+from flytrader.data.tables.schema import Schema, folded
 from flytrader.data.tables.spelled_numbers import is_missing, is_number
 
 _MOST_EXTRA_COLUMNS = 12  # more columns named like tickers make a table wide, whatever else
@@ -30,12 +31,16 @@ class TableLayout(NamedTuple):
     named: dict[str, int]  # column: its place
     spread: dict[str, dict[str, int]]  # column: {ticker: its place}
     wide: bool = False
+    chosen: frozenset[str] = frozenset()  # the columns that the user named
 
 
 def _named(sheet: Sheet, headers: dict[int, str], words: Vocabulary) -> dict[str, int]:
     claims: dict[str, list[tuple[int, int]]] = {}
     for place, header in headers.items():
-        if meant := words.meaning(header):
+        if chosen := words.choices(header):
+            for name in chosen:
+                claims.setdefault(name, []).append((-1, place))
+        elif (meant := words.meaning(header)) and not _is_a_rate(header, meant[0], words):
             claims.setdefault(meant[0], []).append((meant[1], place))
     named = {}
     for name, rivals in claims.items():
@@ -50,7 +55,17 @@ def _named(sheet: Sheet, headers: dict[int, str], words: Vocabulary) -> dict[str
     for name, substitute in words.schema.stand_ins.items():
         if name not in named and name not in words.chosen and substitute in named:
             named[name] = named.pop(substitute)
+    for place in list(named.values()) if words.chosen else ():  # open=Close leaves the close
+        usual, _ = words.schema.headers.get(folded(headers[place]), ("", 0))
+        if usual in _lacking(words.schema, {*named, *words.chosen, "date"}):
+            named[usual] = place
     return named
+
+
+def _is_a_rate(header: str, name: str, words: Vocabulary) -> bool:
+    """Dividend % and Turnover % are not sums of money."""
+    column = words.schema.by_name[name]
+    return "%" in header and column.incidental and not column.percent
 
 
 def _lacking(schema: Schema, found: set[str]) -> list[str]:
@@ -85,6 +100,8 @@ def _paired(sheet: Sheet, headers: dict[int, str], words: Vocabulary) -> dict[st
             fields_of.setdefault(_ticker(sheet, pair[1]), {})[place] = pair[0]
     spread: dict[str, dict[str, int]] = {}
     for ticker, fields in fields_of.items():
+        if not any(map(words.knows, fields.values())):  # Return_5D
+            continue
         for name, place in _named(sheet, fields, words).items():
             spread.setdefault(name, {})[ticker] = place
     return spread
@@ -113,7 +130,7 @@ def _are_tickers(headers: list[str], date_header: str, has_value: bool, words: V
     wide = words.schema.wide or ()
     if any(len(h) > _LONGEST_WORD_TICKER and words.column(h) in wide for h in known):
         return False
-    unknown = sum(map(is_ticker_like, headers)) - len(known)
+    unknown = sum(is_ticker_like(header) and not words.column(header) for header in headers)
     return unknown > (_MOST_EXTRA_COLUMNS if date_header.isupper() else len(known))
 
 
@@ -216,6 +233,7 @@ def find_layout(sheet: Sheet, words: Vocabulary) -> TableLayout:
         width = max(map(len, sheet.head), default=0)
         names = [column.name for column in schema.columns][:width]
         headers, first = names + [""] * (width - len(names)), 0
+    words = words.within(headers)
     headers = spelled_out(_unlabelled(sheet, headers, first, words), words)
     needs_date = "date" in _lacking(schema, set())
     date = _date_place(sheet, headers, first, words) if needs_date else None
@@ -223,11 +241,11 @@ def find_layout(sheet: Sheet, words: Vocabulary) -> TableLayout:
     others = {place: header for place, header in enumerate(headers) if header and place != date}
     if layout := _spread(sheet, words, others, TableLayout(headers, first, dated, {})):
         _require_one_calendar(sheet, layout)
-        return layout
+        return layout._replace(chosen=frozenset(words.chosen))
 
     named = _named(sheet, others, words) | dated
     for ours, theirs in words.chosen.items():
-        if ours not in named:
+        if ours not in named and theirs.lower() != NO_COLUMN:
             raise DataError(
                 f"--columns gives {ours}={theirs}, but {sheet.origin} has no such column. "
                 f"Its headers are {some(map(repr, others.values()), 12)}."
@@ -241,4 +259,4 @@ def find_layout(sheet: Sheet, words: Vocabulary) -> TableLayout:
             name = tidy(header, False, not sheet.named)
             if place not in taken and named.setdefault(name, place) != place:
                 raise DataError(f"{sheet.origin} has two columns for {name!r}. Rename one.")
-    return TableLayout(headers, first, named, {})
+    return TableLayout(headers, first, named, {}, chosen=frozenset(words.chosen))

@@ -13,10 +13,18 @@ from flytrader.core.arrays import Floats
 from flytrader.core.errors import DataError
 from flytrader.core.pool import ahead
 from flytrader.data.tables.cells import Cells, as_numpy, texts
-from flytrader.data.tables.spelled_numbers import Reading, reading
+from flytrader.data.tables.schema import Column
+from flytrader.data.tables.spelled_numbers import (
+    Reading,
+    is_spreadsheet_error,
+    ratio_reading,
+    reading,
+)
 from flytrader.data.tables.table import Pieces, Where
 
 _PROOF_OF_POINT = r"^[-+]?(0?|\d{4,})\.|\.(\d{0,2}|\d{4,})$|\..*[eE]"
+_LETTER_CODE = r"^\.?[A-Z]$"  # why CRSP has no return
+_BLANK = Reading(math.nan, math.nan)
 _ROWS_WORTH_THREADS = 100_000
 _SCORE_WORDS = {
     word: Reading(value, value) for word, value in (("true", 1), ("false", 0), ("-inf", -math.inf))
@@ -26,8 +34,7 @@ _SCORE_WORDS = {
 class NumberColumn(NamedTuple):
     cells: list[Cells]  # end to end: a wide table has one for each ticker
     where: Where
-    percent: bool
-    score: bool
+    rules: Column
 
 
 def _is_typed(cells: Cells) -> bool:
@@ -41,22 +48,34 @@ def _floats(chunk: Any) -> Floats:
     return as_numpy(chunk.cast(pa.float64(), safe=False), np.float64, np.nan)
 
 
-def _plain(chunk: Any) -> Floats | None:
+def _plain(chunk: Any, has_codes: bool = False) -> Floats | None:
     """The values, if all are written as a program writes them."""
     try:
         return _floats(chunk)
     except pa.ArrowInvalid:
-        return None
+        return _plain(pc.replace_substring_regex(chunk, _LETTER_CODE, "nan")) if has_codes else None
+
+
+def _reading(text: str, rules: Column) -> Reading:
+    if rules.score and (word := _SCORE_WORDS.get(text.strip().lower())):
+        return word
+    if rules.junk == "strict" and is_spreadsheet_error(text):
+        return Reading()
+    read = (rules.ratio and ratio_reading(text)) or reading(text)
+    if read.percent and not rules.percent:
+        read = Reading()
+    return _BLANK if rules.junk == "blank" and read == Reading() else read
 
 
 def _finite(pieces: Iterable[Floats], column: NumberColumn) -> Iterator[Floats]:
     start = 0
     for piece in pieces:
-        if (infinite := np.isposinf(piece) if column.score else np.isinf(piece)).any():
+        infinite = np.isposinf(piece) if column.rules.score else np.isinf(piece)
+        if (any_infinite := infinite.any()) and column.rules.junk != "blank":
             place = column.where(start + int(infinite.argmax()))
             raise DataError(f"{place}: the value is infinite. Correct it, or leave it empty.")
         start += len(piece)
-        yield piece
+        yield np.where(infinite, np.nan, piece) if any_infinite else piece
 
 
 def _typed_pieces(column: NumberColumn) -> Iterator[Floats]:
@@ -76,7 +95,9 @@ class _TextColumn:
             if len(chunk)
         ]
         run = ahead if sum(map(len, self.chunks)) > _ROWS_WORTH_THREADS else map
-        self.values = list(run(_plain, self.chunks))
+        self.values = list(
+            run(partial(_plain, has_codes=column.rules.junk == "blank"), self.chunks)
+        )
         self.proofs: dict[str, int] = {}  # decimal mark: a spelling that fits it alone
         self.doubtful: int | None = None
         self.plain_proof = False
@@ -103,10 +124,11 @@ class _TextColumn:
             pa.string(), lambda: [self.chunks[i] for i in self.open]
         ).distinct()
         self.spelled = texts(distinct)
-        words = _SCORE_WORDS if self.column.score else {}
-        self.read = [words.get(text.strip().lower()) or reading(text) for text in self.spelled]
-        for index, (point, comma, _, percent) in enumerate(self.read):
-            if (point is None and comma is None) or (percent and not self.column.percent):
+        self.read = [_reading(text, self.column.rules) for text in self.spelled]
+        if self.column.rules.incidental and self._holds_only_words():
+            self.read = [_BLANK] * len(self.read)
+        for index, (point, comma, _, _) in enumerate(self.read):
+            if point is None and comma is None:
                 raise DataError(f"{self.shown(index)} is not a number. Correct it or empty it.")
             if point is None or comma is None:
                 self.proofs.setdefault("comma" if point is None else "point", index)
@@ -117,6 +139,13 @@ class _TextColumn:
                 f"{self.shown(self.proofs['comma'])} has a decimal comma, but other values in its "
                 "column have a decimal point. Write them all one way."
             )
+
+    def _holds_only_words(self) -> bool:
+        """As when `split` is train or test."""
+        plain = (values for values in self.values if values is not None)
+        return all(np.isnan(values).all() for values in plain) and not any(
+            map(str.isdigit, "".join(self.spelled))
+        )
 
     @property
     def marks(self) -> set[str]:
@@ -181,6 +210,12 @@ def read_numbers(
             pieces[name] = partial(_typed_pieces, column)
     return Numbers(
         pieces,
-        frozenset(cell.sign for cells in read.values() for cell in cells if cell.sign),
+        frozenset(
+            cell.sign
+            for name in read
+            if not columns[name].rules.incidental
+            for cell in read[name]
+            if cell.sign
+        ),
         frozenset(name for name, cells in read.items() if any(cell.percent for cell in cells)),
     )

@@ -24,6 +24,7 @@ from flytrader.data.tables.numbers import NumberColumn, read_numbers
 from flytrader.data.tables.schema import CURRENCY_MARK, Column, ReadOptions, Schema
 from flytrader.data.tables.sources import path_of, sheets_of
 from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Pieces, Table, coded_texts
+from flytrader.data.zones import Dating, Stamps
 
 _HEADER_SIGN = re.compile(rf"[(\[（]({CURRENCY_MARK})[)\]）]")
 _REMEDY = "save it in UTF-8 or give its --encoding, such as cp1252, gbk or cp949."
@@ -33,20 +34,22 @@ def read_table(
     source: Any,
     schema: Schema,
     *,
-    columns: Mapping[str, str] | str | None = None,
+    columns: Mapping[str, Any] | str | None = None,
     dates: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    dating: Dating | None = None,
 ) -> Table:
     """Read a path or a DataFrame. Of a workbook, the first sheet that fits the schema is read.
 
     Titles, notes, totals and empty rows are dropped. Anything else that cannot be read, or can be
-    read in two ways, raises a DataError that names its line.
+    read in two ways, raises a DataError that names its line. `dating` gives the days of time
+    stamps that have a zone.
     """
     options = ReadOptions.checked(columns, dates, decimal, encoding)
     words = Vocabulary(schema, options.columns)
     try:
-        return _first_table(source, words, options)
+        return _first_table(source, words, options, dating)
     except UnicodeError:
         if not path_of(source):
             raise DataError("The DataFrame has characters that cannot be read.") from None
@@ -56,7 +59,9 @@ def read_table(
         ) from None
 
 
-def _first_table(source: Any, words: Vocabulary, options: ReadOptions) -> Table:
+def _first_table(
+    source: Any, words: Vocabulary, options: ReadOptions, dating: Dating | None
+) -> Table:
     schema, refusals = words.schema, []
     for sheet in sheets_of(source, schema, words.knows, options.encoding):
         try:
@@ -67,7 +72,7 @@ def _first_table(source: Any, words: Vocabulary, options: ReadOptions) -> Table:
             refusals.append(_doubting(sheet, refusal))
             continue
         try:
-            return _Body(sheet, layout, schema, options).table()
+            return _Body(sheet, layout, schema, options, dating).table()
         except DataError as refusal:
             raise _doubting(sheet, refusal) from None
         except pa.ArrowException as error:
@@ -92,20 +97,30 @@ class _Body:
     """The rows under a header, on their way to a `Table`."""
 
     def __init__(
-        self, sheet: Sheet, layout: TableLayout, schema: Schema, options: ReadOptions
+        self,
+        sheet: Sheet,
+        layout: TableLayout,
+        schema: Schema,
+        options: ReadOptions,
+        dating: Dating | None,
     ) -> None:
         self.sheet, self.layout, self.schema, self.options = sheet, layout, schema, options
+        self.dating = dating
+        self.stamps: list[Stamps] = []
         self.columns = {
             name: schema.by_name.get(name) or Column(name, schema.rest or "text", required=False)
             for name in (*layout.named, *layout.spread)
         }
+        for name in layout.chosen & self.columns.keys():
+            self.columns[name] = self.columns[name]._replace(incidental=False)
         spread = [place for places in layout.spread.values() for place in places.values()]
         self.number_places = spread + [
             place for name, place in layout.named.items() if self.columns[name].kind == "number"
         ]
         wanted = sorted({*layout.named.values(), *spread})
         self.trust_point = sheet.decimal_point and options.decimal != "comma"
-        plain = set(self.number_places if self.trust_point else ())
+        worded = {p for name, p in layout.named.items() if self.columns[name].kind != "number"}
+        plain = set(self.number_places if self.trust_point else ()) - worded
         self.cells = sheet.read(layout.first, len(layout.headers), wanted, plain)
         self.date_places = [p for n, p in layout.named.items() if self.columns[n].kind == "date"]
         dated = [self.cells[place] for place in self.date_places]
@@ -126,7 +141,9 @@ class _Body:
         place, kind = self.layout.named[name], self.columns[name].kind
         where = self._locator([None])
         if kind == "date":
-            return read_dates(self.cells[place], self.order, where)
+            days, stamps = read_dates(self.cells[place], self.order, where, self.dating)
+            self.stamps += [stamps] if stamps else []
+            return days
         return read_labels(self.cells[place], kind == "ticker", not self.sheet.named, where)
 
     def table(self) -> Table:
@@ -151,7 +168,8 @@ class _Body:
         numbers, signs = self._numbers(size, tickers)
         headers = self.layout.headers
         used = tuple(headers[place] for place in self.cells)
-        signs |= {sign for header in used for sign in _HEADER_SIGN.findall(header)}
+        aside = {headers[p] for n, p in self.layout.named.items() if self.columns[n].incidental}
+        signs |= {sign for header in {*used} - aside for sign in _HEADER_SIGN.findall(header)}
         unused = tuple(h for place, h in enumerate(headers) if h and place not in self.cells)
         if unused and (self.layout.wide or self.schema.rest):
             detail = f"{some(unused)} in {self.sheet.origin} held words and went unread."
@@ -168,6 +186,8 @@ class _Body:
             unused,
             self.layout.wide,
             bool(tickers),
+            self.layout.chosen,
+            tuple(self.stamps),
         )
 
     def _doubt(self, tickers: list[str]) -> None:
@@ -230,8 +250,7 @@ class _Body:
             name: NumberColumn(
                 [absent if place is None else self.cells[place] for place in own],
                 self._locator(own, size),
-                self.columns[name].percent,
-                self.columns[name].score,
+                self.columns[name],
             )
             for name, own in places.items()
         }

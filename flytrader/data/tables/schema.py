@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
@@ -40,6 +40,11 @@ class Column(NamedTuple):
     blanks: bool = False  # the column must be there, but its cells may be empty
     percent: bool = True  # 5% is 0.05; otherwise it is refused
     score: bool = False  # true, false and -inf are numbers too
+    ratio: bool = False  # so are 2:1 and 1-for-10
+    # What a cell that is no number means. "strict" refuses even a spreadsheet's #REF!.
+    junk: Literal["refused", "strict", "blank"] = "refused"
+    # Its header says nothing about the layout, and a column of words under it is another thing.
+    incidental: bool = False
 
 
 def words(text: str) -> tuple[str, ...]:
@@ -61,7 +66,8 @@ TICKER = Column(
     "ticker",
     aliases=words(
         "symbol ticker_symbol tickers symbols tic code stock_code securities_code local_code "
-        "ts_code 銘柄コード 証券コード コード ティッカー 代码 股票代码 종목코드 ric permno "
+        "ts_code sec_code security_code secid order_book_id wind_code s_info_windcode stkcd "
+        "銘柄コード 証券コード コード ティッカー 代码 股票代码 证券代码 종목코드 ric permno "
         "tckrsymb instrument asset stock security sid isin 銘柄 name 銘柄名"
     ),
 )
@@ -79,6 +85,7 @@ class Schema:
     may_be_empty: bool = False
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # required column: its substitute
     mappable: bool = False  # --columns applies
+    foreign: tuple[str, ...] = ()  # names in --columns that are meant for a run's other tables
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -98,7 +105,7 @@ class Schema:
 class ReadOptions(NamedTuple):
     """All but `columns` settle only what a file leaves open, since one run reads several."""
 
-    columns: Mapping[str, str]
+    columns: Mapping[str, Sequence[str]]  # ours: the headers that it may have, in any of them
     dates: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -137,13 +144,20 @@ def _choice(option: str, value: Any, choices: tuple[str, str]) -> str | None:
     raise SettingsError(f"--{option} is {value!r}; give {' or '.join(choices)}.")
 
 
-def _column_map(columns: Any) -> dict[str, str]:
+def _column_map(columns: Any) -> dict[str, list[str]]:
     if columns is None:
         return {}
     if isinstance(columns, Mapping):
-        pairs = [[str(ours), str(theirs)] for ours, theirs in columns.items()]
+        pairs = [
+            [str(ours), str(theirs)]
+            for ours, given in columns.items()
+            for theirs in (given if isinstance(given, list | tuple) else [given])
+        ]
     else:
         pairs = [pair.split("=", 1) for pair in str(columns).split(",") if pair.strip()]
     if any(len(pair) != 2 or not all(map(str.strip, pair)) for pair in pairs):
         raise SettingsError(f"--columns is {columns!r}; give pairs such as close=Last,date=Day.")
-    return {ours.strip().lower().replace(" ", "_"): theirs.strip() for ours, theirs in pairs}
+    named: dict[str, list[str]] = {}
+    for ours, theirs in pairs:
+        named.setdefault(ours.strip().lower().replace(" ", "_"), []).append(theirs.strip())
+    return named

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from flytrader.data.tables.schema import CURRENCY_MARK
 
+_ERROR = re.compile(r"#[a-z/0 ]+[!?]?|#n/a .*", re.IGNORECASE)
 _MISSING = re.compile(
-    r"|[-–—ー.]+|n/?a|n\.a\.?|nan|nat|null|none|nil|<na>|\\n|#[a-z/0 ]+[!?]?|#n/a .*"
+    rf"|[-–—ー.]+|n/?a|n\.a\.?|nan|nat|null|none|nil|<na>|\\n|{_ERROR.pattern}"
     r"|[\d.:/]+ (?:dividend|stock splits?)",  # events that Yahoo's pages list among the bars
     re.IGNORECASE,
 )
@@ -18,6 +19,9 @@ _NUMBER = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eE](?P<power>[-+]?\d{1,3}))?"
     rf" ?(?:(?P<after>{CURRENCY_MARK}|p)|(?P<scale>[%kKMB万億]))?",
     re.ASCII,
+)
+_RATIO = re.compile(
+    r"(\d+(?:\.\d+)?)[- ]*(?::|/|for)[- ]*(\d+(?:\.\d+)?)(?: (?:stock )?splits?)?", re.IGNORECASE
 )
 _POWERS = {"%": -2, "k": 3, "K": 3, "万": 4, "M": 6, "億": 8, "B": 9, None: 0}
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?")
@@ -36,6 +40,20 @@ class Reading(NamedTuple):
 
 def is_missing(text: str) -> bool:
     return _MISSING.fullmatch(text.strip()) is not None
+
+
+def is_spreadsheet_error(text: str) -> bool:
+    return _ERROR.fullmatch(text.strip()) is not None
+
+
+def ratio_reading(text: str) -> Reading | None:
+    """New shares per old share, from 2:1, 3/2 or 1-for-10."""
+    match = _RATIO.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    # A spreadsheet takes 2:1 for a time of day, and saves it as 2:01.
+    if not match or not float(match[2]) or re.match(r"0\d", match[2]):
+        return None
+    ratio = float(match[1]) / float(match[2])
+    return Reading(ratio, ratio)
 
 
 @lru_cache(maxsize=1 << 16)

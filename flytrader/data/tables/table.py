@@ -1,14 +1,15 @@
 """`Table`: typed columns of equal length, each row knowing where it came from."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats
+from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.data.parts import Finding
+from flytrader.data.zones import Stamps
 
 BLANK, UNREADABLE = -1, -2
 Pieces = Callable[[], Iterable[Floats]]
@@ -59,6 +60,8 @@ class Table(Mapping[str, Array]):
     unused: tuple[str, ...] = ()  # of those that were not
     wide: bool = False  # each header was taken for a ticker
     melted: bool = False  # each of the source's rows became one for each ticker
+    chosen: frozenset[str] = frozenset()  # the columns that the user named
+    stamps: tuple[Stamps, ...] = ()  # some of its dates that have a zone
 
     def __getitem__(self, name: str) -> Array:
         if name in self.coded:
@@ -73,6 +76,18 @@ class Table(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(self.coded) + len(self.numbers)
+
+    def kept(self, rows: Ints) -> "Table":
+        def pieces(name: str) -> list[Floats]:
+            return [self[name][rows]]
+
+        return replace(
+            self,
+            size=len(rows),
+            coded={name: coded.kept(rows) for name, coded in self.coded.items()},
+            numbers={name: partial(pieces, name) for name in self.numbers},
+            where=lambda row: self.where(int(rows[row])),
+        )
 
 
 def _stacked_codes(tables: Sequence[Table], name: str) -> Coded:
@@ -111,4 +126,6 @@ def stacked(origin: str, tables: Sequence[Table]) -> Table:
         frozenset(sign for table in tables for sign in table.signs),
         tuple(dict.fromkeys(header for table in tables for header in table.headers)),
         tuple(dict.fromkeys(header for table in tables for header in table.unused)),
+        chosen=frozenset(name for table in tables for name in table.chosen),
+        stamps=tuple(stamps for table in tables for stamps in table.stamps),
     )

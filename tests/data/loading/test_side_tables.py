@@ -77,7 +77,7 @@ def test_a_day_without_news_is_absent(load):
 
 def test_splits_and_features(load):
     market = load("splits", "date,ticker,ratio\n2024-01-02,A,2\n2024-01-02,A,2\n")
-    assert list(market.splits.values) == [2] and market.findings[0].kind == "duplicate_rows"
+    assert list(market.splits.values) == [2, 2]
     text = "date,ticker,P/E,name\n2024-01-02,BRK-B,9,\n2023-01-02,A,8,-1\n"
     features = load("features", text).features
     assert {n: list(f.values) for n, f in features.items()} == {"P/E": [8, 9], "name": [-1]}
@@ -96,7 +96,7 @@ def test_splits_and_features(load):
         ("membership", "ticker,start,end\nA,2024-01-02,2023-01-02\n", "starts after"),
         ("membership", "ticker,start,end\nA,2024-01-02,someday\n", "'someday' is not a date"),
         ("membership", "ticker,start,end\nZ,2024-01-02,\n", "No ticker"),
-        ("splits", "date,ticker,ratio\n2024-01-02,A,2:1\n", "'2:1' is not a number"),
+        ("splits", "date,ticker,ratio\n2024-01-02,A,2:01\n", "'2:01' is not a number"),
         ("splits", "date,ticker,ratio\n2024-01-02,A,\n", "new shares per old"),
         ("news", "date,total\n2024-01-02,-1\n", "negative"),
         ("news", "date,total\n1824-01-02,1\n2024-01-02,1\n", "the limit is"),
