@@ -35,7 +35,9 @@ class Reading(TypedDict):
     ]
     columns: Annotated[
         str | None,
-        Option(metavar="OURS=YOURS,...", help="Name columns that are not recognised: close=Last."),
+        Option(
+            metavar="OURS=YOURS,...", help="Name columns of prices, weights or scores: close=Last."
+        ),
     ]
     dates: Annotated[
         str | None,

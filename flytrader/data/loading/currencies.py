@@ -11,7 +11,8 @@ from flytrader.data.parts import HUNDREDTHS, Finding
 # preferred shares, and the US venues of Reuters, Stooq and Bloomberg.
 _FOREIGN = re.compile(
     r".\.(?!(?:[ABCKNOPUW]|OQ|OB|PK|US|UN|WS|WT|RT|PR[A-Z])$)[A-Z]{1,3}$"
-    r"| (?!U[AFNPQRSVW] )[A-Z]{2} Equity$",
+    r"| (?!U[AFNPQRSVW] )[A-Z]{2} Equity$"
+    r"|^(?:SH|SZ|BJ|HK|SHSE|SZSE)[.:]?\d{5,6}$|\.(?:XSH[GE]|XBEI)$|^(?:NSE|BSE|TSE|LSE|HKEX):",
     re.IGNORECASE,
 )
 _EAST_ASIAN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
@@ -31,8 +32,8 @@ def currency_code(text: Any, place: str = "The currency") -> str:
 
 
 def foreign_tickers(tickers: Iterable[str]) -> list[str]:
-    """Those whose suffix names an exchange outside the US."""
-    return [t for t in tickers if ("." in t or " " in t) and _FOREIGN.search(t)]
+    """Those whose suffix or prefix names an exchange outside the US."""
+    return [t for t in tickers if not t.isalpha() and _FOREIGN.search(t)]
 
 
 def foreign_signs(signs: Iterable[str]) -> list[str]:

@@ -1,30 +1,22 @@
 """`read_targets`: a user's weights or scores, by date and market column."""
 
 import os
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from flytrader.core.arrays import Bools, Dates, Floats, Ints
 from flytrader.core.errors import DataError
 from flytrader.core.pool import in_chunks
+from flytrader.data.loading.decision_days import decision_days
 from flytrader.data.loading.grids import Grid, grid_of
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.market import Market
 from flytrader.data.parts import Finding
 
-if TYPE_CHECKING:
-    from flytrader.data.tables import Table
-
 Kind = Literal["weight", "score"]
 
-_ALIASES = {
-    "weight": "weights target_weight portfolio_weight target allocation wgt ウェイト ウエイト 比率 "
-    "構成比 gewicht",
-    "score": "scores prediction pred predicted_return signal alpha forecast スコア 予測",
-}
-_SIDES = dict.fromkeys(("long", "l", "buy", "1", "1.0"), 1)
-_SIDES |= dict.fromkeys(("short", "s", "-1", "-1.0"), -1)
 _MOST_GROSS_WEIGHT = 20.0  # beyond it the weights are surely percentages, shares or money
 _CHUNK_CELLS = 1 << 19
 
@@ -92,39 +84,21 @@ def _grid_entries(origin: str, grid: Grid, kind: Kind) -> _Entries:
     return _Entries(origin, grid.dates, decided, grid.tickers, days, stocks, values)
 
 
-def _signed(table: "Table", weights: Floats) -> Floats:
-    """A weight beside the word short is a short, with or without its minus sign."""
-    codes, spelled = table.coded["side"]
-    signs = np.array([*(_SIDES.get(text.lower(), 0) for text in spelled), 1])[codes]
-    if (unclear := (signs == 0) & (weights > 0)).any():
-        row = int(unclear.argmax())
-        raise DataError(
-            f"{table.where(row)}: the side is {spelled[codes[row]]!r:.40}. Write long or short, "
-            "or remove the column and give shorts negative weights."
-        )
-    return np.where(signs < 0, -abs(weights), weights)
-
-
 def _table_entries(source: Any, kind: Kind, findings: list[Finding], **options: Any) -> _Entries:
     from flytrader.data.loading.duplicates import distinct_rows
-    from flytrader.data.tables import DATE, TICKER, Column, Schema, read_table
+    from flytrader.data.loading.target_table import target_table
 
-    value = Column(kind, "number", aliases=tuple(_ALIASES[kind].split()), score=kind == "score")
-    side = [Column("side", "text", False, ("direction", "long/short"))] if kind == "weight" else []
-    schema = Schema(f"{kind}s", (DATE, TICKER, value, *side), ("ticker", kind))
-    table = read_table(source, schema, **options)
+    table, named = target_table(source, kind, **options)
     findings += table.findings
     (days, dates), (stocks, tickers), values = (
         table.coded["date"],
         table.coded["ticker"],
         table[kind],
     )
-    if "side" in table:
-        values = _signed(table, values)
-    rows = np.flatnonzero(~np.isnan(values))
+    decided = np.bincount(days[~np.isnan(values)], minlength=len(dates)) > 0
+    rows = np.flatnonzero(named & ~np.isnan(values))
     keys = days[rows].astype(np.int64) * len(tickers) + stocks[rows]
     rows = distinct_rows(table, rows, keys, [values[rows]], findings)
-    decided = np.bincount(days[rows], minlength=len(dates)) > 0
     if kind == "weight":
         rows = rows[values[rows] != 0]
     return _Entries(
@@ -145,34 +119,35 @@ def _market_columns(entries: _Entries, kind: Kind, market: Market, findings: lis
     return columns
 
 
-def read_targets(
-    source: Any,
-    kind: Kind,
-    market: Market,
-    *,
-    dates: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-) -> Targets:
+def read_targets(source: Any, kind: Kind, market: Market, **reading: Any) -> Targets:
     """Read a path or a DataFrame: long (date, ticker, weight or score) or dates by tickers.
 
     NaN is no entry, and a date with nothing else is no decision. Zero weights are dropped but
-    their date is kept, so a date of zeros means all cash.
+    their date is kept, so a date of zeros means all cash. `reading` is `columns`, `dates`,
+    `decimal` and `encoding`, as for `load_market`.
     """
     findings: list[Finding] = []
-    entries = None
+    entries, dating = None, partial(decision_days, market, f"{kind}s", findings)
     if not isinstance(source, str | os.PathLike):
         import pandas as pd
 
         origin = f"the {kind}s DataFrame"
-        grid = grid_of(origin, source, market.tickers) if isinstance(source, pd.DataFrame) else None
+        grid = (
+            grid_of(origin, source, market.tickers, dating)
+            if isinstance(source, pd.DataFrame)
+            else None
+        )
         is_long = grid and len(grid.tickers) < 4 and kind in map(str.lower, grid.tickers)
         entries = _grid_entries(origin, grid, kind) if grid and not is_long else None
-    entries = entries or _table_entries(
-        source, kind, findings, dates=dates, decimal=decimal, encoding=encoding
-    )
+    entries = entries or _table_entries(source, kind, findings, dating=dating, **reading)
     if not entries.decided.any():
         raise DataError(f"{entries.origin} has no {kind}s: every one is empty.")
+    if len(blank := entries.dates[~entries.decided]):
+        detail = (
+            f"{len(blank):,} date(s) in {entries.origin} have only blanks and are no decision, "
+            f"first {blank.min()}." + " To hold nothing, write 0." * (kind == "weight")
+        )
+        findings.append(Finding("blank_dates", detail))
 
     decisions = np.sort(entries.dates[entries.decided])
     rows = np.searchsorted(decisions, entries.dates)[entries.days]
@@ -198,4 +173,4 @@ def read_targets(
                 f"The weights of {decisions[gross.argmax()]} in {entries.origin} add up to "
                 f"{gross.max():g} times equity. Give fractions: 0.05 or 5% for five percent."
             )
-    return Targets(decisions, starts, columns, values, tuple(findings))
+    return Targets(decisions, starts, columns, values, tuple(dict.fromkeys(findings)))

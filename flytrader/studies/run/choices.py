@@ -66,4 +66,4 @@ def keys_of(choices: Mapping[str, Any]) -> dict[str, Any]:
 
 def table_options(choices: Mapping[str, Any]) -> dict[str, Any]:
     """The reading options that apply to a file of weights, scores or weeks."""
-    return {name: choices.get(name) for name in ("dates", "decimal", "encoding")}
+    return {name: choices.get(name) for name in ("columns", "dates", "decimal", "encoding")}

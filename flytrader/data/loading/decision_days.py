@@ -1,0 +1,49 @@
+"""The market's day for each time stamp of a weight or a score. An early one would see ahead."""
+
+import numpy as np
+
+from flytrader.core.arrays import Ints
+from flytrader.core.errors import DataError
+from flytrader.data.market import Market
+from flytrader.data.parts import HUNDREDTHS, Finding
+from flytrader.data.zones import DAY, HOME_ZONES, Stamps, days_in
+
+_EASTERNMOST = HOME_ZONES["NZD"]
+_ASIAN_MIDNIGHTS = (15 * 3600, 16 * 3600, 17 * 3600, 18 * 3600 + 1800)  # in UTC
+
+
+def decision_days(market: Market, what: str, findings: list[Finding], stamps: Stamps) -> Ints:
+    """`what` is "weights" or "scores"."""
+    if market.zone is None:
+        return _days_as_written(market, what, findings, stamps)
+    days = days_in(market.zone, stamps)
+    if moved := np.count_nonzero(days != stamps.written_days):
+        detail = (
+            f"{moved:,} time stamp(s) of the {what} fall on another day in the prices' zone, "
+            f"{market.zone}, and count for that day."
+        )
+        findings.append(Finding("converted_stamps", detail))
+    return days
+
+
+def _days_as_written(market: Market, what: str, findings: list[Finding], stamps: Stamps) -> Ints:
+    """Refused if the market's currencies, or the stamps' times, suggest a later day."""
+    days, in_utc = stamps.written_days, not stamps.offsets.any()
+    if in_utc and stamps.are_midnights:
+        return days
+    zones = {HOME_ZONES.get(HUNDREDTHS.get(code, code), _EASTERNMOST) for code in market.currencies}
+    if in_utc and np.isin(stamps.seconds % DAY, _ASIAN_MIDNIGHTS).all():
+        zones.add(_EASTERNMOST)
+    doubtful = np.any([days_in(zone, stamps) > days for zone in zones], axis=0)
+    remedy = 'Write plain dates, or give the market its zone: zone = "Asia/Tokyo" in market.toml.'
+    if doubtful.any():
+        raise DataError(
+            f"The {what} are stamped {stamps.shown(int(doubtful.argmax()))}, which may be the next "
+            f"day at the exchange, and the prices have no time zone. {remedy}"
+        )
+    if in_utc:
+        detail = (
+            f"The prices have no time zone, so the {what} count for their days in UTC. {remedy}"
+        )
+        findings.append(Finding("assumed_zone", detail))
+    return days
