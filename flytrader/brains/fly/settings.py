@@ -2,71 +2,43 @@
 
 from typing import Self
 
-from pydantic import Field
-
-from flytrader.core.settings.section import Section
+from flytrader.core.settings.section import Section, setting
 
 
 class FlySettings(Section):
-    cells: int = Field(default=2000, ge=2, le=65_000, description="Kenyon cells in the stock brain")
-    active: int = Field(default=100, ge=1, le=65_000, description="active cells in the stock brain")
-    market_cells: int = Field(
-        default=500, ge=2, le=65_000, description="Kenyon cells in the market brain"
+    cells: int = setting(2000, "Kenyon cells in the stock brain", ge=2, le=65_000)
+    active: int = setting(100, "active cells in the stock brain", ge=1, le=65_000)
+    market_cells: int = setting(500, "Kenyon cells in the market brain", ge=2, le=65_000)
+    market_active: int = setting(25, "active cells in the market brain", ge=1, le=65_000)
+    fan_in: int = setting(7, "projection neurons per Kenyon cell", ge=1, le=50)
+    weight_spread: float = setting(0.2, "log-normal sd of the fixed weights", ge=0, le=2)
+    wiring_seed: int | None = setting(
+        None, "seed of the fixed wiring; the run's seed if unset", ge=0
     )
-    market_active: int = Field(
-        default=25, ge=1, le=65_000, description="active cells in the market brain"
+    curves: int = setting(5, "tuning curves per input", ge=2, le=16)
+    curve_span: float = setting(2.4, "the outermost curve's centre", gt=0, le=10)
+    direct: float = setting(1.0, "gain of the direct pathway", ge=0, le=10)
+    learning_rate: float = setting(0.01, "learning rate outside school", ge=0, le=1)
+    loss_aversion: float = setting(2.0, "weight of a loss against a gain", ge=0, le=100)
+    fictive: float = setting(0.3, "weight of the side not taken", ge=0, le=10)
+    homeostasis: float = setting(2e-4, "weekly pull to the resting weight", ge=0, le=1)
+    resting_weight: float = setting(1.0, "where plastic weights start", gt=0, le=100)
+    max_weight: float = setting(3.0, "the ceiling on a plastic weight", gt=0, le=1000)
+    baseline_rate: float = setting(0.01, "rate of the reward baselines", ge=0, le=1)
+    gain_rate: float = setting(0.01, "rate of gain control", ge=0, le=1)
+    initial_gain: float = setting(1e-4, "where gain control starts", gt=0, le=1)
+    mood_rate: float = setting(0.02, "rate of the market brain's mood", ge=0, lt=1)
+    short_threshold: float = setting(
+        1.5, "go short when this many sd more bearish than usual", ge=0, le=1e6
     )
-    fan_in: int = Field(default=7, ge=1, le=50, description="projection neurons per Kenyon cell")
-    weight_spread: float = Field(
-        default=0.2, ge=0, le=2, description="log-normal sd of the fixed weights"
-    )
-    wiring_seed: int | None = Field(
-        default=None, ge=0, description="seed of the fixed wiring; the run's seed if unset"
-    )
-    curves: int = Field(default=5, ge=2, le=16, description="tuning curves per input")
-    curve_span: float = Field(default=2.4, gt=0, le=10, description="the outermost curve's centre")
-    direct: float = Field(default=1.0, ge=0, le=10, description="gain of the direct pathway")
-    learning_rate: float = Field(
-        default=0.01, ge=0, le=1, description="learning rate outside school"
-    )
-    loss_aversion: float = Field(
-        default=2.0, ge=0, le=100, description="weight of a loss against a gain"
-    )
-    fictive: float = Field(default=0.3, ge=0, le=10, description="weight of the side not taken")
-    homeostasis: float = Field(
-        default=2e-4, ge=0, le=1, description="weekly pull to the resting weight"
-    )
-    resting_weight: float = Field(
-        default=1.0, gt=0, le=100, description="where plastic weights start"
-    )
-    max_weight: float = Field(
-        default=3.0, gt=0, le=1000, description="the ceiling on a plastic weight"
-    )
-    baseline_rate: float = Field(
-        default=0.01, ge=0, le=1, description="rate of the reward baselines"
-    )
-    gain_rate: float = Field(default=0.01, ge=0, le=1, description="rate of gain control")
-    initial_gain: float = Field(default=1e-4, gt=0, le=1, description="where gain control starts")
-    mood_rate: float = Field(
-        default=0.02, ge=0, lt=1, description="rate of the market brain's mood"
-    )
-    short_threshold: float = Field(
-        default=1.5, ge=0, le=1e6, description="go short when this many sd more bearish than usual"
-    )
-    exploration: float = Field(
-        default=0.5, ge=0, le=100, description="sd of score noise while training"
-    )
-    love: float = Field(default=1.0, ge=0, le=100, description="strength of love; 0 turns it off")
-    love_lead: float = Field(default=0.1, gt=0, le=10, description="the lead that gives full love")
-    love_weeks: int = Field(
-        default=52, ge=1, le=5200, description="weeks over which the lead is measured"
-    )
-    love_wait: int = Field(default=26, ge=1, le=5200, description="weeks on record before any love")
-    fast_pain_rate: float = Field(default=0.1, ge=0, le=1, description="rate of fast tonic pain")
-    slow_pain_rate: float = Field(default=0.005, ge=0, le=1, description="rate of slow tonic pain")
-    caution: float = Field(
-        default=0.0, ge=0, le=100, description="how far pain widens the keep buffer"
-    )
+    exploration: float = setting(0.5, "sd of score noise while training", ge=0, le=100)
+    love: float = setting(1.0, "strength of love; 0 turns it off", ge=0, le=100)
+    love_lead: float = setting(0.1, "the lead that gives full love", gt=0, le=10)
+    love_weeks: int = setting(52, "weeks over which the lead is measured", ge=1, le=5200)
+    love_wait: int = setting(26, "weeks on record before any love", ge=1, le=5200)
+    fast_pain_rate: float = setting(0.1, "rate of fast tonic pain", ge=0, le=1)
+    slow_pain_rate: float = setting(0.005, "rate of slow tonic pain", ge=0, le=1)
+    caution: float = setting(0.0, "how far pain widens the keep buffer", ge=0, le=100)
 
     def in_school(self, school: "SchoolSettings") -> Self:
         """School has its own rate and threshold, and knows neither love nor caution."""
@@ -85,10 +57,6 @@ class FlySettings(Section):
 
 
 class SchoolSettings(Section):
-    rounds: int = Field(default=6, ge=1, le=90, description="the most rounds of five lessons")
-    learning_rate: float = Field(
-        default=0.03, ge=0, le=1, description="the fly's learning rate in school"
-    )
-    short_threshold: float = Field(
-        default=1.0, ge=0, le=1e6, description="the shorting threshold there"
-    )
+    rounds: int = setting(6, "the most rounds of five lessons", ge=1, le=90)
+    learning_rate: float = setting(0.03, "the fly's learning rate in school", ge=0, le=1)
+    short_threshold: float = setting(1.0, "the shorting threshold there", ge=0, le=1e6)

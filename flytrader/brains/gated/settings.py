@@ -1,56 +1,40 @@
 """Settings of the gated brain."""
 
-from pydantic import Field
-
-from flytrader.core.settings.section import Section
+from flytrader.core.settings.section import Section, setting
 
 
 class GatedSettings(Section):
-    sharpness: float = Field(
-        default=10.0, ge=0, le=100, description="how abruptly the gates switch; 0 mixes all alike"
+    sharpness: float = setting(
+        10.0, "how abruptly the gates switch; 0 mixes all alike", ge=0, le=100
     )
-    trend_threshold: float = Field(
-        default=0.3, ge=-10, le=10, description="the trend pay-off at which its gate opens"
+    trend_threshold: float = setting(
+        0.3, "the trend pay-off at which its gate opens", ge=-10, le=10
     )
-    reversion_threshold: float = Field(
-        default=0.35, ge=-10, le=10, description="the reversion pay-off at which its gate opens"
+    reversion_threshold: float = setting(
+        0.35, "the reversion pay-off at which its gate opens", ge=-10, le=10
     )
-    calm_threshold: float = Field(
-        default=0.21, ge=-10, le=10, description="the calm pay-off at which its gate opens"
+    calm_threshold: float = setting(0.21, "the calm pay-off at which its gate opens", ge=-10, le=10)
+    calm_scale: float = setting(
+        3.0, "the calm pay-off if volatility and 12-month return correlate at -1", ge=0, le=10
     )
-    calm_scale: float = Field(
-        default=3.0,
-        ge=0,
-        le=10,
-        description="the calm pay-off if volatility and 12-month return correlate at -1",
-    )
-    memory_days: float = Field(
-        default=364.0,
+    memory_days: float = setting(
+        364.0,
+        "calendar days in which a past pay-off's weight in the gates falls by e",
         ge=0.01,
         le=36_500,
-        description="calendar days in which a past pay-off's weight in the gates falls by e",
     )
-    shared_prior: float = Field(
-        default=0.005,
-        ge=0,
-        le=0.1,
-        description="prior sd of the part of a weight that all compartments share",
+    shared_prior: float = setting(
+        0.005, "prior sd of the part of a weight that all compartments share", ge=0, le=0.1
     )
-    own_prior: float = Field(
-        default=0.005,
-        ge=1e-4,
-        le=0.1,
-        description="prior sd of a compartment's own part of a weight",
+    own_prior: float = setting(
+        0.005, "prior sd of a compartment's own part of a weight", ge=1e-4, le=0.1
     )
-    trust: float = Field(
-        default=0.1,
+    trust: float = setting(
+        0.1,
+        "weight of the prior and of other markets' evidence, against this market's",
         ge=0.001,
         le=1,
-        description="weight of the prior and of other markets' evidence, against this market's",
     )
-    cost_weight: float = Field(
-        default=1.0,
-        ge=0,
-        le=100,
-        description="the share of a trade's cost that one period's forecast must cover",
+    cost_weight: float = setting(
+        1.0, "the share of a trade's cost that one period's forecast must cover", ge=0, le=100
     )

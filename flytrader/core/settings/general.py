@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
 from flytrader.core.settings.charge import STORED_BY_NAME, Charge, charge_up_to
 from flytrader.core.settings.rules import Rules
-from flytrader.core.settings.section import Section
+from flytrader.core.settings.section import Section, setting
 
 LARGEST_SEED = 10**12
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -19,46 +19,33 @@ class Costs(Section):
     function from the market to a number, one per ticker, or a table of dates by tickers.
     """
 
-    commission: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = Field(
-        default=0.001, description="commission on each trade, as a fraction"
+    commission: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = setting(
+        0.001, "commission on each trade, as a fraction"
     )
-    min_commission: float = Field(
-        default=0.0, ge=0, le=10_000, description="least commission, in USD"
+    min_commission: float = setting(0.0, "least commission, in USD", ge=0, le=10_000)
+    half_spread: Annotated[Charge | None, charge_up_to(0.25), STORED_BY_NAME] = setting(
+        None, "half the bid-ask spread, as a fraction; quoted or estimated if unset"
     )
-    half_spread: Annotated[Charge | None, charge_up_to(0.25), STORED_BY_NAME] = Field(
-        default=None,
-        description="half the bid-ask spread, as a fraction; quoted or estimated if unset",
+    spread_scale: float = setting(1.0, "a multiple of the spread", ge=0, le=100)
+    impact: Annotated[Charge | None, charge_up_to(1.0), STORED_BY_NAME] = setting(
+        None, "price impact of a $10,000 order, as a fraction; Amihud's if unset"
     )
-    spread_scale: float = Field(default=1.0, ge=0, le=100, description="a multiple of the spread")
-    impact: Annotated[Charge | None, charge_up_to(1.0), STORED_BY_NAME] = Field(
-        default=None,
-        description="price impact of a $10,000 order, as a fraction; Amihud's if unset",
+    impact_scale: float = setting(1.0, "a multiple of the impact", ge=0, le=1000)
+    max_impact: float = setting(0.05, "the cap on one trade's impact", ge=0, le=0.5)
+    sell_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = setting(
+        0.0, "tax on the sale of a long position, as a fraction"
     )
-    impact_scale: float = Field(default=1.0, ge=0, le=1000, description="a multiple of the impact")
-    max_impact: float = Field(
-        default=0.05, ge=0, le=0.5, description="the cap on one trade's impact"
+    borrow: Annotated[Charge, charge_up_to(2.0), STORED_BY_NAME] = setting(
+        0.03, "yearly fee on a short position, as a fraction"
     )
-    sell_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = Field(
-        default=0.0, description="tax on the sale of a long position, as a fraction"
+    basket_fee: float = setting(
+        0.001, "fee to enter or leave the short basket, as a fraction", ge=0, le=0.05
     )
-    borrow: Annotated[Charge, charge_up_to(2.0), STORED_BY_NAME] = Field(
-        default=0.03, description="yearly fee on a short position, as a fraction"
+    min_turnover: Annotated[Charge, charge_up_to(1e12), STORED_BY_NAME] = setting(
+        100_000.0, "the median daily turnover, in USD, that makes a stock eligible"
     )
-    basket_fee: float = Field(
-        default=0.001,
-        ge=0,
-        le=0.05,
-        description="fee to enter or leave the short basket, as a fraction",
-    )
-    min_turnover: Annotated[Charge, charge_up_to(1e12), STORED_BY_NAME] = Field(
-        default=100_000.0,
-        description="the median daily turnover, in USD, that makes a stock eligible",
-    )
-    max_participation: float | None = Field(
-        default=0.1,
-        gt=0,
-        le=1,
-        description="the share of median turnover that can fill in a day, or none",
+    max_participation: float | None = setting(
+        0.1, "the share of median turnover that can fill in a day, or none", gt=0, le=1
     )
 
     @model_validator(mode="after")
@@ -84,34 +71,25 @@ COST_PRESETS: dict[str, dict[str, Any]] = {
 
 
 class LedgerSettings(Section):
-    capital: float = Field(default=200_000.0, gt=0, le=1e13, description="starting cash, in USD")
-    lot: int = Field(
-        default=0, ge=0, le=1_000_000, description="shares per lot; 0 allows fractions"
+    capital: float = setting(200_000.0, "starting cash, in USD", gt=0, le=1e13)
+    lot: int = setting(0, "shares per lot; 0 allows fractions", ge=0, le=1_000_000)
+    delisting_return: float = setting(
+        0.0, "the return on a holding that is written off", ge=-1, le=1
     )
-    delisting_return: float = Field(
-        default=0.0, ge=-1, le=1, description="the return on a holding that is written off"
-    )
-    write_off_days: int = Field(
-        default=60,
-        ge=1,
-        le=10_000,
-        description="trading days without a traded price before a write-off",
+    write_off_days: int = setting(
+        60, "trading days without a traded price before a write-off", ge=1, le=10_000
     )
 
 
 class FillSettings(Section):
-    at: Literal["next_open", "next_close", "close"] | None = Field(
-        default=None, description="next_open, next_close or close; set by the rules if unset"
+    at: Literal["next_open", "next_close", "close"] | None = setting(
+        None, "next_open, next_close or close; set by the rules if unset"
     )
 
 
 class ScheduleSettings(Section):
-    every: int | str = Field(
-        default=5, description="a number of trading days, a weekday, or month_end"
-    )
-    offset: int = Field(
-        default=0, ge=0, le=1000, description="trading days by which to delay the start"
-    )
+    every: int | str = setting(5, "a number of trading days, a weekday, or month_end")
+    offset: int = setting(0, "trading days by which to delay the start", ge=0, le=1000)
 
     @field_validator("every", mode="before")
     @classmethod
@@ -128,30 +106,22 @@ class ScheduleSettings(Section):
 
 
 class BookSettings(Section):
-    size: int | None = Field(
-        default=None,
+    size: int | None = setting(
+        None,
+        "stocks in a book; 20 if unset, or every true stock of a true/false signal",
         ge=1,
         le=100_000,
-        description="stocks in a book; 20 if unset, or every true stock of a true/false signal",
     )
-    keep: float = Field(
-        default=3.0,
-        ge=1,
-        le=1000,
-        description="a member stays while in the best keep × size scores",
-    )
-    drift: float | None = Field(
-        default=None,
+    keep: float = setting(3.0, "a member stays while in the best keep × size scores", ge=1, le=1000)
+    drift: float | None = setting(
+        None,
+        "how far off target a kept name may be; 0.25 if unset, 0 with given weights",
         ge=0,
         le=100,
-        description="how far off target a kept name may be; 0.25 if unset, 0 with given weights",
     )
-    short: Literal["basket", "names"] = Field(
-        default="basket", description="short a basket or names"
-    )
-    sides: Literal["timed", "long", "both"] = Field(
-        default="timed",
-        description="timed by the market brain, always long, or both (market-neutral)",
+    short: Literal["basket", "names"] = setting("basket", "short a basket or names")
+    sides: Literal["timed", "long", "both"] = setting(
+        "timed", "timed by the market brain, always long, or both (market-neutral)"
     )
 
     @property
@@ -161,9 +131,9 @@ class BookSettings(Section):
 
 
 class InputSettings(Section):
-    news: bool = Field(default=True, description="false sets the news inputs to zero")
-    features: tuple[str, ...] = Field(
-        default=(), description="columns of the market's features file to add to the inputs"
+    news: bool = setting(True, "false sets the news inputs to zero")
+    features: tuple[str, ...] = setting(
+        (), "columns of the market's features file to add to the inputs"
     )
 
     @field_validator("features", mode="before")
@@ -173,29 +143,23 @@ class InputSettings(Section):
 
 
 class LearningSettings(Section):
-    school: bool = Field(default=True, description="send a brain that has a school there first")
-    warm_up: bool = Field(
-        default=True, description="let a brain that learns paper-trade the history"
-    )
-    online: bool = Field(default=True, description="false freezes the brains once the run starts")
+    school: bool = setting(True, "send a brain that has a school there first")
+    warm_up: bool = setting(True, "let a brain that learns paper-trade the history")
+    online: bool = setting(True, "false freezes the brains once the run starts")
 
 
 class LuckSettings(Section):
-    draws: int = Field(
-        default=2000,
+    draws: int = setting(
+        2000,
+        "draws for the timing test and the interval; 0 skips all luck tests",
         ge=0,
         le=1_000_000,
-        description="draws for the timing test and the interval; 0 skips all luck tests",
     )
-    seeds: int = Field(
-        default=4, ge=0, le=1000, description="further seeds to run, if the seed shapes a brain"
-    )
+    seeds: int = setting(4, "further seeds to run, if the seed shapes a brain", ge=0, le=1000)
 
 
 class GeneralSettings(Section):
-    seed: int = Field(
-        default=0, ge=0, le=LARGEST_SEED, description="seed of wiring, school and all draws"
-    )
+    seed: int = setting(0, "seed of wiring, school and all draws", ge=0, le=LARGEST_SEED)
     rules: Rules = Rules()
     costs: Costs = Costs()
     ledger: LedgerSettings = LedgerSettings()

@@ -1,65 +1,49 @@
 """The two sets of rules, as one switch per difference between them."""
 
-from pydantic import Field
-
-from flytrader.core.settings.section import Section
+from flytrader.core.settings.section import Section, setting
 
 
 class Rules(Section):
     """Every switch is on under `realistic` rules, and off under `published` ones."""
 
-    next_day_fills: bool = Field(
-        default=True, description="fill at the next open, not the signal's close"
+    next_day_fills: bool = setting(True, "fill at the next open, not the signal's close")
+    positions_ledger: bool = setting(
+        True, "keep positions and cash, not weights that re-balance free"
     )
-    positions_ledger: bool = Field(
-        default=True, description="keep positions and cash, not weights that re-balance free"
+    actual_order_size: bool = setting(
+        True, "impact on the actual order, and a daily size cap, not always $10,000"
     )
-    actual_order_size: bool = Field(
-        default=True,
-        description="impact on the actual order, and a daily size cap, not always $10,000",
+    dated_spreads: bool = setting(True, "the spread known that day, not one per stock")
+    book_gaps: bool = setting(True, "book gaps, large moves and thin weeks")
+    rolling_calendar: bool = setting(
+        True, "judge a trading day against the previous 20, not against all columns"
     )
-    dated_spreads: bool = Field(
-        default=True, description="the spread known that day, not one per stock"
+    strict_eligibility: bool = setting(
+        True, "require today's close and membership; shrink the book in a small market"
     )
-    book_gaps: bool = Field(default=True, description="book gaps, large moves and thin weeks")
-    rolling_calendar: bool = Field(
-        default=True,
-        description="judge a trading day against the previous 20, not against all columns",
+    lagged_clock: bool = setting(
+        True, "decide on the benchmark and FX values struck before the close"
     )
-    strict_eligibility: bool = Field(
-        default=True,
-        description="require today's close and membership; shrink the book in a small market",
+    raw_turnover: bool = setting(
+        True, "turnover from the unadjusted close, at that day's exchange rate"
     )
-    lagged_clock: bool = Field(
-        default=True, description="decide on the benchmark and FX values struck before the close"
+    causal_scaling: bool = setting(True, "scale market inputs from the past only")
+    continuous_stages: bool = setting(True, "one book through all stages")
+    basket_borrow: bool = setting(True, "the short basket pays the borrow fee")
+    calendar_years: bool = setting(
+        True, "annualise by calendar time, and measure drawdown on daily equity"
     )
-    raw_turnover: bool = Field(
-        default=True, description="turnover from the unadjusted close, at that day's exchange rate"
+    all_shifts: bool = setting(
+        True, "test timing against every shift, not only those of 8 weeks or more"
     )
-    causal_scaling: bool = Field(default=True, description="scale market inputs from the past only")
-    continuous_stages: bool = Field(default=True, description="one book through all stages")
-    basket_borrow: bool = Field(default=True, description="the short basket pays the borrow fee")
-    calendar_years: bool = Field(
-        default=True, description="annualise by calendar time, and measure drawdown on daily equity"
+    paired_test: bool = setting(
+        True, "test the picks' lead over the average picker among members, not drawn pickers"
     )
-    all_shifts: bool = Field(
-        default=True,
-        description="test timing against every shift, not only those of 8 weeks or more",
+    small_samples: bool = setting(True, "allow for few periods in the test against the benchmark")
+    fair_ties: bool = setting(
+        True, "hold every true stock, settle ties by holding and by lot, never buy -inf"
     )
-    paired_test: bool = Field(
-        default=True,
-        description="test the picks' lead over the average picker among members, not drawn pickers",
-    )
-    small_samples: bool = Field(
-        default=True, description="allow for few periods in the test against the benchmark"
-    )
-    fair_ties: bool = Field(
-        default=True,
-        description="hold every true stock, settle ties by holding and by lot, never buy -inf",
-    )
-    broad_start: bool = Field(
-        default=True, description="a market's thin first days do not count as history"
-    )
+    broad_start: bool = setting(True, "a market's thin first days do not count as history")
 
     @property
     def label(self) -> str:

@@ -3,11 +3,16 @@
 from pathlib import PurePath
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from flytrader.core.errors import SettingsError, nearest
 
 PathText = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, PurePath) else v)]
+
+
+def setting(default: Any, meaning: str, **bounds: Any) -> Any:
+    """A section's field. Its `meaning` is shown in errors and by `flytrader settings`."""
+    return Field(default=default, description=meaning, **bounds)
 
 
 class Section(BaseModel):

@@ -2,94 +2,57 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from flytrader.core.settings.section import PathText, Section
+from flytrader.core.settings.section import PathText, Section, setting
 
 
 class FlyhashSettings(Section):
-    connectome: PathText | None = Field(
-        default=None,
+    connectome: PathText | None = setting(
+        None,
+        "an edge list from projection neurons to Kenyon cells, or the MaleCNS folder",
         min_length=1,
-        description="an edge list from projection neurons to Kenyon cells, or the MaleCNS folder",
     )
-    side: Literal["right", "left"] = Field(
-        default="right", description="the hemisphere of MaleCNS to use"
+    side: Literal["right", "left"] = setting("right", "the hemisphere of MaleCNS to use")
+    min_synapses: int = setting(1, "the fewest synapses of a kept edge", ge=1, le=10_000)
+    synapse_counts: bool = setting(False, "weigh each edge by its synapses, not by 1")
+    neurons: int = setting(155, "projection neurons of random wiring", ge=2, le=2000)
+    cells: int = setting(1912, "Kenyon cells of random wiring", ge=2, le=65_000)
+    fan_in: int = setting(6, "inputs per Kenyon cell of random wiring", ge=1, le=50)
+    order_seed: int | None = setting(
+        None, "seed of the projection neurons' order; by their ids if unset", ge=0
     )
-    min_synapses: int = Field(
-        default=1, ge=1, le=10_000, description="the fewest synapses of a kept edge"
+    days: int = setting(128, "closes in a chart", ge=8, le=2520)
+    min_coverage: float = setting(
+        0.75, "the share of a chart's days that must have a close", gt=0, le=1
     )
-    synapse_counts: bool = Field(
-        default=False, description="weigh each edge by its synapses, not by 1"
+    sparsity: float = setting(0.05, "the share of cells that stay active", gt=0, le=0.5)
+    rejected_weight: float = setting(
+        0.5, "weight of the rejected charts' mean in the readout", ge=0, le=10
     )
-    neurons: int = Field(
-        default=155, ge=2, le=2000, description="projection neurons of random wiring"
+    forgetting: float = setting(
+        0.0, "weekly decay of the brain's running means; 0 keeps all", ge=0, lt=1
     )
-    cells: int = Field(default=1912, ge=2, le=65_000, description="Kenyon cells of random wiring")
-    fan_in: int = Field(
-        default=6, ge=1, le=50, description="inputs per Kenyon cell of random wiring"
+    shuffles: int = setting(10, "shuffled wirings on the scoreboard", ge=1, le=1000)
+    label_shuffles: int = setting(
+        100, "shuffles of the labels behind the chance figure", ge=1, le=10_000
     )
-    order_seed: int | None = Field(
-        default=None,
-        ge=0,
-        description="seed of the projection neurons' order; by their ids if unset",
+    rank_by: Literal["hash", "encoder", "floor"] = setting(
+        "hash", "hash, encoder or floor: the arm that orders unlabelled charts"
     )
-    days: int = Field(default=128, ge=8, le=2520, description="closes in a chart")
-    min_coverage: float = Field(
-        default=0.75, gt=0, le=1, description="the share of a chart's days that must have a close"
+    encoder_charts: int = setting(
+        8192, "unlabelled charts drawn to train the encoder", ge=16, le=200_000
     )
-    sparsity: float = Field(
-        default=0.05, gt=0, le=0.5, description="the share of cells that stay active"
-    )
-    rejected_weight: float = Field(
-        default=0.5, ge=0, le=10, description="weight of the rejected charts' mean in the readout"
-    )
-    forgetting: float = Field(
-        default=0.0,
-        ge=0,
-        lt=1,
-        description="weekly decay of the brain's running means; 0 keeps all",
-    )
-    shuffles: int = Field(
-        default=10, ge=1, le=1000, description="shuffled wirings on the scoreboard"
-    )
-    label_shuffles: int = Field(
-        default=100, ge=1, le=10_000, description="shuffles of the labels behind the chance figure"
-    )
-    rank_by: Literal["hash", "encoder", "floor"] = Field(
-        default="hash", description="hash, encoder or floor: the arm that orders unlabelled charts"
-    )
-    encoder_charts: int = Field(
-        default=8192, ge=16, le=200_000, description="unlabelled charts drawn to train the encoder"
-    )
-    encoder_points: int = Field(
-        default=32, ge=4, le=512, description="points that the encoder sees"
-    )
-    encoder_hidden: int = Field(
-        default=64, ge=1, le=1024, description="hidden units of the encoder"
-    )
-    encoder_outputs: int = Field(
-        default=16, ge=2, le=256, description="length of the encoder's code"
-    )
-    encoder_steps: int = Field(
-        default=1000, ge=0, le=1_000_000, description="batches that train the encoder"
-    )
-    encoder_batch: int = Field(
-        default=64, ge=2, le=1024, description="charts in one of its batches"
-    )
-    encoder_rate: float = Field(default=0.01, gt=0, le=1, description="the encoder's learning rate")
-    encoder_temperature: float = Field(
-        default=0.1, ge=0.01, le=10, description="temperature of the contrastive loss"
-    )
-    crop: float = Field(
-        default=0.2, ge=0, le=0.9, description="the most that a view cuts from a chart"
-    )
-    warp: float = Field(
-        default=0.3, ge=0, lt=1, description="the most that a view changes time's pace"
-    )
-    rescale: float = Field(
-        default=0.2, ge=0, le=2, description="the most log change of a view's height"
-    )
+    encoder_points: int = setting(32, "points that the encoder sees", ge=4, le=512)
+    encoder_hidden: int = setting(64, "hidden units of the encoder", ge=1, le=1024)
+    encoder_outputs: int = setting(16, "length of the encoder's code", ge=2, le=256)
+    encoder_steps: int = setting(1000, "batches that train the encoder", ge=0, le=1_000_000)
+    encoder_batch: int = setting(64, "charts in one of its batches", ge=2, le=1024)
+    encoder_rate: float = setting(0.01, "the encoder's learning rate", gt=0, le=1)
+    encoder_temperature: float = setting(0.1, "temperature of the contrastive loss", ge=0.01, le=10)
+    crop: float = setting(0.2, "the most that a view cuts from a chart", ge=0, le=0.9)
+    warp: float = setting(0.3, "the most that a view changes time's pace", ge=0, lt=1)
+    rescale: float = setting(0.2, "the most log change of a view's height", ge=0, le=2)
 
     @model_validator(mode="after")
     def _enough_neurons(self) -> Self:

@@ -2,61 +2,41 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from flytrader.core.settings.section import PathText, Section
+from flytrader.core.settings.section import PathText, Section, setting
 
 
 class ForagerSettings(Section):
-    connectome: PathText | None = Field(
-        default=None, min_length=1, description="an edge list, or the folder of the MaleCNS files"
+    connectome: PathText | None = setting(
+        None, "an edge list, or the folder of the MaleCNS files", min_length=1
     )
-    min_synapses: int | None = Field(
-        default=None,
+    min_synapses: int | None = setting(
+        None,
+        "the fewest synapses of a kept edge; if unset, 5 in MaleCNS and 1 in a list",
         ge=1,
         le=10_000,
-        description="the fewest synapses of a kept edge; if unset, 5 in MaleCNS and 1 in a list",
     )
-    best_connected: int | None = Field(
-        default=None, ge=2, le=10_000_000, description="keep only this many neurons; all if unset"
+    best_connected: int | None = setting(
+        None, "keep only this many neurons; all if unset", ge=2, le=10_000_000
     )
-    units: int = Field(default=512, ge=2, le=1_000_000, description="units of random wiring")
-    fan_in: int = Field(
-        default=37, ge=1, le=200, description="edges into each unit of random wiring"
+    units: int = setting(512, "units of random wiring", ge=2, le=1_000_000)
+    fan_in: int = setting(37, "edges into each unit of random wiring", ge=1, le=200)
+    mean_synapses: float = setting(3.2, "mean synapses of an edge of random wiring", ge=1, le=1000)
+    swaps: int = setting(5, "swaps tried per edge in a rewired twin", ge=1, le=100)
+    steps: int = setting(3, "steps for which the units settle", ge=2, le=50)
+    input_gain: float = setting(1.0, "a multiple of the input matrix", gt=0, le=100)
+    threshold: float = setting(0.18, "the goodness that divides the phases", ge=0, le=1)
+    max_incoming: float = setting(
+        0.85, "the cap on a unit's absolute incoming weight", gt=0, le=100
     )
-    mean_synapses: float = Field(
-        default=3.2, ge=1, le=1000, description="mean synapses of an edge of random wiring"
-    )
-    swaps: int = Field(
-        default=5, ge=1, le=100, description="swaps tried per edge in a rewired twin"
-    )
-    steps: int = Field(default=3, ge=2, le=50, description="steps for which the units settle")
-    input_gain: float = Field(
-        default=1.0, gt=0, le=100, description="a multiple of the input matrix"
-    )
-    threshold: float = Field(
-        default=0.18, ge=0, le=1, description="the goodness that divides the phases"
-    )
-    max_incoming: float = Field(
-        default=0.85, gt=0, le=100, description="the cap on a unit's absolute incoming weight"
-    )
-    learning_rate: float = Field(default=0.01, ge=0, le=10, description="rate of the local rule")
-    learn_biases: bool = Field(
-        default=True, description="let biases learn; without them x and −x score the same"
-    )
-    signed_advantage: bool = Field(
-        default=False, description="reverse both phases after a reward below the baseline"
-    )
-    baseline_rate: float = Field(default=0.1, ge=0, le=1, description="rate of the reward baseline")
-    sample: bool = Field(
-        default=False, description="draw the ranking from the choice probabilities"
-    )
-    temperature: float = Field(
-        default=0.06, ge=1e-6, le=100, description="temperature of the choice probabilities"
-    )
-    exploration: float = Field(
-        default=0.15, gt=0, le=1, description="the uniform share of the choice probabilities"
-    )
+    learning_rate: float = setting(0.01, "rate of the local rule", ge=0, le=10)
+    learn_biases: bool = setting(True, "let biases learn; without them x and −x score the same")
+    signed_advantage: bool = setting(False, "reverse both phases after a reward below the baseline")
+    baseline_rate: float = setting(0.1, "rate of the reward baseline", ge=0, le=1)
+    sample: bool = setting(False, "draw the ranking from the choice probabilities")
+    temperature: float = setting(0.06, "temperature of the choice probabilities", ge=1e-6, le=100)
+    exploration: float = setting(0.15, "the uniform share of the choice probabilities", gt=0, le=1)
 
     @model_validator(mode="after")
     def _enough_units(self) -> Self:
