@@ -1,8 +1,11 @@
 """Progress of slow work. It is silent until an interface, such as the terminal, watches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from operator import length_hint
+from typing import TypeVar
 
+T = TypeVar("T")
 Advance = Callable[[int], None]
 Watcher = Callable[[str, int | None], AbstractContextManager[Advance]]
 
@@ -21,3 +24,11 @@ def watched_by(watcher: Watcher) -> Iterator[None]:
 def task(label: str, total: int | None = None) -> AbstractContextManager[Advance]:
     """Announce work of `total` steps. Call the value with the number of steps just done."""
     return _watchers[-1](label, total) if _watchers else nullcontext(lambda steps: None)
+
+
+def tracked(label: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+    """The items, as a `task` of one step each. Give `total` if they have no length."""
+    with task(label, length_hint(items) if total is None else total) as advance:
+        for item in items:
+            yield item
+            advance(1)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from flytrader.core.arrays import Ints
 from flytrader.core.errors import DataError, some
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 
 _WEIGHTS, _ANNOTATIONS = "connectome-weights*.feather", "body-annotations*.feather"
 _DOWNLOAD = "https://male-cns.janelia.org/download/"
@@ -45,10 +45,8 @@ def _batches(path: Path, columns: dict[str, Any]) -> Iterator[Any]:
                     f"{path} has no column {some(lacking)}, so it is not the MaleCNS file that "
                     f"is needed. Get it from {_DOWNLOAD}."
                 )
-            with task(f"Reading {path.name}", reader.num_record_batches) as advance:
-                for number in range(reader.num_record_batches):
-                    yield reader.get_batch(number).select(list(columns)).cast(pa.schema(columns))
-                    advance(1)
+            for number in tracked(f"Reading {path.name}", range(reader.num_record_batches)):
+                yield reader.get_batch(number).select(list(columns)).cast(pa.schema(columns))
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"Cannot read {path} ({error}). Download it again.") from None
 

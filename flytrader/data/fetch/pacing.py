@@ -8,7 +8,7 @@ from threading import Thread
 from typing import Any, Self, TypeVar
 
 from flytrader.core.errors import DataError
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 from flytrader.data.fetch import clock
 
 T = TypeVar("T")
@@ -77,10 +77,8 @@ class Pacer:
                 return answer
 
     def _back_off(self, seconds: int) -> None:
-        with task(f"Waiting {seconds} s for {self._service}", seconds) as advance:
-            for _ in range(seconds):
-                clock.sleep(1)
-                advance(1)
+        for _ in tracked(f"Waiting {seconds} s for {self._service}", range(seconds)):
+            clock.sleep(1)
 
     def _serve(self) -> None:
         while job := self._jobs.get():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from flytrader.core.errors import SettingsError, nearest
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.reference import rates_of
@@ -75,14 +75,12 @@ def draw_sample(name: str, seed: int, yahoo: Yahoo, journal: Downloads) -> list[
 
 def _screen(preset: Preset, yahoo: Yahoo, journal: Downloads) -> pd.DataFrame:
     tickers: set[str] = set()
-    with task("Listing stocks", len(preset.exchanges)) as advance:
-        for exchange, local in preset.exchanges.items():
-            for row in yahoo.listings(exchange, _local_cap(preset, local, yahoo, journal)):
-                # The cap means something else for a line quoted in another currency.
-                quoted = row.get("currency") or local
-                if HUNDREDTHS.get(quoted, quoted) == local:
-                    tickers.add(row["symbol"])
-            advance(1)
+    for exchange, local in tracked("Listing stocks", preset.exchanges.items()):
+        for row in yahoo.listings(exchange, _local_cap(preset, local, yahoo, journal)):
+            # The cap means something else for a line quoted in another currency.
+            quoted = row.get("currency") or local
+            if HUNDREDTHS.get(quoted, quoted) == local:
+                tickers.add(row["symbol"])
     if not tickers:
         raise Outage(f"Yahoo's screener listed no stocks for {preset.title}")
     return pd.DataFrame({"ticker": sorted(tickers)})

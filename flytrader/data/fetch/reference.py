@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from flytrader.core.errors import DataError, some
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.yahoo import BENCHMARK, NotListed, Yahoo
@@ -59,22 +59,19 @@ def _fx(
     market: Market, earlier: Mapping[str, Series], yahoo: Yahoo, journal: Downloads
 ) -> dict[str, Series]:
     fx = {}
-    currencies = foreign_currencies(market)
-    with task("Fetching exchange rates", len(currencies)) as advance:
-        for currency in currencies:
-            try:
-                rates = rates_of(currency, *_span(market), yahoo, journal)
-            except NotListed:
-                if currency in earlier:
-                    raise Outage(f"Yahoo has lost the rate of {currency}") from None
-                quoted = zip(market.tickers, market.currencies, strict=True)
-                needy = [t for t, code in quoted if HUNDREDTHS.get(code, code) == currency]
-                raise DataError(
-                    f"Yahoo has no rate for {currency}, the currency of {some(needy)}. "
-                    "Leave those stocks out, or supply fx.csv yourself."
-                ) from None
-            fx[currency] = _joined(rates, earlier.get(currency))
-            advance(1)
+    for currency in tracked("Fetching exchange rates", foreign_currencies(market)):
+        try:
+            rates = rates_of(currency, *_span(market), yahoo, journal)
+        except NotListed:
+            if currency in earlier:
+                raise Outage(f"Yahoo has lost the rate of {currency}") from None
+            quoted = zip(market.tickers, market.currencies, strict=True)
+            needy = [t for t, code in quoted if HUNDREDTHS.get(code, code) == currency]
+            raise DataError(
+                f"Yahoo has no rate for {currency}, the currency of {some(needy)}. "
+                "Leave those stocks out, or supply fx.csv yourself."
+            ) from None
+        fx[currency] = _joined(rates, earlier.get(currency))
     return fx
 
 

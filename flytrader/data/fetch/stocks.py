@@ -9,7 +9,7 @@ import pandas as pd
 
 from flytrader.core.arrays import Dates
 from flytrader.core.errors import DataError, some
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage, RateLimit
 from flytrader.data.fetch.splice import spliced, stored_bars, was_rewritten
@@ -43,25 +43,23 @@ class Stocks:
         days = np.array([], "datetime64[D]")
         finished = date.max
         in_a_row = 0
-        with task("Fetching prices", len(wanted)) as advance:
-            for ticker in wanted:
-                try:
-                    bars = self._receive(ticker)
-                except RateLimit:
+        for ticker in tracked("Fetching prices", wanted):
+            try:
+                bars = self._receive(ticker)
+            except RateLimit:
+                raise
+            except Outage as outage:
+                in_a_row += 1
+                if in_a_row == MOST_FAILURES_IN_A_ROW:
                     raise
-                except Outage as outage:
-                    in_a_row += 1
-                    if in_a_row == MOST_FAILURES_IN_A_ROW:
-                        raise
-                    self.yahoo.require_working()
-                    self.failed[ticker] = str(outage)
-                    self.unanswered.append(ticker)
-                else:
-                    in_a_row = 0
-                    if bars is not None:
-                        days = np.union1d(days, bars.index.to_numpy("datetime64[D]"))
-                        finished = min(finished, date.fromisoformat(bars.attrs["finished"]))
-                advance(1)
+                self.yahoo.require_working()
+                self.failed[ticker] = str(outage)
+                self.unanswered.append(ticker)
+            else:
+                in_a_row = 0
+                if bars is not None:
+                    days = np.union1d(days, bars.index.to_numpy("datetime64[D]"))
+                    finished = min(finished, date.fromisoformat(bars.attrs["finished"]))
         self._require_enough(wanted)
         # While one exchange is still trading, the market's day is unfinished.
         days = days[days <= np.datetime64(finished)]
@@ -132,17 +130,15 @@ class Stocks:
             raise DataError("No trading day of these stocks is over yet. Give an earlier --start.")
         index = pd.DatetimeIndex(days)
         tables = {key: np.empty((len(days), len(tickers))) for key in PRICE_FIELDS}
-        with task("Aligning prices", len(tickers)) as advance:
-            for column, ticker in enumerate(tickers):
-                bars = self._stored(ticker)
-                if bars is None:
-                    bars = self._bars(ticker)
-                elif ticker in self.received:
-                    bars = spliced(bars, self._bars(ticker), held[ticker] == currencies[ticker])
-                bars = bars.reindex(index)
-                for key, table in tables.items():
-                    table[:, column] = bars[key].to_numpy()
-                advance(1)
+        for column, ticker in enumerate(tracked("Aligning prices", tickers)):
+            bars = self._stored(ticker)
+            if bars is None:
+                bars = self._bars(ticker)
+            elif ticker in self.received:
+                bars = spliced(bars, self._bars(ticker), held[ticker] == currencies[ticker])
+            bars = bars.reindex(index)
+            for key, table in tables.items():
+                table[:, column] = bars[key].to_numpy()
         return Market(
             name=name,
             dates=days,

@@ -28,7 +28,7 @@ from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.core.pool import ahead, in_chunks
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 from flytrader.data.loading.load import load_market
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.reports.pages.lab import charts_text
@@ -126,12 +126,10 @@ def _judge(arm: Arm, labelled: pd.DataFrame, settings: Settings) -> Iterator[dic
 
 def _scoreboard(arms: dict[str, Arm], labelled: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     boards = []
-    with task("Scoring", len(arms)) as advance:
-        judged = ahead(lambda arm: list(_judge(arm, labelled, settings)), arms.values())
-        for name, rows in zip(arms, judged, strict=True):
-            boards.append(pd.DataFrame(rows))
-            boards[-1].insert(1, "arm", name)
-            advance(1)
+    judged = ahead(lambda arm: list(_judge(arm, labelled, settings)), arms.values())
+    for name, rows in zip(arms, tracked("Scoring", judged, len(arms)), strict=True):
+        boards.append(pd.DataFrame(rows))
+        boards[-1].insert(1, "arm", name)
     return pd.concat(boards).sort_index(kind="stable", ignore_index=True)
 
 

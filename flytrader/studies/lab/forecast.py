@@ -29,7 +29,7 @@ from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import DataError, nearest, some
 from flytrader.core.pool import ahead
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 from flytrader.data.loading.load import load_market
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.reports.pages.lab import forecast_text
@@ -205,11 +205,8 @@ def lab_forecast(
         notes += (f"Left out, with fewer than {needed:,} closes: {some(short)}.",)
     if market.simulated:
         notes += ("These prices are simulated.",)
-    walks = []
-    with task("Forecasting", len(names) - len(short)) as advance:
-        for name in (name for name in names if closes[name] >= needed):
-            walks.append(_walk(panel, name, chosen))
-            advance(1)
+    long_enough = [name for name in names if closes[name] >= needed]
+    walks = [_walk(panel, name, chosen) for name in tracked("Forecasting", long_enough)]
     with np.errstate(divide="ignore", invalid="ignore"):  # a price that never moves
         summary = pd.DataFrame([row for days, _ in walks for row in _scores(days)])
     forecasts, windows = (pd.concat(parts, ignore_index=True) for parts in zip(*walks, strict=True))

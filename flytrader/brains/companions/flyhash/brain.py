@@ -12,7 +12,7 @@ from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Array, Bools, Floats, State, frozen
 from flytrader.core.limits import KEPT_BYTES
 from flytrader.core.pool import ahead
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 
 Coded = tuple[Array, Bools]  # each stock's active cells, and whether it has a chart
 
@@ -82,12 +82,8 @@ class FlyHash(Brain):
         """Every week's codes, or none if they are too many to keep."""
 
         def encode_all() -> list[Coded]:
-            coded = []
-            with task("Hashing charts", len(timeline)) as advance:
-                for week in ahead(self._encode, (Week(timeline, n) for n in range(len(timeline)))):
-                    coded.append(week)
-                    advance(1)
-            return coded
+            coded = ahead(self._encode, (Week(timeline, n) for n in range(len(timeline))))
+            return list(tracked("Hashing charts", coded, len(timeline)))
 
         if 2 * self.hasher.active * len(timeline.columns) > KEPT_BYTES:
             return []

@@ -8,7 +8,7 @@ from flytrader.brains.companions.network.network import new_adam, new_batch, new
 from flytrader.brains.companions.states import generator, wiring_generator
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Floats
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 
 _TINY = 1e-12  # added to a length, so that a flat chart divides by no zero
 
@@ -56,16 +56,14 @@ def train_encoder(charts: Array, settings: Settings) -> Layers:
     layers = new_layers(widths, wiring_generator(settings, "encoder"))
     size = min(own.encoder_batch, len(charts))
     batch, adam = new_batch(layers, 2 * size), new_adam(layers, own.encoder_rate, settings.network)
-    with task("Training the encoder", own.encoder_steps) as advance:
-        for _ in range(own.encoder_steps):
-            twice = charts[np.tile(random.choice(len(charts), size, replace=False), 2)]
-            batch.values[0, : widths[0]] = views(twice, own, random).T
-            forward(layers, batch, 2 * size)
-            codes = batch.values[-1, : widths[-1]]
-            batch.errors[-1, : widths[-1]] = contrastive_slopes(codes, own.encoder_temperature)
-            backward(layers, batch, 2 * size)
-            descend(layers.weights, batch.gradient, adam)
-            advance(1)
+    for _ in tracked("Training the encoder", range(own.encoder_steps)):
+        twice = charts[np.tile(random.choice(len(charts), size, replace=False), 2)]
+        batch.values[0, : widths[0]] = views(twice, own, random).T
+        forward(layers, batch, 2 * size)
+        codes = batch.values[-1, : widths[-1]]
+        batch.errors[-1, : widths[-1]] = contrastive_slopes(codes, own.encoder_temperature)
+        backward(layers, batch, 2 * size)
+        descend(layers.weights, batch.gradient, adam)
     return layers
 
 
