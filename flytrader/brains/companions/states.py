@@ -2,9 +2,11 @@
 
 import hashlib
 import zlib
+from typing import ClassVar
 
 import numpy as np
 
+from flytrader.brains.protocol import Brain
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, State
 from flytrader.core.errors import DataError, some
@@ -30,27 +32,37 @@ def fingerprint(*parts: object) -> Array:
     return np.frombuffer(hashed.digest()[:16], np.uint8)
 
 
-def copied(state: State) -> State:
-    return {name: values.copy() for name, values in state.items()}
+class WiredBrain(Brain):
+    """A brain that keeps all it learns in arrays, and takes up only a state of its own wiring."""
 
+    seeded = True
+    section: ClassVar[str]  # of the settings that shape it
 
-def take_up(given: State, own: State, section: str) -> None:
-    """Copy a state into a brain's own arrays, if it was made with the same `own["wiring"]`."""
-    remedy = (
-        f"Use the brain, the seed, brain.wiring_seed and the {section}.* settings that made it."
-    )
-    if missing := sorted(set(own) - set(given)):
-        raise DataError(f"This state is another brain's: it lacks {some(missing)}. {remedy}")
-    for name, values in own.items():
-        if np.shape(given[name]) != values.shape:
-            raise DataError(
-                f"This state is from a brain of other sizes: its {name} has the shape "
-                f"{np.shape(given[name])}, not {values.shape}. {remedy}"
-            )
-        if not np.isfinite(given[name]).all():
-            raise DataError(f"This state is damaged: its {name} is not finite. Train again.")
-    if not np.array_equal(given["wiring"], own["wiring"]):
-        raise DataError(f"This state is from a brain with other wiring or inputs. {remedy}")
-    for name, values in own.items():
-        if name != "wiring":
-            values[...] = given[name]
+    def _arrays(self) -> State:
+        """The arrays themselves, not copies, and a `fingerprint` under "wiring"."""
+        raise NotImplementedError
+
+    def state(self) -> State:
+        return {name: values.copy() for name, values in self._arrays().items()}
+
+    def restore(self, state: State) -> None:
+        own = self._arrays()
+        remedy = (
+            f"Use the brain, the seed, brain.wiring_seed and the {self.section}.* settings "
+            "that made it."
+        )
+        if missing := sorted(set(own) - set(state)):
+            raise DataError(f"This state is another brain's: it lacks {some(missing)}. {remedy}")
+        for name, values in own.items():
+            if np.shape(state[name]) != values.shape:
+                raise DataError(
+                    f"This state is from a brain of other sizes: its {name} has the shape "
+                    f"{np.shape(state[name])}, not {values.shape}. {remedy}"
+                )
+            if not np.isfinite(state[name]).all():
+                raise DataError(f"This state is damaged: its {name} is not finite. Train again.")
+        if not np.array_equal(state["wiring"], own["wiring"]):
+            raise DataError(f"This state is from a brain with other wiring or inputs. {remedy}")
+        for name, values in own.items():
+            if name != "wiring":
+                values[...] = state[name]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from flytrader.brains.companions.states import copied, fingerprint, take_up, wiring_generator
+from flytrader.brains.companions.states import WiredBrain, fingerprint, wiring_generator
 from flytrader.brains.gated.gates import COMPARTMENTS, Gates
 from flytrader.brains.gated.readouts import Readouts
 from flytrader.brains.inputs.ranks import normal_scores
-from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State, frozen
@@ -23,14 +23,14 @@ def _stock_keys(timeline: Timeline) -> Ints:
     return frozen(np.concatenate(hashes).view(np.int64))
 
 
-class Gated(Brain):
+class Gated(WiredBrain):
     """Forecasts the normal score of each stock's next return, and adds a toll for trading it.
 
     A day that is earlier than the last, or shares no stock with it, starts another market.
     """
 
     schooled = True
-    seeded = True
+    section = "gated"
     _stocks: Ints  # those of the last decision, which both kinds of toll follow
     _tolls: Floats  # added to that decision's scores
     _next_tolls: Floats  # from its outcome, for the next decision alone
@@ -79,12 +79,9 @@ class Gated(Brain):
         openings = zip(COMPARTMENTS, self.gates.openings.tolist(), strict=True)
         return {f"{name}_gate": opening for name, opening in openings}
 
-    def state(self) -> State:
-        return copied(self._arrays())
-
     def restore(self, state: State) -> None:
         self._make_room(np.size(state.get("stocks", ())))
-        take_up(state, self._arrays(), "gated")
+        super().restore(state)
 
     def _arrive(self, week: Week) -> Floats:
         """Move the gates and the tolls on to this week, unless they are there. Gives its inputs."""

@@ -5,8 +5,8 @@ import numpy as np
 from flytrader.brains.companions.flyhash.charts import charts_at
 from flytrader.brains.companions.flyhash.hashing import Hasher, hash_graph
 from flytrader.brains.companions.flyhash.kernels import count_cells, read_out
-from flytrader.brains.companions.states import copied, fingerprint, generator, take_up
-from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.companions.states import WiredBrain, fingerprint, generator
+from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Array, Bools, Floats, State, frozen
@@ -17,7 +17,7 @@ from flytrader.core.progress import tracked
 Coded = tuple[Array, Bools]  # each stock's active cells, and whether it has a chart
 
 
-class FlyHash(Brain):
+class FlyHash(WiredBrain):
     """Ranks stocks by how much their charts' codes resemble those that beat the market.
 
     A chart is accepted if its excess return was positive, and else rejected. The readout is the
@@ -25,7 +25,7 @@ class FlyHash(Brain):
     it has seen both, the readout is random. A stock with too few closes gets the week's median.
     """
 
-    seeded = True
+    section = "flyhash"
 
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
         self._settings = own = settings.flyhash
@@ -65,12 +65,6 @@ class FlyHash(Brain):
             rows = np.flatnonzero(members & usable)
             count_cells(cells, rows, self._sums[label])
             self._counts[label] += len(rows)
-
-    def state(self) -> State:
-        return copied(self._arrays())
-
-    def restore(self, state: State) -> None:
-        take_up(state, self._arrays(), "flyhash")
 
     def release(self, timeline: Timeline) -> None:
         timeline.memo.forget((*self._key, self._settings.min_coverage))

@@ -5,14 +5,8 @@ import numpy as np
 from flytrader.brains.companions.forager.circuit import Circuit
 from flytrader.brains.companions.forager.settings import ForagerSettings
 from flytrader.brains.companions.graph import Graph, graph_of, random_graph, swapped
-from flytrader.brains.companions.states import (
-    copied,
-    fingerprint,
-    generator,
-    take_up,
-    wiring_generator,
-)
-from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.companions.states import WiredBrain, fingerprint, generator, wiring_generator
+from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Floats, State
 
@@ -45,13 +39,13 @@ def choice_probabilities(goodness: Floats, settings: ForagerSettings) -> Floats:
     return greedy + settings.exploration / len(goodness)
 
 
-class Forager(Brain):
+class Forager(WiredBrain):
     """Ranks stocks by goodness, and replays the best and the worst stock of each outcome.
 
     The reward is the mean excess return of its book, so it learns nothing while it holds none.
     """
 
-    seeded = True
+    section = "forager"
 
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
         self._settings, self._seed = settings.forager, settings.seed
@@ -85,12 +79,6 @@ class Forager(Brain):
 
     def feelings(self) -> dict[str, float]:
         return {"reward_baseline": float(self._baseline[0])}
-
-    def state(self) -> State:
-        return copied(self._arrays())
-
-    def restore(self, state: State) -> None:
-        take_up(state, self._arrays(), "forager")
 
     def _arrays(self) -> State:
         return {

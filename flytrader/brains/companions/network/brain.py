@@ -18,27 +18,21 @@ from flytrader.brains.companions.network.network import (
     new_forecaster,
     outputs,
 )
-from flytrader.brains.companions.states import (
-    copied,
-    fingerprint,
-    generator,
-    take_up,
-    wiring_generator,
-)
-from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.companions.states import WiredBrain, fingerprint, generator, wiring_generator
+from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, State
 
 
-class _Forecaster(Brain):
+class _Forecaster(WiredBrain):
     """Ranks stocks by their forecast excess return.
 
     It keeps a sample of each outcome, and fits afresh every `network.refit_weeks` outcomes.
     Before the first fit it ranks by the initial weights.
     """
 
-    seeded = True
+    section = "network"
     microstate: ClassVar[bool]
 
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
@@ -78,12 +72,6 @@ class _Forecaster(Brain):
         self._seen += 1
         if (seen + 1) % own.refit_weeks == 0:
             self._refit(seen + 1)
-
-    def state(self) -> State:
-        return copied(self._arrays())
-
-    def restore(self, state: State) -> None:
-        take_up(state, self._arrays(), "network")
 
     def _arrays(self) -> State:
         return {
