@@ -137,6 +137,11 @@ class Week:
         return History(values[: self._row + 1], self._columns)
 
 
+def timeline_behind(week: Week) -> Timeline:
+    """For built-in brains only, and so no attribute of the week: a timeline holds the future."""
+    return week._timeline
+
+
 @dataclass(slots=True)
 class Outcome:
     """How the previous decision turned out. Arrays follow `week.tickers`.

@@ -8,7 +8,7 @@ import numpy as np
 
 from flytrader.brains.fly.ahead import Located, MarketCodes, StockCodes
 from flytrader.brains.fly.brain import FlyBrain
-from flytrader.brains.protocol import Brain, Outcome, Week
+from flytrader.brains.protocol import Brain, Outcome, Week, timeline_behind
 from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import MARKET_BRAIN, STOCK_BRAIN
 from flytrader.brains.timeline import Timeline
@@ -70,11 +70,11 @@ class _Fly(Brain):
         self._latest = (None, None)  # the wiring may have changed
 
     def _locate(self, week: Week, read_on: bool) -> Located:
-        timeline, codes = self._latest
-        if week._timeline is not timeline:
-            timeline, encoder = week._timeline, self.body.encoder
+        latest, codes = self._latest
+        if (timeline := timeline_behind(week)) is not latest:
+            encoder = self.body.encoder
             key = (self.body.name, encoder.key)
-            codes = timeline.memo.keep(key, lambda: self._codes_class(encoder, week._timeline))
+            codes = timeline.memo.keep(key, lambda: self._codes_class(encoder, timeline))
             self._latest = timeline, codes
         located: Located = codes.locate(timeline, week.number, read_on)
         return located
