@@ -1,7 +1,6 @@
 """`fetch`: a market folder from Yahoo Finance, with news from GDELT."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +12,7 @@ from flytrader.data.fetch.news import fetch_news
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.presets import PRESETS, draw_sample
 from flytrader.data.fetch.queries import read_queries
-from flytrader.data.fetch.reference import (
-    coverage_notes,
-    with_references,
-)
+from flytrader.data.fetch.reference import coverage_notes, with_references
 from flytrader.data.fetch.report import Fetched, opening_notes, report_of
 from flytrader.data.fetch.request import Day, FetchRequest, company_names, request_of
 from flytrader.data.fetch.spreads import accumulated, fetch_quotes
@@ -78,7 +74,7 @@ def fetch(
         read_queries(folder.path)  # a slip in them should show now, not after all the prices
 
     journal = Downloads(folder.path, "prices")
-    with _resumable():
+    try:
         if into is None:
             market, report = _fetch_market(request, folder, journal, overwrite)
         else:
@@ -91,29 +87,16 @@ def fetch(
                 encoding=encoding,
             )
             market, report = complete_market(own, folder, journal, overwrite, copy=out is not None)
-    if news:
-        folder.record.companies |= named
-        folder.claim([], folder.path)
-        days, covered, failed, written = fetch_news(folder, market, overwrite)
-        report = replace(
-            report,
-            written=[*report.written, *written],
-            news_days=days,
-            news_companies=covered,
-            news_failed=failed,
-        )
-    journal.discard()
-    return report
-
-
-@contextmanager
-def _resumable() -> Iterator[None]:
-    try:
-        yield
     except Outage as outage:
         raise DataError(
             f"{outage}. No market was changed. Run the same command later: it will resume."
         ) from outage
+    if news:
+        folder.record.companies |= named
+        folder.claim([], folder.path)
+        report = fetch_news(folder, market, overwrite, report)
+    journal.discard()
+    return report
 
 
 def _fetch_market(

@@ -1,11 +1,11 @@
 """Builds news.csv: counts and tone by day, for the market and for named companies."""
 
+from dataclasses import replace
 from datetime import date, timedelta
-from typing import NamedTuple
 
 import pandas as pd
 
-from flytrader.core.progress import task
+from flytrader.core.progress import tracked
 from flytrader.core.text import guarded
 from flytrader.data.fetch import gdelt
 from flytrader.data.fetch.folder import FILES, Folder
@@ -21,6 +21,7 @@ from flytrader.data.fetch.queries import (
     read_queries,
     subjects_of,
 )
+from flytrader.data.fetch.report import Fetched
 from flytrader.data.loading.side_tables import NEWS_VALUES, SCHEMAS
 from flytrader.data.market import Market
 from flytrader.data.tables import read_table
@@ -29,23 +30,15 @@ LEAD = timedelta(days=90)  # the news inputs compare a day with the 60 before it
 COUNTS = ["total", "bullish", "bearish", "monitored"]
 
 
-class NewsReport(NamedTuple):
-    days: int  # days with the market's news in news.csv
-    companies: int
-    failed: dict[str, str]  # "market" or a ticker: the reason
-    written: tuple[str, ...] = ()
-
-
-def fetch_news(folder: Folder, market: Market, overwrite: bool) -> NewsReport:
-    """Update news.csv. A subject that fails is reported, and keeps the rows that it had."""
+def fetch_news(folder: Folder, market: Market, overwrite: bool, report: Fetched) -> Fetched:
+    """Update news.csv and the report. A subject that fails keeps the rows that it had."""
     preset = PRESETS.get(folder.record.preset or "")
     offer_queries(folder.path, preset.news_query if preset else GENERAL_QUERY)
     subjects = subjects_of(read_queries(folder.path), folder.record.companies)
     users = folder.is_users("news")
     if users and not overwrite:
-        return NewsReport(
-            0, 0, {"market": "the folder's news is your own; --overwrite replaces it"}
-        )
+        reason = "the folder's news is your own; --overwrite replaces it"
+        return replace(report, news_failed={"market": reason})
     tables = {} if users else _stored(folder)
     journal = Downloads(folder.path, "news")
     first = max(market.dates[0].item() - LEAD, gdelt.FIRST_DAY)
@@ -56,11 +49,13 @@ def fetch_news(folder: Folder, market: Market, overwrite: bool) -> NewsReport:
     del failed[THE_MARKET]
     waiting = [key for key in subjects if key not in failed]
     if last < first:
-        return NewsReport(0, 0, {"market": f"GDELT's archive begins on {gdelt.FIRST_DAY}"})
+        return replace(
+            report, news_failed={"market": f"GDELT's archive begins on {gdelt.FIRST_DAY}"}
+        )
 
     received = interrupted = False
-    with Pacer("GDELT", gdelt.GAP_SECONDS) as pacer, task("Fetching news", len(waiting)) as advance:
-        for done, key in enumerate(waiting):
+    with Pacer("GDELT", gdelt.GAP_SECONDS) as pacer:
+        for done, key in enumerate(tracked("Fetching news", waiting)):
             try:
                 table = _download(subjects[key], first, last, pacer, journal)
             except gdelt.QueryRefused as refusal:
@@ -76,15 +71,18 @@ def fetch_news(folder: Folder, market: Market, overwrite: bool) -> NewsReport:
                 tables[key] = table.sort_index()
                 folder.record.news_queries[key] = list(subjects[key])
                 received = True
-            advance(1)
     tables = {key: tables[key] for key in subjects if key in tables}
     if received:
         folder.put("news", _as_csv(tables))
     if not interrupted:
         journal.discard()
-    failed = {key or "market": reason for key, reason in failed.items()}
-    written = (FILES["news"],) if received else ()
-    return NewsReport(len(tables.pop(THE_MARKET, ())), len(tables), failed, written)
+    return replace(
+        report,
+        written=[*report.written, FILES["news"]] if received else report.written,
+        news_days=len(tables.pop(THE_MARKET, ())),
+        news_companies=len(tables),
+        news_failed={key or "market": reason for key, reason in failed.items()},
+    )
 
 
 def _download(
