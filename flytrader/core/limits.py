@@ -2,9 +2,9 @@
 
 from flytrader.core.errors import DataError
 
-MOST_STOCKS = 30_000
+MOST_STOCKS = 30_000  # rank codes fit 16 bits
 MOST_DAYS = 30_000
-MOST_CELLS = 200_000_000
+MOST_CELLS = 200_000_000  # five tables of this size are 8 GB
 MOST_TEXT_BYTES = 2_000_000_000  # of a CSV or xlsx file, unpacked
 KEPT_BYTES = 512 << 20  # of a brain's codes are kept for later runs; more are made as needed
 

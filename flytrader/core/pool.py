@@ -56,10 +56,10 @@ def _executor(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "flytrader", initializer=work_alone)
 
 
-def ahead(work: Callable[[T], R], items: Iterable[T], depth: int = 0) -> Iterator[R]:
-    """Yield `work(item)` in order while the pool works up to `depth` items ahead.
+def ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Yield `work(item)` in order while the pool works a few items ahead.
 
-    The default depth keeps every thread busy. Inside the pool the work runs in place.
+    Four items a thread keep every thread busy. Inside the pool the work runs in place.
     """
     if (threads := usable_threads()) == 1:
         yield from map(work, items)
@@ -68,7 +68,7 @@ def ahead(work: Callable[[T], R], items: Iterable[T], depth: int = 0) -> Iterato
     try:
         for item in items:
             waiting.append(_executor(threads).submit(work, item))
-            if len(waiting) > (depth or 4 * threads):
+            if len(waiting) > 4 * threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

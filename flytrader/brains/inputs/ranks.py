@@ -13,9 +13,9 @@ from flytrader.brains.inputs.rank_kernels import (
 )
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.errors import DataError
+from flytrader.core.limits import MOST_STOCKS
 from flytrader.core.pool import in_chunks
 
-MOST_STOCKS = 30_000  # rank codes fit 16 bits
 _NARROW = 2_048  # in wider rows, 32-bit keys keep too little of each value
 _BLOCK = 65_536  # values that are ranked together
 

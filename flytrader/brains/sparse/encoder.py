@@ -15,8 +15,6 @@ from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.memo import Memo
 from flytrader.core.pool import chunks
 
-__all__ = ["Wiring", "active_cells", "fill_active_cells"]
-
 _SYNAPSES_PER_CALL = 100_000_000  # times rows; keeps each kernel call short
 _SPARSE = 0.065  # the share of active cells up to which a shortlist seldom misses one
 _this_thread = threading.local()

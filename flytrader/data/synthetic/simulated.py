@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import SettingsError
+from flytrader.core.limits import MOST_CELLS
 from flytrader.core.pool import chunks
 from flytrader.data.market import Market
 from flytrader.data.parts import ALWAYS, News, Quotes, Series
@@ -17,7 +18,6 @@ LAST_DAY = "2026-10-30"
 BENCHMARK_NAME = "Simulated index"
 
 _CELLS_PER_CALL = 1 << 16
-_MOST_CELLS = 200_000_000  # five tables of this size are 8 GB
 _MARKET_SD = 0.008
 _DRIFT = 0.0003
 
@@ -113,9 +113,9 @@ def _generator(seed: int, stocks: int, days: int) -> Generator:
     for name, value, least in (("seed", seed, 0), ("stocks", stocks, 1), ("days", days, 1)):
         if not isinstance(value, int | np.integer) or value < least:
             raise SettingsError(f"{name} is {value!r}; give a whole number from {least}.")
-    if stocks * days > _MOST_CELLS:
+    if stocks * days > MOST_CELLS:
         raise SettingsError(
-            f"{stocks:,} stocks over {days:,} days are more than {_MOST_CELLS:,} stock-days. "
+            f"{stocks:,} stocks over {days:,} days are more than {MOST_CELLS:,} stock-days. "
             "Simulate fewer stocks or a shorter time."
         )
     # A stream of its own: brains and random pickers are given the same small seeds.

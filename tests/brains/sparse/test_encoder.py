@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flytrader.brains.fly.tuning import Tuning
-from flytrader.brains.sparse.encoder import Wiring, active_cells
+from flytrader.brains.sparse.encoder import active_cells
+from flytrader.brains.sparse.wiring import Wiring
 from flytrader.core.errors import DataError, SettingsError
 from tests.brains.fly.plain import fused_multiply_add, hard_cases, plain_cells, plain_responses
 

@@ -6,7 +6,8 @@ from flytrader.brains.companions.flyhash.settings import FlyhashSettings
 from flytrader.brains.companions.graph import Graph, graph_of, random_graph, redrawn
 from flytrader.brains.companions.states import generator, wiring_generator
 from flytrader.brains.settings import Settings
-from flytrader.brains.sparse.encoder import Wiring, active_cells
+from flytrader.brains.sparse.encoder import active_cells
+from flytrader.brains.sparse.wiring import Wiring
 from flytrader.core.arrays import Array
 
 
