@@ -57,9 +57,9 @@ def _executor(threads: int) -> ThreadPoolExecutor:
 
 
 def ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Yield `work(item)` in order while the pool works a few items ahead.
+    """Yield `work(item)` in order while the pool works far enough ahead to stay busy.
 
-    Four items a thread keep every thread busy. Inside the pool the work runs in place.
+    Inside the pool the work runs in place.
     """
     if (threads := usable_threads()) == 1:
         yield from map(work, items)

@@ -206,10 +206,8 @@ def store_some(typing: Any, array: Any, index: Any, vector: Any, count: Any) -> 
         kind = values[2].type
         target = address(context, builder, signature, values, kind)
         # Many processors are slow to mask a store.
-        with builder.if_else(builder.icmp_signed("<", values[3], I64(kind.count))) as (
-            some,
-            every,
-        ):
+        is_partial = builder.icmp_signed("<", values[3], I64(kind.count))
+        with builder.if_else(is_partial) as (some, every):
             with some:
                 wanted = _first_lanes(builder, values[3], kind.count)
                 call_llvm(builder, "masked.store", VOID, values[2], target, I32(1), wanted)
@@ -235,9 +233,8 @@ def convert(typing: Any, vector: Any, to: Any) -> Typed:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind, value = context.get_value_type(signature.return_type), values[0]
         if isinstance(source, types.Float):
-            return (builder.fpext if isinstance(target, types.Float) else builder.fptosi)(
-                value, kind
-            )
+            cast = builder.fpext if isinstance(target, types.Float) else builder.fptosi
+            return cast(value, kind)
         if target.bitwidth > source.bitwidth:
             return builder.sext(value, kind)
         for name, limit in (("smax", target.minval), ("smin", target.maxval)):

@@ -49,9 +49,8 @@ def fetch_news(folder: Folder, market: Market, overwrite: bool, report: Fetched)
     del failed[THE_MARKET]
     waiting = [key for key in subjects if key not in failed]
     if last < first:
-        return replace(
-            report, news_failed={"market": f"GDELT's archive begins on {gdelt.FIRST_DAY}"}
-        )
+        reason = f"GDELT's archive begins on {gdelt.FIRST_DAY}"
+        return replace(report, news_failed={"market": reason})
 
     received = interrupted = False
     with Pacer("GDELT", gdelt.GAP_SECONDS) as pacer:

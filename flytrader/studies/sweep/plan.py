@@ -98,21 +98,18 @@ class _Planner:
     def settings(self, point: Point, strategy: Strategy | None = None) -> Settings:
         """Only the first cell of each pair of presets is configured from its keys."""
         checkpointed = strategy if strategy and strategy.checkpoint else None
-        if (point, bool(checkpointed)) not in self._settings:
+        cell = point, bool(checkpointed)
+        if cell not in self._settings:
             chosen = self._chosen(point)
             varied = {key: value for key, value in chosen.items() if key not in CHOICES}
             presets = self._places(point, "rules", "costs"), bool(checkpointed)
             if presets not in self._firsts:
-                keys = (
-                    keys_of(
-                        self._request | {key: chosen[key] for key in chosen.keys() & set(CHOICES)}
-                    )
-                    | varied
-                )
+                choices = {key: value for key, value in chosen.items() if key in CHOICES}
+                keys = keys_of(self._request | choices) | varied
                 first = settings_for(checkpointed, keys) if checkpointed else configure(keys)
                 self._firsts[presets] = first
-            self._settings[point, bool(checkpointed)] = changed(self._firsts[presets], varied)
-        return self._settings[point, bool(checkpointed)]
+            self._settings[cell] = changed(self._firsts[presets], varied)
+        return self._settings[cell]
 
     def load_markets(self) -> None:
         request, at = self._request, self._position.get("market")

@@ -26,10 +26,8 @@ def charts_at(
     charts, usable = np.empty((len(rows), len(places)), np.float32), np.empty(len(rows), np.bool_)
 
     def fill(start: int, stop: int) -> None:
-        stretch, part = (
-            Stretch(days, places - days, least, np.empty(settings.days)),
-            slice(start, stop),
-        )
+        stretch = Stretch(days, places - days, least, np.empty(settings.days))
+        part = slice(start, stop)
         ends = np.array(rows[part], np.int64), np.array(columns[part], np.int64)
         fill_charts(close, *ends, stretch, charts[part], usable[part])
 
