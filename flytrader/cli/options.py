@@ -29,7 +29,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on s
 Seed = Annotated[int | None, Option(metavar="N", help="Seed of wiring, school and all draws.")]
 
 
-class Reading(TypedDict):
+class ReadingOptions(TypedDict):
     currency: Annotated[
         str | None, Option(metavar="CODE", help="The prices' currency, if the files do not say.")
     ]
@@ -51,12 +51,12 @@ class Reading(TypedDict):
     ]
 
 
-class Range(TypedDict):
+class RangeOptions(TypedDict):
     start: Annotated[str | None, Option(metavar="DATE", help="First day, such as 2024-01-01.")]
     end: End
 
 
-class StageRanges(TypedDict):
+class StageOptions(TypedDict):
     pretrain: Annotated[
         str | None,
         Option(metavar="FIRST:LAST", help="Pre-training; 2017-03-01:2021-12-31 if left out."),
@@ -71,7 +71,7 @@ class StageRanges(TypedDict):
     ]
 
 
-class Brains(TypedDict):
+class BrainOptions(TypedDict):
     brain: BrainName
     market_brain: Annotated[
         str | None,
@@ -80,7 +80,7 @@ class Brains(TypedDict):
     inputs: OwnInputs
 
 
-class Given(TypedDict):
+class GivenOptions(TypedDict):
     weights: Annotated[
         Path | None, Option(metavar="FILE", help="Trade these targets: date, ticker, weight.")
     ]
@@ -89,7 +89,7 @@ class Given(TypedDict):
     ]
 
 
-class Presets(TypedDict):
+class PresetOptions(TypedDict):
     costs: Annotated[
         str | None, Option("--costs", metavar="NAME|FILE.toml", help="standard, none, or a file.")
     ]
@@ -99,7 +99,7 @@ class Presets(TypedDict):
     ]
 
 
-class Settings(TypedDict):
+class SettingOptions(TypedDict):
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings from a file.")]
     settings: Annotated[
         list[str] | None,
@@ -107,7 +107,7 @@ class Settings(TypedDict):
     ]
 
 
-class Saving(TypedDict):
+class SavingOptions(TypedDict):
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="Where to write; a new folder under runs/ if left out."),
@@ -127,8 +127,10 @@ class _Checkpoint(TypedDict):
     ]
 
 
-class Study(Brains, Presets, Settings, _Seed, Reading, Saving):
+class StudyOptions(
+    BrainOptions, PresetOptions, SettingOptions, _Seed, ReadingOptions, SavingOptions
+):
     """What every study of a brain on a market takes."""
 
 
-class Backtest(Range, Given, _Checkpoint, Study): ...
+class BacktestOptions(RangeOptions, GivenOptions, _Checkpoint, StudyOptions): ...

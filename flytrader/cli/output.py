@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from flytrader.cli.options import Saving
+from flytrader.cli.options import SavingOptions
 from flytrader.core.text import printable, to_json
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ def twin_choices(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as the command's Python twin takes them."""
     from flytrader.cli.choices import assignments
 
-    choices = {name: value for name, value in options.items() if name not in Saving.__annotations__}
+    choices = {
+        name: value for name, value in options.items() if name not in SavingOptions.__annotations__
+    }
     return choices | (
         {"settings": assignments(options["settings"])} if "settings" in options else {}
     )

@@ -17,14 +17,16 @@ def recoded(content: bytes, given: str | None = None) -> tuple[bytes, str | None
     A wrong byte is a UnicodeError: now or, beyond `JUDGED_BYTES`, in use.
     """
     line_end = (content.find(b"\n", JUDGED_BYTES) + 1) & ~1  # even, for UTF-16
-    match = from_bytes(
+    matches = from_bytes(
         content if given else content[: line_end or None],
         steps=1,
         chunk_size=64,  # only the header is judged as language: the rest is figures
         threshold=1,
         cp_isolation=_EVIDENT if given else _ENCODINGS,
         enable_fallback=not given,
-    ).best()
+    )
+    # The library's best, but its last of equals: Å and £ of cp1252 are also kana of cp932.
+    match = min(reversed(matches), default=None)
     if (encoding := match.encoding if match else given) is None:
         raise UnicodeError
     if match and encoding in ("ascii", "utf_8"):

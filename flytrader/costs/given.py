@@ -90,6 +90,8 @@ def _unmatched(panel: Panel, name: str, tickers: list[str]) -> tuple[str, ...]:
         raise SettingsError(
             f"costs.{name} names {some(unknown)}, but {market.name} has none of them. Write "
             f"tickers as the market does: {some(market.tickers, 3)}."
+            + " If they are garbled, save their file in UTF-8."
+            * (not "".join(unknown).isascii())
         )
     return (f"costs.{name} names tickers that the market lacks: {some(unknown)}.",)
 

@@ -23,7 +23,7 @@ from flytrader.reports.measures.tables import brain_table
 from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.studies.luck.luck import luck_of
 from flytrader.studies.run.backtest import run_backtest
-from flytrader.studies.run.choices import BrainChoices, Range, Reading, SettingChoices
+from flytrader.studies.run.choices import BrainChoices, RangeChoices, ReadingChoices, SettingChoices
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import one_stage
 from flytrader.studies.study import Study, provenance
@@ -71,7 +71,9 @@ class Design(NamedTuple):
         return [(0.0, number) for number in range(self.placebos)] + planted
 
 
-class CalibrationChoices(Range, BrainChoices, SettingChoices, Reading, total=False): ...
+class CalibrationChoices(
+    RangeChoices, BrainChoices, SettingChoices, ReadingChoices, total=False
+): ...
 
 
 @spelled_out

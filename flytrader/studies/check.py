@@ -28,7 +28,7 @@ from flytrader.data.parts import PRICE_FIELDS
 from flytrader.reports.measures.market_facts import DayRange, MarketFacts, Year
 from flytrader.reports.pages.check import check_text
 from flytrader.studies.configure import CostsChoice, Overrides, configure
-from flytrader.studies.run.choices import Reading, keys_of, only
+from flytrader.studies.run.choices import ReadingChoices, keys_of, only
 
 _MARKET_FILES = frozenset(
     {"market.toml", "prices.parquet", "prices.csv", "features.parquet"}
@@ -43,7 +43,7 @@ class MarketCheck(MarketFacts):
         return check_text(self)
 
 
-class CheckChoices(Reading, total=False):
+class CheckChoices(ReadingChoices, total=False):
     rules: Rules | str | None
     costs: CostsChoice
     config: str | Path | None
@@ -64,7 +64,10 @@ def check(
     given, because each run applies its own rules to them. `overwrite` lets it replace another
     market folder, but never the source.
     """
-    chosen, loaded = configure(keys_of(choices)), load_market(market, **only(Reading, choices))
+    chosen, loaded = (
+        configure(keys_of(choices)),
+        load_market(market, **only(ReadingChoices, choices)),
+    )
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
         _require_free(folder, loaded.source, overwrite)

@@ -12,7 +12,7 @@ from flytrader.core.keywords import spelled_out
 def command(
     market: options.MarketPath = None,
     cuts: Annotated[int, Option(metavar="N", help="Days after which the data is altered.")] = 3,
-    **chosen: Unpack[options.Backtest],
+    **chosen: Unpack[options.BacktestOptions],
 ) -> None:
     """Test a strategy for look-ahead, and show whether the brain chose or the seed did.
 

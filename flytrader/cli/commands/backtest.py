@@ -9,7 +9,7 @@ from flytrader.core.keywords import spelled_out
 @spelled_out
 def command(
     market: options.MarketPath = None,
-    **chosen: Unpack[options.Backtest],
+    **chosen: Unpack[options.BacktestOptions],
 ) -> None:
     """Trade a strategy over a date range, and measure it against the benchmark after costs.
 

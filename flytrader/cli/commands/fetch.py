@@ -9,7 +9,7 @@ from flytrader.core.keywords import spelled_out
 from flytrader.core.text import printable
 
 
-class _Options(options.Reading):
+class _Options(options.ReadingOptions):
     end: options.End
     as_json: options.Json
 

@@ -15,7 +15,7 @@ command = Typer(
 )
 
 
-class _Options(options.Reading, options.Settings):
+class _Options(options.ReadingOptions, options.SettingOptions):
     seed: options.Seed
     as_json: options.Json
 

@@ -10,7 +10,7 @@ from flytrader.core.errors import SettingsError
 from flytrader.core.keywords import spelled_out
 
 
-class _Options(options.StageRanges, options.Range, options.Study): ...
+class _Options(options.StageOptions, options.RangeOptions, options.StudyOptions): ...
 
 
 @spelled_out

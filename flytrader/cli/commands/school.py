@@ -9,7 +9,7 @@ from flytrader.cli.output import keeping_stdout_clean, perform, show, twin_choic
 from flytrader.core.keywords import spelled_out
 
 
-class _Options(options.Settings):
+class _Options(options.SettingOptions):
     seed: options.Seed
     overwrite: options.Overwrite
     no_report: options.NoReport

@@ -41,7 +41,7 @@ def command(
     fresh: Annotated[
         bool, Option("--fresh", help="Run again the cells that an earlier try finished.")
     ] = False,
-    **chosen: Unpack[options.Backtest],
+    **chosen: Unpack[options.BacktestOptions],
 ) -> None:
     """Run many backtests into one table, corrected for the number of trials.
 

@@ -8,7 +8,7 @@ from flytrader.cli.output import perform
 from flytrader.core.keywords import spelled_out
 
 
-class _Options(options.StageRanges, options.Study): ...
+class _Options(options.StageOptions, options.StudyOptions): ...
 
 
 @spelled_out

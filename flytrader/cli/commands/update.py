@@ -10,7 +10,7 @@ from flytrader.core.errors import SettingsError
 from flytrader.core.keywords import spelled_out
 
 
-class _Options(options.Given, options.Reading, options.Saving):
+class _Options(options.GivenOptions, options.ReadingOptions, options.SavingOptions):
     end: options.End
     inputs: options.OwnInputs
     settings: Annotated[

@@ -18,6 +18,7 @@ def repeatedly(compiled: F) -> F:
     Numba works out the types anew each time, which for large named tuples takes longer than a
     short kernel runs. Here a call goes straight to the machine code if its tuples are the very
     objects of the last call, and its arrays and scalars have the same types. Numba gets any other.
+    An array inside a tuple may change its values, but must not be given another dtype or shape.
     """
     last: tuple[list[Any] | None, Callable[..., Any], Any] = None, compiled, ()
     array = np.ndarray

@@ -18,7 +18,6 @@ _EAST_ASIAN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 _SPELLINGS = {code: code for code in HUNDREDTHS} | {"GBX": "GBp", "ZAC": "ZAc"}
 _DOLLARS = frozenset({"$", "U$", "US$", "USD"})
 _SIGNS = {"£": "GBP", "p": "GBp", "GBX": "GBp", "€": "EUR", "円": "JPY", "₹": "INR", "₩": "KRW"}
-_SIGNS["｣"] = _SIGNS["£"]
 _REMEDY = 'Give --currency CODE, or write currency = "CODE" in market.toml.'
 
 

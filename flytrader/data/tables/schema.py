@@ -9,9 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from flytrader.core.errors import SettingsError
 
-# ｣ and ･ are the bytes of cp1252's £ and ¥, in a file that nothing else tells from cp932.
 CURRENCY_MARK = (
-    r"(?:US|[A-Z]{1,2})?\$|[€£¥｣･₩₫₹₽₺₪円元]|zł|[kK]r\.?|GBp|ZAc|"
+    r"(?:US|[A-Z]{1,2})?\$|[€£¥₩₫₹₽₺₪円元]|zł|[kK]r\.?|GBp|ZAc|"
     "USD|EUR|JPY|GBP|GBX|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|HKD|CNY|KRW|INR|VND|SGD|TWD|BRL|ZAR"
 )
 # Only units that leave the figures as they are: "Volume (000s)" must not pass for volume.

@@ -22,7 +22,7 @@ _NUMBER = re.compile(
 _POWERS = {"%": -2, "k": 3, "K": 3, "万": 4, "M": 6, "億": 8, "B": 9, None: 0}
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?")
 _WITH_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?")
-_PLAIN_PUNCTUATION = str.maketrans("−–’」・", "--'£¥")  # see CURRENCY_MARK for the last two
+_PLAIN_PUNCTUATION = str.maketrans("−–’", "--'")
 
 
 class Reading(NamedTuple):

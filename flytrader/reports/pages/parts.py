@@ -37,6 +37,7 @@ MEASURES = {
     "p_timing": ("p, timing", units.PROBABILITY),
     "p_excess": ("p, beats benchmark", units.PROBABILITY),
 }
+_YEARLY = ("annual_return", "benchmark_annual_return", "annual_cost", "turnover")
 _OUTCOMES = {True: "good", False: "bad", None: "muted"}
 
 
@@ -47,7 +48,7 @@ def measures_table(
     longest = max(summary.values["years"] for summary in summaries.values())
 
     def cell(summary: Figures, key: str) -> Cell:
-        if key.endswith(ANNUAL.key) and earnings_over([summary.values["years"], longest]) != ANNUAL:
+        if key in _YEARLY and earnings_over([summary.values["years"], longest]) != ANNUAL:
             return Cell()
         return summary.cell(key, MEASURES[key][1])
 

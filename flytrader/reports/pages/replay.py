@@ -55,6 +55,7 @@ def checks_table(checks: Sequence[Mapping[str, Any]]) -> Table | None:
     ]
     head = ("Check", "Result", "Rule", "On record", "Now")
     caption = "A check that could not run proves nothing either way."
+    caption *= any(check["held"] is None for check in checks)
     return (
         Table("The record and this run", caption, head, rows, text_columns=3, wide=True)
         if rows

@@ -202,16 +202,7 @@ def _failure_notes(cells: Rows, varied: list[str]) -> dict[str, list[str]]:
         first = next(cell for cell in failed if cell["error"] == error)
         where = ", ".join(f"{key}={as_text(first[key])}" for key in varied)
         notes.append(f"{where}{f', and {times - 1:,} more' * (times > 1)}:\n{error}")
-    return {f"{len(failed):,} of {len(cells):,} cells failed": notes}
-
-
-def _failures_table(failed: pd.DataFrame, varied: list[str]) -> Table | None:
-    head = [*varied, "error"]
-    rows = failed[head].head(MOST_CELLS).to_numpy().tolist()
-    caption = (
-        f"They have no result, but count as trials. {cut_note(len(rows), failed, 'cells', 'first')}"
-    )
-    return Table("Failed cells", caption, head, rows, len(head), wide=True) if rows else None
+    return {f"{len(failed):,} of {len(cells):,} cells failed, and count as trials": notes}
 
 
 def _sections(run: Run, table: Table, earnings: Earnings) -> Iterator[Section]:
@@ -225,7 +216,6 @@ def _sections(run: Run, table: Table, earnings: Earnings) -> Iterator[Section]:
     ranked = cells[~failed].sort_values(earnings.key, ascending=False, kind="stable")
     overview = [_heat_map(cells, varied, earnings), _ranking_chart(ranked, earnings)]
     yield Section("Cells", [*overview, table])
-    yield Section("Failures", [_failures_table(cells[failed], varied)])
 
 
 def _tiles(document: Figures, returns: list[float], earnings: Earnings) -> Iterator[Tile]:
@@ -251,7 +241,8 @@ def sweep_page(run: Run) -> Page:
     )
     page = study_page("Sweep", document, tiles, [table], _sections(run, table, earnings))
     if {"brain", "market", "rules"} & set(varied):  # the document names only the central cell's
-        page = replace(page, title=f"{len(cells):,} backtests", facts=[])
+        where = "" if "market" in varied else f" on {document['market']['name']}"
+        page = replace(page, title=f"{len(cells):,} backtests{where}", facts=[])
     facts = [*page.facts, f"{len(cells):,} cells", f"varying {', '.join(varied) or 'nothing'}"]
     if not {"start", "end"} & set(varied):
         first, last = min(cell["start"] for cell in finished), max(cell["end"] for cell in finished)

@@ -38,6 +38,7 @@ _BY_STAGE = (
     "annual_return",
     "benchmark_annual_return",
     "total_return",
+    "benchmark_total_return",
     "sharpe",
     "max_drawdown",
     "share_short",
@@ -113,8 +114,10 @@ def _tables(document: Figures) -> list[Table | None]:
         [word, *(stage[key] for stage in stages.values.values())]
         for word, key in (("From", "start"), ("To", "end"))
     ]
-    annual = earnings_over([document.values["summary"]["years"]]) == ANNUAL
-    yearly = {"annual_return": ("A year", RETURN), "full_minus_this": ("Full minus this", RETURN)}
+    years, ablations = document.values["summary"]["years"], document.within("ablations")
+    earned = {"annual_return": ("A year", RETURN), "full_minus_this": ("Full minus this", RETURN)}
+    if not (annual := earnings_over([years]) == ANNUAL):
+        earned = {"annual_return": ("In all", Unit(lambda rate: RETURN((1 + rate) ** years - 1)))}
     synapse = Unit("{:.4f}".format)
     return [
         replace(staged, rows=[*days, *staged.rows]),
@@ -128,11 +131,11 @@ def _tables(document: Figures) -> list[Table | None]:
         ),
         _rows_table(
             "Ablations",
-            "The run again with one part taken out."
+            "The run again with one part taken out. Never short has its Sharpe ratio by the week."
             + " A positive last column means it helped." * annual,
             "Ablation",
-            document.within("ablations"),
-            {"sharpe": ("Sharpe", RATIO), **(yearly if annual else {})},
+            ablations,
+            {"sharpe": ("Sharpe", RATIO), **earned},
         ),
         _rows_table(
             "How much each stage taught",

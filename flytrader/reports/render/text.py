@@ -52,7 +52,7 @@ def page(*sections: Iterable[str]) -> str:
 def _table_lines(block: Table) -> list[str]:
     rows = [[cell if isinstance(cell, str) else cell.text for cell in row] for row in block.rows]
     lines = table([block.head, *rows], block.text_columns) if rows else []
-    return [block.title, *lines, hanging("  ", block.caption)]
+    return [block.title, *lines, *hanging("  ", block.caption.strip()).splitlines()]
 
 
 def text_of(shown: Page) -> str:

@@ -10,13 +10,21 @@ from flytrader.studies.replay.own_run import replay_run
 from flytrader.studies.replay.published import replay_published
 from flytrader.studies.replay.result import Replay, ReplayRequest
 from flytrader.studies.replay.weeks_file import replay_weeks
-from flytrader.studies.run.choices import BrainChoices, Range, Reading, SettingChoices, StageRanges
+from flytrader.studies.run.choices import (
+    BrainChoices,
+    RangeChoices,
+    ReadingChoices,
+    SettingChoices,
+    StageChoices,
+)
 
 PUBLISHED = "published"
 MOST_SEEDS = 10_000
 
 
-class ReplayChoices(StageRanges, Range, BrainChoices, SettingChoices, Reading, total=False): ...
+class ReplayChoices(
+    StageChoices, RangeChoices, BrainChoices, SettingChoices, ReadingChoices, total=False
+): ...
 
 
 @spelled_out

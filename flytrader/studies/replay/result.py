@@ -11,7 +11,7 @@ from flytrader.core.text import plain
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.studies.published.comparison import Check, Weeks
-from flytrader.studies.run.choices import Reading, keys_of, only
+from flytrader.studies.run.choices import ReadingChoices, keys_of, only
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import Stages, three_stages
 from flytrader.studies.run.strategy import Strategy
@@ -27,7 +27,7 @@ class ReplayRequest:
     def __init__(self, market: Any, seeds: int, choices: Mapping[str, Any]) -> None:
         self.market, self.seeds, self.choices = market, seeds, choices
         self.keys, self.stages = keys_of(choices), three_stages(choices)
-        self.reading = only(Reading, choices)
+        self.reading = only(ReadingChoices, choices)
 
     def loaded_market(self) -> Market:
         return load_market(self.market, **self.reading)

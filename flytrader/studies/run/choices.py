@@ -12,7 +12,7 @@ InputChoice = str | Callable[..., Any]
 InputChoices = Mapping[str, InputChoice] | Sequence[InputChoice] | None
 
 
-class Reading(TypedDict, total=False):
+class ReadingChoices(TypedDict, total=False):
     currency: str | None
     columns: Mapping[str, str] | str | None
     dates: str | None
@@ -20,12 +20,12 @@ class Reading(TypedDict, total=False):
     encoding: str | None
 
 
-class Range(TypedDict, total=False):
+class RangeChoices(TypedDict, total=False):
     start: Any
     end: Any
 
 
-class StageRanges(TypedDict, total=False):
+class StageChoices(TypedDict, total=False):
     pretrain: Any
     validation: Any
     test: Any
@@ -37,7 +37,7 @@ class BrainChoices(TypedDict, total=False):
     inputs: InputChoices
 
 
-class Given(TypedDict, total=False):
+class GivenChoices(TypedDict, total=False):
     weights: Any
     scores: Any
 
@@ -50,7 +50,9 @@ class SettingChoices(TypedDict, total=False):
     seed: int | None
 
 
-class BacktestChoices(Range, BrainChoices, Given, SettingChoices, Reading, total=False):
+class BacktestChoices(
+    RangeChoices, BrainChoices, GivenChoices, SettingChoices, ReadingChoices, total=False
+):
     checkpoint: str | Path | None
 
 

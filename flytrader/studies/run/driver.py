@@ -38,7 +38,7 @@ class Past(Protocol):
     def lay_out(self, job: Job, brains: Brains) -> Layout: ...
 
 
-class Stretch(NamedTuple):
+class Traded(NamedTuple):
     """One stage's weeks. Continuous stages share their record."""
 
     record: Record
@@ -54,12 +54,12 @@ class Course(NamedTuple):
     """What came of a job. A stage in which no week was traded is left out."""
 
     records: list[Record]
-    stages: dict[str, Stretch]
+    stages: dict[str, Traded]
     trader: Trader | None = None  # given weights need none, nor any brains
     brains: Brains | None = None
 
     @property
-    def last(self) -> Stretch:
+    def last(self) -> Traded:
         return list(self.stages.values())[-1]
 
     def with_weeks(self) -> "Course":
@@ -96,7 +96,7 @@ def drive(
         if listener is None:
             alongside(record.ledger.follow, lambda: foresight_of(record))
         follow_weights(record, listener)
-        return Course([record], {BACKTEST: Stretch(record, slice(None), _currency_gain(record))})
+        return Course([record], {BACKTEST: Traded(record, slice(None), _currency_gain(record))})
 
     brains = past.brains(job) if past else strategy.untrained(settings)
     layout = past.lay_out(job, brains) if past else lay_out(job, panel, brains)
@@ -120,7 +120,7 @@ def drive(
             watch(leg.stage, brains)
     record.notes += (*layout.notes, *brains.picker.notes)
     stages = {
-        stage: Stretch(record, record.stage_weeks(stage), gain)
+        stage: Traded(record, record.stage_weeks(stage), gain)
         for stage, (record, gain) in traded.items()
         if stage != WARM_UP
     }

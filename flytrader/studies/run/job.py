@@ -9,7 +9,7 @@ from flytrader.core.memo import Memo
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.studies.configure import changed, configure
-from flytrader.studies.run.choices import Reading, keys_of, only, table_options
+from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_options
 from flytrader.studies.run.stages import Stages
 from flytrader.studies.run.strategy import Strategy
 
@@ -32,7 +32,7 @@ class Job:
         """From the arguments of `backtest`, or some of them."""
         keys = keys_of(choices)
         settings = configure(keys)  # a bad setting is refused before any file is read
-        loaded = load_market(market, **only(Reading, choices))
+        loaded = load_market(market, **only(ReadingChoices, choices))
         strategy = Strategy.of(loaded, *map(choices.get, _STRATEGY), **table_options(choices))
         if strategy.checkpoint is not None:
             settings = settings_for(strategy, keys)

@@ -24,7 +24,7 @@ PUBLISHED_DATES = {
 
 
 class DateRange(NamedTuple):
-    """Days as they were asked for. An end that is None is that of the usable data."""
+    """Days as they were asked for. An end that is None is open."""
 
     start: str | None = None
     end: str | None = None
@@ -82,27 +82,29 @@ def three_stages(choices: Mapping[str, Any]) -> Stages:
 def spans_of(panel: Panel, settings: Settings, asked: Stages, history: int) -> dict[str, Span]:
     """The stages that this market has.
 
-    A default one gives way to those that were asked for, and is left out if nothing remains.
-    `history` is the row on which the brains can first decide. The published method, with its
-    separate stages, does not wait for it.
+    A default one gives way to days that were asked for, and is left out if nothing remains. An
+    open end reaches to the next stage. `history` is the row on which the brains can first decide.
+    The published method, with its separate stages, does not wait for it.
     """
     dates = panel.dates
     thin = thin_days(panel, settings.rules, history, len(dates) - 1)
     ready = max(thin + history, first_valued_row(panel))
-    own = {
-        stage: (first_row(panel, given.start) if given.start else ready, last_row(panel, given.end))
-        for stage, given in asked.items()
-        if given is not None
-    }
-    spans, order = {}, list(asked)
+    given_dates = {stage: given for stage, given in asked.items() if given is not None}
+    starts = {stage: first_row(panel, day) for stage, (day, _) in given_dates.items() if day}
+    spans: dict[str, Span] = {}
     for place, (stage, given) in enumerate(asked.items()):
+        after = list(asked)[place + 1 :]
+        free = max((span.rows(panel)[1] + 1 for span in spans.values()), default=0)
+        taken = [starts[other] for other in after if other in starts]
         if given is None:
             first, last = Span.published(stage).rows(panel)
-            first = max(first, ready if settings.rules.continuous_stages else 0)
-            first = max([first, *(own[other][1] + 1 for other in order[:place] if other in own)])
-            last = min([last, *(own[other][0] - 1 for other in order[place:] if other in own)])
+            first = max(first, free, ready if settings.rules.continuous_stages else 0)
         else:
-            first, last = own[stage]
+            first, last = starts.get(stage, max(free, ready)), last_row(panel, given.end)
+            usual = (Span.published(other).rows(panel)[0] for other in after if other not in starts)
+            taken += [row for row in usual if row > first]
+        if given is None or given.end is None:
+            last = min([last, *(row - 1 for row in taken)])
         if _holds_a_period(panel, settings, first, last):
             spans[stage] = Span(dates[first], dates[last])
         elif given is not None:

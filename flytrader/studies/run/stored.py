@@ -43,10 +43,12 @@ class StoredRun:
             raise SettingsError("The run's market did not come from a file. Give the market.")
         if isinstance(source, str) and not Path(source).exists():
             raise DataError(f"There is no market at {source}. Give MARKET where it is now.")
+        return load_market(source, **self.reading(options))
+
+    def reading(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """These reading options, with the run's own in place of those that are None."""
         stored = self.entry("market.load_options", dict)
-        return load_market(
-            source, **{name: given or stored.get(name) for name, given in options.items()}
-        )
+        return {name: given or stored.get(name) for name, given in options.items()}
 
     def checkpoint(self, name: str) -> Checkpoint | None:
         stored = f"checkpoints/{name}/config.json" in self.entry("files", list)

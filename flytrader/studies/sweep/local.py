@@ -21,7 +21,7 @@ from flytrader.studies.sweep.backlog import START_UP_SECONDS, Backlog, Lane
 from flytrader.studies.sweep.cells import CellResult, Work
 from flytrader.studies.sweep.executors import Finish, on_disk, run_cell, run_task
 from flytrader.studies.sweep.parcel import packed
-from flytrader.studies.sweep.worker import settle
+from flytrader.studies.sweep.worker import settle, sheltered_start
 
 _TABLES_PER_RUN = 15  # of days by stocks: a market's own, and those worked out from them
 # Luck tests fill the cores by themselves; with few cells, a late worker only holds up the end.
@@ -115,7 +115,6 @@ class _Crew:
                 return
         try:
             run = self._employ()
-            run([]).result()  # no cell waits for a worker that is still loading
         except Exception:
             return  # the calling thread does the share of a worker that cannot be had
         with self._lock:
@@ -138,9 +137,13 @@ class _Crew:
                 raise CancelledError
             parcel = self._parcel()
             home = os.getpid(), str(Path(parcel.path).parent)
-            pool = ProcessPoolExecutor(1, initializer=settle, initargs=home, env=env)
-            self._owned.callback(pool.shutdown, kill_workers=True)
-        return partial(pool.submit, run_task, parcel.path, parcel)
+            with sheltered_start():
+                pool = ProcessPoolExecutor(1, initializer=settle, initargs=home, env=env)
+                self._owned.callback(pool.shutdown, kill_workers=True)
+                run = partial(pool.submit, run_task, parcel.path, parcel)
+                loading = run([])
+        loading.result()  # no cell waits for a worker that is still loading
+        return run
 
     def _feed(self, run: _Submit, lane: Lane) -> None:
         while not self._closed.is_set():

@@ -16,7 +16,7 @@ from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
 from flytrader.studies.configure import changed, configure, dotted
-from flytrader.studies.run.choices import Reading, keys_of, only, table_options
+from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_options
 from flytrader.studies.run.date_range import first_row, last_row
 from flytrader.studies.run.job import settings_for
 from flytrader.studies.run.stages import DateRange
@@ -114,7 +114,7 @@ class _Planner:
     def load_markets(self) -> None:
         request, at = self._request, self._position.get("market")
         sources = [request["market"]] if at is None else self._axes[at].values
-        self._markets = [load_market(source, **only(Reading, request)) for source in sources]
+        self._markets = [load_market(source, **only(ReadingChoices, request)) for source in sources]
         self._strategy = self._strategy | {"inputs": named_inputs(self._strategy["inputs"])}
 
     def subject(self, point: Point) -> int:

@@ -1,4 +1,4 @@
-"""A local worker's first steps. It imports little, so that they come before any Ctrl-C."""
+"""How a local worker starts and ends: signals, output and clean-up are left to its parent."""
 
 import os
 import shutil
@@ -6,14 +6,36 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _GLANCE = 0.2  # seconds between looks at the parent
+_STOPS = signal.SIGINT, signal.SIGTERM
+# A user's own signal.py must not stand in for Python's, and a killed sweep has no leak to report.
+_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore:resource_tracker"}
+
+
+@contextmanager
+def sheltered_start() -> Iterator[None]:
+    """For a thread that starts a worker. loky's helper processes inherit only `os.environ`."""
+    added = {name: value for name, value in _ENVIRONMENT.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        if sys.platform != "win32":
+            from multiprocessing import resource_tracker
+
+            resource_tracker.ensure_running()  # its start would unblock them
+            signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
 
 
 def settle(parent: int, folder: str) -> None:
-    """Leave Ctrl-C and standard output to the parent, whose temporary `folder` holds the work."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """A worker's first steps. `folder` is the parent's temporary one, which holds the work."""
+    for stop in _STOPS:
+        signal.signal(stop, signal.SIG_IGN)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     threading.Thread(target=_end_with, args=(parent, folder), daemon=True).start()

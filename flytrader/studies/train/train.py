@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from flytrader.brains.checkpoint import Checkpoint
 from flytrader.core.keywords import spelled_out
 from flytrader.studies.luck.other_seeds import OtherSeeds
-from flytrader.studies.run.choices import BrainChoices, Reading, SettingChoices, StageRanges
+from flytrader.studies.run.choices import BrainChoices, ReadingChoices, SettingChoices, StageChoices
 from flytrader.studies.run.driver import drive
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import PRETRAIN, three_stages
@@ -16,7 +16,7 @@ from flytrader.studies.train.threshold import spans_for, with_threshold
 from flytrader.studies.train.training import Snapshot, Training
 
 
-class TrainChoices(StageRanges, BrainChoices, SettingChoices, Reading, total=False): ...
+class TrainChoices(StageChoices, BrainChoices, SettingChoices, ReadingChoices, total=False): ...
 
 
 @spelled_out

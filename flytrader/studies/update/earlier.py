@@ -16,7 +16,7 @@ from flytrader.data.market import Market
 from flytrader.engine.state import FORMAT_VERSION, AccountState
 from flytrader.reports.older_formats import LATER_SWITCHES
 from flytrader.studies.configure import configure, dotted
-from flytrader.studies.run.choices import Given, only, table_options
+from flytrader.studies.run.choices import GivenChoices, only, table_options
 from flytrader.studies.run.given_files import spliced
 from flytrader.studies.run.stored import StoredRun
 from flytrader.studies.run.strategy import Brains, Strategy
@@ -77,13 +77,14 @@ class EarlierRun(StoredRun):
         for before, after in zip(labels, strategy.labels, strict=True):
             if _own_name(before) != _own_name(after):
                 notes.append(f"Up to {saved.last_day} the brain was {before}, not {after}.")
-        for name, source in only(Given, choices).items():
+        for name, source in only(GivenChoices, choices).items():
             if source is None:
                 continue
             if (own := getattr(strategy, name)) is None:
                 raise SettingsError(f"The run was made by {labels[0]}, so it cannot take {name}.")
+            reading = self.reading(table_options(choices))
             read = read_targets(
-                source, "weight" if name == "weights" else "score", market, **table_options(choices)
+                source, "weight" if name == "weights" else "score", market, **reading
             )
             joined, remarks = spliced(own, read, saved.last_decision, saved.last_day, name)
             change: dict[str, Any] = {name: joined}

@@ -17,7 +17,7 @@ from flytrader.reports.csv_tables import read_csv_table
 from flytrader.reports.measures.orders import orders_table
 from flytrader.reports.run_folder import Rows, Run
 from flytrader.studies.configure import CostsChoice, Overrides
-from flytrader.studies.run.choices import BrainChoices, Given, Reading, keys_of, only
+from flytrader.studies.run.choices import BrainChoices, GivenChoices, ReadingChoices, keys_of, only
 from flytrader.studies.run.driver import Course, drive
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.result import Preferences, Result
@@ -27,7 +27,7 @@ from flytrader.studies.update.earlier import EarlierRun
 from flytrader.studies.update.past import JoinedPast
 
 
-class UpdateChoices(BrainChoices, Given, Reading, total=False):
+class UpdateChoices(BrainChoices, GivenChoices, ReadingChoices, total=False):
     end: Any
     costs: CostsChoice
     settings: Overrides
@@ -50,7 +50,7 @@ def update(
             return update(folder, run.market if market is None else market, **choices)
     earlier = EarlierRun(run)
     settings = earlier.settings(keys_of(choices))
-    market = earlier.market(market, only(Reading, choices))
+    market = earlier.market(market, only(ReadingChoices, choices))
     past = JoinedPast(earlier, market, settings.rules, choices["end"])
     strategy, notes = earlier.continued(past.panel.market, choices)
     dates = DateRange.of(earlier.text_or_none("request.start"), choices["end"])

@@ -132,20 +132,12 @@ def test_counted_dates(read):
     [
         *((e, "Raë Dôvî-Tiçlüfä") for e in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
         *((e, "トヨタ自動車") for e in ("utf-8", "utf-16", "cp932")),
-        ("cp1252", "Société Générale"),
+        *(("cp1252", name) for name in ("Société Générale", "T£", "T€", "ÅF", "ØRSTED")),
     ],
 )
 def test_encodings(read, encoding, name):
     text = "ticker,rate\n" + "".join(f"S{n},0.5\n" for n in range(20)) + f"{name},1\n"
     assert read(text.encode(encoding), RATES)["ticker"][-1] == name
-
-
-@pytest.mark.parametrize("name", ["T£", "ÅF", "Hermès"])
-def test_a_ticker_that_two_encodings_read_names_the_option(read, name):
-    content = f"ticker,rate\n{name},1\n".encode("cp1252")
-    (finding,) = read(content, RATES).findings
-    assert "--encoding" in finding.detail
-    assert read(content, RATES, encoding="cp1252")["ticker"][-1] == name
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])

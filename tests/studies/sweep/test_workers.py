@@ -137,12 +137,14 @@ def is_gone(pid):
         return True
 
 
-@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+@pytest.mark.parametrize("how", ["ctrl-c", "terminate", "kill"])
 def test_a_stopped_script_without_a_guard_leaves_nothing_behind(tmp_path, how):
     (script := tmp_path / "script.py").write_text(UNGUARDED)
     (temporary := tmp_path / "temporary").mkdir()
     environment = os.environ | {"FLYTRADER_THREADS": "2", "TMPDIR": str(temporary)}
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    (working := tmp_path / "working").mkdir()
+    (working / "signal.py").write_text("print('a file of the user, not the library')")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": working}
     with subprocess.Popen([sys.executable, script], env=environment, **pipes) as process:
         try:
             worker = next(int(line[7:]) for line in process.stderr if line.startswith("worker "))
@@ -151,11 +153,12 @@ def test_a_stopped_script_without_a_guard_leaves_nothing_behind(tmp_path, how):
                 process.kill()
             else:
                 for pid in (worker, process.pid):  # a terminal signals both
-                    os.kill(pid, signal.SIGINT)
+                    os.kill(pid, signal.SIGINT if how == "ctrl-c" else signal.SIGTERM)
             printed, errors = process.communicate(timeout=30)
         finally:
             process.kill()
     assert (printed, errors.count("Traceback")) == ("script\n", how == "ctrl-c")
+    assert "leaked" not in errors
     wait_until(lambda: is_gone(worker), time.monotonic() + 5)
     assert not any(temporary.iterdir())
 

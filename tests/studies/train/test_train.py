@@ -168,6 +168,14 @@ def test_impossible_stage_dates_are_refused(dates, message):
         ),
         ({"test": "2021-09-01:"}, {"pretrain": "2021-08", "test": "2024-12"}),
         ({"pretrain": ":2024-03-31"}, {"pretrain": "2024-03", "test": "2024-12"}),
+        (
+            {"test": ":2024-06-30"},
+            {"pretrain": "2021-12", "validation": "2023-12", "test": "2024-06"},
+        ),
+        (
+            {"pretrain": "2021-07-01:", "test": "2023-01-01:"},
+            {"pretrain": "2021-12", "validation": "2022-12", "test": "2024-12"},
+        ),
     ],
 )
 def test_default_stages_give_way_to_those_that_are_set(given, expected):

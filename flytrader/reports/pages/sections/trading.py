@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from flytrader.reports.pages.parts import cut_note, dates_of
-from flytrader.reports.pages.verdict import number
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Table
-from flytrader.reports.render.units import COUNT, DOLLARS
+from flytrader.reports.render.units import COUNT, DOLLARS, number
 from flytrader.reports.run_folder import Rows
 
 if TYPE_CHECKING:
