@@ -102,19 +102,19 @@ class Week:
     @property
     def close(self) -> History:
         """Closes adjusted for splits and dividends, in each stock's own currency."""
-        return self._history(self._timeline.panel.close)
+        return self._history(self._timeline.panel.seen_close)
 
     @property
     def open(self) -> History:
-        return self._history(self._timeline.panel.adjusted("open"))
+        return self._history(self._timeline.panel.seen("open"))
 
     @property
     def high(self) -> History:
-        return self._history(self._timeline.panel.adjusted("high"))
+        return self._history(self._timeline.panel.seen("high"))
 
     @property
     def low(self) -> History:
-        return self._history(self._timeline.panel.adjusted("low"))
+        return self._history(self._timeline.panel.seen("low"))
 
     @property
     def volume(self) -> History:

@@ -9,13 +9,14 @@ from flytrader.core.settings.general import Costs
 from flytrader.costs.given import given_table, key_of, require_volume
 from flytrader.costs.universe_kernels import chosen_means, mark_active
 from flytrader.data.panel.panel import WINDOW, Panel
-from flytrader.data.panel.rolling import rows_per_chunk
+from flytrader.data.panel.rolling import rows_per_chunk, window_sum
 
 
 class Universe:
     """A stock is eligible if, over the last 60 days, its median turnover reaches the filter, at
     least 50 returns are present and under 30% of them are 0. `strict_eligibility` also asks for
-    today's close and, where the market gives it, membership.
+    today's close and, where the market gives it, membership. A day on which the stock's own
+    exchange is closed counts as one on which it moved.
     """
 
     def __init__(self, panel: Panel, min_turnover: Floats) -> None:
@@ -45,16 +46,22 @@ def universe_of(panel: Panel, costs: Costs) -> Universe:
 
 
 def _eligible(panel: Panel, min_turnover: Floats) -> Bools:
-    returns, close = panel.returns, panel.close
-    days, stocks = returns.shape
+    returns, close = panel.returns, panel.seen_close
+    (days, stocks), closed = returns.shape, panel.closed
     strict, filtered = panel.rules.strict_eligibility, min_turnover.any()
     if filtered:
         require_volume(panel, "the turnover filter")
         turnover, enough = panel.median_turnover, panel.enough_turnover
+        if closed is not None:
+            shut = window_sum(closed, WINDOW, 1, np.arange(days)) > 0
+            enough = enough | (shut & (turnover < np.inf))
     eligible = np.empty((days, stocks), np.bool_)
 
     def mark(start: int, stop: int) -> None:
-        history, out = returns[max(start - WINDOW + 1, 0) : stop], eligible[start:stop]
+        window, out = slice(max(start - WINDOW + 1, 0), stop), eligible[start:stop]
+        history = returns[window]
+        if closed is not None:
+            history = frozen(np.where(closed[window], 1.0, history))
         mark_active(history, WINDOW, np.zeros((2, stocks), np.int64), out)
         if strict:
             out &= close[start:stop] > 0

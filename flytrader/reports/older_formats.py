@@ -22,6 +22,8 @@ _LATER_FIGURES = (
     "foresight_63_days",
     "foresight_252_days",
     "outside_membership",
+    "total_return_without_doubtful",
+    "annual_return_without_doubtful",
 )
 _OLD_SWEEP = (
     "An earlier flytrader made this sweep, and both of its tests of the picks are too eager: it "

@@ -20,6 +20,7 @@ from flytrader.costs.universe import universe_of
 from flytrader.data.loading.load import load_market
 from flytrader.data.loading.save import save_market
 from flytrader.data.loading.side_tables import SCHEMAS
+from flytrader.data.panel.calendars import bar_name
 from flytrader.data.panel.faults import faults_of
 from flytrader.data.panel.listings import Listings, listings_of, survivorship_signs
 from flytrader.data.panel.panel import WINDOW, Panel, panel_of
@@ -107,7 +108,7 @@ def _examine(panel: Panel, costs: Costs, rules: str) -> MarketCheck:
     if market.volume is None or not len(covered):
         costs = costs.model_copy(update={"min_turnover": 0.0})  # turnover in USD is unknown
     eligible = universe_of(panel, costs).eligible.sum(axis=1)
-    ready = covered[(covered >= Brain.history) & (eligible[covered] > 0)]
+    ready = covered[(covered >= Brain.history) & (eligible[covered] > 0) & (panel.bar_days == 1)]
 
     def dated(rows: Ints, chosen: Bools) -> dict[str, str]:
         return {market.tickers[j]: str(panel.dates[rows[j]]) for j in np.flatnonzero(chosen)}
@@ -185,7 +186,9 @@ def _missing(panel: Panel, eligible: Ints) -> Iterator[str]:
         require_volume(panel, "a run with the standard costs")
     except DataError as error:
         yield str(error)
-    if len(panel.dates) <= Brain.history + 1:
+    if panel.bar_days > 1:
+        yield f"The bars are {bar_name(panel.bar_days)}: only given weights can run on them."
+    elif len(panel.dates) <= Brain.history + 1:
         yield (
             f"The fly needs {Brain.history} trading days of history before it trades. "
             "Add earlier prices, or run with --weights."
@@ -197,9 +200,11 @@ def _missing(panel: Panel, eligible: Ints) -> Iterator[str]:
         )
     if market.open is None:
         yield "No open: orders for the next open fill at that day's close."
-    if market.high is None or market.low is None:
-        yield "No high and low: an unadjusted split can only be listed as a large move."
-    if market.adj_close is None and not market.simulated:
+    if any(table is None for table in (market.open, market.high, market.low, market.volume)):
+        yield "Without open, high, low and volume, an unlisted split cannot be told from a crash."
+    if market.lacks_dividends:
+        yield "No dividends: these prices are adjusted for splits alone."
+    elif market.adj_close is None and market.actions is None and not market.simulated:
         yield "No adj_close: closes count as adjusted for splits and dividends."
     if market.benchmark is None:
         yield "No benchmark.csv: runs are compared with the equal-weighted universe."

@@ -103,5 +103,6 @@ def provenance(kind: str, market: Market | None, settings: Settings) -> dict[str
             "last_day": str(market.dates[-1]),
             "simulated": market.simulated,
             "survivors_only": market.survivors_only,
+            "lacks_dividends": market.lacks_dividends,
         }
     return document

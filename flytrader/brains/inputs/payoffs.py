@@ -46,7 +46,7 @@ def _daily_payoffs(signals: tuple[Floats, Floats], returns: Floats, start: int) 
 
 def put_signals_and_payoffs(panel: Panel, rows: Ints, put: Sink) -> Floats:
     """Put the two signals; return the pay-offs of trend and of reversion, as (weeks, 2) inputs."""
-    close, returns = panel.close, panel.returns
+    close, returns = panel.seen_close, panel.returns
     earliest = int(rows[0]) - _WINDOW + 1 - _HORIZON
     daily = np.full((len(close), 2), np.nan)
 

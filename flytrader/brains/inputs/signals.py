@@ -27,7 +27,7 @@ def _window_max(values: Floats, window: int, least: int, rows: Ints) -> Floats:
 
 def predictors(panel: Panel, rows: Ints, volatility: Floats) -> dict[str, Floats]:
     """The raw inputs that the regression also reads."""
-    returns, close = panel.returns, panel.close
+    returns, close = panel.returns, panel.seen_close
     return {
         "return_1w": window_sum(returns, 5, 4, rows),
         "return_1m": window_sum(returns, 21, 15, rows),

@@ -1,4 +1,4 @@
-"""A market's trading days, and its total-return closes with splits applied and errors set aside."""
+"""A market's trading days, and its total-return closes with actions applied and errors mended."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,11 @@ from flytrader.core.errors import DataError, some
 from flytrader.core.pool import in_chunks
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
-from flytrader.data.panel.price_kernels import Bars, count_and_scan, mark_spikes, usable_closes
+from flytrader.data.panel.inferred import drop_unpaid_jumps, infer_splits, set_spikes_aside
+from flytrader.data.panel.listed import apply_dividends, apply_splits
+from flytrader.data.panel.mending import Mending
+from flytrader.data.panel.price_kernels import Bars, count_and_scan, usable_closes
+from flytrader.data.panel.rates import with_mended_series
 from flytrader.data.panel.rolling import table_of
 from flytrader.data.parts import Finding
 
@@ -19,17 +23,20 @@ _COLUMNS_PER_CHUNK = 256
 
 
 class Closes(NamedTuple):
-    bars: Bars  # the market's raw tables at its trading days
+    market: Market  # with its rates, its benchmark and its prices in pounds mended
+    bars: Bars  # that market's raw tables at its trading days
     close: Floats
     always_traded: bool  # no close has zero volume
     findings: tuple[Finding, ...]
+    jumpers: Ints  # the only columns that can hold a jump
+    scaled: bool  # a close may be another than the market's
 
 
 class _Survey(NamedTuple):
     priced: Ints  # stocks on each day
     traded: Ints
     unusable: Ints
-    jumpers: Ints  # the columns that may hold a spike
+    jumpers: Ints  # the columns that may hold a jump
 
 
 def closes_of(market: Market, rules: Rules) -> Closes:
@@ -43,22 +50,42 @@ def closes_of(market: Market, rules: Rules) -> Closes:
             "other than 0. Check the prices, and leave out a volume column that holds only zeros."
         )
     findings = [*_closed_days(market, rows), *_unusable(market, bars, survey)]
-    bars = bars._replace(rows=rows)
-    close, jumpers = bars.adj_close, survey.jumpers
-    if findings or market.splits is not None or (rules.book_gaps and len(jumpers)):
+    bars, close = bars._replace(rows=rows), bars.adj_close
+    if findings:
         close = table_of(
             (len(rows), len(market.tickers)),
             lambda start, stop, out: usable_closes(bars._replace(rows=rows[start:stop]), out),
         )
-        findings += _apply_splits(market, rows, close)
-        if rules.book_gaps:
-            kept = frozen(close.view())
-            jumpers = _survey(Bars(frozen(np.arange(len(rows))), *[kept] * 6)).jumpers
-            findings += _set_spikes_aside(market, rows, close, jumpers)
-        if not findings and market.splits is None:
-            close = bars.adj_close
-    always_traded = bool((survey.traded == survey.priced)[rows].all())
-    return Closes(bars, frozen(close), always_traded, tuple(findings))
+    mending = Mending(market, bars, close, survey.jumpers)
+    _mend(mending, rules)
+    market = mending.in_pence()
+    findings += mending.findings
+    if rules.true_returns:
+        market = with_mended_series(market, findings)
+    return Closes(
+        market,
+        _bars(market)._replace(rows=rows),
+        frozen(mending.close),
+        always_traded=bool((survey.traded == survey.priced)[rows].all()),
+        findings=tuple(findings),
+        jumpers=mending.jumpers,
+        scaled=mending.scaled or market.adj_close is not None,
+    )
+
+
+def _mend(mending: Mending, rules: Rules) -> None:
+    """What is listed comes first, and a vendor's own returns are never overruled."""
+    apply_splits(mending, rules.true_returns)
+    if rules.true_returns:
+        apply_dividends(mending)
+        if mending.market.vouched:
+            return
+    if rules.book_gaps:
+        set_spikes_aside(mending, rules.true_returns)
+    if rules.true_returns:
+        drop_unpaid_jumps(mending)
+    if rules.infer_splits and not mending.market.vouched:
+        infer_splits(mending)
 
 
 def _bars(market: Market) -> Bars:
@@ -84,7 +111,7 @@ def _survey(bars: Bars) -> _Survey:
     def scan(left: int, right: int) -> Ints:
         counts = np.empty((3, len(bars.rows)), np.int64)
         found = np.zeros(right - left)
-        count_and_scan(bars, left, counts, np.full(right - left, np.nan), found)
+        count_and_scan(bars, left, counts, np.full((2, right - left), np.nan), found)
         jumps[left:right] = found
         return counts
 
@@ -124,44 +151,4 @@ def _unusable(market: Market, bars: Bars, survey: _Survey) -> list[Finding]:
         detail = f"The close is not a price above 0 on this day{more}; it counts as missing."
         day = str(market.dates[first])
         findings.append(Finding("price_set_aside", detail, market.tickers[column], day))
-    return findings
-
-
-def _apply_splits(market: Market, rows: Ints, close: Floats) -> list[Finding]:
-    """Scale each split's later closes, so that the earlier ones stay as they were."""
-    if market.splits is None:
-        return []
-    findings = []
-    firsts = np.searchsorted(market.dates[rows], market.splits.dates)
-    for first, day, column, ratio in zip(firsts, *market.splits, strict=True):
-        prices = close[:, column]
-        present = np.flatnonzero(~np.isnan(prices))
-        place = np.searchsorted(present, first)
-        if place in (0, len(present)):
-            continue
-        move = np.log(prices[present[place]] / prices[present[place - 1]])
-        if abs(move + np.log(ratio)) < abs(move):
-            prices[first:] *= ratio
-        else:
-            detail = f"The prices already reflect the split of {ratio:g} for 1; it is not applied."
-            findings.append(Finding("split_not_applied", detail, market.tickers[column], str(day)))
-    return findings
-
-
-def _set_spikes_aside(market: Market, rows: Ints, close: Floats, columns: Ints) -> list[Finding]:
-    findings = []
-    for column in columns:
-        spiked = np.zeros(len(close), np.bool_)
-        mark_spikes(close[:, column].copy(), spiked)
-        close[spiked, column] = np.nan
-        findings += [
-            Finding(
-                "spike_set_aside",
-                f"The close of {market.close[row, column]:g} is a move of eightfold or more that "
-                "jumps back within five days; it counts as missing.",
-                market.tickers[column],
-                str(market.dates[row]),
-            )
-            for row in rows[spiked]
-        ]
     return findings

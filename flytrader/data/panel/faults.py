@@ -42,7 +42,7 @@ class _Stock(NamedTuple):
 
 
 def faults_of(panel: Panel) -> list[Fault]:
-    """What loading and the rules set aside, and all that they leave in but is doubtful."""
+    """What loading and the rules mend or set aside, and all that they leave in but is doubtful."""
     market = panel.market
     known = [found for found in panel.findings if found.kind != "no_trading_day"]
     faults = [_from_finding(found) for found in (*market.findings, *known)]

@@ -13,7 +13,9 @@ from flytrader.core.pool import in_chunks
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
 from flytrader.data.panel import rates
+from flytrader.data.panel.calendars import bar_days, bar_name, closed_days
 from flytrader.data.panel.closes import Closes, closes_of
+from flytrader.data.panel.moves import Moves
 from flytrader.data.panel.price_kernels import (
     AT_CLOSE,
     AT_OPEN,
@@ -40,7 +42,10 @@ WINDOW = 60  # days behind volatility, illiquidity, flat share and median turnov
 _LEAST_DAYS = 40
 _LEAST_FOR_ILLIQUIDITY = 30
 
-_SWITCHES = ("book_gaps", "rolling_calendar", "strict_eligibility", "lagged_clock", "raw_turnover")
+_SWITCHES = (
+    *("book_gaps", "rolling_calendar", "strict_eligibility", "lagged_clock", "raw_turnover"),
+    *("true_returns", "infer_splits", "monthly_benchmark", "own_calendars"),
+)
 
 T = TypeVar("T")
 
@@ -66,21 +71,27 @@ class _kept(Generic[T]):
 
 
 class Panel:
-    """Trading days by stocks, with splits applied and faulty prices set aside.
+    """Trading days by stocks, with actions applied and faulty prices mended or set aside.
 
     Tables are built on first use, and are read-only and C-ordered. Row t depends on no later
-    day, except where a spike is set aside and where the published rules say so.
+    day, except for a spike, for a split that is listed a day late, and where the published rules
+    say so.
     """
 
     def __init__(self, market: Market, rules: Rules) -> None:
-        self.market = market
+        self._given = market
         self.rules = rules
         self.memo = Memo()
         self._tables = Memo()
 
     @_kept
     def _closes(self) -> Closes:
-        return closes_of(self.market, self.rules)
+        return closes_of(self._given, self.rules)
+
+    @_kept
+    def market(self) -> Market:
+        """The market, with what these rules mend in its rates, its benchmark and its units."""
+        return self._closes.market
 
     @_kept
     def market_rows(self) -> Ints:
@@ -93,7 +104,7 @@ class Panel:
 
     @_kept
     def findings(self) -> tuple[Finding, ...]:
-        """What these rules set aside."""
+        """What these rules mended or set aside."""
         return self._closes.findings
 
     @_kept
@@ -102,9 +113,47 @@ class Panel:
         return self._closes.close
 
     @_kept
+    def jumps(self) -> Array:
+        """The large moves that are left in `close`, as `MOVE`s, by stock and then by day."""
+        return Moves(self.market, self._closes.bars, self.close).jumps(self._closes.jumpers)
+
+    @_kept
+    def bar_days(self) -> int:
+        """The trading days in a row of the tables: 1, unless the bars are weekly or rarer."""
+        return bar_days(self.dates) if self.rules.own_calendars else 1
+
+    def require_daily(self, purpose: str, remedy: str) -> None:
+        if self.bar_days > 1:
+            raise DataError(
+                f"{self.market.name} has {bar_name(self.bar_days)} bars, and {purpose} counts "
+                f"days. Give daily prices, or {remedy}."
+            )
+
+    @_kept
+    def closed(self) -> Bools | None:
+        """Where a stock lacks a close only because its own exchange is shut; None if nowhere."""
+        if not self.rules.own_calendars or self.bar_days > 1:
+            return None
+        return closed_days(self.market, self.dates, self.close)
+
+    @_kept
+    def seen_close(self) -> Floats:
+        """`close` as a brain sees it: on a stock's closed day, its last one stands."""
+        if self.closed is None:
+            return self.close
+        return frozen(np.where(self.closed, carry_forward(self.close.copy(), np.nan), self.close))
+
+    def seen(self, name: str) -> Floats:
+        """Likewise the open, high or low."""
+        prices, closed = self.adjusted(name), self.closed
+        if closed is None:
+            return prices
+        return self._tables.keep(name, lambda: frozen(np.where(closed, self.seen_close, prices)))
+
+    @_kept
     def raw_close(self) -> Floats:
         """The price of one share; NaN where `close` is."""
-        if self.market.adj_close is None and self.market.splits is None:
+        if not self._closes.scaled:
             return self.close
         raw, missing = self._field("close"), np.isnan(self.close)
         if np.isnan(raw[missing]).all():
@@ -207,11 +256,13 @@ class Panel:
                 rates.require_cover(series, f"The {currency} exchange rate", "fx.csv", first, last)
         if (series := self._valued_benchmark) is not None:
             rates.require_cover(series, "The benchmark", "benchmark.csv", first, last)
+            if self.rules.own_calendars:
+                rates.require_as_frequent(series, self.bar_days, first, last)
 
     @_kept
     def returns(self) -> Floats:
         """Log returns. With `book_gaps` one spans a gap; without, it is missing, as is |r| ≥ 1."""
-        close = self.close
+        close = self.seen_close
         logs = table_of(close.shape, lambda start, stop, out: np.log(close[start:stop], out=out))
         difference_logs(logs, np.full(close.shape[1], np.nan), self.rules.book_gaps)
         return frozen(logs)

@@ -13,10 +13,9 @@ from flytrader.core.compiled.compile import inlined, kernel
 
 NO_FILL, AT_CLOSE, AT_OPEN = range(3)
 EVERY_CLOSE = frozen(np.full((1, 1), AT_CLOSE, np.uint8))
-SPIKE_FACTOR = 8.0
+JUMP = 1.38  # a little under a split of 3 for 2
+LARGE_STEP = 1.1  # in adj_close over close; more than an ordinary dividend
 SPIKE_DAYS = 5
-# A price is back when it is within this factor of where it was.
-_BACK_FACTOR = 2.0
 # Prices that are closer than this differ by round-off, not by a tick.
 _ROUND_OFF = 1e-6
 
@@ -38,14 +37,22 @@ def _is_price(value: float) -> bool:
     return (value > 0) & (value < np.inf)
 
 
+@inlined
+def is_jump(total: float, quoted: float, last_total: float, last_quoted: float) -> bool:
+    """Whether a total-return close moves by `JUMP`, or by `LARGE_STEP` against the quoted one."""
+    new, old = total * last_quoted, last_total * quoted
+    stepped = (new > old * LARGE_STEP) | (old > new * LARGE_STEP)
+    return stepped | (total > last_total * JUMP) | (last_total > total * JUMP)
+
+
 @kernel
 def count_and_scan(bars: Bars, left: int, counts: Ints, last: Floats, jumps: Floats) -> None:
-    """Survey `len(last)` columns from `left` on.
+    """Survey `len(jumps)` columns from `left` on. `last` is two rows of NaN.
 
     `counts` gets, for each day, the stocks with a price, those of them that traded, and those
-    with a value that is no price. `jumps` counts each stock's moves by `SPIKE_FACTOR` or more.
+    with a value that is no price. `jumps` counts each stock's jumps.
     """
-    right = left + len(last)
+    right, last_total, last_quoted = left + len(jumps), last[0], last[1]
     for t in range(len(bars.rows)):
         row = bars.rows[t]
         raw, adjusted = bars.close[row][left:right], bars.adj_close[row][left:right]
@@ -53,15 +60,20 @@ def count_and_scan(bars: Bars, left: int, counts: Ints, last: Floats, jumps: Flo
         for j in range(left, right, 8):  # the processor does not foresee the jump to a later row
             prefetch(bars.adj_close, (row + 2) * bars.adj_close.shape[1] + j)
         priced = traded = given = 0
-        for j in range(len(last)):
-            close, before = adjusted[j], last[j]
-            usable = _is_price(close) & _is_price(raw[j])
+        for j in range(len(jumps)):
+            close, quoted, before, quoted_before = (
+                adjusted[j],
+                raw[j],
+                last_total[j],
+                last_quoted[j],
+            )
+            usable = _is_price(close) & _is_price(quoted)
             priced += usable
             traded += usable & (volume[j] != 0)
             given += close == close
-            jumped = (close >= before * SPIKE_FACTOR) | (before >= close * SPIKE_FACTOR)
-            jumps[j] += 1.0 if usable & jumped else 0.0
-            last[j] = close if usable else before
+            jumps[j] += 1.0 if usable & is_jump(close, quoted, before, quoted_before) else 0.0
+            last_total[j] = close if usable else before
+            last_quoted[j] = quoted if usable else quoted_before
         counts[0, t], counts[1, t], counts[2, t] = priced, traded, given - priced
 
 
@@ -80,19 +92,22 @@ def _apart(one: float, other: float) -> float:
 
 
 @kernel
-def mark_spikes(close: Floats, spiked: Bools) -> None:
-    """Mark one stock's closes from a move by `SPIKE_FACTOR` until it jumps back in time."""
+def mark_spikes(close: Floats, real: Bools, factor: float, back: float, spiked: Bools) -> None:
+    """Mark one series from a move by `factor`, unless it is `real`, until it jumps back in time.
+
+    A value is back when it is within `back` times what it was.
+    """
     level = np.nan
     for t in range(len(close)):
         if np.isnan(close[t]) or spiked[t]:
             continue
-        if level > 0 and _apart(close[t], level) >= SPIKE_FACTOR:
+        if level > 0 and not real[t] and _apart(close[t], level) >= factor:
             before = close[t]
             for later in range(t + 1, min(t + SPIKE_DAYS + 1, len(close))):
                 if np.isnan(close[later]):
                     continue
-                jumped = _apart(close[later], before) >= SPIKE_FACTOR / _BACK_FACTOR
-                if jumped and _apart(close[later], level) <= _BACK_FACTOR:
+                jumped = _apart(close[later], before) >= factor / back
+                if jumped and _apart(close[later], level) <= back:
                     for day in range(t, later):
                         spiked[day] = not np.isnan(close[day])
                     break

@@ -1,16 +1,63 @@
 """Exchange rates and benchmark levels on trading days, and whether they cover a run."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import DataError
 from flytrader.data.loading.currencies import foreign_tickers
 from flytrader.data.market import Market
-from flytrader.data.parts import HUNDREDTHS, Series
+from flytrader.data.panel.calendars import bar_days, bar_name
+from flytrader.data.panel.inferred import NEAR, PENCE, usual_ratio
+from flytrader.data.panel.moves import size_of
+from flytrader.data.panel.price_kernels import JUMP, mark_spikes
+from flytrader.data.parts import HUNDREDTHS, Finding, Series
 
 _LONG_WEEKEND = np.timedelta64(4, "D")
 _MOST_STALE = np.timedelta64(7, "D")
 _LONGEST_HOLE = np.timedelta64(45, "D")
+_SPIKE, _BACK = JUMP, 1.1  # far less than for a stock: no index or currency moves so and back
+
+
+def with_mended_series(market: Market, findings: list[Finding]) -> Market:
+    """The market, with the faults of its exchange rates and its benchmark mended."""
+    count, benchmark = len(findings), market.benchmark
+    fx = {
+        code: _mended(series, code, "doubtful_fx", findings)
+        if code in {HUNDREDTHS.get(currency, currency) for currency in set(market.currencies)}
+        else series
+        for code, series in market.fx.items()
+    }
+    if benchmark is not None:
+        benchmark = _mended(benchmark, "The benchmark", "doubtful_benchmark", findings)
+    return market if len(findings) == count else replace(market, fx=fx, benchmark=benchmark)
+
+
+def _mended(series: Series, name: str, doubt: str, findings: list[Finding]) -> Series:
+    """Without spikes and changes of unit. A currency may really halve overnight; an index not."""
+    dates, values = series
+    if not (size_of(values[1:] / values[:-1]) > JUMP).any():
+        return series
+    daily = bar_days(dates) == 1
+    real, spiked = np.zeros((2, len(values)), np.bool_)
+    mark_spikes(values.copy(), real, _SPIKE if daily else 8.0, _BACK if daily else 2.0, spiked)
+    for day, value in zip(dates[spiked], values[spiked], strict=True):
+        detail = f"The value {value:g} jumps back within five days; it counts as missing."
+        findings.append(Finding("spike_set_aside", detail, name, str(day)))
+    dates, values = dates[~spiked], values[~spiked]
+    moves = values[1:] / values[:-1]
+    sudden = np.diff(dates) <= (_MOST_STALE if daily else 0)
+    for place in np.flatnonzero(sudden & (size_of(moves) > JUMP)):
+        move, day = moves[place], str(dates[place + 1])
+        ratio = float(usual_ratio(move))
+        if size_of(move * ratio) < NEAR and (doubt != "doubtful_fx" or size_of(ratio) == PENCE):
+            values[place + 1 :] *= ratio
+            detail = f"It moves ×{move:.3g} in a day, which is taken for a change of unit."
+            findings.append(Finding("unit_change", detail, name, day))
+        else:
+            findings.append(Finding(doubt, f"{name} moves ×{move:.3g} on {day}. Check that value."))
+    return Series(dates, values)
 
 
 def as_of(series: Series, dates: Dates, *, lagged: bool = False) -> Floats:
@@ -72,3 +119,15 @@ def require_cover(
     if len(holes := np.flatnonzero(inside & (np.diff(dates) > _LONGEST_HOLE))):
         since, until = dates[holes[0] : holes[0] + 2]
         raise DataError(f"{name} has no value between {since} and {until}. {remedy}")
+
+
+def require_as_frequent(
+    benchmark: Series, days: int, first: np.datetime64, last: np.datetime64
+) -> None:
+    """Refuse a benchmark that is rarer than bars of so many days: its values would be stale."""
+    start, stop = benchmark.dates.searchsorted((first, last))
+    if (own := bar_days(benchmark.dates[max(start - 2, 0) : stop + 2])) > days:
+        raise DataError(
+            f"The benchmark is {bar_name(own)} and the prices are {bar_name(days)}, so it cannot "
+            f"be valued on their days. Give a {bar_name(days)} benchmark.csv, or remove it."
+        )

@@ -61,6 +61,8 @@ def placebo_of(
         adj_close=None if tables["close"] is closes else closes,
         open=None if market.open is None else opens,
         splits=None,
+        actions=None,
+        vouched=True,  # a move whose sign was turned is no split
         findings=(),
         source=None,
         simulated=True,

@@ -24,18 +24,18 @@ def foresight_of(record: Record) -> list[Foresight]:
     plan = record.ledger.plan if record.timeline is None else record.plan
     close = record.panel.close[: plan.untils[-1] + 1]
     return record.plan_memo.keep(
-        ("foresight", len(plan.rows), len(close)), lambda: _measure(plan, close)
+        ("foresight", len(plan.rows), len(close)),
+        lambda: _measure(plan, close, record.panel.bar_days),
     )
 
 
-def _measure(plan: Plan, close: Floats) -> list[Foresight]:
+def _measure(plan: Plan, close: Floats, bar_days: int) -> list[Foresight]:
     decision = np.repeat(np.arange(len(plan.rows)), np.diff(plan.starts))
     level = (np.diff(plan.weights) == 0) | (np.diff(decision) > 0)
     by_weight = np.arange(len(decision)) if level.all() else np.lexsort((plan.weights, decision))
-    horizons = np.array(list(HONEST_LIMITS))
-    stretches = (plan.rows - plan.rows[0])[:, np.newaxis] // (horizons // _LOOKS_PER_HORIZON).clip(
-        1
-    )
+    horizons = np.rint(np.array(list(HONEST_LIMITS)) / bar_days).astype(np.int64)  # in bars
+    looks = (horizons // _LOOKS_PER_HORIZON).clip(1)
+    stretches = (plan.rows - plan.rows[0])[:, np.newaxis] // looks
     first_of_stretch = np.diff(stretches, axis=0, prepend=-1) > 0
     days_ahead, scores = first_of_stretch * horizons, np.empty((*stretches.shape, 2))
 
@@ -51,7 +51,7 @@ def _measure(plan: Plan, close: Floats) -> list[Foresight]:
         own, by_chance = scores[known, column].T
         stretch = stretches[:, column]
         covered = stretch.searchsorted(stretch[known], "right") - known
-        found.append(_judged(days, own, by_chance, plan.rows[known], int(covered.sum())))
+        found.append(_judged(days, own, by_chance, plan.rows[known] * bar_days, int(covered.sum())))
     return found
 
 

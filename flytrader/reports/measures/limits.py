@@ -1,24 +1,21 @@
 """What limits a result: the things that a reader must know before believing it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 
 import numpy as np
 
 from flytrader.brains.protocol import TRUE_FALSE
 from flytrader.core.errors import some
 from flytrader.data.loading.targets import Targets
-from flytrader.data.panel.suspects import Suspect, suspects_among
 from flytrader.engine.ledger.arrays import (
-    BIG_MOVE,
-    BIG_MOVE_RATIO,
     IDLE,
     NO_PRICE,
     TRADE,
     WRITE_OFF,
 )
 from flytrader.engine.record import Record
-from flytrader.reports.render.units import dollars, percent
+from flytrader.reports.measures.doubts import REPAIRS, price_limits
+from flytrader.reports.render.units import percent
 
 _MOST_NAMED = 5
 # Findings that can change a result, and so are given in full.
@@ -26,12 +23,13 @@ _GRAVE = (
     "unadjusted_prices",
     "shifted_dates",
     "doubtful_fx",
+    "doubtful_benchmark",
     "doubtful_currency",
     "assumed_currency",
 )
 _MONTH = np.timedelta64(31, "D")
 _NOTABLE_UNFILLED = 0.01
-_NOTABLE_OPEN, _NOTABLE_MOVE = 0.1, 0.005  # shares of equity
+_NOTABLE_OPEN = 0.1  # a share of equity
 _LONG_WAIT = 20  # trading days
 
 
@@ -60,11 +58,11 @@ def limits_of(record: Record) -> list[str]:
             "Orders fill at the close on which they were decided. Nobody can trade so on a signal "
             "that uses that close."
         )
-    limits += _suspect_prices(record) + _trading(record) + _waiting_orders(record)
+    limits += price_limits(record) + _trading(record) + _waiting_orders(record)
     limits += [*_small_universe(record), *record.notes]
     findings = (*market.findings, *record.panel.findings)
     limits += [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
-    kinds = Counter(finding.kind for finding in findings if finding.kind not in _GRAVE)
+    kinds = Counter(finding.kind for finding in findings if finding.kind not in (*_GRAVE, *REPAIRS))
     if kinds:
         listed = some(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in kinds.items())
         limits.append(f"Notes on the data: {listed}. `flytrader check` lists them.")
@@ -101,55 +99,6 @@ def given_limits(record: Record, given: Targets, kind: str) -> list[str]:
         if unused:
             limits.append(f"Given weights are traded as they are, whatever {some(unused)} says.")
     return limits
-
-
-def _basket_moves(record: Record) -> Iterator[tuple[int, int, float]]:
-    """(row, stock, USD) of the notable moves inside the short basket, on their starting weight."""
-    ledger, timeline = record.ledger, record.timeline
-    plan, lag = ledger.plan, ledger.tape.terms.fill_lag
-    for number in np.flatnonzero(plan.basket[: record.decisions]):
-        assert timeline is not None
-        members, first = timeline.eligible(record.weeks[number]), plan.rows[number] + lag + 1
-        last = min(plan.untils[number] + lag, ledger.account["day"])
-        moves = record.panel.returns[first : last + 1, members]
-        gains = np.expm1(moves) * -plan.basket[number] / len(members)
-        big = (np.abs(moves) > np.log(BIG_MOVE_RATIO)) & (np.abs(gains) > _NOTABLE_MOVE)
-        for day, place in np.argwhere(big):
-            usd = gains[day, place] * ledger.accounts.marks[0, number]
-            yield int(first + day), int(members[place]), float(usd)
-
-
-def _suspect_prices(record: Record) -> list[str]:
-    panel, entries = record.panel, record.ledger.entries
-    held = entries[entries["kind"] == BIG_MOVE][["row", "stock", "value"]].tolist()
-    effects: dict[tuple[int, int], float] = defaultdict(float)
-    for row, stock, usd in (*held, *_basket_moves(record)):
-        effects[row, stock] += usd
-    if not effects:
-        return []
-    rows, stocks = np.array(list(effects)).T.copy()
-    found: dict[tuple[int, int], Suspect] = {}
-    for suspect in suspects_among(panel, rows, stocks):
-        if suspect.split_ratio or (suspect.row, suspect.column) not in found:
-            found[suspect.row, suspect.column] = suspect
-    splits, others = [], []
-    for place in sorted(found, key=lambda place: -abs(effects[place])):
-        suspect, effect = found[place], dollars(effects[place], signed=True)
-        day, ticker = panel.dates[suspect.row], panel.market.tickers[suspect.column]
-        move = f"{ticker} on {day} (×{suspect.ratio:.2f}, {effect})"
-        if suspect.split_ratio:
-            splits.append(
-                f"A suspected split was held and booked as a real move: {move}. If it was a "
-                f"split, add this line to splits.csv: {day},{ticker},{suspect.split_ratio:g}"
-            )
-        else:
-            others.append(move)
-    if len(splits) > _MOST_NAMED:
-        rest = len(splits) - _MOST_NAMED
-        splits[_MOST_NAMED:] = [f"{rest:,} more suspected splits were held; see `flytrader check`."]
-    return splits + (
-        [f"Very large moves were held and booked: {some(others, 3)}."] if others else []
-    )
 
 
 def _trading(record: Record) -> list[str]:

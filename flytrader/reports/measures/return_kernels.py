@@ -90,6 +90,20 @@ def _bridge_gaps(
     return count
 
 
+@inlined
+def _total(values: Floats) -> float:
+    """Summed in place by halves, which vectorises without fast-math."""
+    size = len(values)
+    while size > 1:
+        half = size // 2
+        low, high = values[:half], values[size - half : size]
+        for place in range(half):
+            low[place] += high[place]
+        size -= half
+    total: float = values[0]
+    return total
+
+
 @kernel
 def equal_weighted_returns(
     close: Floats,
@@ -121,14 +135,65 @@ def equal_weighted_returns(
             common = 1.0
             for stock in range(stocks):
                 growth[stock] *= now[currency_of[stock]] / then[currency_of[stock]]
-        size = stocks
-        while size > 1:  # summed by halves, which vectorises without fast-math
-            half = size // 2
-            low, high = growth[:half], growth[size - half : size]
-            for stock in range(half):
-                low[stock] += high[stock]
-            size -= half
-        means[number] = growth[0] * common / count - 1 if count else 0.0
+        means[number] = _total(growth) * common / count - 1 if count else 0.0
+
+
+@inlined
+def _buy_all(
+    close: Floats,
+    rates: Floats,
+    currency_of: Ints,
+    day: int,
+    oldest: int,
+    prices: Floats,
+    units: Floats,
+) -> float:
+    """A dollar's worth of each stock that has a recent price. Returns the dollars spent."""
+    spent = 0.0
+    for stock in range(len(prices)):
+        row = day
+        while row > max(day - oldest, 0) and np.isnan(close[row, stock]):
+            row -= 1
+        unit_value = close[row, stock] * rates[day, currency_of[stock]]
+        prices[stock] = close[row, stock] if unit_value > 0 else 0.0
+        units[stock] = 1 / unit_value if unit_value > 0 else 0.0
+        spent += unit_value > 0
+    return spent
+
+
+@kernel
+def held_returns(
+    close: Floats,
+    rates: Floats,
+    currency_of: Ints,
+    span: tuple[int, int, int],
+    left_out: tuple[Ints, Ints, Floats],
+    scratch: Floats,
+    means: Floats,
+) -> None:
+    """The daily USD returns of equal sums that are put into all stocks, and then left alone.
+
+    `span` is the row at whose close they are bought, a last row, and how many days old a price may
+    be then. `left_out` has the rows, columns and sizes of moves that count as none, by row.
+    """
+    (first, last, oldest), (rows, columns, moves) = span, left_out
+    prices, units, values = scratch[0], scratch[1], scratch[2]
+    before, place = 0.0, np.searchsorted(rows, first + 1)
+    for row in range(first + 1, last + 1):
+        if not before > 0:
+            before = _buy_all(close, rates, currency_of, row - 1, oldest, prices, units)
+        while place < len(rows) and rows[place] == row:
+            units[columns[place]] /= moves[place]
+            place += 1
+        today = close[row]
+        for stock in range(len(prices)):
+            price = today[stock] if today[stock] == today[stock] else prices[stock]
+            prices[stock], values[stock] = price, units[stock] * price
+        if rates.shape[1] > 1:
+            for stock in range(len(prices)):
+                values[stock] *= rates[row, currency_of[stock]] if units[stock] else 0.0
+        total = _total(values) * (rates[row, 0] if rates.shape[1] == 1 else 1.0)
+        means[row], before = total / before - 1, total
 
 
 @kernel

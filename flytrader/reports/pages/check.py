@@ -26,10 +26,20 @@ _SET_ASIDE = {
     "price_set_aside": _Kind("Stocks with closes <= 0"),
     "spike_set_aside": _Kind("Spikes that jump back"),
     "split_not_applied": _Kind("Splits already applied"),
+    "dividend_not_applied": _Kind("Dividends too large"),
+}
+_REPAIRED = {
+    "split_inferred": _Kind("Unlisted splits"),
+    "unit_change": _Kind("Changes of unit"),
+    "unpaid_jump": _Kind("False jumps in adj_close"),
+    "missed_adjustment": _Kind("Missed adjustments"),
+    "split_moved": _Kind("Splits listed a day early"),
+    "split_moved_back": _Kind("Splits listed a day late"),
 }
 _LEFT_IN = {
     "suspected_split": _Kind("Suspected splits"),
-    "large_move": _Kind("Other large moves"),
+    "doubtful_move": _Kind("Other doubtful moves"),
+    "large_move": _Kind("Large moves that seem real"),
     "adjustment_mismatch": _Kind("adj_close against close"),
     "market_hole": _Kind("Holes in the calendar"),
     "thin_day": _Kind("Days with few prices"),
@@ -53,6 +63,7 @@ def check_text(check: MarketFacts) -> str:
         _years(check),
         bullets("Found while loading", _loading(by_kind)),
         _faults(f"Set aside by the {check.rules} rules", _SET_ASIDE, by_kind),
+        _faults("Repaired", _REPAIRED, by_kind),
         _faults("Doubtful, and left in", _LEFT_IN, by_kind),
         _splits(check),
         bullets("Signs of survivorship bias, which flatters a backtest", check.survivorship),
@@ -100,7 +111,7 @@ def _years(check: MarketFacts) -> Iterator[str]:
 def _loading(by_kind: dict[str, list[Fault]]) -> Iterator[str]:
     """The reader's findings are whole sentences; those about many stocks come first."""
     for kind, cases in by_kind.items():
-        if kind not in _SET_ASIDE | _LEFT_IN:
+        if kind not in _SET_ASIDE | _REPAIRED | _LEFT_IN:
             ordered = sorted(cases, key=lambda case: case.ticker is not None)
             yield from (case.detail for case in ordered[:_MOST_OF_A_KIND])
             if len(cases) > _MOST_OF_A_KIND:

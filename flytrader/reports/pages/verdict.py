@@ -75,10 +75,15 @@ class _Tests:
 
 
 def verdict_of(
-    summary: Mapping[str, Any], benchmark: str, draws: int, holm: Mapping[str, Any] | None = None
+    summary: Mapping[str, Any],
+    benchmark: str,
+    draws: int,
+    holm: Mapping[str, Any] | None = None,
+    lacks_dividends: bool = False,
 ) -> Verdict:
     tests = _Tests(summary, holm or {})
-    answer, reasons = [headline(summary, benchmark), *_seeds(summary)], []
+    answer, reasons = [headline(summary, benchmark), *_doubts(summary, lacks_dividends)], []
+    answer += _seeds(summary)
     if not draws:
         answer.append("Luck was not tested (luck.draws = 0).")
     elif tests.p("selection") is None or tests.p("selection_matched") is None:
@@ -95,7 +100,21 @@ def verdict_of(
 def stored_verdict(document: Mapping[str, Any]) -> Verdict:
     """That of a backtest's or a training run's `run.json`."""
     draws = document["settings"]["luck"]["draws"]
-    return verdict_of(document["summary"], document["benchmark"], draws, document.get("holm"))
+    holm, lacks = document.get("holm"), document["market"].get("lacks_dividends", False)
+    return verdict_of(document["summary"], document["benchmark"], draws, holm, lacks)
+
+
+def _doubts(summary: Mapping[str, Any], lacks_dividends: bool) -> list[str]:
+    key, _, period = earnings_over([summary["years"]])
+    doubts = []
+    if (other := summary[f"{key}_without_doubtful"]) is not None:
+        doubts.append(
+            f"It held moves that may be faults of the data: with them it returned "
+            f"{percent(summary[key])} {period}, and without them {percent(other)}."
+        )
+    if lacks_dividends:
+        doubts.append("Its prices lack dividends, which a total-return benchmark has.")
+    return doubts
 
 
 def _seeds(summary: Mapping[str, Any]) -> list[str]:

@@ -139,8 +139,8 @@ def _limits(result: Result, subjects: list[Rerunnable], found: Findings) -> list
     spikes = {spike for s in subjects if isinstance(s, RunSubject) for spike in s.excused}
     if spikes:
         limits.append(
-            f"A spike is set aside only once it has reversed, the one use of hindsight that is "
-            f"allowed. So a comparison stopped the day before {some(sorted(spikes))}."
+            "A spike is set aside only once it has reversed, and a split that is listed a day late "
+            f"counts only then. So a comparison stopped the day before {some(sorted(spikes))}."
         )
     return limits
 

@@ -26,6 +26,7 @@ METHODS: dict[str, Callable[[Market, np.datetime64], Market]] = {
     "cut": Market.until,
     "replace": replaced_after,
 }
+_HINDSIGHT = ("spike_set_aside", "split_moved_back")  # repairs that only a later day reveals
 _DAY = np.timedelta64(1, "D")
 
 
@@ -101,7 +102,7 @@ class RunSubject(Rerunnable):
         return first_difference(left[0], right[0], until)
 
     def settled_until(self, values: Any, day: np.datetime64) -> np.datetime64:
-        """Short of a spike that only later prices reveal, and of a day not known to be the last
+        """Short of a repair that only later data reveal, and of a day not known to be the last
         of its month: an exchange publishes its calendar ahead, but a cut market has none.
         """
         _, scheduled, spikes = values
@@ -116,7 +117,7 @@ class RunSubject(Rerunnable):
 
 def _spikes(market: Market, rules: Rules) -> set[tuple[str, str]]:
     findings = panel_of(market, rules).findings
-    return {(str(f.date), str(f.ticker)) for f in findings if f.kind == "spike_set_aside"}
+    return {(str(f.date), str(f.ticker)) for f in findings if f.kind in _HINDSIGHT}
 
 
 @dataclass

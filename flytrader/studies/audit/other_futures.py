@@ -16,7 +16,7 @@ _NEWS_FIELDS = ("total", "bullish", "bearish", "monitored", "tone")
 def replaced_after(market: Market, day: np.datetime64, seed: int = 0) -> Market:
     """The market with the same days and stocks, and every value dated after `day` drawn anew.
 
-    Later splits and changes of membership are gone.
+    Later splits, dividends and changes of membership are gone.
     """
     random = np.random.default_rng(seed)
 
@@ -62,6 +62,7 @@ def replaced_after(market: Market, day: np.datetime64, seed: int = 0) -> Market:
         spreads=redrawn(market.spreads),
         membership=known.membership,
         splits=known.splits,
+        actions=known.actions,
         market_news=redrawn(market.market_news, _NEWS_FIELDS),
         stock_news=redrawn(market.stock_news, _NEWS_FIELDS),
         features={name: redrawn(facts, signed=True) for name, facts in market.features.items()},

@@ -37,11 +37,12 @@ class Stakes:
         self._record, self._lag = record, record.ledger.tape.terms.fill_lag
         self._plan = plan_between(record.ledger.plan, *weeks.indices(record.periods)[:2])
         firsts, lasts = (rows[weeks] for rows in record.boundaries)
-        counts = -((firsts - lasts) // BLOCK_DAYS)
+        block = max(BLOCK_DAYS // record.panel.bar_days, 1)
+        counts = -((firsts - lasts) // block)
         week = np.repeat(np.arange(len(counts)), counts)
         places = np.arange(len(week)) - (counts.cumsum() - counts)[week]
-        self.rows: Ints = firsts[week] + BLOCK_DAYS * places
-        self._stops = np.minimum(self.rows + BLOCK_DAYS, lasts[week])
+        self.rows: Ints = firsts[week] + block * places
+        self._stops = np.minimum(self.rows + block, lasts[week])
         self.days: Dates = record.panel.dates[np.append(self.rows, lasts[-1])]
         self._find_stakes()
 
@@ -72,7 +73,8 @@ class Stakes:
 
     @cached_property
     def _pooled(self) -> Bools:
-        priced = ~np.isnan(self._record.panel.close[self.rows])
+        panel = self._record.panel
+        priced = ~np.isnan((panel.seen_close if self._record.timeline else panel.close)[self.rows])
         return self._record.choices(self.rows) & priced
 
     @property

@@ -1,6 +1,7 @@
 """The one driver: it takes a job through its stages, from the start or from a saved state."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
 from flytrader.engine.trader import Trader
 from flytrader.reports.measures.foresight import foresight_of
+from flytrader.studies.run.given_dates import fitted_to
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.layout import Layout, lay_out, span_of_weights
 from flytrader.studies.run.stages import BACKTEST, BETWEEN, SCHOOL, UNTRAINED, WARM_UP, DateRange
@@ -85,8 +87,9 @@ def drive(
     listener: Listener | None = None,
     watch: Watcher = lambda stage, brains: None,
 ) -> Course:
-    strategy, settings = job.strategy, job.settings
+    settings = job.settings
     panel = past.panel if past else panel_of(job.market, settings.rules)
+    job = replace(job, strategy=(strategy := fitted_to(panel, job.strategy, settings)))
     if strategy.weights is not None:
         dates = job.stages[BACKTEST] or DateRange()
         rows = past.rows if past else span_of_weights(panel, strategy.weights, *dates)

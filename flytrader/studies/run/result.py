@@ -10,9 +10,11 @@ from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.state_files import state_bytes
 from flytrader.core.arrays import Floats
 from flytrader.data.market import Market
+from flytrader.data.parts import Finding
 from flytrader.engine.record import Record
 from flytrader.engine.state import state_of
 from flytrader.reports.measures.benchmark import benchmark_levels, benchmark_name
+from flytrader.reports.measures.doubts import repairs_of
 from flytrader.reports.measures.limits import given_limits, limits_of, membership_limits
 from flytrader.reports.measures.performance import curve_of
 from flytrader.studies.luck.luck import SELECTION_TESTS, Luck, luck_of
@@ -101,6 +103,14 @@ class Result(Study):
         return self.luck.tables().get("lead", pd.DataFrame(columns=["date", *SELECTION_TESTS]))
 
     @cached_property
+    def repairs(self) -> "pd.DataFrame":
+        """Each repair of the prices up to the run's last day."""
+        import pandas as pd
+
+        table = pd.DataFrame(repairs_of(self.record), columns=list(Finding._fields), dtype="str")
+        return table[["date", "ticker", "kind", "detail"]].astype({"date": "datetime64[s]"})
+
+    @cached_property
     def returns(self) -> "pd.Series[float]":
         """Daily returns after costs, indexed by date, as quantstats takes them."""
         import pandas as pd
@@ -148,6 +158,8 @@ class Result(Study):
 
         names = ("weeks", "days", "trades", "unfilled", "targets", "holdings")
         tables = {name: getattr(self, name) for name in names} | self.luck.tables()
+        if len(self.repairs):
+            tables["repairs"] = self.repairs
         if self.exams:
             tables["exams"] = pd.DataFrame(self.exams)
         if self.trader is not None:

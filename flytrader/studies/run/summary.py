@@ -5,6 +5,7 @@ from typing import Any
 
 from flytrader.core.text import plain
 from flytrader.engine.record import Record
+from flytrader.reports.measures.doubts import without_doubtful
 from flytrader.reports.measures.foresight import foresight_of
 from flytrader.reports.measures.foresight_limits import summary_key
 from flytrader.reports.measures.performance import performance
@@ -20,7 +21,8 @@ def summary_of(
     may_stray = record.timeline is None and record.panel.market.membership is not None
     summary: dict[str, Any] = plain(
         {
-            **performance(record, weeks),
+            **(figures := performance(record, weeks)),
+            **without_doubtful(record, weeks, figures["years"]),
             "other_seeds": other_seeds,
             "annual_lead": luck.annual_lead("selection"),
             "annual_lead_matched": luck.annual_lead("selection_matched"),

@@ -94,12 +94,12 @@ class ContinuedPanel(Panel):
 
     @cached_property
     def _closes(self) -> Closes:
-        closes, dates, kept = closes_of(self.market, self.rules), self.market.dates, self._calendar
+        closes, dates, kept = closes_of(self._given, self.rules), self._given.dates, self._calendar
         found = dates[closes.bars.rows]
         days = np.concatenate((found[found < kept[0]], kept, found[found > kept[-1]]))
         if np.array_equal(days, found):
             return closes
-        close = np.full((len(days), len(self.market.tickers)), np.nan)
+        close = np.full((len(days), len(self._given.tickers)), np.nan)
         close[np.isin(days, found)] = closes.close[np.isin(found, days)]
         findings = tuple(
             finding

@@ -1,0 +1,122 @@
+"""Repairs that no list names: spikes, jumps that nobody was paid, and unlisted splits."""
+
+from typing import Any
+
+import numpy as np
+
+from flytrader.core.arrays import Array, Bools, Floats
+from flytrader.data.panel.listed import matches, share_shown
+from flytrader.data.panel.mending import Mending
+from flytrader.data.panel.moves import HISTORY_DAYS, is_heavy, overnight, size_of
+from flytrader.data.panel.price_kernels import JUMP, LARGE_STEP, mark_spikes
+
+SPIKE, PENCE = 8.0, 100.0
+NEAR = 1.08  # a gap within this of a usual ratio
+CALM = 1.2  # high / low: a true halving seldom leaves the rest of the day this quiet
+HEAVY = 5.0  # times the usual value traded
+LONG_ABSENCE = 21  # trading days, over which a price may well halve or double
+
+_USUAL_SPLITS = np.array(
+    [2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 200, 500, 1000]
+)
+_DEVIATIONS, _LEAST_HISTORY = 8.0, 20
+_SPIKE_BACK, _VERY_HEAVY = 2.0, 10.0
+_ROUGHLY = 1.25
+
+
+def usual_ratio(move: Any, usual: Floats = _USUAL_SPLITS) -> Floats:
+    """The usual number of new shares per old share that best explains each move."""
+    nearest = usual[np.searchsorted(np.sqrt(usual[1:] * usual[:-1]), size_of(move))]
+    return np.where(move < 1, nearest, 1 / nearest)
+
+
+def set_spikes_aside(mending: Mending, by_volume: bool) -> None:
+    """With `by_volume`, one on very heavy volume is real."""
+    jumps = mending.open_jumps()
+    if by_volume:
+        jumps = jumps[~is_heavy(jumps, _VERY_HEAVY)]
+    jumps = jumps[size_of(jumps["move"]) >= SPIKE]
+    for column in np.unique(jumps["column"]):
+        real, spiked = (
+            np.full(len(mending.close), by_volume),
+            np.zeros(len(mending.close), np.bool_),
+        )
+        real[jumps["row"][jumps["column"] == column]] = False
+        mark_spikes(mending.close[:, column].copy(), real, SPIKE, _SPIKE_BACK, spiked)
+        for row in np.flatnonzero(spiked):
+            mending.writable()[row, column] = np.nan
+            mending.note(
+                {"row": row, "column": column},
+                "spike_set_aside",
+                f"The close of {mending.bars.close[mending.bars.rows[row], column]:g} is a move of "
+                "eightfold or more that jumps back within five days; it counts as missing.",
+            )
+
+
+def is_unpaid(moves: Array) -> Bools:
+    """Whether adj_close takes a large step against close, and close does not move the other way."""
+    step = moves["step"]
+    shown = np.fmax(*(share_shown(moves[name] / step, step) for name in ("move", "gap")))
+    unpaid: Bools = (size_of(step) > LARGE_STEP) & (shown < 1 / 3)
+    return unpaid
+
+
+def drop_unpaid_jumps(mending: Mending) -> None:
+    """A step that is only a day off from the close's own fall was paid."""
+    jumps, moves = mending.open_jumps(), mending.moves
+    jumps = jumps[is_unpaid(jumps)]
+    earlier = moves.into(jumps["before"], jumps["column"])
+    later = moves.from_days(jumps["row"] + 1, jumps["column"])
+    for jump, before, after in zip(jumps, earlier, later, strict=True):
+        step = jump["step"]
+        falls = [
+            matches(overnight(each), step) and size_of(each["step"]) <= LARGE_STEP
+            for each in (before, after)
+        ]
+        if falls[0]:
+            continue
+        mending.scale(jump, 1 / step)
+        detail = f"adj_close jumps ×{step:.3g} and close does not; nobody was paid that."
+        mending.note(jump, "unpaid_jump", detail)
+        if falls[1]:
+            mending.scale(after, step)
+            mending.note(after, "split_moved", f"The step of ×{step:.3g} in adj_close falls here.")
+
+
+def _split_ratios(jumps: Array) -> Floats:
+    """The split that each jump is taken for, or NaN."""
+    gap, move, days = jumps["gap"], jumps["move"], jumps["row"] - jumps["before"]
+    ratios = usual_ratio(overnight(jumps))
+    split = (size_of(gap * ratios) < NEAR) & (jumps["reach"] < CALM) & (jumps["traded"] < HEAVY)
+    split &= np.log(size_of(gap)) > _DEVIATIONS * jumps["sd"] * np.sqrt(days)
+    split &= jumps["history"] >= _LEAST_HISTORY
+    # A bar may have only some of its prices in pounds, and then reaches a hundredfold.
+    collapsed = (jumps["reach"] > 1.5) & (size_of(jumps["reach"] / PENCE) > _ROUGHLY)
+    pence = (size_of(size_of(move) / PENCE) < _ROUGHLY) & ~collapsed
+    ratios = np.where(pence, usual_ratio(move, np.array([PENCE])), ratios)
+    return np.where((split | pence) & (days <= LONG_ABSENCE), ratios, np.nan)
+
+
+def infer_splits(mending: Mending) -> None:
+    """A jump that takes back the stock's last one is treated as that was, so no half is mended."""
+    jumps = mending.open_jumps()
+    jumps = jumps[size_of(jumps["move"]) > JUMP]
+    ratios, days = _split_ratios(jumps), np.diff(jumps["row"], prepend=0)
+    back = (np.diff(jumps["column"], prepend=-1) == 0) & (days <= HISTORY_DAYS)
+    back &= size_of(jumps["move"] * np.roll(jumps["move"], 1)) < _ROUGHLY
+    for place in np.flatnonzero(back & ~(size_of(ratios) == PENCE)):
+        if np.isnan(last := ratios[place - 1]):
+            ratios[place] = np.nan
+        elif days[place] <= LONG_ABSENCE and not is_heavy(jumps[place], HEAVY):
+            ratios[place] = 1 / last
+    for jump, ratio in zip(jumps[ratios > 0], ratios[ratios > 0].tolist(), strict=True):
+        mending.scale(jump, ratio)
+        moved = f"The price moves ×{jump['move']:.3g}"
+        if size_of(ratio) == PENCE:
+            mending.unit_changes.append((int(jump["row"]), int(jump["column"]), ratio))
+            mending.note(
+                jump, "unit_change", f"{moved}, as between pence and pounds; it is undone."
+            )
+        else:
+            detail = f"{moved}, which is taken for a split of {ratio:g} for 1."
+            mending.note(jump, "split_inferred", detail)
