@@ -17,11 +17,12 @@ HEAVY = 5.0  # times the usual value traded
 LONG_ABSENCE = 21  # trading days, over which a price may well halve or double
 
 _USUAL_SPLITS = np.array(
-    [2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 200, 500, 1000]
+    [2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 200, 300, 500, 1000]
 )
 _DEVIATIONS, _LEAST_HISTORY = 8.0, 20
 _SPIKE_BACK, _VERY_HEAVY = 2.0, 10.0
 _ROUGHLY = 1.25
+_ONE_PRICE = 1.005
 
 
 def usual_ratio(move: Any, usual: Floats = _USUAL_SPLITS) -> Floats:
@@ -31,10 +32,14 @@ def usual_ratio(move: Any, usual: Floats = _USUAL_SPLITS) -> Floats:
 
 
 def set_spikes_aside(mending: Mending, by_volume: bool) -> None:
-    """With `by_volume`, one on very heavy volume is real."""
+    """With `by_volume`, one on very heavy volume is real.
+
+    Volume can be garbled too, so that holds for no bar of one price, nor for a change of unit.
+    """
     jumps = mending.open_jumps()
     if by_volume:
-        jumps = jumps[~is_heavy(jumps, _VERY_HEAVY)]
+        garbled = (jumps["reach"] < _ONE_PRICE) | (size_of(jumps["move"]) > PENCE / 2)
+        jumps = jumps[garbled | ~is_heavy(jumps, _VERY_HEAVY)]
     jumps = jumps[size_of(jumps["move"]) >= SPIKE]
     for column in np.unique(jumps["column"]):
         real, spiked = (
@@ -103,8 +108,10 @@ def infer_splits(mending: Mending) -> None:
     jumps = jumps[size_of(jumps["move"]) > JUMP]
     ratios, days = _split_ratios(jumps), np.diff(jumps["row"], prepend=0)
     back = (np.diff(jumps["column"], prepend=-1) == 0) & (days <= HISTORY_DAYS)
-    back &= size_of(jumps["move"] * np.roll(jumps["move"], 1)) < _ROUGHLY
-    for place in np.flatnonzero(back & ~(size_of(ratios) == PENCE)):
+    undone = size_of(jumps["move"] * np.roll(jumps["move"], 1))
+    for place in np.flatnonzero(
+        back & (undone < np.maximum(size_of(jumps["move"]) ** 0.2, _ROUGHLY))
+    ):
         if np.isnan(last := ratios[place - 1]):
             ratios[place] = np.nan
         elif days[place] <= LONG_ABSENCE and not is_heavy(jumps[place], HEAVY):

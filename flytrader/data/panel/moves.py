@@ -59,7 +59,8 @@ def _skip_halts(
 def _weigh(bars: Bars, close: Floats, moves: Array) -> None:
     for found in moves:
         row, column = found.row, found.column
-        if not 0 < row < len(close) or (before := _last_close(close, row, column)) < 0:
+        before = _last_close(close, row if 0 < row < len(close) else 0, column)
+        if before < 0:
             continue
         today, found.before = bars.rows[row], before
         quoted, first = bars.close[today, column], bars.open[today, column]

@@ -9,8 +9,8 @@ from flytrader.data.panel import inferred
 from flytrader.data.panel.moves import is_heavy, overnight, size_of
 from flytrader.data.panel.panel import Panel
 
-_LARGE = 1 / 0.6
-_SMALL_SPLIT = 1.5
+_LARGE, _LARGE_ON_A_WILD_DAY = 1 / 0.6, 2.5
+_SMALL_SPLIT, _BUSY = 1.5, 2.0  # news often moves a price so far, but with more trade
 
 
 class Suspect(NamedTuple):
@@ -45,9 +45,11 @@ def _suspects(panel: Panel) -> tuple[Suspect, ...]:
     sudden = (jumps["row"] - jumps["before"]) * panel.bar_days < inferred.LONG_ABSENCE
     gap, calm = overnight(jumps), sudden & (jumps["reach"] < inferred.CALM)
     small_split = calm & (size_of(size_of(gap) / _SMALL_SPLIT) < inferred.NEAR)
+    small_split &= ~is_heavy(jumps, _BUSY)
+    large = size_of(gap) > np.where(jumps["reach"] >= inferred.CALM, _LARGE_ON_A_WILD_DAY, _LARGE)
     doubtful = np.where(
         sudden,
-        ((size_of(gap) > _LARGE) | small_split) & ~is_heavy(jumps, inferred.HEAVY),
+        (large | small_split) & ~is_heavy(jumps, inferred.HEAVY),
         size_of(jumps["move"]) >= inferred.SPIKE,
     )
     stated = _stated(panel, jumps)
