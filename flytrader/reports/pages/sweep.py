@@ -202,7 +202,16 @@ def _failure_notes(cells: Rows, varied: list[str]) -> dict[str, list[str]]:
         first = next(cell for cell in failed if cell["error"] == error)
         where = ", ".join(f"{key}={as_text(first[key])}" for key in varied)
         notes.append(f"{where}{f', and {times - 1:,} more' * (times > 1)}:\n{error}")
-    return {f"{len(failed):,} of {len(cells):,} cells failed, and count as trials": notes}
+    return {f"{len(failed):,} of {len(cells):,} cells failed": notes}
+
+
+def _failures_table(failed: pd.DataFrame, varied: list[str]) -> Table | None:
+    head = [*varied, "error"]
+    rows = failed[head].head(MOST_CELLS).to_numpy().tolist()
+    caption = (
+        f"They have no result, but count as trials. {cut_note(len(rows), failed, 'cells', 'first')}"
+    )
+    return Table("Failed cells", caption, head, rows, len(head), wide=True) if rows else None
 
 
 def _sections(run: Run, table: Table, earnings: Earnings) -> Iterator[Section]:
@@ -216,6 +225,7 @@ def _sections(run: Run, table: Table, earnings: Earnings) -> Iterator[Section]:
     ranked = cells[~failed].sort_values(earnings.key, ascending=False, kind="stable")
     overview = [_heat_map(cells, varied, earnings), _ranking_chart(ranked, earnings)]
     yield Section("Cells", [*overview, table])
+    yield Section("Failures", [_failures_table(cells[failed], varied)])
 
 
 def _tiles(document: Figures, returns: list[float], earnings: Earnings) -> Iterator[Tile]:

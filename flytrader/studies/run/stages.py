@@ -102,7 +102,7 @@ def spans_of(panel: Panel, settings: Settings, asked: Stages, history: int) -> d
         else:
             first, last = starts.get(stage, max(free, ready)), last_row(panel, given.end)
             usual = (Span.published(other).rows(panel)[0] for other in after if other not in starts)
-            taken += [row for row in usual if row > first]
+            taken = [row for row in (*taken, *usual) if row > first]
         if given is None or given.end is None:
             last = min([last, *(row - 1 for row in taken)])
         if _holds_a_period(panel, settings, first, last):
