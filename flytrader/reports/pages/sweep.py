@@ -251,7 +251,8 @@ def sweep_page(run: Run) -> Page:
     )
     page = study_page("Sweep", document, tiles, [table], _sections(run, table, earnings))
     if {"brain", "market", "rules"} & set(varied):  # the document names only the central cell's
-        page = replace(page, title=f"{len(cells):,} backtests", facts=[])
+        where = "" if "market" in varied else f" on {document['market']['name']}"
+        page = replace(page, title=f"{len(cells):,} backtests{where}", facts=[])
     facts = [*page.facts, f"{len(cells):,} cells", f"varying {', '.join(varied) or 'nothing'}"]
     if not {"start", "end"} & set(varied):
         first, last = min(cell["start"] for cell in finished), max(cell["end"] for cell in finished)

@@ -1,6 +1,7 @@
 """The one driver: it takes a job through its stages, from the start or from a saved state."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
 from flytrader.engine.trader import Trader
 from flytrader.reports.measures.foresight import foresight_of
+from flytrader.studies.run.given_dates import fitted_to
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.layout import Layout, lay_out, span_of_weights
 from flytrader.studies.run.stages import BACKTEST, BETWEEN, SCHOOL, UNTRAINED, WARM_UP, DateRange
@@ -38,7 +40,7 @@ class Past(Protocol):
     def lay_out(self, job: Job, brains: Brains) -> Layout: ...
 
 
-class Stretch(NamedTuple):
+class Traded(NamedTuple):
     """One stage's weeks. Continuous stages share their record."""
 
     record: Record
@@ -54,12 +56,12 @@ class Course(NamedTuple):
     """What came of a job. A stage in which no week was traded is left out."""
 
     records: list[Record]
-    stages: dict[str, Stretch]
+    stages: dict[str, Traded]
     trader: Trader | None = None  # given weights need none, nor any brains
     brains: Brains | None = None
 
     @property
-    def last(self) -> Stretch:
+    def last(self) -> Traded:
         return list(self.stages.values())[-1]
 
     def with_weeks(self) -> "Course":
@@ -85,8 +87,9 @@ def drive(
     listener: Listener | None = None,
     watch: Watcher = lambda stage, brains: None,
 ) -> Course:
-    strategy, settings = job.strategy, job.settings
+    settings = job.settings
     panel = past.panel if past else panel_of(job.market, settings.rules)
+    job = replace(job, strategy=(strategy := fitted_to(panel, job.strategy, settings)))
     if strategy.weights is not None:
         dates = job.stages[BACKTEST] or DateRange()
         rows = past.rows if past else span_of_weights(panel, strategy.weights, *dates)
@@ -96,7 +99,7 @@ def drive(
         if listener is None:
             alongside(record.ledger.follow, lambda: foresight_of(record))
         follow_weights(record, listener)
-        return Course([record], {BACKTEST: Stretch(record, slice(None), _currency_gain(record))})
+        return Course([record], {BACKTEST: Traded(record, slice(None), _currency_gain(record))})
 
     brains = past.brains(job) if past else strategy.untrained(settings)
     layout = past.lay_out(job, brains) if past else lay_out(job, panel, brains)
@@ -120,7 +123,7 @@ def drive(
             watch(leg.stage, brains)
     record.notes += (*layout.notes, *brains.picker.notes)
     stages = {
-        stage: Stretch(record, record.stage_weeks(stage), gain)
+        stage: Traded(record, record.stage_weeks(stage), gain)
         for stage, (record, gain) in traded.items()
         if stage != WARM_UP
     }
