@@ -20,6 +20,7 @@ RECORD = "fetch.json"
 FILES = {
     "prices": "prices.parquet",
     "market": "market.toml",
+    "actions": "actions.csv",
     "benchmark": "benchmark.csv",
     "fx": "fx.csv",
     "spreads": "spreads.csv",

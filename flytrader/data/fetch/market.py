@@ -105,7 +105,8 @@ def _fetch_market(
     record = folder.record
     old = load_market(folder.path) if record.tickers and not overwrite else None
     request = request.continuing(record, old)
-    users = [] if overwrite else folder.users_parts(("market", "benchmark", "fx", "spreads"))
+    editable = ("market", "actions", "benchmark", "fx", "spreads")
+    users = [] if overwrite else folder.users_parts(editable)
     notes = opening_notes(users, journal)
     if old is not None and (added := sorted(set(request.tickers) - set(record.tickers))):
         notes.append(f"{some(added)} joined the stocks that {folder.path} already had.")

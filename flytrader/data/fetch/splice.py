@@ -7,6 +7,7 @@ The download therefore wins, and stored days that it lacks are brought to its sc
 import numpy as np
 import pandas as pd
 
+from flytrader.data.fetch.actions import stored_events, with_actions
 from flytrader.data.market import Market
 from flytrader.data.parts import PRICE_FIELDS
 
@@ -21,7 +22,7 @@ def stored_bars(market: Market, ticker: str) -> pd.DataFrame:
         {name: np.nan if table is None else table[:, column] for name, table in held.items()},
         index=pd.DatetimeIndex(market.dates),
     )
-    return bars.dropna(subset="close")
+    return with_actions(bars.dropna(subset="close"), stored_events(market, column))
 
 
 def was_rewritten(old: pd.DataFrame, new: pd.DataFrame) -> bool:
@@ -41,7 +42,10 @@ def spliced(old: pd.DataFrame, new: pd.DataFrame, same_currency: bool) -> pd.Dat
         .fillna(1.0)
     )
     lost = lost.assign(
-        **{name: lost[name] * scale["close"] for name in ("open", "high", "low", "close")},
+        **{
+            name: lost[name] * scale["close"]
+            for name in ("open", "high", "low", "close", "dividends")
+        },
         adj_close=lost["adj_close"] * scale["adj_close"],
         # A change from pence to pounds rescales prices too, but not the number of shares.
         volume=lost["volume"] / scale["close"] if same_currency else lost["volume"],

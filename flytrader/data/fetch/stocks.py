@@ -10,12 +10,13 @@ import pandas as pd
 from flytrader.core.arrays import Dates
 from flytrader.core.errors import DataError, some
 from flytrader.core.progress import tracked
+from flytrader.data.fetch.actions import actions_in
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage, RateLimit
 from flytrader.data.fetch.splice import spliced, stored_bars, was_rewritten
 from flytrader.data.fetch.yahoo import NotListed, Yahoo
 from flytrader.data.market import Market
-from flytrader.data.parts import PRICE_FIELDS
+from flytrader.data.parts import PRICE_FIELDS, joined_actions
 
 MOST_FAILURES_IN_A_ROW = 10
 FEWEST_FOR_AN_OUTAGE = 3
@@ -36,6 +37,7 @@ class Stocks:
     unanswered: list[str] = field(default_factory=list)  # failed, but may well exist
     vanished: list[str] = field(default_factory=list)
     rewritten: list[str] = field(default_factory=list)
+    zones: set[str | None] = field(default_factory=set)
 
     def fetch(self, tickers: Sequence[str], name: str) -> Market:
         held = () if self.old is None else self.old.tickers
@@ -69,6 +71,7 @@ class Stocks:
         def download() -> pd.DataFrame:
             history = self.yahoo.history(ticker, self.first, self.last, self.journal.began)
             history.bars.attrs = {"currency": history.currency, "finished": str(history.finished)}
+            history.bars.attrs["zone"] = history.zone
             return history.bars
 
         return self.journal.table(("bars", ticker, self.first, self.last), download)
@@ -99,6 +102,7 @@ class Stocks:
             if was_rewritten(stored, bars):
                 self.rewritten.append(ticker)
         self.received[ticker] = bars.attrs["currency"]
+        self.zones.add(bars.attrs.get("zone"))
         return bars
 
     def _require_enough(self, wanted: list[str]) -> None:
@@ -130,6 +134,7 @@ class Stocks:
             raise DataError("No trading day of these stocks is over yet. Give an earlier --start.")
         index = pd.DatetimeIndex(days)
         tables = {key: np.empty((len(days), len(tickers))) for key in PRICE_FIELDS}
+        actions = []
         for column, ticker in enumerate(tracked("Aligning prices", tickers)):
             bars = self._stored(ticker)
             if bars is None:
@@ -137,6 +142,7 @@ class Stocks:
             elif ticker in self.received:
                 bars = spliced(bars, self._bars(ticker), held[ticker] == currencies[ticker])
             bars = bars.reindex(index)
+            actions.append(actions_in(bars, column))
             for key, table in tables.items():
                 table[:, column] = bars[key].to_numpy()
         return Market(
@@ -144,6 +150,8 @@ class Stocks:
             dates=days,
             tickers=tuple(tickers),
             currencies=tuple(currencies[ticker] for ticker in tickers),
+            actions=joined_actions(*actions),
+            zone=next(iter(self.zones)) if len(self.zones) == 1 else None,
             survivors_only=True,
             **tables,  # type: ignore[arg-type]
         )

@@ -18,6 +18,7 @@ from yfinance.utils import is_isin as is_isin
 
 from flytrader.core.errors import DataError
 from flytrader.data.fetch import clock
+from flytrader.data.fetch.actions import with_actions
 from flytrader.data.fetch.pacing import Outage, Pacer, RateLimit
 from flytrader.data.parts import PRICE_FIELDS
 
@@ -40,8 +41,9 @@ class NotListed(DataError):
 
 
 class PriceHistory(NamedTuple):
-    bars: pd.DataFrame  # finished local days by PRICE_FIELDS
+    bars: pd.DataFrame  # finished local days by PRICE_FIELDS and ACTION_FIELDS
     currency: str
+    zone: str
     finished: date  # the exchange's last calendar day that was over
 
 
@@ -64,7 +66,7 @@ class Yahoo:
             stop = min(last or date.max, as_of.date() + DAY) + DAY
             try:
                 frame = ticker.history(
-                    start=first, end=stop, auto_adjust=False, actions=False, timeout=TIMEOUT_SECONDS
+                    start=first, end=stop, auto_adjust=False, actions=True, timeout=TIMEOUT_SECONDS
                 )
             except YFTickerMissingError:
                 raise _why_missing(symbol, first, stop) from None
@@ -199,16 +201,17 @@ def _finished_history(
     frame: pd.DataFrame, meta: Any, first: date, last: date | None, as_of: datetime
 ) -> PriceHistory:
     finished = min(_last_finished_day(meta, as_of), last or date.max)
-    bars = frame.rename(columns=lambda name: name.lower().replace(" ", "_"))[list(PRICE_FIELDS)]
+    rows = frame.rename(columns=lambda name: name.lower().replace(" ", "_"))
     # Dropping the zone keeps the local day; going through UTC would move Tokyo back by one.
-    bars.index = pd.DatetimeIndex(frame.index).tz_localize(None).rename("date")
-    bars = bars.astype(float).replace([np.inf, -np.inf], np.nan).dropna(subset="close")
-    bars = bars.loc[pd.Timestamp(first) : pd.Timestamp(finished)]
+    rows.index = pd.DatetimeIndex(frame.index).tz_localize(None).rename("date")
+    rows = rows.loc[pd.Timestamp(first) : pd.Timestamp(finished)]
+    bars = rows[list(PRICE_FIELDS)].astype(float).replace([np.inf, -np.inf], np.nan)
+    bars = with_actions(bars.dropna(subset="close"), rows)
     if bars.empty:
         raise NotListed("Yahoo has no prices for these dates")
     if not meta["currency"]:
         raise NotListed("Yahoo does not say which currency its prices are in")
-    return PriceHistory(bars, meta["currency"], finished)
+    return PriceHistory(bars, meta["currency"], meta["exchangeTimezoneName"], finished)
 
 
 def _quote(row: dict[str, Any]) -> Quote:

@@ -48,11 +48,13 @@ class Listing:
         self.closes, self.venue = closes, venue
         self.adjusted = closes * 0.9
         self.volumes = pd.Series(3e6, closes.index)
+        self.dividends, self.splits = {}, {}  # by day
 
     def split(self, ratio):
         """Yahoo rescales the whole past at a split."""
         self.closes, self.adjusted = self.closes / ratio, self.adjusted / ratio
         self.volumes = self.volumes * ratio
+        self.dividends = {day: paid / ratio for day, paid in self.dividends.items()}
 
     def chart(self, asked, now):
         currency, zone, opening, closing = self.venue
@@ -83,6 +85,14 @@ class Listing:
                 "quote": [{name: values.tolist() for name, values in quote.items()}],
                 "adjclose": [{"adjclose": self.adjusted[closes.index].tolist()}],
             }
+        events = {
+            "dividends": {day: {"amount": paid} for day, paid in self.dividends.items()},
+            "splits": {day: {"numerator": n, "denominator": 1} for day, n in self.splits.items()},
+        }
+        for kind, by_day in events.items():
+            for day, event in by_day.items():
+                stamp = int(pd.Timestamp(day, tz=zone).timestamp() + 3600 * opening)
+                result.setdefault("events", {}).setdefault(kind, {})[day] = event | {"date": stamp}
         return 200, {"chart": {"result": [result], "error": None}}
 
 

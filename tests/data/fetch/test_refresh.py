@@ -38,6 +38,34 @@ def test_a_split_between_two_fetches_makes_no_jump(yahoo, fetched):
     assert after.pct_change().abs().max() < 0.05
 
 
+def test_dividends_and_splits_are_kept_through_a_refresh(yahoo):
+    def listed(report):
+        market = ft.load_market(report.folder)
+        assert market.actions.applied.all() and market.zone == "Asia/Tokyo"
+        dates, columns, ratios, dividends, _ = market.actions
+        names = np.array(market.tickers)[columns]
+        return list(zip(dates.astype(str), names, ratios, dividends.round(6), strict=True))
+
+    listing = yahoo.listings["7203.T"]
+    listing.dividends = {"2024-01-10": 30, "2024-02-14": 20}
+    yahoo.listings["1301.T"].dividends = {"2024-01-11": 7}
+    assert len(listed(ft.fetch(tickers=BOTH, start="2024-01-04"))) == 3
+    yahoo.clock.time += timedelta(days=7)
+    del yahoo.listings["1301.T"], listing.dividends["2024-01-10"]
+    listing.split(5)
+    listing.splits, listing.closes = {"2024-03-12": 5}, listing.closes["2024-02-01":]
+    assert listed(ft.fetch(out="market")) == [
+        ("2024-01-10", "7203.T", 1, 6),
+        ("2024-01-11", "1301.T", 1, 7),
+        ("2024-02-14", "7203.T", 1, 4),
+        ("2024-03-12", "7203.T", 5, 0),
+    ]
+    Path("market/actions.csv").write_text(
+        "date,ticker,dividend,applied\n2024-01-10,7203.T,9,true\n"
+    )
+    assert listed(ft.fetch(out="market")) == [("2024-01-10", "7203.T", 1, 9)]
+
+
 def test_a_dividend_is_noticed_and_rounding_is_not(yahoo, fetched):
     yahoo.listings["7203.T"].adjusted *= 0.99
     yahoo.listings["1301.T"].adjusted *= 1.000001

@@ -52,7 +52,9 @@ def test_weights_are_read_in_the_prices_zone(day_of, zone, stamp, day):
 
 def test_without_a_zone_a_doubtful_day_is_refused(day_of):
     yen, dollars = (Market.from_frames(closes(), currency=code) for code in ("JPY", "USD"))
-    for stamp, market in [("2024-01-09 21:00Z", yen), ("2024-01-09 15:00Z", dollars)]:
+    labelled = Market.from_frames(closes("UTC"), currency="JPY")
+    for hour, market in [(21, yen), (21, labelled), (15, dollars)]:
+        stamp = f"2024-01-09 {hour}:00Z"
         with pytest.raises(DataError, match=r"next day.*zone ="):
             day_of(stamp, market)
     assert day_of("2024-01-09 06:00Z", yen) == day_of("2024-01-09 21:00Z", dollars) == "2024-01-09"

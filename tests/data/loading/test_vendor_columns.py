@@ -76,7 +76,8 @@ def test_factors_for_splits_alone(load, header):
     assert_allclose(market.adj_close[:, 0], SPLIT_ONLY)
     assert market.vouched and market.lacks_dividends
     market = load(columns | {"DIVAMT": [None] * 4 + [1, None]})
-    assert listed(market) == [(4, 1, 1, False)] and not market.lacks_dividends
+    assert_allclose(market.adj_close[:, 0], TOTAL)
+    assert listed(market) == [(4, 1, 1, True)] and not market.lacks_dividends
     market = load(columns | {"trfd": [4.9] * 4 + [5, 5]})
     assert_allclose(market.adj_close[:, 0], TOTAL)
     assert not market.lacks_dividends
@@ -200,6 +201,15 @@ def test_closes_that_never_fall_by_their_dividends_include_them(load):
     columns = {"close": closes, "dividend": due * closes * 0.03}
     assert load(columns).actions.applied.all()
     assert not load(columns, columns="dividend=dividend").actions.applied.any()
+
+
+def test_closes_that_are_round_only_after_the_last_dividend_include_it(load):
+    raw, days = walk(40).round(2), np.arange(40)
+    paid = {"dividend": 0.31 * (days == 20)}
+    assert not load({"close": raw} | paid).actions.applied.any()
+    assert load(
+        {"close": raw * np.where(days < 20, 1 - 0.31 / raw[19], 1)} | paid
+    ).actions.applied.all()
 
 
 @pytest.mark.parametrize(
