@@ -8,6 +8,7 @@ from typing import Any
 
 from flytrader.core.errors import DataError
 from flytrader.data.market import Market
+from flytrader.data.parts import Finding
 
 
 @cache
@@ -72,6 +73,9 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         table = price_table(contents.prices, options, dating)
     table, zone = shares_only(table), zone or zone_of(table.stamps)
     prices = prices_of(table, stated.get("keep_empty", False))
+    for key in sorted(options.columns.keys() & {"date", "ticker"} - table.chosen):
+        detail = f"--columns {key}={options.columns[key][0]} names no column of {table.origin}."
+        prices.findings.append(Finding("unused_option", detail))
     currencies, assumed = settle_currencies(
         table.origin,
         prices.tickers,

@@ -89,8 +89,8 @@ SCHEMAS = {
             "actions",
             DATE,
             TICKER,
-            _RATIO._replace(required=False),
-            _DIVIDEND._replace(required=False, aliases=EXTRAS["dividend"].aliases),
+            _RATIO._replace(required=False, junk="strict"),
+            _DIVIDEND._replace(required=False, junk="strict", aliases=EXTRAS["dividend"].aliases),
             Column("applied", "flag", required=False),
         ),
         _schema(

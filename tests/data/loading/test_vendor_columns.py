@@ -110,6 +110,12 @@ def test_columns_can_be_named_or_left_out(load):
         load(columns, columns="return=next")
 
 
+def test_listed_dividends_complete_a_price_return(load):
+    returns = pd.Series(SPLIT_ONLY).pct_change()
+    market = load({"close": CLOSES, "return": returns, "dividend": [0, 0, 0, 0, 1, 0]})
+    assert_allclose(market.adj_close[:, 0], TOTAL)
+
+
 def test_a_vendors_own_adj_close_comes_first(load):
     market = load({"close": CLOSES, "adj_close": SPLIT_ONLY, "ret": [0, 0.1, 0, -1 / 11, 0, 0.1]})
     assert_array_equal(market.adj_close[:, 0], SPLIT_ONLY)
@@ -123,6 +129,14 @@ def test_rounding_never_adds_up(load, rounded_first, decimals):
     market = load({"close": exact.round(2), "pct_chg": percent.round(decimals)})
     assert_array_equal(market.adj_close, market.close)
     assert market.vouched
+
+
+def test_rounding_hides_no_dividend(load):
+    paid = np.arange(1500) % 250 == 100  # on Mondays
+    total = pd.Series(walk(1500))
+    closes = (total * np.cumprod(np.where(paid, 0.99, 1))).round(2)
+    market = load({"close": closes, "RET": total.pct_change().round(6)})
+    assert_allclose(market.adj_close[-1] / market.close[-1], 0.99**-6, rtol=2e-3)
 
 
 def test_rows_that_the_file_leaves_out_are_no_actions(load):
@@ -297,6 +311,9 @@ def test_an_actions_table_corrects_the_vendor(tmp_path):
     frame.set_axis(weekdays(6)).to_csv(tmp_path / "prices.csv")
     (tmp_path / "actions.csv").write_text("date,ticker,dividend\n2024-01-05,A,2\n")
     assert listed(load_market(tmp_path)) == [(2, 2, 0, False), (4, 1, 2, False)]
+    (tmp_path / "actions.csv").write_text("date,ticker,dividend\n2024-01-05,A,#REF!\n")
+    with pytest.raises(DataError, match="#REF!"):
+        load_market(tmp_path)
 
 
 def test_all_of_it_survives_saving(load, tmp_path):
