@@ -46,7 +46,8 @@ def _named(sheet: Sheet, headers: dict[int, str], words: Vocabulary) -> dict[str
     for name, rivals in claims.items():
         best = [place for rank, place in rivals if rank == min(rivals)[0]]
         exact = [place for place in best if headers[place] == words.chosen.get(name)]
-        if len(exact or best) > 1:
+        is_evidence = words.schema.by_name[name].junk == "blank"  # either will do: Return, Return %
+        if len(exact or best) > 1 and not is_evidence:
             raise DataError(
                 f"{sheet.origin} has more than one column for {name}: "
                 f"{some(repr(headers[place]) for place in best)}. Remove or rename all but one."

@@ -93,6 +93,8 @@ def test_factors_for_splits_alone(load, header):
         {"return": [0.013, -0.021, 0.034, -0.012, 0.027, 0.004]},
         {"split": ["train"] * 4 + ["test"] * 2},
         {"adj_factor": [1, 5, 5, 5, 5, 5]},
+        {"factor": [1.03, 1.01, 1.07, 1.02, 1.04, 1.01]},
+        {"Returns": pd.Series(CLOSES).pct_change(), "Returns %": 0},
         {"Dividend %": [2.1, 2.0, 2.2, 2.3, 2.4, 2.5]},
     ],
 )
