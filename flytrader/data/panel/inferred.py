@@ -14,12 +14,13 @@ SPIKE, PENCE = 8.0, 100.0
 NEAR = 1.08  # a gap within this of a usual ratio
 CALM = 1.2  # high / low: a true halving seldom leaves the rest of the day this quiet
 HEAVY = 5.0  # times the usual value traded
+LEAST_HISTORY = 20
 LONG_ABSENCE = 21  # trading days, over which a price may well halve or double
 
 _USUAL_SPLITS = np.array(
     [2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 200, 300, 500, 1000]
 )
-_DEVIATIONS, _LEAST_HISTORY = 8.0, 20
+_DEVIATIONS = 8.0
 _SPIKE_BACK, _VERY_HEAVY = 2.0, 10.0
 _ROUGHLY = 1.25
 _ONE_PRICE = 1.005
@@ -94,7 +95,7 @@ def _split_ratios(jumps: Array) -> Floats:
     ratios = usual_ratio(overnight(jumps))
     split = (size_of(gap * ratios) < NEAR) & (jumps["reach"] < CALM) & (jumps["traded"] < HEAVY)
     split &= np.log(size_of(gap)) > _DEVIATIONS * jumps["sd"] * np.sqrt(days)
-    split &= jumps["history"] >= _LEAST_HISTORY
+    split &= jumps["history"] >= LEAST_HISTORY
     # A bar may have only some of its prices in pounds, and then reaches a hundredfold.
     collapsed = (jumps["reach"] > 1.5) & (size_of(jumps["reach"] / PENCE) > _ROUGHLY)
     pence = (size_of(size_of(move) / PENCE) < _ROUGHLY) & ~collapsed

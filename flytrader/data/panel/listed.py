@@ -68,10 +68,14 @@ def apply_splits(mending: Mending, by_gaps: bool) -> None:
         splits = [listed[number] for number in numbers]
         if not all(split.applied for split in splits):
             mending.settled.add(_place(move))
+        halted = move["row"] - move["before"] > 1 or move["row"] != firsts[numbers[0]]
         for ratio, trusted in _trials(splits):
+            so_far = done.get(_place(move), 1.0)
             if not by_gaps:
                 found = move if share_shown(move["move"], ratio) > 1 / 2 else None
-            elif trusted and _counts(move, done.get(_place(move), 1.0), ratio):
+            elif matches(1 / move["step"], ratio):
+                found = None  # adj_close steps by it
+            elif trusted and _counts(move, so_far, ratio, halted):
                 found = move
             else:
                 others = (move, *(side[numbers[0]] for side in nearby))
@@ -87,20 +91,18 @@ def _place(move: Any) -> tuple[int, int]:
 
 def _trials(splits: list[_Split]) -> list[tuple[float, bool]]:
     """One day's different ratios multiply. A repeated one is tried after them, with no trust."""
-    ratios = [split.ratio for split in splits if split.ratio != 1]
+    ratios = [float(split.ratio) for split in splits if split.ratio != 1]
     repeated = [ratio for place, ratio in enumerate(ratios) if ratio in ratios[:place]]
     first = math.prod(dict.fromkeys(ratios)), not all(split.applied for split in splits)
     return [*[first] * (first[0] != 1), *((ratio, False) for ratio in repeated)]
 
 
-def _counts(move: Any, done: float, ratio: float) -> bool:
-    """Unless adj_close steps by it, or the gap shows that it is already in the prices.
+def _counts(move: Any, done: float, ratio: float, halted: bool) -> bool:
+    """Unless the gap, after the splits that are `done`, shows that it is already in the prices.
 
     A move without an open, or across a halt, holds more news, so less of the fall need show.
     """
-    if matches(move["step"] * done, 1 / ratio):
-        return False
-    sharp = move["row"] - move["before"] == 1 and move["gap"] > 0
+    sharp = move["gap"] > 0 and not halted
     if share_shown(overnight(move) * done, ratio) > (1 / 2 if sharp else 1 / 3):
         return True
     return bool(size_of(ratio) >= 1.5 and matches(move["move"] * done, ratio))  # a stale open
@@ -146,7 +148,7 @@ def apply_dividends(mending: Mending) -> None:
     stepped = matches(moves["step"], 1 / factors)
     mending.settled.update(moves[stepped][["row", "column"]].tolist())
     missed = applied & _unadjusted(mending, moves, factors) & (not market.vouched)
-    wanted = (~applied & ~market.vouched) | missed
+    wanted = missed | ~(applied | market.vouched)
     shown = (factors < _DOUBTFUL_DIVIDEND) | (share_shown(overnight(moves), factors) > 1 / 3)
     for place in np.flatnonzero(missed | (wanted & ~shown)):
         what = f"the dividend of {cash[place]:g}"

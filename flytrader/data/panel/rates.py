@@ -9,7 +9,7 @@ from flytrader.core.errors import DataError
 from flytrader.data.loading.currencies import foreign_tickers
 from flytrader.data.market import Market
 from flytrader.data.panel.calendars import bar_days, bar_name
-from flytrader.data.panel.inferred import NEAR, PENCE, usual_ratio
+from flytrader.data.panel.inferred import LEAST_HISTORY, NEAR, PENCE, usual_ratio
 from flytrader.data.panel.moves import size_of
 from flytrader.data.panel.price_kernels import JUMP, mark_spikes
 from flytrader.data.parts import HUNDREDTHS, Finding, Series
@@ -51,7 +51,8 @@ def _mended(series: Series, name: str, doubt: str, findings: list[Finding]) -> S
     for place in np.flatnonzero(sudden & (size_of(moves) > JUMP)):
         move, day = moves[place], str(dates[place + 1])
         ratio = float(usual_ratio(move))
-        if size_of(move * ratio) < NEAR and (doubt != "doubtful_fx" or size_of(ratio) == PENCE):
+        may_split = doubt != "doubtful_fx" and place >= LEAST_HISTORY
+        if size_of(move * ratio) < NEAR and (may_split or size_of(ratio) == PENCE):
             values[place + 1 :] *= ratio
             detail = f"It moves ×{move:.3g} in a day, which is taken for a change of unit."
             findings.append(Finding("unit_change", detail, name, day))

@@ -100,10 +100,10 @@ def test_negative_adjusted_closes_are_set_aside():
         ([400, 404, 4.08, 412], [2]),
         ([10, 80, nan, 81, 11, 1, 10], [1, 3, 5]),
         ([100, 1, 1, 1, 1, 1, 100], [1, 2, 3, 4, 5]),
-        ([100, 1, 1, 1, 1, 1, 1, 100], []),  # back too late
+        ([10, 1, 1, 1, 1, 1, 1, 10], []),  # back too late
         ([100, 13, 100], []),  # less than eightfold
         ([100, 10, 25, 60, 100], []),  # a recovery, not a jump
-        ([100, 1, 20], []),  # not back
+        ([100, 2, 20], []),  # not back
     ],
 )
 def test_spikes(prices, set_aside):
