@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Floats
-from flytrader.core.compiled.compile import inlined
+from flytrader.core.arrays import Floats, Ints
+from flytrader.core.compiled.compile import inlined, kernel
 
 REFERENCE_ORDER = 10_000.0
 UNKNOWN_COST = 0.05
@@ -20,15 +20,17 @@ class Charges(NamedTuple):
 
     half_spread: Floats  # fraction of the value traded
     illiquidity: Floats  # price move per USD ordered; NaN only if `actual_size` is off
+    square_root: Floats  # the multiple of σ·√(order / turnover); 0 where the impact is given
+    volatility: Floats  # σ, daily
     commission: Floats
     sell_tax: Floats
     borrow: Floats  # per year
-    turnover: Floats  # median daily USD turnover for the size cap; infinite without a cap
+    turnover: Floats  # the median, in USD a day; infinite if nothing needs it
     spread_scale: float
     impact_scale: float
     max_impact: float
     min_commission: float
-    participation: float  # share of `turnover` that can fill in a day
+    participation: float  # share of `turnover` that can fill in a day; infinite without a cap
     basket_fee: float
     basket_borrow: float  # per year
     actual_size: bool  # if false, impact is always that of `REFERENCE_ORDER`
@@ -42,24 +44,51 @@ def at(table: Floats, row: int, stock: int) -> float:
 
 
 @inlined
-def trade_rates(charges: Charges, row: int, stock: int, order: float) -> tuple[float, float, float]:
-    """Spread, impact and commission on an order of `order` USD, as fractions of it.
+def _impact(charges: Charges, row: int, stock: int, fill: float, order: float) -> float:
+    """The price move against `fill` USD of an order of `order` USD; NaN without an illiquidity.
 
-    impact = min(order · illiquidity, max_impact), after Amihud (2002). Where the published
-    method knows no illiquidity it charges `UNKNOWN_COST` in all, which counts as impact.
+    It is the larger of order · illiquidity (Amihud 2002) and square_root · σ · √(order / turnover).
+    Without the second, each day's fill counts as an order of its own.
     """
-    size = order if charges.actual_size else REFERENCE_ORDER
-    impact = size * at(charges.illiquidity, row, stock) * charges.impact_scale
+    multiple = at(charges.square_root, row, stock)
+    size = (order if multiple > 0 else fill) if charges.actual_size else REFERENCE_ORDER
+    move = size * at(charges.illiquidity, row, stock)
+    if multiple > 0:
+        share = size / at(charges.turnover, row, stock)
+        least = multiple * at(charges.volatility, row, stock) * np.sqrt(share)
+        move = least if least > move else move
+    move *= charges.impact_scale
+    return charges.max_impact if move > charges.max_impact else move
+
+
+@kernel
+def write_impacts(charges: Charges, rows: Ints, order: float, impacts: Floats) -> None:
+    """Fill `impacts`, rows by stocks, with the price move against an order of `order` USD."""
+    for place in range(len(rows)):
+        for stock in range(impacts.shape[1]):
+            impacts[place, stock] = _impact(charges, rows[place], stock, order, order)
+
+
+@inlined
+def trade_rates(
+    charges: Charges, row: int, stock: int, fill: float, order: float
+) -> tuple[float, float, float]:
+    """Spread, impact and commission on `fill` USD of an order of `order` USD, as fractions.
+
+    Where the published method knows no illiquidity it charges `UNKNOWN_COST` in all, which counts
+    as impact.
+    """
+    impact = _impact(charges, row, stock, fill, order)
     if np.isnan(impact):
         return 0.0, UNKNOWN_COST, 0.0
     spread = at(charges.half_spread, row, stock) * charges.spread_scale
-    return spread, min(impact, charges.max_impact), at(charges.commission, row, stock)
+    return spread, impact, at(charges.commission, row, stock)
 
 
 @inlined
 def side_cost(charges: Charges, row: int, stock: int, order: float) -> float:
     """The cost of one side of a trade before tax, as a fraction of the order."""
-    spread, impact, commission = trade_rates(charges, row, stock, order)
+    spread, impact, commission = trade_rates(charges, row, stock, order, order)
     if charges.min_commission > 0 and order > 0:
         commission = max(commission, charges.min_commission / order)
     return impact + spread + commission

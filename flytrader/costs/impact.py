@@ -1,12 +1,12 @@
-"""Illiquidity: the price move per USD ordered, after Amihud (2002)."""
+"""The coefficients of impact: Amihud's (2002) move per USD ordered, and the square root's."""
 
 import numpy as np
 
 from flytrader.core.arrays import Floats, frozen
 from flytrader.core.pool import in_chunks
 from flytrader.costs.charges import REFERENCE_ORDER
-from flytrader.costs.given import require_volume
-from flytrader.costs.spreads import ASSUMED_VOLATILITY
+from flytrader.costs.given import constant, require_volume
+from flytrader.costs.volatility import ASSUMED_VOLATILITY
 from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.rolling import carry_forward, rows_per_chunk
 
@@ -27,6 +27,14 @@ def illiquidities(panel: Panel, given: Floats, complete: bool) -> Floats:
     if unknown.all():
         return estimate
     return frozen(np.where(unknown, estimate, given / REFERENCE_ORDER))
+
+
+def square_roots(given: Floats, multiple: float) -> Floats:
+    """`multiple` where the user's own impacts are NaN, and 0 where they replace the estimate."""
+    unknown = np.isnan(given)
+    if multiple == 0 or not unknown.any():
+        return constant(0.0)
+    return frozen(unknown * multiple)
 
 
 def _estimate(panel: Panel, complete: bool) -> Floats:

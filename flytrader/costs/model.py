@@ -8,8 +8,9 @@ from flytrader.core.arrays import Floats
 from flytrader.core.settings.general import GeneralSettings
 from flytrader.costs.charges import Charges
 from flytrader.costs.given import constant, given_table, key_of
-from flytrader.costs.impact import illiquidities
+from flytrader.costs.impact import illiquidities, square_roots
 from flytrader.costs.spreads import half_spreads
+from flytrader.costs.volatility import volatilities
 from flytrader.data.panel.panel import Panel
 
 _FREE = constant(0.0)
@@ -35,18 +36,22 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
             f"costs.borrow differs by stock; a short basket pays {borrow.general:.2%} a year, "
             'which the entry "*" of a table sets.'
         )
+    illiquidity, square_root = _impact(panel, settings, notes)
+    rooted, participation = square_root.any(), _participation(panel, settings, notes)
     charges = Charges(
         half_spread=half_spread,
-        illiquidity=_illiquidity(panel, settings, notes),
+        illiquidity=illiquidity,
+        square_root=square_root,
+        volatility=volatilities(panel) if rooted else _FREE,
         commission=commission.table,
         sell_tax=sell_tax.table,
         borrow=borrow.table,
-        turnover=_capping_turnover(panel, settings, notes),
+        turnover=panel.median_turnover if rooted or participation < np.inf else _UNLIMITED,
         spread_scale=costs.spread_scale,
         impact_scale=costs.impact_scale,
         max_impact=costs.max_impact,
         min_commission=costs.min_commission,
-        participation=costs.max_participation or 1.0,
+        participation=participation,
         basket_fee=costs.basket_fee,
         basket_borrow=borrow.general if rules.basket_borrow else 0.0,
         actual_size=rules.actual_order_size,
@@ -55,34 +60,38 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
 
 
 def _half_spread(panel: Panel, settings: GeneralSettings, notes: list[str]) -> Floats:
-    costs, dated = settings.costs, settings.rules.dated_spreads
+    costs, rules = settings.costs, settings.rules
     if costs.spread_scale == 0:
         return _FREE
     given = given_table(panel, costs, "half_spread")
     if isinstance(costs.half_spread, float):
         return given.table
-    key = ("half_spread", dated, key_of(costs.half_spread))
-    table, sources = panel.memo.keep(key, lambda: half_spreads(panel, given.table, dated))
+    key = ("half_spread", rules.dated_spreads, rules.invariant_spreads, key_of(costs.half_spread))
+    table, sources = panel.memo.keep(key, lambda: half_spreads(panel, given.table, rules))
     notes += given.notes + sources
     return table
 
 
-def _illiquidity(panel: Panel, settings: GeneralSettings, notes: list[str]) -> Floats:
-    costs, complete = settings.costs, settings.rules.actual_order_size
+def _impact(panel: Panel, settings: GeneralSettings, notes: list[str]) -> tuple[Floats, Floats]:
+    """`Charges.illiquidity` and `Charges.square_root`."""
+    costs, actual_size = settings.costs, settings.rules.actual_order_size
     if costs.impact_scale == 0 or costs.max_impact == 0:
-        return _FREE
-    given = given_table(panel, costs, "impact")
+        return _FREE, _FREE
+    given, multiple = given_table(panel, costs, "impact"), costs.square_root if actual_size else 0.0
     notes += given.notes
+
+    def build() -> tuple[Floats, Floats]:
+        return illiquidities(panel, given.table, actual_size), square_roots(given.table, multiple)
+
     if given.table.size == 1:
-        return illiquidities(panel, given.table, complete)
-    key = ("impact", complete, key_of(costs.impact))
-    return panel.memo.keep(key, lambda: illiquidities(panel, given.table, complete))
+        return build()
+    return panel.memo.keep(("impact", actual_size, multiple, key_of(costs.impact)), build)
 
 
-def _capping_turnover(panel: Panel, settings: GeneralSettings, notes: list[str]) -> Floats:
+def _participation(panel: Panel, settings: GeneralSettings, notes: list[str]) -> float:
     if not settings.rules.actual_order_size or settings.costs.max_participation is None:
-        return _UNLIMITED
+        return np.inf
     if panel.market.volume is None:
         notes.append("The market has no volume, so orders of any size fill in a day.")
-        return _UNLIMITED
-    return panel.median_turnover
+        return np.inf
+    return settings.costs.max_participation

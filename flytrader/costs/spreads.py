@@ -4,13 +4,14 @@ import numpy as np
 
 from flytrader.core.arrays import Bools, Floats, frozen
 from flytrader.core.pool import in_chunks
+from flytrader.core.settings.rules import Rules
 from flytrader.costs.given import require_volume
 from flytrader.costs.spread_kernel import WIDEST_SPREAD, estimate_half_spreads
+from flytrader.costs.volatility import volatilities
 from flytrader.data.panel.panel import WINDOW, Panel
 from flytrader.data.panel.rolling import carry_forward, rows_per_chunk, window_minimum
 from flytrader.data.parts import ALWAYS, Quotes
 
-ASSUMED_VOLATILITY = 0.02  # daily, until a stock has shown its own
 _COLUMNS_PER_CHUNK = 64
 
 _ESTIMATED = (
@@ -19,9 +20,9 @@ _ESTIMATED = (
 )
 
 
-def half_spreads(panel: Panel, given: Floats, dated: bool) -> tuple[Floats, tuple[str, ...]]:
+def half_spreads(panel: Panel, given: Floats, rules: Rules) -> tuple[Floats, tuple[str, ...]]:
     """The user's own figures; where they are NaN, quotes; and where those are too, the estimate."""
-    table = given
+    table, dated = given, rules.dated_spreads
     if (quotes := panel.market.spreads) is not None and np.isnan(table).any():
         quoted = _known_quotes(panel, quotes) if dated else _last_quotes(panel, quotes)
         table = np.where(np.isnan(table), quoted / 2, table)
@@ -31,7 +32,7 @@ def half_spreads(panel: Panel, given: Floats, dated: bool) -> tuple[Floats, tupl
     if not (count := _stocks_priced(panel, unknown)) and panel.market.volume is None:
         return frozen(np.where(unknown, WIDEST_SPREAD / 2, table)), ()
     require_volume(panel, "the spread estimate")
-    estimate = _daily_estimate(panel) if dated else _median_estimate(panel)
+    estimate = (_daily_estimate if dated else _median_estimate)(panel, rules.invariant_spreads)
     if unknown.all():
         return estimate, (_ESTIMATED.format(""),)
     share = f" of {count:,} of the {len(panel.market.tickers):,} stocks, on some or all days,"
@@ -63,26 +64,26 @@ def _last_quotes(panel: Panel, quotes: Quotes) -> Floats:
     return np.where(np.isnan(row), np.nanmedian(row), row) if len(quotes.values) else row
 
 
-def _daily_estimate(panel: Panel) -> Floats:
+def _daily_estimate(panel: Panel, invariant: bool) -> Floats:
     def build() -> Floats:
         turnover, rows = panel.median_turnover, np.arange(len(panel.dates))
-        ticks = window_minimum(panel.price_gaps, WINDOW, 1, rows)
-        table = carry_forward(panel.volatility(rows, least=2), ASSUMED_VOLATILITY)
+        table, volatility = window_minimum(panel.price_gaps, WINDOW, 1, rows), volatilities(panel)
 
         def convert(start: int, stop: int) -> None:
-            estimate_half_spreads(table[start:stop], turnover[start:stop], ticks[start:stop])
+            days = slice(start, stop)
+            estimate_half_spreads(table[days], volatility[days], turnover[days], invariant)
 
         in_chunks(convert, len(rows), rows_per_chunk(table.shape[1]))
         return frozen(table)
 
-    return panel.memo.keep("daily_spread_estimate", build)
+    return panel.memo.keep(("daily_spread_estimate", invariant), build)
 
 
-def _median_estimate(panel: Panel) -> Floats:
+def _median_estimate(panel: Panel, invariant: bool) -> Floats:
     """Each stock's median estimate over the days on which it has a close."""
 
     def build() -> Floats:
-        daily, close = _daily_estimate(panel), panel.close
+        daily, close = _daily_estimate(panel, invariant), panel.close
 
         def medians(left: int, right: int) -> list[float]:
             stocks = (daily[close[:, j] > 0, j] for j in range(left, right))
@@ -90,4 +91,4 @@ def _median_estimate(panel: Panel) -> Floats:
 
         return frozen(np.hstack(in_chunks(medians, close.shape[1], _COLUMNS_PER_CHUNK))[np.newaxis])
 
-    return panel.memo.keep("median_spread_estimate", build)
+    return panel.memo.keep(("median_spread_estimate", invariant), build)

@@ -1,7 +1,7 @@
 """The events that a listener receives, read from the ledger's journal.
 
-A day runs: `Fill`s at the open, `WriteOff`s and the `Close`, and on a decision day `Learned`
-and then `Rebalance`. Fills at the deciding close follow the `Rebalance`.
+A day runs: `Resumed` stocks and `Fill`s at the open, `WriteOff`s and the `Close`, and on a decision
+day `Learned` and then `Rebalance`. Fills at the deciding close follow the `Rebalance`.
 """
 
 from collections.abc import Callable
@@ -16,8 +16,9 @@ from flytrader.engine.ledger.arrays import (
     BASKET,
     COST_NAMES,
     KIND_NAMES,
-    NO_PRICE,
+    RESUMED,
     TRADE,
+    UNFILLED,
     WRITE_OFF,
 )
 from flytrader.engine.ledger.ledger import Ledger
@@ -50,6 +51,14 @@ class Unfilled(Event):
 class WriteOff(Event):
     ticker: str
     value: float  # USD received
+
+
+@dataclass(frozen=True)
+class Resumed(Event):
+    """A written-off stock traded again."""
+
+    ticker: str
+    value: float  # USD received beyond the write-off; negative for a loss
 
 
 @dataclass(frozen=True)
@@ -118,5 +127,7 @@ class Announcer:
             )
         elif entry["kind"] == WRITE_OFF:
             self.listener(WriteOff(day, name, -value))
-        elif entry["kind"] >= NO_PRICE:
+        elif entry["kind"] == RESUMED:
+            self.listener(Resumed(day, name, -value))
+        elif entry["kind"] in UNFILLED:
             self.listener(Unfilled(day, name, value, KIND_NAMES[entry["kind"]]))

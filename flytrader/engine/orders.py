@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints, frozen
-from flytrader.costs.given import constant
 from flytrader.data.panel.price_kernels import EVERY_CLOSE
 from flytrader.engine.ledger.arrays import TRADE
 from flytrader.engine.ledger.ledger import Ledger, empty_plan
@@ -40,7 +39,6 @@ def open_orders(record: Record) -> Array:
         for name, table in tape.charges._asdict().items()
         if isinstance(table, np.ndarray)
     }
-    tables["turnover"] = constant(np.inf)
     still = tape._replace(
         close=last_prices(tape.close, latest),
         fill_kinds=EVERY_CLOSE,
@@ -50,7 +48,7 @@ def open_orders(record: Record) -> Array:
         known_usd_rate=twice(tape.usd_rate[day]),
         calendar_day=twice(tape.calendar_day[day]),
         basket=np.zeros_like(tape.basket[:2]),
-        charges=tape.charges._replace(**tables),
+        charges=tape.charges._replace(**tables, participation=np.inf),
         terms=tape.terms._replace(write_off_days=_NEVER),
     )
     plan = empty_plan(1, 0)
@@ -59,7 +57,7 @@ def open_orders(record: Record) -> Array:
     tomorrow.accounts.totals[:] = ledger.accounts.totals
     tomorrow.accounts.slots[0, : len(slots)] = slots
     tomorrow.account["placed"], tomorrow.account["day"] = 1, 0
+    tomorrow.account["claim_count"] = 0
     tomorrow.slots["traded_day"] = 0
     tomorrow.follow()
-    trades: Array = tomorrow.entries[tomorrow.entries["kind"] == TRADE]
-    return trades
+    return tomorrow.entries_of(TRADE)

@@ -12,9 +12,15 @@ from flytrader.data.panel.price_kernels import AT_OPEN, NO_FILL
 COST_NAMES = ("spread", "impact", "commission", "tax", "borrow", "basket_fee")
 BASKET = -1  # stands where a stock's column would
 
-# Kinds of journal entry. Those from NO_PRICE on say why an order was left unfilled.
+# Kinds of journal entry. Stored states hold these numbers, so a new kind goes last.
 TRADE, BORROW, WRITE_OFF, BIG_MOVE, NO_PRICE, SIZE_CAP, NO_CASH, ODD_LOT = range(8)
-KIND_NAMES = ("trade", "borrow", "write_off", "big_move", "no_price", "size_cap", "cash", "lot")
+RESUMED, DOUBTED = range(8, 10)  # a written-off stock traded again: booked, or not
+KIND_NAMES = (
+    *("trade", "borrow", "write_off", "big_move", "no_price", "size_cap", "cash", "lot"),
+    *("resumed", "doubted"),
+)
+BOOKED = (TRADE, BORROW, WRITE_OFF, RESUMED)  # they move cash
+UNFILLED = (NO_PRICE, SIZE_CAP, NO_CASH, ODD_LOT)  # why an order was given up
 BIG_MOVE_RATIO = 1.25  # a held stock's move beyond this is journalled, for the data checks
 
 # States of a slot's order.
@@ -31,17 +37,22 @@ def _record(whole: str, real: str) -> np.dtype[np.void]:
 # placed: decisions taken up. day: the last row valued. count: slots in use. stalest: the
 # earliest `traded_day`. owed: settlements that cash could not meet, paid before any buy.
 # known_equity: equity at the exchange rates that a decision may know. basket: USD sold short.
+# claim_count: claims in use. held_back: the shares of equity in orders that the size cap left
+# open, added up over the days.
 ACCOUNT = _record(
-    "placed day count pending rolling ruined stalest",
+    "placed day count pending rolling ruined stalest claim_count",
     "cash owed equity known_equity short_value basket basket_target currency_gain "
-    "week_equity week_paid week_currency_gain",
+    "week_equity week_paid week_currency_gain held_back",
 )
-# units and price: total-return units and their last quote. order: units still to trade.
-# unit_value, room and wanted last one trading session: USD per unit, USD left under the size
-# cap, and units to buy before scaling.
+# units and price: total-return units and their last quote. order: units still to trade. filled:
+# those of the order already traded, without sign. unit_value, room and wanted last one trading
+# session: USD per unit, USD left under the size cap, and units to buy before scaling.
 SLOT = _record(
-    "stock traded_day status obstacle", "units price weight order unit_value room wanted"
+    "stock traded_day status obstacle", "units price weight order filled unit_value room wanted"
 )
+# A written-off holding that may still trade again. price: its last, of `priced_day`. received:
+# the USD that the write-off brought.
+CLAIM = _record("stock priced_day written_off_day", "units price received")
 # held: the USD in the position after a trade, at its price; only a ledger of positions gives it.
 ENTRY = _record("kind week row stock", "shares price value held " + " ".join(COST_NAMES))
 # basket and leaver_weight: as in `Plan`. A usual order is `share` of equity over `positions`.
@@ -56,7 +67,9 @@ class Terms(NamedTuple):
     lagged_rates: bool  # `known_usd_rate` differs from `usd_rate`
     drift: float
     lot: int
+    volume_share: float  # of a day's own volume that can fill; infinite for any
     write_off_days: int
+    resume_days: int
     delisting_return: float
 
 
@@ -68,6 +81,7 @@ class Tape(NamedTuple):
     market_rows: Ints
     raw_open: Floats  # as quoted, by market row
     raw_close: Floats
+    raw_volume: Floats  # only with a finite `volume_share`
     returns: Floats  # only for a ledger of weights
     currency_of: Ints
     usd_rate: Floats  # days by currencies
@@ -107,6 +121,7 @@ class Accounts(NamedTuple):
 
     totals: Array  # ACCOUNT
     slots: Array  # accounts by stocks, SLOT
+    claims: Array  # accounts by stocks, CLAIM
     marks: Floats  # accounts by decisions + 1: equity as each decision is taken
     slot_of: Ints  # scratch, by stock; all -1 between uses
     queue: Ints  # scratch

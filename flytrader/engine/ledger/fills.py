@@ -49,14 +49,52 @@ def _whole_lots(tape: Tape, day: int, slot: Any, units: float) -> float:
 
 
 @inlined
+def _room(tape: Tape, day: int, slot: Any) -> float:
+    """The USD that can fill today: a share of the median turnover, and of today's own volume."""
+    charges, stock = tape.charges, slot.stock
+    if charges.participation == np.inf:
+        return np.inf
+    room: float = at(charges.turnover, day - tape.terms.fill_lag, stock) * charges.participation
+    if tape.terms.volume_share < np.inf:
+        shares = tape.raw_volume[tape.market_rows[day], stock] * tape.terms.volume_share
+        if shares > 0:  # else unknown
+            room = min(room, shares / shares_per_unit(tape, day, stock) * slot.unit_value)
+    return room
+
+
+@inlined
+def _within_cap(slot: Any, units: float) -> float:
+    """As many of `units` as today's room allows. Round-off leaves none over for another day."""
+    fits = units * slot.unit_value <= slot.room * (1 + DUST)
+    return units if fits else slot.room / slot.unit_value
+
+
+@inlined
+def _rates(tape: Tape, slot: Any, day: int, units: float, last: bool) -> tuple[float, float, float]:
+    """`trade_rates` of a fill. The rest of its order counts too, unless this fill is the `last`."""
+    whole = (slot.filled + abs(units if last else slot.order)) * slot.unit_value
+    known = day - tape.terms.fill_lag
+    return trade_rates(tape.charges, known, slot.stock, abs(units) * slot.unit_value, whole)
+
+
+@inlined
 def _fill(
-    tape: Tape, journal: Journal, account: Any, slot: Any, day: int, units: float, may_spend: bool
+    tape: Tape,
+    journal: Journal,
+    account: Any,
+    slot: Any,
+    day: int,
+    units: float,
+    last: bool,
+    may_spend: bool,
 ) -> float:
     """Trade and pay, and return 0. Without `may_spend`, return any cash that it needs instead."""
     charges, known, stock = tape.charges, day - tape.terms.fill_lag, slot.stock
+    if abs(slot.units + units) <= DUST * abs(units):  # round-off would stay as a position
+        units = -slot.units
     value = units * slot.unit_value
     size = abs(value)
-    spread, impact, rate = trade_rates(charges, known, stock, size)
+    spread, impact, rate = _rates(tape, slot, day, units, last)
     commission = max(rate * size, charges.min_commission)
     long_sold = max(min(-units, slot.units), 0.0) * slot.unit_value
     tax = long_sold * at(charges.sell_tax, known, stock)
@@ -67,7 +105,8 @@ def _fill(
     account.short_value += (max(-slot.units - units, 0.0) - max(-slot.units, 0.0)) * slot.unit_value
     slot.units += units
     slot.order -= units
-    slot.room -= size
+    slot.filled += abs(units)
+    slot.room = slot.room - size if size < slot.room * (1 - DUST) else 0.0
     slot.traded_day = day
     if recording(journal):
         entry = note(journal, account, TRADE, day, stock, value)
@@ -97,10 +136,11 @@ def _sell(
             slot = slots[index]
             if dear and (slot.status == IDLE or slot.obstacle != NO_CASH):
                 continue
-            capped = -slot.order * slot.unit_value > slot.room
-            units = -slot.room / slot.unit_value if capped else slot.order
-            units = _whole_lots(tape, day, slot, units)
-            unpaid = _fill(tape, journal, account, slot, day, units, dear > 0) if units < 0 else 0.0
+            allowed = _within_cap(slot, -slot.order)
+            capped, unpaid = allowed < -slot.order, 0.0
+            units = _whole_lots(tape, day, slot, -allowed)
+            if units < 0:
+                unpaid = _fill(tape, journal, account, slot, day, units, not capped, dear > 0)
             needed += unpaid
             if unpaid:
                 slot.obstacle = NO_CASH
@@ -117,19 +157,15 @@ def _sell(
 
 @inlined
 def _value_at_fill_prices(tape: Tape, account: Any, slots: Array, day: int) -> float:
-    """Equity as the session opens. It also gives each slot its room under the size cap."""
-    charges = tape.charges
+    """Equity as the session opens. It also gives each slot its value per unit."""
     holdings = shorts = 0.0
     for index in range(account.count):
         slot = slots[index]
         price = fill_price(tape, day, slot.stock)
         if np.isnan(price):
-            price, slot.room = slot.price, 0.0
-        else:
-            turnover = at(charges.turnover, day - tape.terms.fill_lag, slot.stock)
-            slot.room = turnover * charges.participation
-            if slot.units == 0:  # the close prices only holdings, and an order may expire unfilled
-                slot.price = price
+            price = slot.price
+        elif slot.units == 0:  # the close prices only holdings, and an order may expire unfilled
+            slot.price = price
         slot.unit_value = price * usd_rate(tape, day, slot.stock)
         value = slot.units * slot.unit_value
         holdings += value
@@ -152,7 +188,21 @@ def _roll_basket(tape: Tape, journal: Journal, account: Any, day: int, equity: f
 
 
 @inlined
-def _affordable(tape: Tape, slots: Array, buyers: Ints, day: int, budget: float) -> float:
+def _to_buy(slot: Any, covering: bool) -> float:
+    units: float = min(slot.order, -slot.units) if covering else slot.order
+    return units
+
+
+@inlined
+def _ends_today(slot: Any, cash_to_come: bool) -> bool:
+    """Whether a buy is sure to get no later fill, however it is scaled."""
+    return not (cash_to_come or slot.wanted < slot.order)
+
+
+@inlined
+def _affordable(
+    tape: Tape, slots: Array, buyers: Ints, day: int, budget: float, cash_to_come: bool
+) -> float:
     """The common factor, at most 1, at which the buys and their costs fit the budget."""
     charges = tape.charges
     scale = 1.0
@@ -160,8 +210,11 @@ def _affordable(tape: Tape, slots: Array, buyers: Ints, day: int, budget: float)
         scaling = fixed = 0.0
         for index in buyers:
             slot = slots[index]
-            size = scale * slot.wanted * slot.unit_value
-            spread, impact, rate = trade_rates(charges, day - tape.terms.fill_lag, slot.stock, size)
+            units = scale * slot.wanted
+            if units == 0:
+                continue
+            size = units * slot.unit_value
+            spread, impact, rate = _rates(tape, slot, day, units, _ends_today(slot, cash_to_come))
             scaling += size * (1 + spread + impact)
             if rate * size < charges.min_commission:
                 fixed += charges.min_commission
@@ -169,7 +222,7 @@ def _affordable(tape: Tape, slots: Array, buyers: Ints, day: int, budget: float)
                 scaling += rate * size
         if scaling + fixed <= budget * (1 + 1e-13):
             return scale
-        if fixed >= budget:
+        if fixed >= budget * (1 - DUST):
             break
         scale *= (budget - fixed) / scaling
         if charges.min_commission == 0:
@@ -190,13 +243,15 @@ def _buy(
 ) -> None:
     """Fill what each buyer wants, scaled together. Shorts' value is collateral for covers alone."""
     budget = account.cash - (0.0 if covering else account.short_value)
-    scale = _affordable(tape, slots, buyers, day, budget) if budget > DUST * account.equity else 0.0
+    scale = 0.0
+    if budget > DUST * account.equity:
+        scale = _affordable(tape, slots, buyers, day, budget, cash_to_come)
     for index in buyers:
         slot = slots[index]
-        order, capped = slot.order, slot.wanted * slot.unit_value >= slot.room * (1 - DUST)
+        order, capped = slot.order, slot.wanted < _to_buy(slot, covering)
         units = _whole_lots(tape, day, slot, scale * slot.wanted)
         if units > 0:
-            _fill(tape, journal, account, slot, day, units, True)
+            _fill(tape, journal, account, slot, day, units, _ends_today(slot, cash_to_come), True)
         starved = scale < 1 - DUST
         slot.obstacle = NO_CASH if starved else SIZE_CAP if capped else ODD_LOT
         turns_long = covering and slot.units == 0 and slot.order > 0
@@ -206,6 +261,22 @@ def _buy(
             if notable and recording(journal):
                 left = (order - units) * slot.unit_value
                 note(journal, account, slot.obstacle, day, slot.stock, left)
+
+
+@inlined
+def _order(slot: Any, equity: float, drift: float) -> float:
+    """The units that would bring a slot to its target now."""
+    target = slot.weight * equity / slot.unit_value
+    return 0.0 if on_target(slot.units, target, drift) else target - slot.units
+
+
+@inlined
+def _count_held_back(account: Any, slots: Array, equity: float) -> None:
+    for index in range(account.count):
+        slot = slots[index]
+        if slot.status != IDLE and slot.obstacle == SIZE_CAP:
+            order = slot.order if slot.status == WORKING else _order(slot, equity, 0.0)
+            account.held_back += abs(order) * slot.unit_value / equity
 
 
 @inlined
@@ -220,17 +291,19 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
         slot = slots[index]
         if slot.status == IDLE:
             continue
+        order = slot.order if slot.status == WORKING else _order(slot, equity, tape.terms.drift)
+        priced = can_fill(tape, day, slot.stock)
+        if priced and order == 0:
+            slot.status = IDLE
+            continue
+        slot.room = _room(tape, day, slot) if priced else 0.0
         if not slot.room > 0:
-            slot.obstacle = SIZE_CAP if can_fill(tape, day, slot.stock) else NO_PRICE
-            cash_to_come |= slot.units > 0 and (slot.weight <= 0 or slot.order < 0)
+            slot.obstacle = SIZE_CAP if priced else NO_PRICE
+            cash_to_come |= slot.units > 0 and order < 0
             continue
         if slot.status == UNSIZED:
-            target = slot.weight * equity / slot.unit_value
-            if target == slot.units or on_target(slot.units, target, tape.terms.drift):
-                slot.status = IDLE
-                continue
-            slot.order, slot.status, slot.obstacle = target - slot.units, WORKING, NO_PRICE
-        if slot.order > 0:
+            slot.order, slot.status, slot.obstacle = order, WORKING, NO_PRICE
+        if order > 0:
             covers |= slot.units < 0
             queue[buyers] = index
             buyers += 1
@@ -251,12 +324,13 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
             slot = slots[index]
             waiting_for_cash = slot.obstacle == NO_CASH and cash_to_come and not sold
             if slot.status == WORKING and (slot.units < 0) == covering and not waiting_for_cash:
-                most = min(slot.order, -slot.units) if covering else slot.order
-                slot.wanted = max(min(most, slot.room / slot.unit_value), 0.0)
+                slot.wanted = _within_cap(slot, _to_buy(slot, covering))
                 queue[place], queue[count] = queue[count], index
                 count += 1
         _buy(tape, journal, account, slots, queue[:count], day, covering, cash_to_come)
     tidy(account, slots)
+    if account.pending and equity > 0:
+        _count_held_back(account, slots, equity)
 
 
 @inlined

@@ -40,6 +40,7 @@ def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: i
     for week in range(max(accounts.totals[0].placed - 1, 0), stop):
         first, last = plan.starts[week], plan.starts[week + 1]
         row, until = plan.rows[week], plan.untils[week]
+        decides_again = week + 1 < len(plan.rows)
         if positions and week + 1 < stop:
             _prefetch_prices(tape, plan, week + 1)
         for number in range(len(accounts.totals)):
@@ -49,7 +50,7 @@ def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: i
                 fills_now = account.rolling and tape.terms.fill_lag == 0
                 if not (placing or fills_now or account.day < until):
                     break
-                most_entries = (account.count + last - first + 1) * (
+                most_entries = (account.count + account.claim_count + last - first + 1) * (
                     6 if positions else until - row + 3
                 )
                 if recording(journal) and journal.used[0] + most_entries > len(journal.entries):
@@ -66,7 +67,10 @@ def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: i
                             tape, journal, account, slots, slot_of, stocks, weights, leaver_weight
                         )
                 elif positions:
-                    advance_positions(tape, journal, account, slots, accounts.queue, until)
+                    claims, queue = accounts.claims[number], accounts.queue
+                    advance_positions(
+                        tape, journal, account, slots, claims, queue, until, decides_again
+                    )
                 else:
                     advance_weights(tape, journal, account, slots, row, until)
             accounts.marks[number, week + 1] = account.equity

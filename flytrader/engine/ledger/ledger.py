@@ -12,6 +12,7 @@ from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.price_kernels import EVERY_CLOSE
 from flytrader.engine.ledger.arrays import (
     ACCOUNT,
+    CLAIM,
     ENTRY,
     SLOT,
     TARGET_TERMS,
@@ -30,13 +31,16 @@ _UNUSED = frozen(np.zeros((1, 1)))
 def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: float) -> Tape:
     """The tape for a run. Its basket earns nothing until `Trader` fills it in."""
     positions, fills_at = settings.rules.positions_ledger, settings.fills_at
-    drift = settings.book.drift
+    drift, volume, volume_share = settings.book.drift, panel.market.volume, np.inf
+    if charges.participation < np.inf:
+        volume_share = settings.costs.max_volume_share or np.inf
     return Tape(
         close=panel.close,
         fill_kinds=panel.fill_kinds(fills_at) if positions else EVERY_CLOSE,
         market_rows=panel.market_rows,
         raw_open=panel.market.close if panel.market.open is None else panel.market.open,
         raw_close=panel.market.close,
+        raw_volume=_UNUSED if volume is None else volume,
         returns=_UNUSED if positions else panel.returns,
         currency_of=panel.currency_of,
         usd_rate=panel.usd_rate,
@@ -50,7 +54,9 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: f
             lagged_rates=not np.array_equal(panel.usd_rate, panel.known_usd_rate),
             drift=default_drift if drift is None else drift,
             lot=settings.ledger.lot,
+            volume_share=volume_share,
             write_off_days=settings.ledger.write_off_days,
+            resume_days=settings.ledger.resume_days,
             delisting_return=settings.ledger.delisting_return,
         ),
     )
@@ -118,6 +124,7 @@ class Ledger:
         self.accounts = Accounts(
             totals=totals,
             slots=np.empty((count, stocks), SLOT),
+            claims=np.empty((count, stocks), CLAIM),
             marks=np.full((count, len(plan.rows) + 1), capital),
             slot_of=np.full(stocks, -1),
             queue=np.empty(stocks, np.int64),
@@ -154,6 +161,11 @@ class Ledger:
     def entries(self) -> Array:
         return self.journal.entries[: self.journal.used[0]]
 
+    def entries_of(self, *kinds: int) -> Array:
+        """A copy of the journal's entries of these kinds."""
+        entries: Array = self.entries[np.isin(self.entries["kind"], kinds)]
+        return entries
+
     @property
     def slots(self) -> Array:
         return self.accounts.slots[0, : self.account["count"]]
@@ -179,16 +191,20 @@ class Ledger:
         live, slots = self.slots, np.zeros(len(self.slots), SLOT)  # the rest of a slot is scratch
         kept = ["stock", "weight"]
         if self.tape.terms.keeps_positions:
-            kept += ["status", "obstacle", "units", "price", "order"]
+            kept += ["status", "obstacle", "units", "price", "order", "filled"]
             slots["traded_day"] = np.where(live["units"] != 0, live["traded_day"], last) - first
         for name in kept:
             slots[name] = live[name]
+        claims = self.accounts.claims[0, : self.account["claim_count"]].copy()
+        claims["priced_day"] -= first
+        claims["written_off_day"] -= first
         return {
             "marks": self.accounts.marks[0, : self.account["placed"] + 1],
             "equity": self.journal.equity[first : last + 1],
             "cash": self.journal.cash[first : last + 1],
             **prefixed("account", _fields(account)),
             **prefixed("slots", _fields(slots)),
+            **prefixed("claims", _fields(claims)),
             **prefixed("entries", entries),
         }
 
@@ -205,7 +221,10 @@ class Ledger:
         slots["price"] *= factors
         slots["units"] /= factors
         slots["order"] /= factors
+        slots["filled"] /= factors
         self.accounts.slots[0, : len(slots)] = slots
+        if self.account["claim_count"]:
+            self._restore_claims(_records(under("claims", state), CLAIM), where)
         self.accounts.marks[0, : len(state["marks"])] = state["marks"]
         entries, journal = _records(under("entries", state), ENTRY), self.journal
         entries["row"] += first
@@ -214,6 +233,17 @@ class Ledger:
         self.journal = journal._replace(entries=np.concatenate((entries, journal.entries)))
         days = slice(first, first + len(state["equity"]))
         journal.equity[days], journal.cash[days] = state["equity"], state["cash"]
+
+    def _restore_claims(self, claims: Array, where: Placement) -> None:
+        """Each keeps its worth at its last price, however the newer market has rescaled that."""
+        claims["stock"] = where.columns[claims["stock"]]
+        claims["priced_day"] += where.first
+        claims["written_off_day"] += where.first
+        prices = self.tape.close[claims["priced_day"], claims["stock"]]
+        factors = np.nan_to_num(prices / claims["price"], nan=1.0)
+        claims["price"] *= factors
+        claims["units"] /= factors
+        self.accounts.claims[0, : len(claims)] = claims
 
     def restore_plan(self, plan: State, where: Placement) -> None:
         """Take up the stored decisions, where they were not known in advance."""

@@ -16,7 +16,6 @@ from flytrader.engine.ledger.arrays import (
     NO_PRICE,
     UNSIZED,
     WORKING,
-    WRITE_OFF,
     Journal,
     Tape,
     can_fill,
@@ -25,10 +24,10 @@ from flytrader.engine.ledger.arrays import (
     open_slot,
     receive,
     recording,
-    shares_per_unit,
     usd_rate,
 )
-from flytrader.engine.ledger.fills import on_target, tidy, trade
+from flytrader.engine.ledger.fills import DUST, on_target, tidy, trade
+from flytrader.engine.ledger.write_offs import settle_claims, write_off
 
 DAYS_PER_YEAR = 365.0
 
@@ -64,11 +63,11 @@ def place_orders(
     for entry in range(len(stocks)):
         index = slot_of[stocks[entry]]
         slot = slots[index] if index >= 0 else open_slot(account, slots, stocks[entry])
-        slot.weight = weights[entry]
+        slot.weight = weights[entry] if abs(weights[entry]) > DUST else 0.0
     for index in range(account.count):
         slot = slots[index]
         slot_of[slot.stock] = -1
-        slot.status, slot.obstacle, slot.order = UNSIZED, NO_PRICE, 0.0
+        slot.status, slot.obstacle, slot.order, slot.filled = UNSIZED, NO_PRICE, 0.0, 0.0
     account.pending = account.rolling = True
 
 
@@ -110,20 +109,9 @@ def _survey(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) 
 
 
 @inlined
-def _write_off(tape: Tape, journal: Journal, account: Any, slot: Any, day: int) -> None:
-    price = slot.price * (1 + tape.terms.delisting_return)
-    value = slot.units * price * usd_rate(tape, day, slot.stock)
-    receive(account, value)
-    if recording(journal):
-        entry = note(journal, account, WRITE_OFF, day, slot.stock, -value)
-        per_unit = shares_per_unit(tape, slot.traded_day, slot.stock)
-        entry.shares = -slot.units * per_unit
-        entry.price = price / per_unit
-    slot.units, slot.status = 0.0, IDLE
-
-
-@inlined
-def _close(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -> None:
+def _close(
+    tape: Tape, journal: Journal, account: Any, slots: Array, claims: Array, day: int
+) -> None:
     """Value the holdings at their last prices, which may lie in days that were passed over."""
     holdings = shorts = 0.0
     stalest, written_off = day, False
@@ -141,7 +129,7 @@ def _close(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -
                 slot.traded_day = row
                 break
         if day - slot.traded_day >= tape.terms.write_off_days:
-            _write_off(tape, journal, account, slot, day)
+            write_off(tape, journal, account, slot, claims, day)
             written_off = True
             continue
         stalest = min(stalest, slot.traded_day)
@@ -163,9 +151,20 @@ def _close(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -
 
 @inlined
 def advance_positions(
-    tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints, until: int
+    tape: Tape,
+    journal: Journal,
+    account: Any,
+    slots: Array,
+    claims: Array,
+    queue: Ints,
+    until: int,
+    decides_again: bool,
 ) -> None:
-    """Go through one day, or straight to `until` when nothing can happen or is recorded before."""
+    """Go through one day, or straight to `until` when nothing can happen or is recorded before.
+
+    If the account `decides_again` on `until` and fills at the deciding close, that decision
+    replaces the open orders before they can fill there.
+    """
     at_this_close = account.rolling and tape.terms.fill_lag == 0
     day = account.day if at_this_close else account.day + 1
     if not at_this_close:
@@ -173,11 +172,14 @@ def advance_positions(
             _charge_borrow(tape, journal, account, slots, day)
         if recording(journal):
             _survey(tape, journal, account, slots, day)
-    if account.pending or account.rolling:
+        if account.claim_count:
+            settle_claims(tape, journal, account, claims, day)
+    replaced = decides_again and day == until and tape.terms.fill_lag == 0
+    if account.rolling or (account.pending and not replaced):
         trade(tape, journal, account, slots, queue, day)
     if not at_this_close:
         receive(account, -account.basket * tape.basket[day, AFTER_FILL])
     eventful = account.pending or account.short_value != 0 or account.basket > 0 or account.owed > 0
     write_off_near = until - account.stalest >= tape.terms.write_off_days
-    daily = eventful or write_off_near or recording(journal)
-    _close(tape, journal, account, slots, day if daily else until)
+    daily = eventful or write_off_near or account.claim_count > 0 or recording(journal)
+    _close(tape, journal, account, slots, claims, day if daily else until)

@@ -12,12 +12,15 @@ from flytrader.data.panel.suspects import Suspect, suspects_among
 from flytrader.engine.ledger.arrays import (
     BIG_MOVE,
     BIG_MOVE_RATIO,
+    DOUBTED,
     IDLE,
-    NO_PRICE,
+    RESUMED,
     TRADE,
     WRITE_OFF,
 )
+from flytrader.engine.ledger.write_offs import DOUBTFUL_JUMP
 from flytrader.engine.record import Record
+from flytrader.reports.measures.unfilled import PAST_CAPACITY, held_back_share, unfilled_share
 from flytrader.reports.render.units import dollars, percent
 
 _MOST_NAMED = 5
@@ -32,7 +35,7 @@ _GRAVE = (
 _MONTH = np.timedelta64(31, "D")
 _NOTABLE_UNFILLED = 0.01
 _NOTABLE_OPEN, _NOTABLE_MOVE = 0.1, 0.005  # shares of equity
-_LONG_WAIT = 20  # trading days
+_LONG_WAIT, _RECENT = 20, 5  # trading days
 
 
 def limits_of(record: Record) -> list[str]:
@@ -60,7 +63,8 @@ def limits_of(record: Record) -> list[str]:
             "Orders fill at the close on which they were decided. Nobody can trade so on a signal "
             "that uses that close."
         )
-    limits += _suspect_prices(record) + _trading(record) + _waiting_orders(record)
+    limits += _suspect_prices(record) + _halted_holdings(record)
+    limits += _unfilled_orders(record) + _waiting_orders(record)
     limits += [*_small_universe(record), *record.notes]
     findings = (*market.findings, *record.panel.findings)
     limits += [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
@@ -152,22 +156,65 @@ def _suspect_prices(record: Record) -> list[str]:
     )
 
 
-def _trading(record: Record) -> list[str]:
-    entries, tickers = record.ledger.entries, record.panel.market.tickers
-    kinds, sizes = entries["kind"], np.abs(entries["value"])
+def _halted_holdings(record: Record) -> list[str]:
+    """Those that were written off, those of them that traded again, and those still held."""
+    ledger, panel, terms = record.ledger, record.panel, record.settings.ledger
+    account, tickers = ledger.account, panel.market.tickers
+    if not ledger.tape.terms.keeps_positions:
+        return []
+
+    def gains(kind: int) -> str:
+        entries = ledger.entries_of(kind)
+        largest = entries[np.argsort(-np.abs(entries["value"]), kind="stable")]
+        return some(
+            f"{tickers[stock]} on {panel.dates[row]} ({dollars(-value, signed=True)})"
+            for row, stock, value in largest[["row", "stock", "value"]].tolist()
+        )
+
     limits = []
-    if len(gone := entries["stock"][kinds == WRITE_OFF]):
-        ledger = record.settings.ledger
+    if len(gone := ledger.entries_of(WRITE_OFF)["stock"]):
         limits.append(
-            f"After {ledger.write_off_days} days without a trade, these were closed at "
-            f"{1 + ledger.delisting_return:.0%} of their last price: "
+            f"After {terms.write_off_days} days without a trade, these were closed at "
+            f"{1 + terms.delisting_return:.0%} of their last price: "
             f"{some(tickers[stock] for stock in gone)}."
         )
-    unfilled, filled = sizes[kinds >= NO_PRICE].sum(), sizes[kinds == TRADE].sum()
-    if unfilled > _NOTABLE_UNFILLED * (filled + unfilled):
+        if booked := gains(RESUMED):
+            limits.append(
+                f"These traded again after their write-off, and the difference was booked then: "
+                f"{booked}."
+            )
+        if doubted := gains(DOUBTED):
+            limits.append(
+                f"These traded again after their write-off, but {DOUBTFUL_JUMP:g} or more times "
+                "higher or lower, as a reused ticker may. The difference was not booked: "
+                f"{doubted}."
+            )
+    slots = ledger.slots
+    stale = slots[(slots["units"] != 0) & (account["day"] - slots["traded_day"] > _RECENT)]
+    if len(stale) and not account["ruined"]:
+        rates = panel.usd_rate[account["day"], panel.currency_of[stale["stock"]]]
+        values = np.abs(stale["units"] * stale["price"] * rates)
+        named = some(
+            f"{tickers[slot['stock']]} (last traded on {panel.dates[slot['traded_day']]})"
+            for slot in stale[np.argsort(-values, kind="stable")]
+        )
         limits.append(
-            f"{unfilled / (filled + unfilled):.0%} of the value ordered was never filled; "
-            "unfilled.csv gives the reasons."
+            f"Holdings of {dollars(values.sum())} have no recent price at the end, and count in "
+            f"full at their last one: {named}."
+        )
+    return limits
+
+
+def _unfilled_orders(record: Record) -> list[str]:
+    limits = []
+    if (held_back := held_back_share(record)) > PAST_CAPACITY:
+        limits.append(
+            f"The book is past its capacity: on average the size cap held back orders for "
+            f"{held_back:.0%} of equity, so this is not the strategy's own return."
+        )
+    if (unfilled := unfilled_share(record)) > _NOTABLE_UNFILLED:
+        limits.append(
+            f"{unfilled:.0%} of the value ordered was never filled; unfilled.csv gives the reasons."
         )
     return limits
 

@@ -7,7 +7,7 @@ from flytrader.brains.inputs.ranks import rank_correlations
 from flytrader.core.arrays import Array, Ints
 from flytrader.engine.events import BASKET_NAME
 from flytrader.engine.feedback.outcomes import aftermath_of
-from flytrader.engine.ledger.arrays import BASKET, COST_NAMES, KIND_NAMES, NO_PRICE, WRITE_OFF
+from flytrader.engine.ledger.arrays import BASKET, BOOKED, COST_NAMES, KIND_NAMES, UNFILLED
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.benchmark import benchmark_levels
@@ -61,7 +61,7 @@ def weeks_table(record: Record) -> pd.DataFrame:
 def days_table(record: Record) -> pd.DataFrame:
     """Equity at each close; `benchmark` is the same capital put into the benchmark.
 
-    `owed` is what short positions have cost beyond all the cash; the next sales pay it.
+    `owed` is what shorts and resumed stocks have cost beyond all the cash; the next sales pay it.
     """
     curve = curve_of(record)
     levels = benchmark_levels(record.panel)[curve.rows]
@@ -78,9 +78,8 @@ def days_table(record: Record) -> pd.DataFrame:
 
 
 def trades_table(record: Record) -> pd.DataFrame:
-    """Every fill, borrow fee and write-off. Prices are as quoted; values and costs are USD."""
-    entries = record.ledger.entries
-    entries = entries[entries["kind"] <= WRITE_OFF]
+    """Every fill, borrow fee, write-off and resumption. Prices are as quoted; the rest is USD."""
+    entries = record.ledger.entries_of(*BOOKED)
     # The published rules trade a stock that has no close that day, as if at its last one.
     if len(stale := np.flatnonzero(np.isnan(entries["price"]))):
         panel, rows, stocks = record.panel, entries["row"][stale], entries["stock"][stale]
@@ -99,8 +98,7 @@ def trades_table(record: Record) -> pd.DataFrame:
 
 def unfilled_table(record: Record) -> pd.DataFrame:
     """What was left of each order when it was given up, in USD, and why."""
-    entries = record.ledger.entries
-    entries = entries[entries["kind"] >= NO_PRICE]
+    entries = record.ledger.entries_of(*UNFILLED)
     return pd.DataFrame(
         {
             "date": _dates(record, entries["row"]),

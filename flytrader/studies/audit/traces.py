@@ -7,7 +7,7 @@ import numpy as np
 from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
 from flytrader.data.market import Market
 from flytrader.engine.events import BASKET_NAME
-from flytrader.engine.ledger.arrays import BASKET, COST_NAMES, WRITE_OFF
+from flytrader.engine.ledger.arrays import BASKET, BOOKED, COST_NAMES
 from flytrader.engine.record import Record
 
 ROUND_OFF = 1e-9  # of an input's typical size: a library may add up a shorter table differently
@@ -50,7 +50,7 @@ def trace_of(record: Record) -> Trace:
     targets = np.repeat(dates[plan.rows], np.diff(plan.starts))
     items["the target"] = Items(targets, plan.stocks[0], (plan.weights,))
     items["the short"] = Items(dates[plan.rows], np.full(len(plan.rows), BASKET), (plan.basket,))
-    fills = ledger.entries[ledger.entries["kind"] <= WRITE_OFF]
+    fills = ledger.entries_of(*BOOKED)
     paid = tuple(fills[name] for name in _FILL_FIELDS)
     items["the fill"] = Items(dates[fills["row"]], fills["stock"], paid)
     rows = np.flatnonzero(~np.isnan(ledger.journal.equity))

@@ -5,7 +5,7 @@ import numpy as np
 from flytrader.brains.inputs.ranks import ranks_of
 from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.pool import in_chunks
-from flytrader.costs.charges import REFERENCE_ORDER, Charges
+from flytrader.costs.charges import Charges, write_impacts
 from flytrader.data.panel.rolling import rows_per_chunk
 from flytrader.engine.ledger.arrays import Plan
 from flytrader.engine.record import Record
@@ -22,8 +22,8 @@ def _trade_costs(charges: Charges, rows: Ints, order: float) -> Floats:
     def of(table: Floats) -> Floats:
         return table[np.minimum(rows, len(table) - 1)]
 
-    size = order if charges.actual_size else REFERENCE_ORDER
-    impact = np.minimum(of(charges.illiquidity) * charges.impact_scale * size, charges.max_impact)
+    impact = np.empty((len(rows), charges.illiquidity.shape[1]))
+    write_impacts(charges, np.array(rows, np.int64), order, impact)
     fees = of(charges.commission) + of(charges.sell_tax) / 2
     return of(charges.half_spread) * charges.spread_scale + impact + fees
 

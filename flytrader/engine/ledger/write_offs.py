@@ -1,0 +1,80 @@
+"""Holdings that stop trading: closed at their last price, and settled if they trade again."""
+
+from typing import Any
+
+import numpy as np
+
+from flytrader.core.arrays import Array
+from flytrader.core.compiled.compile import inlined
+from flytrader.engine.ledger.arrays import (
+    DOUBTED,
+    IDLE,
+    RESUMED,
+    WRITE_OFF,
+    Journal,
+    Tape,
+    fill_price,
+    note,
+    receive,
+    recording,
+    shares_per_unit,
+    usd_rate,
+)
+
+DOUBTFUL_JUMP = 8.0  # either way: more likely another company under the same ticker
+
+
+@inlined
+def write_off(
+    tape: Tape, journal: Journal, account: Any, slot: Any, claims: Array, day: int
+) -> None:
+    price = slot.price * (1 + tape.terms.delisting_return)
+    value = slot.units * price * usd_rate(tape, day, slot.stock)
+    receive(account, value)
+    if recording(journal):
+        entry = note(journal, account, WRITE_OFF, day, slot.stock, -value)
+        per_unit = shares_per_unit(tape, slot.traded_day, slot.stock)
+        entry.shares = -slot.units * per_unit
+        entry.price = price / per_unit
+    if tape.terms.resume_days:
+        claim = claims[account.claim_count]
+        account.claim_count += 1
+        claim.stock, claim.units, claim.price = slot.stock, slot.units, slot.price
+        claim.priced_day, claim.written_off_day, claim.received = day, day, value
+        while claim.priced_day > slot.traded_day and np.isnan(
+            tape.close[claim.priced_day, slot.stock]
+        ):
+            claim.priced_day -= 1
+    slot.units, slot.status = 0.0, IDLE
+
+
+@inlined
+def _settle(tape: Tape, journal: Journal, account: Any, claim: Any, day: int, price: float) -> None:
+    """Book what the holding is worth at `price`, less what its write-off brought."""
+    stock, worth = claim.stock, claim.units * price
+    gain = worth * usd_rate(tape, day, stock) - claim.received
+    doubtful = max(price, claim.price) >= DOUBTFUL_JUMP * min(price, claim.price)
+    if not doubtful:
+        receive(account, gain)
+        known_rate = tape.known_usd_rate[day, tape.currency_of[stock]]
+        account.known_equity += worth * known_rate - claim.received
+    if recording(journal):
+        entry = note(journal, account, DOUBTED if doubtful else RESUMED, day, stock, -gain)
+        entry.price = price / shares_per_unit(tape, day, stock)
+
+
+@inlined
+def settle_claims(tape: Tape, journal: Journal, account: Any, claims: Array, day: int) -> None:
+    """Settle those whose stock trades today, and drop those that have run out of time."""
+    kept = 0
+    for index in range(account.claim_count):
+        claim = claims[index]
+        if day - claim.written_off_day > tape.terms.resume_days:
+            continue
+        price = fill_price(tape, day, claim.stock)
+        if np.isnan(price):
+            claims[kept] = claim
+            kept += 1
+        else:
+            _settle(tape, journal, account, claim, day, price)
+    account.claim_count = kept
