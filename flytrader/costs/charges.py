@@ -44,15 +44,13 @@ def at(table: Floats, row: int, stock: int) -> float:
 
 
 @inlined
-def _impact(charges: Charges, row: int, stock: int, fill: float, order: float) -> float:
-    """The price move against `fill` USD of an order of `order` USD; NaN without an illiquidity.
+def _impact(charges: Charges, row: int, stock: int, order: float) -> float:
+    """The price move against an order of `order` USD, as a fraction; NaN without an illiquidity.
 
     It is the larger of order · illiquidity (Amihud 2002) and square_root · σ · √(order / turnover).
-    Without the second, each day's fill counts as an order of its own.
     """
-    multiple = at(charges.square_root, row, stock)
-    size = (order if multiple > 0 else fill) if charges.actual_size else REFERENCE_ORDER
-    move = size * at(charges.illiquidity, row, stock)
+    size = order if charges.actual_size else REFERENCE_ORDER
+    move, multiple = size * at(charges.illiquidity, row, stock), at(charges.square_root, row, stock)
     if multiple > 0:
         share = size / at(charges.turnover, row, stock)
         least = multiple * at(charges.volatility, row, stock) * np.sqrt(share)
@@ -66,19 +64,21 @@ def write_impacts(charges: Charges, rows: Ints, order: float, impacts: Floats) -
     """Fill `impacts`, rows by stocks, with the price move against an order of `order` USD."""
     for place in range(len(rows)):
         for stock in range(impacts.shape[1]):
-            impacts[place, stock] = _impact(charges, rows[place], stock, order, order)
+            impacts[place, stock] = _impact(charges, rows[place], stock, order)
 
 
 @inlined
-def trade_rates(
-    charges: Charges, row: int, stock: int, fill: float, order: float
+def fill_rates(
+    charges: Charges, row: int, stock: int, fill: float, order_row: int, order: float
 ) -> tuple[float, float, float]:
     """Spread, impact and commission on `fill` USD of an order of `order` USD, as fractions.
 
-    Where the published method knows no illiquidity it charges `UNKNOWN_COST` in all, which counts
-    as impact.
+    The impact is the whole order's, as known on `order_row`. Without a square root it is linear,
+    and each day's fill counts alone. Where the published method knows no illiquidity it charges
+    `UNKNOWN_COST` in all, which counts as impact.
     """
-    impact = _impact(charges, row, stock, fill, order)
+    whole = at(charges.square_root, order_row, stock) > 0
+    impact = _impact(charges, order_row if whole else row, stock, order if whole else fill)
     if np.isnan(impact):
         return 0.0, UNKNOWN_COST, 0.0
     spread = at(charges.half_spread, row, stock) * charges.spread_scale
@@ -86,9 +86,15 @@ def trade_rates(
 
 
 @inlined
+def trade_rates(charges: Charges, row: int, stock: int, order: float) -> tuple[float, float, float]:
+    """`fill_rates` of an order that fills at once."""
+    return fill_rates(charges, row, stock, order, row, order)
+
+
+@inlined
 def side_cost(charges: Charges, row: int, stock: int, order: float) -> float:
     """The cost of one side of a trade before tax, as a fraction of the order."""
-    spread, impact, commission = trade_rates(charges, row, stock, order, order)
+    spread, impact, commission = trade_rates(charges, row, stock, order)
     if charges.min_commission > 0 and order > 0:
         commission = max(commission, charges.min_commission / order)
     return impact + spread + commission

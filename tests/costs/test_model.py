@@ -16,7 +16,8 @@ from flytrader.data.panel.panel import panel_of
 from flytrader.data.parts import ALWAYS, PRICE_FIELDS, Quotes
 from tests.data.small_markets import days, ragged_market, small_market
 
-TABLES = ("half_spread", "illiquidity", "commission", "sell_tax", "borrow", "turnover")
+TABLES = ("half_spread", "illiquidity", "square_root", "volatility")
+TABLES += ("commission", "sell_tax", "borrow", "turnover")
 
 
 def priced(market, rules=REALISTIC, **costs):
@@ -36,15 +37,18 @@ def quotes(*rows):
 
 def test_the_first_day_assumes_two_percent_volatility():
     charges, notes = priced(small_market([10, 10], volume=[400_000, 400_000]))
-    assert_allclose(charges.half_spread[0], 0.18 * 0.02 / 2 / 2)
+    assert_allclose(charges.half_spread[0], 0.043 * 0.0001 ** (1 / 3) / 2)
     assert_allclose(charges.illiquidity.ravel(), [0.02 / 4e6, 0])
     assert (charges.turnover[0, 0], charges.participation) == (4e6, 0.1)
     assert notes[0].startswith("Spreads are estimated")
 
 
-def test_realistic_tables_match_pandas():
+@pytest.mark.parametrize("invariant", [True, False])
+def test_realistic_tables_match_pandas(invariant):
     market = replace(ragged_market(3), spreads=None)
-    panel, (charges, _) = panel_of(market, REALISTIC), priced(market)
+    priced(market, Rules(invariant_spreads=not invariant))  # it shares the panel
+    panel = panel_of(market, REALISTIC)
+    charges, _ = priced(market, Rules(invariant_spreads=invariant))
     returns, turnover = pd.DataFrame(panel.returns), pd.DataFrame(panel.turnover)
     median = turnover.rolling(60, 1).median().ffill()
     assert_array_equal(charges.turnover, median.fillna(np.inf))
@@ -57,7 +61,9 @@ def test_realistic_tables_match_pandas():
     gaps = [(a - b).abs() for a in bar for b in bar] + [bar[3].diff().abs()]
     smallest = np.fmin.reduce([gap.replace(0, nan) for gap in gaps]) / bar[3]
     tick = smallest.rolling(60, 1).min().fillna(0)
-    spread = 0.18 * returns.rolling(60, 2).std().ffill().fillna(0.02) / np.sqrt(median / 1e6)
+    sigma, millions = returns.rolling(60, 2).std().ffill().fillna(0.02), median / 1e6
+    assert_allclose(charges.volatility, sigma)
+    spread = 0.043 * np.cbrt(sigma**2 / millions) if invariant else 0.18 * sigma / millions**0.5
     assert (tick > spread).any(axis=None) and (tick < spread).any(axis=None)
     expected = np.maximum(spread, tick).clip(0.0001, 0.05).fillna(0.05) / 2
     assert_allclose(charges.half_spread, expected)
@@ -73,6 +79,7 @@ def test_published_tables():
     assert_array_equal(charges.half_spread, [medians])
     assert (charges.turnover.item(), charges.basket_borrow) == (np.inf, 0)
     assert not charges.actual_size
+    assert (charges.square_root.item(), charges.participation) == (0, np.inf)
 
 
 def test_a_stock_without_turnover_pays_the_caps():
@@ -92,7 +99,12 @@ def test_quotes():
         )
     )
     charges, notes = priced(market)
-    expected = [[0.001, 0.0018], [0.001, 0.003], [0.002, 0.003], [0.002, 0.003]]
+    expected = [
+        [0.001, 0.043 * 0.0004 ** (1 / 3) / 2],
+        [0.001, 0.003],
+        [0.002, 0.003],
+        [0.002, 0.003],
+    ]
     assert_allclose(charges.half_spread[:, :2], expected)
     assert "2 of the 3 stocks" in notes[0]
     charges, notes = priced(market, PUBLISHED)
@@ -123,7 +135,7 @@ def test_without_volume_one_error_names_every_remedy():
 
 def test_no_costs():
     charges, notes = priced(small_market([5, 6]), **COST_PRESETS["none"])
-    assert [getattr(charges, name).item() for name in TABLES] == [0] * 5 + [np.inf]
+    assert [getattr(charges, name).item() for name in TABLES] == [0] * 7 + [np.inf]
     assert (charges.basket_fee, charges.basket_borrow, notes) == (0, 0, ())
 
 
@@ -138,6 +150,7 @@ def test_tables_by_ticker():
     assert charges.commission.tolist() == [[0.002, 0.001, 0.001]]
     assert charges.sell_tax.tolist() == [[0.005, 0, 0.005]]
     assert_allclose(charges.illiquidity[0], [2e-8, 2e-8, 1e-6])
+    assert charges.square_root.tolist() == [[0.5, 0.5, 0]]
     assert charges.basket_borrow == 0.01
     assert "costs.commission names tickers that the market lacks: ZZ." in notes
     with pytest.raises(SettingsError, match="none of them"):
@@ -196,7 +209,7 @@ def test_runs_share_tables_and_call_a_model_once():
     first, _ = priced(market, commission=model)
     second, _ = priced(market, Rules(basket_borrow=False), commission=model, spread_scale=2)
     assert [seen.fingerprint for seen in calls] == [market.fingerprint]
-    for name in ("half_spread", "illiquidity", "commission", "turnover"):
+    for name in ("half_spread", "illiquidity", "volatility", "commission", "turnover"):
         assert getattr(first, name) is getattr(second, name)
     assert (first.basket_borrow, second.basket_borrow, second.spread_scale) == (0.03, 0, 2)
 

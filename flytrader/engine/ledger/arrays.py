@@ -44,11 +44,13 @@ ACCOUNT = _record(
     "cash owed equity known_equity short_value basket basket_target currency_gain "
     "week_equity week_paid week_currency_gain held_back",
 )
-# units and price: total-return units and their last quote. order: units still to trade. filled:
-# those of the order already traded, without sign. unit_value, room and wanted last one trading
-# session: USD per unit, USD left under the size cap, and units to buy before scaling.
+# units and price: total-return units and their last quote. order: units still to trade. Once it
+# is sized, order_row is the last close then known, and filled its units traded, without sign.
+# unit_value, room and wanted last one trading session: USD per unit, USD left under the size
+# cap, and units to buy before scaling.
 SLOT = _record(
-    "stock traded_day status obstacle", "units price weight order filled unit_value room wanted"
+    "stock traded_day order_row status obstacle",
+    "units price weight order filled unit_value room wanted",
 )
 # A written-off holding that may still trade again. price: its last, of `priced_day`. received:
 # the USD that the write-off brought.

@@ -6,7 +6,7 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Ints
 from flytrader.core.compiled.compile import inlined
-from flytrader.costs.charges import at, trade_rates
+from flytrader.costs.charges import at, fill_rates
 from flytrader.engine.ledger.arrays import (
     BASKET,
     BEFORE_FILL,
@@ -71,10 +71,10 @@ def _within_cap(slot: Any, units: float) -> float:
 
 @inlined
 def _rates(tape: Tape, slot: Any, day: int, units: float, last: bool) -> tuple[float, float, float]:
-    """`trade_rates` of a fill. The rest of its order counts too, unless this fill is the `last`."""
+    """`fill_rates`. The rest of its order counts too, unless this fill is the `last`."""
     whole = (slot.filled + abs(units if last else slot.order)) * slot.unit_value
-    known = day - tape.terms.fill_lag
-    return trade_rates(tape.charges, known, slot.stock, abs(units) * slot.unit_value, whole)
+    known, size = day - tape.terms.fill_lag, abs(units) * slot.unit_value
+    return fill_rates(tape.charges, known, slot.stock, size, slot.order_row, whole)
 
 
 @inlined
@@ -303,6 +303,7 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
             continue
         if slot.status == UNSIZED:
             slot.order, slot.status, slot.obstacle = order, WORKING, NO_PRICE
+            slot.order_row, slot.filled = day - tape.terms.fill_lag, 0.0
         if order > 0:
             covers |= slot.units < 0
             queue[buyers] = index

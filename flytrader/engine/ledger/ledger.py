@@ -16,6 +16,7 @@ from flytrader.engine.ledger.arrays import (
     ENTRY,
     SLOT,
     TARGET_TERMS,
+    WORKING,
     Accounts,
     Journal,
     Plan,
@@ -191,8 +192,12 @@ class Ledger:
         live, slots = self.slots, np.zeros(len(self.slots), SLOT)  # the rest of a slot is scratch
         kept = ["stock", "weight"]
         if self.tape.terms.keeps_positions:
-            kept += ["status", "obstacle", "units", "price", "order", "filled"]
+            kept += ["status", "obstacle", "units", "price", "order"]
             slots["traded_day"] = np.where(live["units"] != 0, live["traded_day"], last) - first
+            working = live["status"] == WORKING
+            slots["filled"] = np.where(working, live["filled"], 0)
+            # Counted from the last day, which is then what an older state's zero means.
+            slots["order_row"] = np.where(working, live["order_row"] - last, 0)
         for name in kept:
             slots[name] = live[name]
         claims = self.accounts.claims[0, : self.account["claim_count"]].copy()
@@ -218,6 +223,7 @@ class Ledger:
         slots, factors = _records(under("slots", state), SLOT), np.nan_to_num(rescaling, nan=1.0)
         slots["stock"] = columns[slots["stock"]]
         slots["traded_day"] += first
+        slots["order_row"] += first + len(state["equity"]) - 1
         slots["price"] *= factors
         slots["units"] /= factors
         slots["order"] /= factors

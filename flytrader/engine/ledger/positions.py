@@ -67,7 +67,7 @@ def place_orders(
     for index in range(account.count):
         slot = slots[index]
         slot_of[slot.stock] = -1
-        slot.status, slot.obstacle, slot.order, slot.filled = UNSIZED, NO_PRICE, 0.0, 0.0
+        slot.status, slot.obstacle, slot.order = UNSIZED, NO_PRICE, 0.0
     account.pending = account.rolling = True
 
 

@@ -40,7 +40,7 @@ def _pay_for_trade(
     tape: Tape, journal: Journal, account: Any, stock: int, weight: float, taxed: bool
 ) -> None:
     row, size = account.day, abs(weight) * account.equity
-    spread, impact, commission = trade_rates(tape.charges, row, stock, size, size)
+    spread, impact, commission = trade_rates(tape.charges, row, stock, size)
     tax = at(tape.charges.sell_tax, row, stock) if taxed else 0.0
     account.week_paid += size * (spread + impact + commission + tax)
     if recording(journal):

@@ -22,6 +22,11 @@ from flytrader.studies.run.stored import StoredRun
 from flytrader.studies.run.strategy import Brains, Strategy
 from flytrader.studies.study import STATE_FILE, state_hash
 
+_COSTS_AND_FILLS = {
+    *("rules.invariant_spreads", "costs.square_root"),
+    *("costs.max_volume_share", "ledger.resume_days"),
+}
+
 
 class EarlierRun(StoredRun):
     def __init__(self, folder: str | Path) -> None:
@@ -57,8 +62,10 @@ class EarlierRun(StoredRun):
         if self.document["format_version"] == 1 and any(
             self.entry("settings.rules", dict).values()
         ):
-            # Only a run that follows the published study in everything keeps its old ways.
-            stored = {key: value for key, value in stored.items() if key not in LATER_SETTINGS}
+            # Only a run that follows the published study in everything keeps all its old ways.
+            # Any run keeps its costs and fills, or it would no longer replay.
+            renewed = LATER_SETTINGS.keys() - _COSTS_AND_FILLS
+            stored = {key: value for key, value in stored.items() if key not in renewed}
         settings = configure(stored | keys)
         now = dotted(settings.model_dump(mode="json"))
         models = {key for key in keys if callable(keys[key]) and isinstance(stored.get(key), str)}

@@ -176,7 +176,7 @@ def test_trades_alone_account_for_cash_and_equity(seed, settings):
         assert cash.iloc[-1] + holdings.iloc[-1] <= tolerance
         cash.iloc[-1] = holdings.iloc[-1] = 0
     assert (days["cash"] >= 0).all()
-    # No trade adds to a debt: only a short's fees and its write-off can.
+    # No trade adds to a debt: only a short's fees, a write-off and a resumption can.
     forced = outlay.clip(lower=0)[trades["kind"] != "trade"].groupby(trades["date"]).sum()
     borrowed = (-cash).clip(lower=0).diff().fillna(0)
     assert (borrowed <= forced.reindex(days.index, fill_value=0) + tolerance).all()

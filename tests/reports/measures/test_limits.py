@@ -20,6 +20,28 @@ def test_an_order_that_never_fills_is_named():
     assert says(result, "Orders for 40% of equity were still open at the end: B.")
 
 
+def test_a_stuck_order_counts_once_in_the_unfilled_share():
+    weights = {day: {"A": 0.75, "B": 0.25} for day in range(1, 9)}
+    result = run({"A": [10] * 10, "B": [5] + [NAN] * 9}, weights)
+    assert len(result.unfilled) == 7 and says(result, "25% of the value ordered was never filled")
+    assert not says(run({"A": [10] * 10, "B": [5, *[NAN] * 6, 5, 5, 5]}, weights), "never filled")
+
+
+def test_orders_that_are_given_up_apart_count_apart():
+    weights = {1: {"A": 0.5, "B": 0.25}, 2: {"A": 0.5}, 3: {"A": 0.5, "B": 0.25}, 4: {"A": 0.5}}
+    result = run({"A": [10] * 6, "B": [5] + [NAN] * 5}, weights)
+    assert says(result, "50% of the value ordered was never filled")
+
+
+def test_a_book_that_the_size_cap_holds_back_is_past_its_capacity():
+    prices, cap = (
+        market({"A": [10] * 5}, volume={"A": [200] * 5}),
+        {"costs__max_participation": 0.1},
+    )
+    assert says(run(prices, {0: {"A": 1}}, **cap), "held back orders for 40% of equity")
+    assert not says(run(prices, {0: {"A": 0.4}}, **cap), "capacity")
+
+
 def test_a_decision_on_the_last_day_is_no_open_order():
     closes = {"A": [10, 10, 10], "B": [5, 5, 5]}
     assert not says(run(closes, {0: {"A": 1}, 2: {"B": 1}}, at="next_close"), "still open")
