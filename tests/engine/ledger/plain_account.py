@@ -108,6 +108,7 @@ class PlainAccount:
         equity, self.room = max(self.equity(self.price), 0), {}
         self.sold = self.sale_waits = False
         for stock, order in list(self.orders.items()):
+            order.lacks_cash &= not isnan(today[stock])
             if isnan(today[stock]) and self.units[stock] <= 0:
                 continue
             left = self.size(stock, equity) if order.left is None else order.left
@@ -148,8 +149,9 @@ class PlainAccount:
         size = abs(units) * price
         if costs.impact is None:
             whole, then = (order.done + abs(units if last else order.left)) * price, order.known
-            median = self.median[then, stock]
-            root = costs.square_root * self.sigma[then, stock] * sqrt(whole / median)
+            with np.errstate(divide="ignore"):
+                share = whole / self.median[then, stock]
+            root = costs.square_root * self.sigma[then, stock] * sqrt(share)
             impact = max(self.amihud[then, stock] * whole, root)
         else:
             impact = costs.impact * size / 10_000
@@ -159,6 +161,8 @@ class PlainAccount:
 
     def fill(self, stock, units, last):
         order = self.orders[stock]
+        if abs(self.units[stock] + units) <= ROUND_OFF * abs(units):
+            units = -self.units[stock]
         self.cash -= sum(self.outlay(stock, units, last))
         self.units[stock] += units
         self.room[stock] -= abs(units)

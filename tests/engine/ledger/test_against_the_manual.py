@@ -30,6 +30,8 @@ def random_case(seed):
     rng, frames = np.random.default_rng([seed, 1]), rough_market(seed, STOCKS, DAYS)
     for stock, first, days in rng.integers((1, 3, 2), (STOCKS, DAYS, 9), (3, 3)):
         frames["volume"].iloc[first : first + days, stock] *= 0
+    for name in ("open", "high", "low", "close", "adj_close", "volume"):
+        frames[name]["STEADY"] = 1.0  # with the first stock, it keeps every day a trading day
     rows = np.arange(2, DAYS, rng.integers(2, 9))
     weights = rng.random((len(rows), STOCKS)) * (rng.random((len(rows), STOCKS)) < 0.6)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
@@ -42,7 +44,8 @@ def random_case(seed):
 def test_the_ledger_does_what_the_manual_says(first_seed):
     for seed in range(first_seed, first_seed + 100):
         frames, rows, weights, settings = random_case(seed)
-        targets = pd.DataFrame(weights, frames["close"].index[rows], frames["close"].columns)
+        close = frames["close"]
+        targets = pd.DataFrame(weights, close.index[rows], close.columns[:STOCKS])
         result = ft.backtest(ft.Market.from_frames(**frames), weights=targets, settings=settings)
         plain, ledger = PlainAccount(frames, result.settings), result.record.ledger
         equity = plain.follow(dict(zip(rows.tolist(), weights.tolist(), strict=True)))
