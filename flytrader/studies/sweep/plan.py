@@ -16,7 +16,7 @@ from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
 from flytrader.studies.configure import changed, configure, dotted
-from flytrader.studies.run.choices import Reading, keys_of, only, table_options
+from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_options
 from flytrader.studies.run.date_range import first_row, last_row
 from flytrader.studies.run.job import settings_for
 from flytrader.studies.run.stages import DateRange
@@ -98,26 +98,23 @@ class _Planner:
     def settings(self, point: Point, strategy: Strategy | None = None) -> Settings:
         """Only the first cell of each pair of presets is configured from its keys."""
         checkpointed = strategy if strategy and strategy.checkpoint else None
-        if (point, bool(checkpointed)) not in self._settings:
+        cell = point, bool(checkpointed)
+        if cell not in self._settings:
             chosen = self._chosen(point)
             varied = {key: value for key, value in chosen.items() if key not in CHOICES}
             presets = self._places(point, "rules", "costs"), bool(checkpointed)
             if presets not in self._firsts:
-                keys = (
-                    keys_of(
-                        self._request | {key: chosen[key] for key in chosen.keys() & set(CHOICES)}
-                    )
-                    | varied
-                )
+                choices = {key: value for key, value in chosen.items() if key in CHOICES}
+                keys = keys_of(self._request | choices) | varied
                 first = settings_for(checkpointed, keys) if checkpointed else configure(keys)
                 self._firsts[presets] = first
-            self._settings[point, bool(checkpointed)] = changed(self._firsts[presets], varied)
-        return self._settings[point, bool(checkpointed)]
+            self._settings[cell] = changed(self._firsts[presets], varied)
+        return self._settings[cell]
 
     def load_markets(self) -> None:
         request, at = self._request, self._position.get("market")
         sources = [request["market"]] if at is None else self._axes[at].values
-        self._markets = [load_market(source, **only(Reading, request)) for source in sources]
+        self._markets = [load_market(source, **only(ReadingChoices, request)) for source in sources]
         self._strategy = self._strategy | {"inputs": named_inputs(self._strategy["inputs"])}
 
     def subject(self, point: Point) -> int:
