@@ -28,7 +28,7 @@ class Costs(Section):
     )
     spread_scale: float = setting(1.0, "a multiple of the spread", ge=0, le=100)
     impact: Annotated[Charge | None, charge_up_to(1.0), STORED_BY_NAME] = setting(
-        None, "price impact of a $10,000 order, as a fraction; Amihud's if unset"
+        None, "price impact of a $10,000 order, as a fraction; estimated if unset"
     )
     impact_scale: float = setting(1.0, "a multiple of the impact", ge=0, le=1000)
     square_root: float = setting(

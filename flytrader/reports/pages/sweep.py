@@ -13,7 +13,7 @@ import numpy as np
 
 from flytrader.reports.pages.earnings import ANNUAL, Earnings
 from flytrader.reports.pages.parts import cut_note, has_text, shaded, study_page
-from flytrader.reports.pages.sweep_verdict import charge_text, earnings_of
+from flytrader.reports.pages.sweep_verdict import charge_text, earnings_of, within_capacity
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import (
     Axis,
@@ -90,7 +90,7 @@ def _cost_chart(curve: Mapping[str, Any], earnings: Earnings) -> Chart:
 
 
 def _capital_chart(curve: Mapping[str, Any], earnings: Earnings) -> Chart:
-    return _curve(
+    chart = _curve(
         "capitals",
         curve,
         earnings,
@@ -98,6 +98,12 @@ def _capital_chart(curve: Mapping[str, Any], earnings: Earnings) -> Chart:
         caption="Larger orders move prices more, and more of them go unfilled.",
         x_axis=Axis("Starting capital", units.DOLLARS, log=True),
     )
+    line, filled = chart.series[0], np.arange(len(chart.x)) < within_capacity(curve)
+    series = [
+        line._replace(values=np.where(filled, line.values, np.nan)),
+        Series("Past its capacity", np.where(filled, np.nan, line.values), "dots", "bad"),
+    ]
+    return replace(chart, series=[each for each in series if not np.isnan(each.values).all()])
 
 
 def _dots(

@@ -10,7 +10,7 @@ from flytrader.reports.render.units import dollars, number, percent
 
 Row = Mapping[str, Any]
 
-_MULTIPLES = ("costs.spread_scale", "costs.impact_scale")
+_MULTIPLES = ("costs.spread_scale", "costs.impact_scale", "costs.square_root")
 _SPREAD_NAMES = {"seed": "seeds", "schedule.offset": "starting days"}
 _TESTS = {
     ("p_selection", "p_selection_matched"): "chance at picking, both plain and matched",
@@ -63,7 +63,7 @@ def details(
     sentences = [_break_even(curve) for curve in curves["cost_curves"]]
     earned, _, period = earnings_of(rows)
     if curve := curves["capital_curve"]:
-        sentences.append(_capacity(curve["capitals"], curve[f"{earned}s"]))
+        sentences.append(_capacity(curve["capitals"], curve[f"{earned}s"], within_capacity(curve)))
     sentences += [
         _spread(key, each[f"{earned}s"], period) for key, each in curves["spreads"].items()
     ]
@@ -99,10 +99,24 @@ def _break_even(curve: Mapping[str, Any]) -> str:
     return f"Break-even {key}: it {cash}, and {other}."
 
 
-def _capacity(capitals: Sequence[float], returns: Sequence[float]) -> str:
-    shown = sorted({0, returns.index(max(returns)), len(returns) - 1})
-    steps = ", ".join(f"{percent(returns[at])} on {dollars(capitals[at])}" for at in shown)
-    return f"Return against capital: {steps}."
+def within_capacity(curve: Mapping[str, Any]) -> int:
+    """How many of a capital curve's first points could be filled. An older sweep did not check."""
+    return len(curve["capitals"]) - sum(curve.get("past_capacity", ()))
+
+
+def _capacity(capitals: Sequence[float], returns: Sequence[float], filled: int) -> str:
+    parts = []
+    if filled:
+        shown = sorted({0, returns.index(max(returns[:filled])), filled - 1})
+        parts.append(
+            ", ".join(f"{percent(returns[at])} on {dollars(capitals[at])}" for at in shown)
+        )
+    if filled < len(capitals):
+        parts.append(
+            f"from {dollars(capitals[filled])} the book is past its capacity, as it could not be "
+            "filled"
+        )
+    return f"Return against capital: {'; '.join(parts)}."
 
 
 def _spread(key: str, returns: Sequence[float], period: str) -> str:

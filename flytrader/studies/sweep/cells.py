@@ -13,6 +13,7 @@ from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import FlytraderError
 from flytrader.data.market import Market
 from flytrader.reports.measures.performance import curve_of
+from flytrader.reports.measures.unfilled import held_back_share
 from flytrader.studies.luck.lead import Stakes
 from flytrader.studies.run.backtest import run_backtest
 from flytrader.studies.run.job import Job
@@ -108,4 +109,5 @@ class Work:
         if (lead := result.luck.leads.get("selection")) is None:
             stakes = Stakes(record)
             lead = stakes.lead() if stakes.selects else np.empty(0)
-        return CellResult(cell.number, result.summary, limits, dates, curve.equity, lead)
+        summary = result.summary | {"held_back": held_back_share(record)}
+        return CellResult(cell.number, summary, limits, dates, curve.equity, lead)

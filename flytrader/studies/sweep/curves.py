@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
+from flytrader.reports.measures.unfilled import PAST_CAPACITY
 from flytrader.studies.sweep.grid import moved
 from flytrader.studies.sweep.plan import SweepPlan
 
-_NOT_CHARGES = ("costs.min_turnover", "costs.max_participation")
+_NOT_CHARGES = ("costs.min_turnover", "costs.max_participation", "costs.max_volume_share")
 _SPREADS = ("seed", "schedule.offset")
 
 
@@ -52,12 +53,18 @@ def curves_of(plan: SweepPlan, rows: list[dict[str, Any]]) -> dict[str, Any]:
             "break_even_benchmark": break_even(costs, returns, hurdles),
         }
 
+    def capital_curve(key: str) -> dict[str, Any]:
+        """Money that could not be invested pays no costs, so it may seem to do better."""
+        worst_yet = accumulate((row["held_back"] for row in lines[key]), max)
+        past = [share > PAST_CAPACITY for share in worst_yet]
+        return along(key, "capitals") | {"past_capacity": past}
+
     charges = [key for key in lines if key.startswith("costs.") and key not in _NOT_CHARGES]
     cost_curves = list(map(cost_curve, charges))
     return {
         "cost_curve": next(iter(cost_curves), None),
         "cost_curves": cost_curves,
-        "capital_curve": along("ledger.capital", "capitals") if "ledger.capital" in lines else None,
+        "capital_curve": capital_curve("ledger.capital") if "ledger.capital" in lines else None,
         "spreads": {key: along(key) for key in _SPREADS if key in lines},
     }
 

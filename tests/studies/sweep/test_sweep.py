@@ -15,6 +15,7 @@ from flytrader.data.loading.save import save_market
 from flytrader.data.synthetic.simulated import exchangeable_market
 from flytrader.reports.run_folder import read_run
 from flytrader.studies.sweep.curves import break_even
+from tests import hand_made
 
 NO_LUCK = {"luck.draws": 0}
 QUICK_FLY = NO_LUCK | {"learning.school": False}
@@ -104,6 +105,26 @@ def test_without_a_grid_one_thing_changes_at_a_time(market):
     assert [len(set(spread["annual_returns"])) for spread in spreads.values()] == [5, 5]
     for words in ("Break-even", "against capital", "5 seeds", "5 starting days"):
         assert words in repr(swept)
+
+
+def test_a_book_that_cannot_be_filled_is_past_its_capacity_and_not_improved(tmp_path):
+    """$200 fills a day, and the stock halves on the last: less is lost the less was bought."""
+    prices = hand_made.market({"A": [10, 10, 10, 5]}, volume={"A": [200] * 4})
+    settings = NO_LUCK | {"fills.at": "close", "costs.max_participation": 0.1}
+    arguments = {"weights": hand_made.table({"A": [1]}), "costs": "none", "settings": settings}
+    swept = ft.sweep(prices, {"ledger.capital": [100.0, 200.0, 6000.0]}, **arguments)
+    curve = swept.summary["capital_curve"]
+    assert curve["total_returns"] == pytest.approx([-0.5, -0.5, -0.05])
+    assert swept.cells["held_back"].tolist() == pytest.approx([0, 0, (2.8 + 2600 / 5700) / 4])
+    assert curve["past_capacity"] == [False, False, True]
+    said = " ".join(repr(swept).split())
+    assert "on $200; from $6,000 the book is past its capacity" in said
+    page = ft.report(swept.save(tmp_path / "run", report=False), out=tmp_path / "page.html")
+    assert "Past its capacity" in page.read_text(encoding="utf-8")
+
+    swept = ft.sweep(prices, {"ledger.capital": [6000.0, 9000.0]}, **arguments)
+    assert "capital: from $6,000 the book is past" in " ".join(repr(swept).split())
+    assert ft.report(swept.save(tmp_path / "all", report=False), out=tmp_path / "all.html")
 
 
 def test_a_run_at_the_break_even_cost_breaks_even(market):
