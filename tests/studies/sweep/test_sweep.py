@@ -115,7 +115,7 @@ def test_a_book_that_cannot_be_filled_is_past_its_capacity_and_not_improved(tmp_
     swept = ft.sweep(prices, {"ledger.capital": [100.0, 200.0, 6000.0]}, **arguments)
     curve = swept.summary["capital_curve"]
     assert curve["total_returns"] == pytest.approx([-0.5, -0.5, -0.05])
-    assert swept.cells["held_back"].tolist() == pytest.approx([0, 0, (2.8 + 2600 / 5700) / 4])
+    assert swept.cells["held_back"].tolist() == pytest.approx([0, 0, (2.8 + 2500 / 5700) / 4])
     assert curve["past_capacity"] == [False, False, True]
     said = " ".join(repr(swept).split())
     assert "on $200; from $6,000 the book is past its capacity" in said
