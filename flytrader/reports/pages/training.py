@@ -12,6 +12,7 @@ from flytrader.reports.pages.parts import dates_of, measures_table
 from flytrader.reports.pages.replay import checks_table
 from flytrader.reports.pages.sections.returns import growth_axis
 from flytrader.reports.render.blocks import (
+    Cell,
     Chart,
     Figures,
     Marker,
@@ -70,12 +71,21 @@ def _rows_table(
     rows: Figures,
     columns: dict[str, tuple[str, Unit]],
     label: Callable[[str], str] = in_words,
+    derived: str | None = None,
 ) -> Table | None:
-    """A table of a mapping from row names to figures; None if it holds no figure."""
+    """A table of a mapping from row names to figures; None if it holds no figure.
+
+    The `derived` column shows another figure than run.json holds, so it names no path there.
+    """
+
+    def cell(name: str, key: str, unit: Unit) -> Cell:
+        stored = rows.within(name).cell(key, unit)
+        return Cell(stored.text) if key == derived else stored
+
     if all(row[key] is None for row in rows.values.values() for key in columns):
         return None
     cells: list[Row] = [
-        [label(name), *(rows.within(name).cell(key, unit) for key, (_, unit) in columns.items())]
+        [label(name), *(cell(name, key, unit) for key, (_, unit) in columns.items())]
         for name in rows.values
     ]
     return Table(title, caption, (first, *(head for head, _ in columns.values())), cells)
@@ -136,6 +146,7 @@ def _tables(document: Figures) -> list[Table | None]:
             "Ablation",
             ablations,
             {"sharpe": ("Sharpe", RATIO), **earned},
+            derived=None if annual else "annual_return",
         ),
         _rows_table(
             "How much each stage taught",
