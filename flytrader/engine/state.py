@@ -11,6 +11,7 @@ import numpy as np
 
 from flytrader.brains.state_files import as_array, from_array
 from flytrader.core.arrays import Array, Dates, Floats, Ints, State, prefixed, under
+from flytrader.engine.corrections import corrections_of
 from flytrader.engine.ledger.arrays import BASKET
 from flytrader.engine.ledger.ledger import Ledger, Placement
 from flytrader.engine.older_state import positions_from_trades
@@ -88,6 +89,7 @@ class AccountState:
         self.last_day: np.datetime64 = self.calendar[-1]
         self.last_decision: np.datetime64 = self.calendar[state["plan.rows"][-1]]
         self.ruined = bool(state["account.ruined"][0])
+        self.has_new_days = True  # in the run that takes it up
 
     @cached_property
     def slot_tickers(self) -> list[str]:
@@ -118,17 +120,34 @@ class AccountState:
         factors: Floats = ratios[latest, np.arange(old.shape[1])]
         return factors
 
+    def _quoted_rescaling(self, record: Record) -> Floats:
+        """By slot: the median of the stored quoted closes over the new ones, or NaN."""
+        (first, columns), panel = self._placed(record), record.panel
+        old, stop = self.state["recent_raw_close"], first + len(self.calendar)
+        cells = np.ix_(
+            panel.market_rows[stop - len(old) : stop], columns[self.state["slots.stock"]]
+        )
+        ratios = np.ma.masked_invalid(old / panel.market.close[cells])
+        medians: Floats = np.ma.filled(np.ma.median(ratios, axis=0), np.nan)
+        return medians
+
     def continued(self, record: Record) -> Record:
         """A new record of given weights, taken up where the stored one stopped."""
         self.restore_ledger(record)
+        record.ledger.reopen_decision()
         return _Continued(**vars(record), origin=self)
 
     def restore_ledger(self, record: Record) -> None:
-        """Fill a new account. Units are converted, so that each holding keeps its value."""
+        """Fill a new account. Each holding keeps its value, unless its past was corrected."""
         state, where = self.state, self._placed(record)
         if "entries.held" not in state:
             state = state | {"entries.held": positions_from_trades(state, record, where)}
         record.ledger.restore(state, where, self.rescaling(record))
+        if record.ledger.tape.terms.keeps_positions:
+            row = int(record.ledger.account["day"]) + self.has_new_days
+            entries, units = corrections_of(record, self._quoted_rescaling(record), row)
+            if len(entries):
+                record.ledger.correct(entries, units)
 
     def restore_trader(self, trader: Trader) -> None:
         """Fill the account that a trader has just opened on the stored decision days and more."""

@@ -8,6 +8,7 @@ from flytrader.core.arrays import Array, Bools
 from flytrader.data.panel import inferred
 from flytrader.data.panel.moves import is_heavy, overnight, size_of
 from flytrader.data.panel.panel import Panel
+from flytrader.data.panel.price_kernels import DOUBTFUL_JUMP
 
 _LARGE, _LARGE_ON_A_WILD_DAY = 1 / 0.6, 2.5
 _SMALL_SPLIT, _BUSY = 1.5, 2.0  # news often moves a price so far, but with more trade
@@ -50,7 +51,7 @@ def _suspects(panel: Panel) -> tuple[Suspect, ...]:
     doubtful = np.where(
         sudden,
         (large | small_split) & ~is_heavy(jumps, inferred.HEAVY),
-        size_of(jumps["move"]) >= inferred.SPIKE,
+        size_of(jumps["move"]) >= DOUBTFUL_JUMP,
     )
     stated = _stated(panel, jumps)
     kinds = np.select(

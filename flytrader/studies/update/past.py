@@ -37,6 +37,7 @@ class JoinedPast:
                 f"The run already reaches {self.state.last_day}. Give no earlier end."
             )
         panel.require_cover(panel.cut, last)
+        self.state.has_new_days = last > panel.cut
         self.rows = panel.cut + 1 - len(self.state.calendar), last
 
     def brains(self, job: Job) -> Brains:

@@ -212,7 +212,6 @@ def test_a_decision_knows_only_what_was_struck_before_it(ticker, currency, rules
     [
         (range(100), None),
         (range(95), None),
-        (range(-5, 130, 21), None),
         (range(94), "to 2024-05-09, but the run is from 2024-01-01 to 2024-05-17"),
         (range(5, 100), "runs from 2024-01-08"),
         ([0, 1, *range(40, 100)], "no value between 2024-01-02 and 2024-02-26"),

@@ -51,7 +51,9 @@ def test_the_default_benchmark_is_re_weighted_at_each_months_end():
 
 def test_it_does_not_collect_the_bounce_between_bid_and_ask():
     close = {"A": [10, 11] * 20 + [10], "B": [11, 10] * 20 + [11]}
-    assert benchmark(close)[-1] == approx(1000 * ((1.1 + 1 / 1.1) / 2) ** 2)  # in two months of three
+    assert benchmark(close)[-1] == approx(
+        1000 * ((1.1 + 1 / 1.1) / 2) ** 2
+    )  # in two months of three
     assert benchmark(close, rules__monthly_benchmark=False)[-1] > 1150
 
 
