@@ -127,8 +127,8 @@ class AccountState:
         cells = np.ix_(
             panel.market_rows[stop - len(old) : stop], columns[self.state["slots.stock"]]
         )
-        ratios = np.ma.masked_invalid(old / panel.market.close[cells])
-        medians: Floats = np.ma.filled(np.ma.median(ratios, axis=0), np.nan)
+        ratios = np.sort(old / panel.market.close[cells], axis=0)  # NaN goes last
+        medians: Floats = ratios[np.isfinite(ratios).sum(axis=0) // 2, np.arange(old.shape[1])]
         return medians
 
     def continued(self, record: Record) -> Record:

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from flytrader.core.settings.general import Costs
-from flytrader.core.settings.rules import PUBLISHED, REALISTIC
+from flytrader.core.settings.rules import PUBLISHED, REALISTIC, Rules
 from flytrader.costs.universe import universe_of
 from flytrader.data.loading.load import load_market
 from flytrader.data.panel.panel import panel_of
@@ -21,7 +21,7 @@ def eligible(market, **costs):
     return universe_of(panel_of(market, REALISTIC), Costs(**costs)).eligible
 
 
-@pytest.mark.parametrize("rules", [PUBLISHED, REALISTIC], ids=["published", "realistic"])
+@pytest.mark.parametrize("rules", [PUBLISHED, Rules(own_calendars=False)], ids=["published", "realistic"])
 @pytest.mark.parametrize("shape", [(260, 12), (900, 700)])
 def test_matches_pandas(rules, shape):
     panel = panel_of(ragged_market(2, *shape), rules)

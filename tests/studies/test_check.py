@@ -91,8 +91,8 @@ def test_the_rules_decide_what_is_set_aside():
 
 
 def test_the_printed_lines_settle_a_split(tmp_path):
-    found = check(edited((BAR, slice(300, None), 2, lambda v: v / 4)), out=tmp_path / "m")
-    assert found.suspected_splits == ({"date": DAY[300], "ticker": "SIM003", "ratio": 4},)
+    found = check(edited((BAR, slice(300, None), 2, lambda v: v / 1.5)), out=tmp_path / "m")
+    assert found.suspected_splits == ({"date": DAY[300], "ticker": "SIM003", "ratio": 1.5},)
     lines = str(found).splitlines()
     start = lines.index("  date,ticker,ratio")
     (tmp_path / "m/splits.csv").write_text("\n".join(lines[start : start + 2]))
@@ -125,7 +125,7 @@ def test_closes_alone_are_checked_and_the_rest_is_named():
     bare = replace(CLEAN, open=None, high=None, low=None, volume=None, benchmark=None)
     found = check(bare)
     assert found.years[-1].eligible == 12 and found.min_turnover == 0
-    for words in ("no volume", "costs.min_turnover=0", "No open", "No high", "No benchmark"):
+    for words in ("no volume", "costs.min_turnover=0", "No open", "high, low", "No benchmark"):
         assert words in " ".join(found.missing)
 
 
@@ -180,11 +180,11 @@ def test_the_command(cli, tmp_path):
     prices = pd.DataFrame({"date": DAY[:4], "ticker": "A", "close": [10, 10.5, 5, 5.1]})
     prices.to_csv(tmp_path / "prices.csv", index=False)
     status, out, _ = cli("check", "prices.csv", "--currency", "USD", "--out", "clean")
-    assert status == 0 and "large moves" in out
+    assert status == 0 and "doubtful moves" in out
     status, out, _ = cli("check", "clean", "--json", "--set", "rules=published")
     printed = json.loads(out)
     assert (status, printed["rules"]) == (0, "published")
-    assert [(f["kind"], f["date"]) for f in printed["faults"]] == [("large_move", DAY[2])]
+    assert [(f["kind"], f["date"]) for f in printed["faults"]] == [("doubtful_move", DAY[2])]
     assert cli("check", "nowhere")[0] == 2
 
 

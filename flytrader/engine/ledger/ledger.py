@@ -273,7 +273,7 @@ class Ledger:
             account["ruined"], journal.cash[day] = equity == 0, balance if equity else 0.0
 
     def reopen_decision(self) -> None:
-        """Take back the last decision if none of its orders was tried, since its target may change."""
+        """Take back a last decision whose orders were not tried, since its target may change."""
         if self.account["rolling"] and self.tape.terms.keeps_positions and self.tape.terms.fill_lag:
             self.account["placed"] -= 1
             self.slots["status"] = IDLE

@@ -40,13 +40,13 @@ def test_an_exchanges_holiday_sells_nothing(foreign):
 
 def test_stocks_stay_eligible_beside_coins():
     close = walks([*"ABC", "X", "Y", "Z"], pd.date_range("2024-01-01", periods=140))
-    close.loc[(close.index.dayofweek > 4) | (close.index.day == 15), [*"ABC"]] = np.nan
+    close.loc[(close.index.day_of_week > 4) | (close.index.day == 15), [*"ABC"]] = np.nan
     settings = NO_LUCK | {"book.size": 2}
     result = ft.backtest(
         market_of(close), brain=favour("A", "B"), start="2024-03-20", settings=settings
     )
     assert set(result.weeks["eligible"]) == {6} and set(result.trades["ticker"]) == {"A", "B"}
-    assert (result.trades["date"].dt.dayofweek < 5).all()
+    assert (result.trades["date"].dt.day_of_week < 5).all()
 
 
 def test_one_stocks_halt_or_a_long_absence_is_no_holiday():

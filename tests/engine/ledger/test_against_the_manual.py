@@ -37,7 +37,8 @@ def random_case(seed):
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
     weights *= np.where(rng.random(weights.shape) < (seed % 3) / 4, -1, 1)
     settings = {key: values[rng.integers(len(values))] for key, values in CHOICES.items()}
-    return frames, rows, weights, settings | {"costs.half_spread": 0.001, "luck.draws": 0}
+    settings |= {"costs.half_spread": 0.001, "luck.draws": 0}
+    return frames, rows, weights, settings | {"rules.own_calendars": False}  # no halt is a holiday
 
 
 @pytest.mark.parametrize("first_seed", range(0, 400, 100))

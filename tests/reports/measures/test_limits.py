@@ -83,9 +83,9 @@ def test_one_return_has_no_volatility():
     assert run({"A": [10, 11]}, {0: {"A": 1}}).summary["volatility"] is None
 
 
-@pytest.mark.parametrize(("rules", "expected"), [("realistic", -0.25), ("published", 0)])
+@pytest.mark.parametrize(("rules", "expected"), [("realistic", -0.15), ("published", 0)])
 def test_the_equal_weighted_benchmark_treats_a_gap_as_the_rules_do(rules, expected):
-    prices = market({"A": [100, NAN, NAN, 50]})
+    prices = market({"A": [100, NAN, NAN, 70]})
     result = ft.backtest(prices, weights=table({"A": [1]}), costs="none", rules=rules)
     assert result.summary["benchmark_total_return"] == approx(expected)
 
