@@ -48,6 +48,8 @@ def constant(value: float) -> Floats:
 
 
 def require_volume(panel: Panel, purpose: str) -> None:
+    """It must be daily, too."""
+    panel.require_daily(purpose, "--set costs.half_spread=0.001 --set costs.impact=0")
     if panel.market.volume is None:
         raise DataError(
             f"{panel.market.name} has no volume, which {purpose} needs. Add a volume column; or "

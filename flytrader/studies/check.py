@@ -105,7 +105,7 @@ def _examine(panel: Panel, costs: Costs, rules: str) -> MarketCheck:
     market, listings = panel.market, listings_of(panel)
     uncovered = _cover_problem(panel, 0, len(panel.dates) - 1)
     covered = _covered_rows(panel) if uncovered else np.arange(len(panel.dates))
-    if market.volume is None or not len(covered):
+    if market.volume is None or not len(covered) or panel.bar_days > 1:
         costs = costs.model_copy(update={"min_turnover": 0.0})  # turnover in USD is unknown
     eligible = universe_of(panel, costs).eligible.sum(axis=1)
     ready = covered[(covered >= Brain.history) & (eligible[covered] > 0) & (panel.bar_days == 1)]

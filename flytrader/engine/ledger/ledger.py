@@ -1,5 +1,6 @@
 """Owns the arrays that `follow` works on."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,13 @@ from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.price_kernels import EVERY_CLOSE
 from flytrader.engine.ledger.arrays import (
     ACCOUNT,
+    CLAIM,
     ENTRY,
+    IDLE,
     SLOT,
     TARGET_TERMS,
+    UNSIZED,
+    WORKING,
     Accounts,
     Journal,
     Plan,
@@ -30,13 +35,16 @@ _UNUSED = frozen(np.zeros((1, 1)))
 def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: float) -> Tape:
     """The tape for a run. Its basket earns nothing until `Trader` fills it in."""
     positions, fills_at = settings.rules.positions_ledger, settings.fills_at
-    drift = settings.book.drift
+    drift, volume, volume_share = settings.book.drift, panel.market.volume, np.inf
+    if charges.participation < np.inf:
+        volume_share = settings.costs.max_volume_share or np.inf
     return Tape(
         close=panel.close,
         fill_kinds=panel.fill_kinds(fills_at) if positions else EVERY_CLOSE,
         market_rows=panel.market_rows,
         raw_open=panel.market.close if panel.market.open is None else panel.market.open,
         raw_close=panel.market.close,
+        raw_volume=_UNUSED if volume is None else volume,
         returns=_UNUSED if positions else panel.returns,
         currency_of=panel.currency_of,
         usd_rate=panel.usd_rate,
@@ -50,7 +58,9 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: f
             lagged_rates=not np.array_equal(panel.usd_rate, panel.known_usd_rate),
             drift=default_drift if drift is None else drift,
             lot=settings.ledger.lot,
-            write_off_days=settings.ledger.write_off_days,
+            volume_share=volume_share,
+            write_off_days=math.ceil(settings.ledger.write_off_days / panel.bar_days),
+            resume_days=math.ceil(settings.ledger.resume_days / panel.bar_days),
             delisting_return=settings.ledger.delisting_return,
         ),
     )
@@ -118,6 +128,7 @@ class Ledger:
         self.accounts = Accounts(
             totals=totals,
             slots=np.empty((count, stocks), SLOT),
+            claims=np.empty((count, stocks), CLAIM),
             marks=np.full((count, len(plan.rows) + 1), capital),
             slot_of=np.full(stocks, -1),
             queue=np.empty(stocks, np.int64),
@@ -154,6 +165,11 @@ class Ledger:
     def entries(self) -> Array:
         return self.journal.entries[: self.journal.used[0]]
 
+    def entries_of(self, *kinds: int) -> Array:
+        """A copy of the journal's entries of these kinds."""
+        entries: Array = self.entries[np.isin(self.entries["kind"], kinds)]
+        return entries
+
     @property
     def slots(self) -> Array:
         return self.accounts.slots[0, : self.account["count"]]
@@ -181,14 +197,22 @@ class Ledger:
         if self.tape.terms.keeps_positions:
             kept += ["status", "obstacle", "units", "price", "order"]
             slots["traded_day"] = np.where(live["units"] != 0, live["traded_day"], last) - first
+            working = live["status"] == WORKING
+            slots["filled"] = np.where(working, live["filled"], 0)
+            # Counted from the last day, which is then what an older state's zero means.
+            slots["order_row"] = np.where(working, live["order_row"] - last, 0)
         for name in kept:
             slots[name] = live[name]
+        claims = self.accounts.claims[0, : self.account["claim_count"]].copy()
+        claims["priced_day"] -= first
+        claims["written_off_day"] -= first
         return {
             "marks": self.accounts.marks[0, : self.account["placed"] + 1],
             "equity": self.journal.equity[first : last + 1],
             "cash": self.journal.cash[first : last + 1],
             **prefixed("account", _fields(account)),
             **prefixed("slots", _fields(slots)),
+            **prefixed("claims", _fields(claims)),
             **prefixed("entries", entries),
         }
 
@@ -202,10 +226,14 @@ class Ledger:
         slots, factors = _records(under("slots", state), SLOT), np.nan_to_num(rescaling, nan=1.0)
         slots["stock"] = columns[slots["stock"]]
         slots["traded_day"] += first
+        slots["order_row"] += first + len(state["equity"]) - 1
         slots["price"] *= factors
         slots["units"] /= factors
         slots["order"] /= factors
+        slots["filled"] /= factors
         self.accounts.slots[0, : len(slots)] = slots
+        if self.account["claim_count"]:
+            self._restore_claims(_records(under("claims", state), CLAIM), where)
         self.accounts.marks[0, : len(state["marks"])] = state["marks"]
         entries, journal = _records(under("entries", state), ENTRY), self.journal
         entries["row"] += first
@@ -214,6 +242,41 @@ class Ledger:
         self.journal = journal._replace(entries=np.concatenate((entries, journal.entries)))
         days = slice(first, first + len(state["equity"]))
         journal.equity[days], journal.cash[days] = state["equity"], state["cash"]
+
+    def _restore_claims(self, claims: Array, where: Placement) -> None:
+        """Each keeps its worth at its last price, however the newer market has rescaled that."""
+        claims["stock"] = where.columns[claims["stock"]]
+        claims["priced_day"] += where.first
+        claims["written_off_day"] += where.first
+        prices = self.tape.close[claims["priced_day"], claims["stock"]]
+        factors = np.nan_to_num(prices / claims["price"], nan=1.0)
+        claims["price"] *= factors
+        claims["units"] /= factors
+        self.accounts.claims[0, : len(claims)] = claims
+
+    def correct(self, entries: Array, units: Floats) -> None:
+        """Book `CORRECTION`s, and give the slots their true `units`.
+
+        Corrections that are dated on the account's last day restate it. Others show at the next.
+        """
+        account, journal, slots = self.account, self.journal, self.slots
+        slots["status"][(units != slots["units"]) & (slots["status"] == WORKING)] = UNSIZED
+        slots["units"] = units
+        balance = account["cash"] - account["owed"] - entries["value"].sum()
+        account["cash"], account["owed"] = max(balance, 0.0), max(-balance, 0.0)
+        used, day = int(journal.used[0]), account["day"]
+        self.journal = journal._replace(entries=np.insert(journal.entries, used, entries))
+        journal.used[0] += len(entries)
+        if entries["row"][0] == day:
+            equity = max(account["equity"] + (entries["held"] - entries["value"]).sum(), 0.0)
+            account["equity"] = account["known_equity"] = journal.equity[day] = equity
+            account["ruined"], journal.cash[day] = equity == 0, balance if equity else 0.0
+
+    def reopen_decision(self) -> None:
+        """Take back a last decision whose orders were not tried, since its target may change."""
+        if self.account["rolling"] and self.tape.terms.keeps_positions and self.tape.terms.fill_lag:
+            self.account["placed"] -= 1
+            self.slots["status"] = IDLE
 
     def restore_plan(self, plan: State, where: Placement) -> None:
         """Take up the stored decisions, where they were not known in advance."""

@@ -13,6 +13,7 @@ from flytrader.data.market import Market
 from flytrader.data.panel.closes import Closes, closes_of
 from flytrader.data.panel.panel import Panel
 from flytrader.data.parts import PRICE_FIELDS
+from flytrader.engine.ledger.arrays import CORRECTION
 from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
 from flytrader.reports.measures.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
@@ -131,7 +132,13 @@ def data_notes(
     """How the newer market differs from the run's, where that matters."""
     notes = []
     rescaled, unmatched, gone = [], [], []
+    entries = record.ledger.entries_of(CORRECTION)
+    corrected = {
+        panel.market.tickers[each["stock"]] for each in entries if each["row"] >= panel.cut
+    }
     for ticker, factor in zip(saved.slot_tickers, saved.rescaling(record), strict=True):
+        if ticker in corrected:
+            continue
         if ticker not in market.column_of:
             gone.append(ticker)
         elif abs(factor - 1) > _NOTABLE_RESCALING:

@@ -22,6 +22,12 @@ from flytrader.studies.run.stored import StoredRun
 from flytrader.studies.run.strategy import Brains, Strategy
 from flytrader.studies.study import STATE_FILE, state_hash
 
+# An older run keeps its costs, fills, calendar and benchmark, as it keeps all its settings.
+_KEPT = {
+    *("rules.invariant_spreads", "costs.square_root", "costs.max_volume_share"),
+    *("ledger.resume_days", "rules.own_calendars", "rules.monthly_benchmark"),
+}
+
 
 class EarlierRun(StoredRun):
     def __init__(self, folder: str | Path) -> None:
@@ -57,8 +63,9 @@ class EarlierRun(StoredRun):
         if self.document["format_version"] == 1 and any(
             self.entry("settings.rules", dict).values()
         ):
-            # Only a run that follows the published study in everything keeps its old ways.
-            stored = {key: value for key, value in stored.items() if key not in LATER_SETTINGS}
+            # Only a run that follows the published study in everything keeps all its old ways.
+            renewed = LATER_SETTINGS.keys() - _KEPT
+            stored = {key: value for key, value in stored.items() if key not in renewed}
         settings = configure(stored | keys)
         now = dotted(settings.model_dump(mode="json"))
         models = {key for key in keys if callable(keys[key]) and isinstance(stored.get(key), str)}
