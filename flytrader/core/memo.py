@@ -41,8 +41,9 @@ class Memo:
     def clear(self) -> None:
         """Forget everything, and so must each kept value that has a memo of its own."""
         with self._guard:
-            entries, self._entries = self._entries, OrderedDict()
-        for _, box in entries.values():
+            entries = [*self._entries.values()]
+            self._entries.clear()
+        for _, box in entries:
             self._release(box)
 
     def __del__(self) -> None:

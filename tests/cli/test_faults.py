@@ -4,6 +4,7 @@ import errno
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -76,7 +77,9 @@ def test_a_kill_at_any_step_leaves_the_old_run_or_the_new(tmp_path):
 def test_ctrl_c_stops_a_long_run_and_writes_nothing(tmp_path):
     command = [sys.executable, "-m", "flytrader", "backtest", "--brain", "reversal"]
     command += ["--set", "luck.draws=1000000", "--rules", "published", "--out", "run"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+    heeded = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    pipes = {"stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=heeded, **pipes) as process:
         assert any("Random pickers" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()

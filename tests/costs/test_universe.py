@@ -21,7 +21,9 @@ def eligible(market, **costs):
     return universe_of(panel_of(market, REALISTIC), Costs(**costs)).eligible
 
 
-@pytest.mark.parametrize("rules", [PUBLISHED, Rules(own_calendars=False)], ids=["published", "realistic"])
+@pytest.mark.parametrize(
+    "rules", [PUBLISHED, Rules(own_calendars=False)], ids=["published", "realistic"]
+)
 @pytest.mark.parametrize("shape", [(260, 12), (900, 700)])
 def test_matches_pandas(rules, shape):
     panel = panel_of(ragged_market(2, *shape), rules)

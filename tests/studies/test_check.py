@@ -8,6 +8,7 @@ import pytest
 import flytrader as ft
 from flytrader.data.parts import PRICE_FIELDS, Series
 from flytrader.data.synthetic.simulated import exchangeable_market
+from flytrader.reports.measures.doubts import REPAIRS
 from flytrader.reports.measures.market_facts import DayRange
 from flytrader.studies.check import check
 
@@ -192,16 +193,26 @@ def places(found, kind):
     return {(fault.ticker, fault.date) for fault in found.faults if fault.kind == kind}
 
 
+TOKYO_SPLITS = [
+    ("2026-02-26", "3612.T", 2),
+    ("2026-03-30", "4368.T", 3),
+    ("2026-03-30", "7685.T", 2),
+    ("2026-03-30", "7735.T", 2),
+    ("2026-03-30", "8050.T", 2),
+    ("2026-07-27", "8309.T", 4),
+]
+
+
+def test_tokyo_as_it_is_gives_what_it_gives_with_its_splits_listed(shared):
+    market = ft.load_market(shared / "markets/tokyo")
+    listed = market.replace(splits=pd.DataFrame(TOKYO_SPLITS, columns=["date", "ticker", "ratio"]))
+    own, other = (ft.backtest(each, brain="equal", start="2026-01-01") for each in (market, listed))
+    assert own.summary == other.summary and (len(own.repairs), len(other.repairs)) == (6, 0)
+
+
 def test_tokyo(shared):
     found = check(shared / "markets/tokyo")
-    assert [tuple(split.values()) for split in found.suspected_splits] == [
-        ("2026-02-26", "3612.T", 2),
-        ("2026-03-30", "4368.T", 3),
-        ("2026-03-30", "7685.T", 2),
-        ("2026-03-30", "7735.T", 2),
-        ("2026-03-30", "8050.T", 2),
-        ("2026-07-27", "8309.T", 4),
-    ]
+    assert places(found, "split_inferred") == {(ticker, day) for day, ticker, _ in TOKYO_SPLITS}
     assert ("8303.T", "2023-09-27") in places(found, "hole")
     assert len(places(found, "price_set_aside")) == 8
     assert "none of the stocks" in found.survivorship[1]
@@ -222,12 +233,14 @@ def test_us_stocks(shared):
     idle = found.frame().query("kind == 'zero_volume'").set_index("ticker")["size"]
     assert (idle.sum(), idle["SW"], idle["AMCR"]) == (4221, 2772, 1371)
     assert ("AIG", "2008-09-15") in places(found, "large_move")
+    assert not set(found.frame()["kind"]) & set(REPAIRS)
     assert "Is it BRK-B?" in str(found) and "past members" in found.survivorship[1]
 
 
 def test_us_stocks_with_leavers(shared):
     found = check(shared / "markets/us_with_leavers")
-    jumps = places(found, "large_move") | places(found, "suspected_split")
-    assert {("AMD", "2017-03-31"), ("CRC", "2016-02-29"), ("DF", "2013-05-24")} <= jumps
+    assert ("AMD", "2017-03-31") in places(found, "large_move")
+    assert ("CRC", "2016-02-29") in places(found, "doubtful_move")
+    assert ("DF", "2013-05-24") in places(found, "split_inferred")  # a spin-off of half its value
     assert found.late_starts["AAPL"] == "2014-03-31" and "YHOO" in found.early_ends
     assert found.survivorship == ()

@@ -11,7 +11,8 @@ from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.price_kernels import DOUBTFUL_JUMP
 
 _LARGE, _LARGE_ON_A_WILD_DAY = 1 / 0.6, 2.5
-_SMALL_SPLIT, _BUSY = 1.5, 2.0  # news often moves a price so far, but with more trade
+_SMALL_SPLIT = 1.5  # news often moves a price so far, but not on the usual trade
+_BUSY, _LOCKED = 2.0, 0.25  # times the usual value; hardly any trades at a price limit
 
 
 class Suspect(NamedTuple):
@@ -46,7 +47,7 @@ def _suspects(panel: Panel) -> tuple[Suspect, ...]:
     sudden = (jumps["row"] - jumps["before"]) * panel.bar_days < inferred.LONG_ABSENCE
     gap, calm = overnight(jumps), sudden & (jumps["reach"] < inferred.CALM)
     small_split = calm & (size_of(size_of(gap) / _SMALL_SPLIT) < inferred.NEAR)
-    small_split &= ~is_heavy(jumps, _BUSY)
+    small_split &= ~(is_heavy(jumps, _BUSY) | (jumps["traded"] < _LOCKED))
     large = size_of(gap) > np.where(jumps["reach"] >= inferred.CALM, _LARGE_ON_A_WILD_DAY, _LARGE)
     doubtful = np.where(
         sudden,

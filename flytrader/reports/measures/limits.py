@@ -24,7 +24,6 @@ from flytrader.reports.render.units import dollars, percent
 _MOST_NAMED = 5
 # Findings that can change a result, and so are given in full.
 _GRAVE = (
-    "unadjusted_prices",
     "shifted_dates",
     "doubtful_fx",
     "doubtful_benchmark",

@@ -60,7 +60,7 @@ def test_a_day_in_pounds_among_pence_is_flagged_and_not_booked(market_of):
     market = market_of(prices=long_table(A=[400, 404, 4.08, 412]))
     result = held(market, {"A": 1.0})
     assert_allclose(result.days["equity"], [1000, 1010, 1010, 1030])
-    assert any("spike set aside" in limit for limit in result.run.document["limits"])
+    assert any("A on 2024-01-09 (spike)" in limit for limit in result.run.document["limits"])
     (fault,) = [f for f in ft.check(market).faults if f.kind == "spike_set_aside"]
     assert (fault.ticker, fault.date) == ("A", "2024-01-09")
 

@@ -60,3 +60,9 @@ def test_it_does_not_collect_the_bounce_between_bid_and_ask():
 def test_it_leaves_out_a_doubtful_move_and_keeps_a_stock_through_a_holiday():
     close = {"A": [10] * 5, "B": [1, 20, 22, 22, 22], "C": [10, 10, np.nan, np.nan, 13]}
     assert benchmark(close) == approx([1000, 1000, *[3100 / 3] * 2, 3100 / 3 * 1.1])
+
+
+def test_prices_that_lack_dividends_say_so_beside_the_benchmark():
+    lines = repr(run(market({"A": [10, 11]}, lacks_dividends=True), {0: {"A": 1}})).splitlines()
+    place = next(place for place, line in enumerate(lines) if "lack dividends" in line)
+    assert "the benchmark" in " ".join(lines[place - 2 : place])

@@ -15,6 +15,8 @@ SKILLED = {
     "benchmark_total_return": 0.21,
     "benchmark_annual_return": 0.1,
     "annual_return_low": None,
+    "annual_return_without_doubtful": None,
+    "total_return_without_doubtful": None,
     "annual_lead": 0.1,
     "annual_lead_matched": 0.08,
     "other_seeds": [],

@@ -216,7 +216,8 @@ def test_the_fly_runs_on_real_panels(shared, name, start):
 
 def test_a_held_split_is_named_with_the_line_that_settles_it(shared):
     weights = pd.DataFrame({"8309.T": [1.0]}, [pd.Timestamp("2026-07-01")])
-    result = ft.backtest(shared / "markets/tokyo", weights=weights, settings=NO_LUCK)
+    settings = NO_LUCK | {"rules.infer_splits": False}
+    result = ft.backtest(shared / "markets/tokyo", weights=weights, settings=settings)
     assert "splits.csv: 2026-07-27,8309.T,4" in " ".join(result.limits)
 
 
