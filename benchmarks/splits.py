@@ -42,9 +42,7 @@ def main():
             found += bool(np.isclose(before[-1], after[0]))
     inferred = [each for each in mended.findings if each.kind in ("split_inferred", "unit_change")]
     false = [each for each in inferred if (each.ticker, each.date) not in tried]
-    print(
-        f"{found} of {len(tried)} splits ({found / len(tried):.0%}) were found with the right ratio."
-    )
+    print(f"{found} of {len(tried)} splits ({found / len(tried):.0%}) were found rightly.")
     print(f"{len(false)} other moves were taken for splits.", *false, sep="\n")
 
 
