@@ -1,5 +1,7 @@
 """Tiny markets and runs that can be worked by hand."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -74,3 +76,12 @@ def rough_market(seed, stocks=8, days=60, yen=False):
         fx = pd.DataFrame({"date": earlier, "currency": "JPY", "units_per_usd": rates})
         return frames | {"currency": "JPY", "fx": fx}
     return frames
+
+
+def without_hashes(folder):
+    """The run or checkpoint as the first release stored it, so that its files can be edited."""
+    for path in (*folder.rglob("run.json"), *folder.rglob("config.json")):
+        document = json.loads(path.read_bytes())
+        kept = {key: value for key, value in document.items() if key not in ("hashes", "seal")}
+        path.write_text(json.dumps(kept), encoding="utf-8")
+    return folder

@@ -10,15 +10,17 @@ from flytrader.brains.fly.checkpoint import read_card
 from flytrader.brains.protocol import Brain
 from flytrader.brains.settings import BRAIN_SECTIONS, Settings
 from flytrader.brains.state_files import (
+    CONFIG,
     FORMAT_VERSION,
     MARKET_BRAIN,
     STOCK_BRAIN,
+    read_brain,
     read_config,
-    read_state,
     state_bytes,
 )
 from flytrader.core.arrays import State
 from flytrader.core.errors import DataError
+from flytrader.core.seals import hashes_of, sealed
 from flytrader.core.text import to_json
 
 _FILES = (STOCK_BRAIN, MARKET_BRAIN)
@@ -80,11 +82,10 @@ class Checkpoint:
             **self.details,
             "settings": self.settings,
         }
-        return {
-            f"{folder}/config.json": to_json(config).encode(),
-            f"{folder}/{STOCK_BRAIN}.safetensors": state_bytes(self.stock_state),
-            f"{folder}/{MARKET_BRAIN}.safetensors": state_bytes(self.market_state),
-        }
+        states = zip(_FILES, (self.stock_state, self.market_state), strict=True)
+        files = {f"{name}.safetensors": state_bytes(state) for name, state in states}
+        files[CONFIG] = to_json(sealed(config, hashes_of(files))).encode()
+        return {f"{folder}/{name}": content for name, content in files.items()}
 
     @classmethod
     def read(cls, folder: str | Path) -> Self:
@@ -107,8 +108,8 @@ class Checkpoint:
             )
             settings = dict(config["settings"])
         except (KeyError, TypeError, ValueError) as error:
-            raise DataError(f"{folder / 'config.json'} is damaged ({error!r}).") from None
-        stock, market = (read_state(folder / f"{name}.safetensors") for name in _FILES)
+            raise DataError(f"{folder / CONFIG} is damaged ({error!r}).") from None
+        stock, market = (read_brain(folder, name) for name in _FILES)
         details = {name: config[name] for name in _FILES if name in config}
         return cls(stock, market, labels[0], labels[1], day, settings, details, (), scaled)
 

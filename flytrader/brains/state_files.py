@@ -10,23 +10,31 @@ from safetensors.numpy import load, save
 
 from flytrader.core.arrays import Array, State
 from flytrader.core.errors import DataError
+from flytrader.core.folders import recover
+from flytrader.core.seals import read_stored, require_sealed
 
 FORMAT_VERSION = 1
+CONFIG = "config.json"
 STOCK_BRAIN, MARKET_BRAIN = "stock_brain", "market_brain"
 
 
-def read_state(path: Path) -> State:
-    """The tensors of a safetensors file."""
+def state_from(content: bytes, path: Path) -> State:
+    """The tensors in the content of a safetensors file."""
     try:
-        return load(path.read_bytes())
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}. Name a checkpoint.") from None
+        return load(content)
     except (SafetensorError, KeyError) as error:  # KeyError: a type that NumPy lacks
         raise DataError(f"{path} is damaged or unsupported ({error}). Copy it again.") from None
 
 
+def read_brain(folder: Path, name: str) -> State:
+    """The tensors of one of a checkpoint's brains."""
+    file = f"{name}.safetensors"
+    return state_from(read_stored(folder / CONFIG, read_config(folder), file), folder / file)
+
+
 def read_config(folder: Path) -> dict[str, Any]:
-    path = folder / "config.json"
+    recover(folder)
+    path = folder / CONFIG
     try:
         config = json.loads(path.read_bytes()) if path.exists() else {}
     except (OSError, ValueError) as error:
@@ -38,6 +46,7 @@ def read_config(folder: Path) -> dict[str, Any]:
             f"{path} has format version {version!r:.20}, and this flytrader reads version "
             f"{FORMAT_VERSION}. Upgrade flytrader."
         )
+    require_sealed(config, path)
     return config
 
 

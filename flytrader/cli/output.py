@@ -36,7 +36,6 @@ def twin_choices(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def perform(
-    kind: str,
     twin: Callable[..., S],
     options: Mapping[str, Any],
     payload: Callable[[S], Any] = attrgetter("summary"),
@@ -45,10 +44,9 @@ def perform(
     from flytrader.reports.run_folder import claim
 
     with keeping_stdout_clean(options["as_json"]):
-        claim(options["out"], kind, options["overwrite"])  # refuse a bad folder before slow work
+        claim(options["out"], options["overwrite"])  # refuse a bad folder before slow work
         study = twin(**twin_choices(options))
-    report, overwrite = not options["no_report"], options["overwrite"]
-    folder = study.save(options["out"], report=report, overwrite=overwrite)
+    folder = study.keep(options["out"], not options["no_report"], options["overwrite"])
     show(study, payload(study), options, folder)
     return study
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class FlytraderError(ValueError):
@@ -30,3 +31,16 @@ def some(names: Iterable[object], most: int = 5) -> str:
     listed = [str(name) for name in names]
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest
+
+
+class SavedElsewhere(OSError):
+    """A run could not be written where it was asked for. It is whole in `folder`."""
+
+    folder: Path
+
+    @classmethod
+    def of(cls, asked: object, cause: Exception, folder: Path) -> "SavedElsewhere":
+        reason = str(cause).rstrip(".")
+        error = cls(f"{asked} could not be written: {reason}. The run is saved in {folder}.")
+        error.folder = folder
+        return error

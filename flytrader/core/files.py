@@ -1,14 +1,14 @@
-"""Atomic writes: a kill or a full disk leaves the old content or the new, never a mixture."""
+"""Single files: atomic writes, which a kill or a full disk cannot tear, and the cache."""
 
-import glob
+import hashlib
 import os
-import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+_STAMP_BYTES = 32
 
 
 def cache_folder() -> Path:
@@ -16,14 +16,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FLYTRADER_CACHE") or user_cache_path("flytrader"))
 
 
-def _beside(path: Path, purpose: str) -> Path:
+def beside(path: Path, purpose: str) -> Path:
+    """A hidden name that is free."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.{purpose}-{uuid.uuid4().hex[:8]}")
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replace one file. Text is written as UTF-8."""
-    draft = _beside(path, "draft")
+    draft = beside(path, "draft")
     try:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         draft.replace(path)
@@ -31,35 +32,20 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def recover(path: Path) -> None:
-    """Put back a folder whose replacement was killed between its two renames."""
-    if not path.exists():
-        path = path.resolve()
-        for previous in path.parent.glob(f".{glob.escape(path.name)}.previous-*"):
-            previous.rename(path)
-            break
+def _stamp(path: Path, content: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + content).digest()
 
 
-@contextmanager
-def atomic_folder(path: Path, replace: bool = True) -> Iterator[Path]:
-    """Yield an empty draft folder that takes the place of `path` if the block succeeds.
+def write_cached(path: Path, content: bytes) -> None:
+    """Keep what can be made again. Without a writable cache, it will be."""
+    with suppress(OSError):
+        write_atomically(path, _stamp(path, content) + content)
 
-    With `replace`, whatever was at `path` is discarded, so the caller decides first whether it
-    may be. Without it, a folder that is not empty by then is an `OSError`.
-    """
-    path = path.resolve()
-    draft, previous = _beside(path, "draft"), _beside(path, "previous")
-    draft.mkdir()
-    try:
-        yield draft
-        try:
-            if path.exists() and replace:
-                path.rename(previous)
-            elif path.exists():
-                path.rmdir()
-            draft.rename(path)
-        finally:
-            recover(path)
-        shutil.rmtree(previous, ignore_errors=True)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+
+def read_cached(path: Path) -> bytes | None:
+    """None if it is absent, or is not what was written under that name."""
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if _stamp(path, content := stored[_STAMP_BYTES:]) == stored[:_STAMP_BYTES]:
+            return content
+    return None

@@ -39,17 +39,17 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     return bytes(sink.getvalue())
 
 
-def read_csv_table(path: Path) -> pd.DataFrame:
+def table_from(content: bytes, path: Path) -> pd.DataFrame:
     """The inverse of `csv_bytes`."""
     try:
         table = csv.read_csv(
-            path,
+            pa.BufferReader(content),
             parse_options=csv.ParseOptions(newlines_in_values=True),
             convert_options=csv.ConvertOptions(
                 column_types=dict.fromkeys(TEXT_COLUMNS, pa.string()), null_values=[""]
             ),
         )
-    except (OSError, pa.ArrowException) as error:
+    except pa.ArrowException as error:
         raise DataError(f"Cannot read {path} ({error}). Restore it, or run again.") from None
     columns = {}
     for name, column in zip(table.column_names, table.columns, strict=True):

@@ -1,14 +1,24 @@
 """The run folder: `run.json`, tables as CSV, and whatever else a study stores."""
 
 import json
+from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import count
 from pathlib import Path
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any, cast
 
-from flytrader.core.errors import DataError, SettingsError
-from flytrader.core.files import atomic_folder, recover
+from flytrader.core.errors import DataError, SavedElsewhere, SettingsError
+from flytrader.core.folders import atomic_folder, new_folder, recover, replaceable, require_writable
+from flytrader.core.seals import (
+    digest,
+    hashes_of,
+    is_unchanged,
+    read_stored,
+    require_sealed,
+    sealed,
+)
 from flytrader.core.text import plain, to_json
 from flytrader.reports.older_formats import upgrade_format_1
 
@@ -17,6 +27,9 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 DOCUMENT, REPORT = "run.json", "report.html"
+RUNS = Path("runs")
+GENERATOR = '<meta name="generator" content="flytrader">'
+_SIGNED = b"<!-- sha256 "
 Rows = list[dict[str, Any]]
 
 
@@ -42,55 +55,85 @@ class Run:
         return cast(Rows, plain(known.to_dict("records")))
 
 
-def _own_names(folder: Path) -> set[str] | None:
-    """The names in a run folder that we wrote, or None if it is no run folder."""
-    try:
-        listed = read_document(folder)["files"]
-        return {DOCUMENT, REPORT, *(Path(name).as_posix() for name in listed)}
-    except (DataError, KeyError, TypeError):
-        return None
+def settings_hash(settings: dict[str, Any]) -> str:
+    return digest(to_json(settings).encode())
 
 
-def claim(folder: str | Path | None, kind: str, overwrite: bool = False) -> Path:
-    """Where a run may be written. Call it before slow work, to be refused early."""
+def signed(report: str) -> str:
+    """A page that ends with its own hash: `flytrader report` may rebuild it apart from its run."""
+    return f"{report}{_SIGNED.decode()}{digest(report.encode())} -->"
+
+
+def is_our_report(content: bytes) -> bool:
+    page, mark, rest = content.rpartition(_SIGNED)
+    if mark:
+        return rest.rstrip()[64:] == b" -->" and is_unchanged(page, rest[:64].decode("latin-1"))
+    return GENERATOR.encode() in content
+
+
+def claim(folder: str | Path | None, overwrite: bool = False) -> list[str]:
+    """The files that a run would replace there. Call it before slow work, to be refused early."""
     if folder is None:
-        stem = f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
-        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-        return next(path for name in names if not (path := Path("runs", name)).exists())
-    recover(folder := Path(folder))
-    if not (nearest := next(filter(Path.exists, (folder, *folder.parents)), Path())).is_dir():
-        raise SettingsError(f"{nearest} is a file. Give a new or empty folder to write to.")
-    if folder.resolve() == Path.cwd():
-        raise SettingsError("A run needs a folder of its own, not the current one. Name one.")
-    if folder.exists() and any(folder.iterdir()):
-        if (own := _own_names(folder)) is None:
-            raise SettingsError(f"{folder} holds other files. Give a new or empty folder.")
-        if not overwrite:
-            raise SettingsError(f"{folder} holds a run. Give another folder, or --overwrite.")
-        present = (path for path in folder.rglob("*") if not path.is_dir())
-        for path in present:
-            if path.relative_to(folder).as_posix() not in own and not path.name.startswith("."):
-                raise SettingsError(f"{path} is not part of the run. Move it, then overwrite.")
-    return folder
+        require_writable(RUNS)
+        return []
+    folder, document = Path(folder), {}
+    recover(folder)
+    if (folder / DOCUMENT).exists():
+        try:
+            document = read_document(folder)
+        except DataError as error:
+            raise SettingsError(f"{folder} cannot be replaced, since {error}") from None
+
+    def is_ours(name: str) -> bool:
+        if name == REPORT:
+            return bool(document) and is_our_report((folder / name).read_bytes())
+        with suppress(DataError):
+            read_stored(folder / DOCUMENT, document, name)
+            return bool(document) and name in (DOCUMENT, *document.get("files", ()))
+        return False
+
+    return replaceable(folder, is_ours, "a run", DOCUMENT, overwrite)
+
+
+def new_run_folder(kind: str, parent: Path = RUNS) -> AbstractContextManager[Path]:
+    return new_folder(parent, f"{kind}-{datetime.now():%Y%m%d-%H%M%S}")
 
 
 def write_run(
     run: Run, folder: str | Path | None, report: str | None = None, overwrite: bool = False
 ) -> Path:
-    """Write the whole folder or nothing. Without `folder`, a new one under `runs/`."""
+    """Write the whole folder or nothing. Without `folder`, a new one under `runs/`.
+
+    If that fails, the run is written elsewhere, and `SavedElsewhere` says where.
+    """
     from flytrader.reports.csv_tables import csv_bytes
 
     contents = {f"{name}.csv": csv_bytes(table) for name, table in run.tables.items()} | run.files
     document = {"format_version": FORMAT_VERSION, **run.document, "files": sorted(contents)}
-    contents[DOCUMENT] = to_json(document).encode()
+    contents[DOCUMENT] = to_json(sealed(document, hashes_of(contents))).encode()
     if report is not None:
         contents[REPORT] = report.encode()
-    target = claim(folder, run.document["kind"], overwrite)
-    with atomic_folder(target, replace=overwrite) as draft:
-        for name, content in contents.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(content)
-    return target
+
+    def write(place: AbstractContextManager[Path], old: Collection[str] = ()) -> Path:
+        with place as target, atomic_folder(target, old) as draft:
+            for name, content in contents.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                (draft / name).write_bytes(content)
+        return target
+
+    kind = run.document["kind"]
+    try:
+        if folder is None:
+            return write(new_run_folder(kind))
+        return write(nullcontext(Path(folder)), claim(folder, overwrite))
+    except OSError as error:
+        for parent in (RUNS, Path(gettempdir(), "flytrader-runs")):
+            try:
+                elsewhere = write(new_run_folder(kind, parent))
+            except OSError:
+                continue
+            raise SavedElsewhere.of(Path(folder or RUNS), error, elsewhere.resolve()) from None
+        raise
 
 
 def read_document(folder: str | Path) -> dict[str, Any]:
@@ -99,8 +142,16 @@ def read_document(folder: str | Path) -> dict[str, Any]:
     try:
         document: dict[str, Any] = json.loads(path.read_bytes())
         version, _ = int(document["format_version"]), document["kind"]
+        if version <= FORMAT_VERSION:
+            require_sealed(document, path)
+        if "settings_hash" in document and "seal" not in document:
+            document["settings_edited"] = (
+                settings_hash(document["settings"]) != document["settings_hash"]
+            )
         if version == 1:
             upgrade_format_1(document)
+    except DataError:
+        raise
     except OSError:
         raise DataError(f"{folder} is not a run folder: it has no {DOCUMENT}.") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -110,10 +161,19 @@ def read_document(folder: str | Path) -> dict[str, Any]:
     return document
 
 
-def read_run(folder: str | Path) -> Run:
-    """A stored run's document and tables. Its other files stay on disk."""
-    from flytrader.reports.csv_tables import read_csv_table
+def stored_table(folder: str | Path, document: dict[str, Any], name: str) -> "pd.DataFrame":
+    from flytrader.reports.csv_tables import table_from
 
+    file = f"{name}.csv"
+    return table_from(read_stored(Path(folder, DOCUMENT), document, file), Path(folder, file))
+
+
+def read_run(folder: str | Path, checked: bool = True) -> Run:
+    """A stored run's document and tables. Its other files stay on disk."""
     document = read_document(folder)
-    names = [name for name in document.get("files", ()) if name == f"{Path(name).stem}.csv"]
-    return Run(document, {Path(name).stem: read_csv_table(Path(folder, name)) for name in names})
+    names = [
+        Path(name).stem for name in document.get("files", ()) if name == f"{Path(name).stem}.csv"
+    ]
+    return Run(
+        document, {name: stored_table(folder, document if checked else {}, name) for name in names}
+    )

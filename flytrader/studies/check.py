@@ -1,6 +1,8 @@
 """`check`: what a market holds, over which dates it can be run, and what is doubtful in it."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -10,16 +12,18 @@ import numpy as np
 
 from flytrader.brains.protocol import Brain
 from flytrader.core.arrays import Bools, Ints
-from flytrader.core.errors import DataError, SettingsError, some
-from flytrader.core.files import atomic_folder
+from flytrader.core.errors import DataError, SettingsError
+from flytrader.core.folders import atomic_folder, recover, replaceable
 from flytrader.core.keywords import spelled_out
+from flytrader.core.seals import digest, is_unchanged
 from flytrader.core.settings.general import Costs
 from flytrader.core.settings.rules import Rules
+from flytrader.core.text import to_json
 from flytrader.costs.given import require_volume
 from flytrader.costs.universe import universe_of
 from flytrader.data.loading.load import load_market
 from flytrader.data.loading.save import save_market
-from flytrader.data.loading.side_tables import SCHEMAS
+from flytrader.data.market import Market
 from flytrader.data.panel.calendars import bar_name
 from flytrader.data.panel.faults import faults_of
 from flytrader.data.panel.listings import Listings, listings_of, survivorship_signs
@@ -31,10 +35,7 @@ from flytrader.reports.pages.check import check_text
 from flytrader.studies.configure import CostsChoice, Overrides, configure
 from flytrader.studies.run.choices import ReadingChoices, keys_of, only
 
-_MARKET_FILES = frozenset(
-    {"market.toml", "prices.parquet", "prices.csv", "features.parquet"}
-    | {f"{name}.csv" for name in SCHEMAS}
-)
+WRITTEN = "written.json"  # the hash of each file, so that only an unchanged one is replaced
 
 
 class MarketCheck(MarketFacts):
@@ -62,8 +63,8 @@ def check(
     """Examine a market: anything that `load_market` takes, with its options.
 
     `out` gets the market as a standard folder, which loads without options. Its prices stay as
-    given, because each run applies its own rules to them. `overwrite` lets it replace another
-    market folder, but never the source.
+    given, because each run applies its own rules to them. `overwrite` lets it replace a market
+    that it wrote and that is unchanged, but never the source.
     """
     chosen, loaded = (
         configure(keys_of(choices)),
@@ -71,34 +72,37 @@ def check(
     )
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
-        _require_free(folder, loaded.source, overwrite)
+        _replaceable(folder, loaded.source, overwrite)
     found = _examine(panel_of(loaded, chosen.rules), chosen.costs, chosen.rules.label)
     if folder is not None:
-        with atomic_folder(folder) as draft:
-            save_market(loaded, draft)
+        _write(loaded, folder, overwrite)
     return replace(found, saved_to=folder)
 
 
-def _require_free(folder: Path, source: str | None, overwrite: bool) -> None:
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise SettingsError(f"{folder} is a file. Give --out a new folder.")
+def _replaceable(folder: Path, source: str | None, overwrite: bool) -> list[str]:
     if any(Path(kept).resolve().is_relative_to(folder.resolve()) for kept in (source or ".", ".")):
         raise SettingsError(
             f"{folder} holds the market being checked, or the working folder. "
             "Give --out a new folder."
         )
-    names = {path.name for path in folder.iterdir()}
-    if others := sorted(names - _MARKET_FILES):
-        raise SettingsError(
-            f"{folder} holds files that are no part of a market, and would be lost: "
-            f"{some(others)}. Give --out a new folder."
-        )
-    if names and not overwrite:
-        raise SettingsError(
-            f"{folder} already holds a market. Give --out a new folder, or add --overwrite."
-        )
+    written = {}
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        recover(folder)
+        written = dict(json.loads((folder / WRITTEN).read_bytes())["hashes"])
+
+    def is_ours(name: str) -> bool:
+        if name == WRITTEN or name not in written:
+            return name == WRITTEN and bool(written)
+        return is_unchanged((folder / name).read_bytes(), written[name])
+
+    return replaceable(folder, is_ours, "a market", WRITTEN, overwrite)
+
+
+def _write(market: Market, folder: Path, overwrite: bool) -> None:
+    with atomic_folder(folder, _replaceable(folder, market.source, overwrite)) as draft:
+        save_market(market, draft)
+        hashes = {path.name: digest(path.read_bytes()) for path in sorted(draft.iterdir())}
+        (draft / WRITTEN).write_text(to_json({"hashes": hashes}), encoding="utf-8")
 
 
 def _examine(panel: Panel, costs: Costs, rules: str) -> MarketCheck:

@@ -1,6 +1,5 @@
 """What every study's result can do: be saved, shown and plotted."""
 
-import hashlib
 import platform
 from functools import cached_property
 from importlib.metadata import version
@@ -9,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from flytrader.brains.settings import Settings
 from flytrader.core.compiled.sources import package_hash
-from flytrader.core.text import to_json
+from flytrader.core.errors import SavedElsewhere, SettingsError
+from flytrader.core.seals import digest
 from flytrader.core.version import VERSION
 from flytrader.data.market import Market
 from flytrader.reports.pages.index import page_of
 from flytrader.reports.render.text import text_of
-from flytrader.reports.run_folder import Rows, Run, write_run
+from flytrader.reports.run_folder import Rows, Run, settings_hash, write_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ STATE_FILE = "state.safetensors"
 
 def state_hash(content: bytes) -> str:
     """Kernels check no bounds, so a state is used only if it is the one that its run wrote."""
-    return hashlib.sha256(content).hexdigest()[:32]
+    return digest(content)[:32]
 
 
 class Study:
@@ -67,6 +67,13 @@ class Study:
 
         return write_run(self.run, folder, render(self.run) if report else None, overwrite)
 
+    def keep(self, folder: str | Path | None, report: bool, overwrite: bool) -> Path:
+        """`save`, in a folder that was free when the work began. Refused now, it goes elsewhere."""
+        try:
+            return self.save(folder, report=report, overwrite=overwrite)
+        except SettingsError as error:
+            raise SavedElsewhere.of(folder, error, self.save(report=report).resolve()) from None
+
     def plot(self) -> Any:
         """The main chart, as a Plotly figure."""
         from flytrader.reports.render.html import figure
@@ -82,10 +89,9 @@ class Study:
 def stamps(market: Market | None, settings: Settings) -> dict[str, Any]:
     """The part of `run.json` that says exactly which code, settings and data made a run."""
     versions = {"flytrader": VERSION, "source": package_hash(), "python": platform.python_version()}
-    stored = to_json(settings.model_dump(mode="json"))
     return {
         "versions": versions | {name: version(name) for name in ("numpy", "numba")},
-        "settings_hash": hashlib.sha256(stored.encode()).hexdigest(),
+        "settings_hash": settings_hash(settings.model_dump(mode="json")),
     } | ({} if market is None else {"data_hash": market.fingerprint})
 
 

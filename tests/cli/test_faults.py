@@ -51,7 +51,8 @@ from flytrader.reports.run_folder import Run, write_run
 steps = 0
 def count(event, arguments):
     global steps
-    if event in ("open", "os.rename", "os.remove", "os.mkdir") and ".run." in repr(arguments):
+    ours = "/run" in repr(arguments).replace(".", "")
+    if ours and event in ("open", "os.rename", "os.remove", "os.mkdir"):
         steps += 1
         if steps == int(sys.argv[2]):
             os._exit(9)
@@ -60,14 +61,21 @@ write_run(Run({"kind": "test", "age": "new"}, files={"a": b"new"}), sys.argv[1],
 """
 
 
-def test_a_kill_at_any_step_leaves_the_old_run_or_the_new(tmp_path):
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_kill_at_any_step_leaves_the_old_run_or_the_new(tmp_path, shared):
+    """A folder that is `shared` with a hidden file is replaced file by file."""
     ages = []
-    for step in range(1, 20):
+    for step in range(1, 60):
         folder = tmp_path / str(step) / "run"
-        write_run(Run({"kind": "test", "age": "old"}, files={"a": b"old"}), folder)
+        write_run(Run({"kind": "test", "age": "old"}, files={"a": b"old", "b": b"old"}), folder)
+        if shared:
+            (folder / ".mine").touch()
         status = subprocess.run([sys.executable, "-c", KILLED, folder, str(step)]).returncode
         ages.append(read_run(folder).document["age"])
         assert (folder / "a").read_text() == ages[-1]
+        assert (folder / "b").exists() == (ages[-1] == "old") and (
+            folder / ".mine"
+        ).exists() == shared
         if status == 0:
             break
     assert ages[0] == "old" and ages[-1] == "new" and status == 0

@@ -13,15 +13,17 @@ from safetensors.numpy import save
 
 from flytrader.brains.fly.settings import FlySettings
 from flytrader.brains.state_files import (
+    CONFIG,
     FORMAT_VERSION,
     MARKET_BRAIN,
     STOCK_BRAIN,
+    read_brain,
     read_config,
-    read_state,
 )
 from flytrader.core.arrays import Array, State
 from flytrader.core.errors import DataError, SettingsError
-from flytrader.core.files import write_atomically
+from flytrader.core.folders import atomic_folder
+from flytrader.core.seals import hashes_of, sealed
 
 TENSORS = ("pn_to_kc", "w_long", "w_short", "tuning_centers")
 RUNNING_SIZES = {"baselines": 2, "gain": 1, "pain_fast": 1, "pain_slow": 1, "mood": 2}
@@ -60,10 +62,13 @@ def body_config(name: str, settings: FlySettings, sigma: float, state: State) ->
 
 def write_body(folder: Path, name: str, state: State, config: dict[str, Any]) -> None:
     """Write one brain's tensors and its entry in `config.json`; other entries stay."""
-    path = folder / "config.json"
-    whole = read_config(folder) | {"format_version": FORMAT_VERSION, name: config}
-    write_atomically(folder / f"{name}.safetensors", save(state))
-    write_atomically(path, json.dumps(whole, indent=2) + "\n")
+    whole: dict[str, Any] = read_config(folder) | {"format_version": FORMAT_VERSION, name: config}
+    files = {f"{name}.safetensors": save(state)}
+    whole = sealed(whole, whole.get("hashes", {}) | hashes_of(files))
+    files[CONFIG] = (json.dumps(whole, indent=2) + "\n").encode()
+    with atomic_folder(folder, old=files) as draft:
+        for file, content in files.items():
+            (draft / file).write_bytes(content)
 
 
 def read_body_state(folder: str | Path, name: str) -> tuple[State, tuple[str, ...]]:
@@ -74,7 +79,7 @@ def read_body_state(folder: str | Path, name: str) -> tuple[State, tuple[str, ..
     size_settings(name)
     path = Path(folder) / f"{name}.safetensors"
     config = _body_entry(Path(folder), name)
-    state = read_state(path)
+    state = read_brain(Path(folder), name)
     if absent := [key for key in TENSORS if key not in state]:
         raise DataError(f"{path} lacks {', '.join(absent)}: it is not a fly's checkpoint.")
     for key, size in RUNNING_SIZES.items():

@@ -23,5 +23,5 @@ def command(
     from flytrader.studies.audit.audit import audit
 
     twin = partial(audit, market, cuts=cuts)
-    found = perform("audit", twin, chosen, lambda found: found.summary | found.figures)
+    found = perform(twin, chosen, lambda found: found.summary | found.figures)
     raise Exit(int(found.looks_ahead))

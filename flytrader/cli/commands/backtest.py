@@ -17,4 +17,4 @@ def command(
     """
     from flytrader.studies.run.backtest import backtest
 
-    perform("backtest", partial(backtest, market), chosen)
+    perform(partial(backtest, market), chosen)

@@ -35,4 +35,4 @@ def command(
     twin = partial(
         calibrate, market, placebos=placebos, planted=planted, strengths=strengths, signal=signal
     )
-    perform("calibrate", twin, chosen)
+    perform(twin, chosen)

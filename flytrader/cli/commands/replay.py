@@ -47,7 +47,5 @@ def command(
     if out is not None and stored.exists() and stored.is_relative_to(out.resolve()):
         raise SettingsError("--out would replace the record itself. Give another folder.")
     twin = partial(replay, record, market, seeds=seeds)
-    found = perform(
-        "replay", twin, chosen, lambda it: it.summary | {"checks": it.document["checks"]}
-    )
+    found = perform(twin, chosen, lambda it: it.summary | {"checks": it.document["checks"]})
     raise Exit(int(not found.reproduces))

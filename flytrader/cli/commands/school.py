@@ -35,7 +35,7 @@ def command(
 
     twin = partial(school, brain=brain or "fly")
     if out is not None:
-        perform("school", twin, {**chosen, "out": out}, payload)
+        perform(twin, {**chosen, "out": out}, payload)
         return
     with keeping_stdout_clean(chosen["as_json"]):
         result = twin(**twin_choices(chosen))

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from typing import Annotated, Any, Unpack
 
 from typer import Option
@@ -50,12 +51,14 @@ def command(
 
     Example: flytrader sweep tokyo --grid costs.commission=0,0.001,0.002 --seeds 5
     """
-    from flytrader.reports.run_folder import claim
+    from flytrader.reports.run_folder import claim, new_run_folder
     from flytrader.studies.sweep.sweep import sweep
 
     # The twin saves it, since finished cells stay on disk until they are safe in the run folder.
-    out = chosen["out"] or claim(None, "sweep")
-    with keeping_stdout_clean(chosen["as_json"]):
+    if chosen["out"] is None:
+        claim(None)
+    place = new_run_folder("sweep") if chosen["out"] is None else nullcontext(chosen["out"])
+    with place as out, keeping_stdout_clean(chosen["as_json"]):
         swept = sweep(
             market,
             _axes(grid),

@@ -28,4 +28,4 @@ def command(
     """
     from flytrader.studies.train.train import train
 
-    perform("train", partial(train, market, ablations=ablations), chosen)
+    perform(partial(train, market, ablations=ablations), chosen)

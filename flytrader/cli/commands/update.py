@@ -53,7 +53,6 @@ def command(
     if (out := chosen["out"]) is not None and out.resolve().is_relative_to(run.resolve()):
         raise SettingsError(f"An update leaves {run} as it is. Give --out a folder outside it.")
     perform(
-        "backtest",
         partial(update, run, market, brain=brain, market_brain=market_brain),
         chosen,
         payload,

@@ -10,7 +10,7 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,7 +24,7 @@ from numba.core.serialize import dumps
 from numba.np.random import _constants
 
 from flytrader.core.compiled.sources import module_hash
-from flytrader.core.files import cache_folder, write_atomically
+from flytrader.core.files import cache_folder, read_cached, write_cached
 from flytrader.core.progress import task
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,7 +38,7 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         self._sources = module_hash(function.__module__)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        versions = (sys.version, numba.__version__, np.__version__)
+        versions = (sys.version, numba.__version__, np.__version__, self._sources)
         # The repr of a named tuple's type lacks its fields' names, but the sources hold them.
         made_by = (str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK, versions)
         variant = hashlib.sha256(repr(made_by).encode()).hexdigest()[:16]
@@ -48,16 +48,12 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         # Numba's own cache loads the whole compiler here, SciPy included. Machine code needs only
         # the runtime, which saves a quarter of a second on every start.
         rtsys.initialize(context)
-        try:
-            stored = pickle.loads(self._path(signature, context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
-        return CompileResult._rebuild(context, *stored)
+        stored = read_cached(self._path(signature, context.codegen()))
+        return None if stored is None else CompileResult._rebuild(context, *pickle.loads(stored))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not compiled.library.has_dynamic_globals:
-            with suppress(OSError):  # without a writable cache, kernels compile on every start
-                write_atomically(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
+            write_cached(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
 
 
 @contextmanager

@@ -10,7 +10,8 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from flytrader.core.errors import DataError
-from flytrader.core.files import atomic_folder, recover, write_atomically
+from flytrader.core.files import write_atomically
+from flytrader.core.folders import atomic_folder, recover
 from flytrader.data.fetch import clock
 from flytrader.data.loading.save import save_market
 from flytrader.data.market import Market
@@ -107,27 +108,19 @@ class Folder:
         write_atomically(place / RECORD, self.record.model_dump_json(indent=2))
 
     def replace(self, market: Market, parts: Collection[str]) -> list[str]:
-        """Swap in a folder with these parts of `market`, and every other file as it was.
+        """Replace these parts by those of `market`, and leave every other file as it is.
 
         Prices that the user has edited are kept under another name; notes say which.
         """
         edited = self.files_of("prices") if self.is_users("prices") else []
         kept = {file: f"edited-{clock.now():%Y%m%d-%H%M%S}-{file.name}" for file in edited}
         replaced = {RECORD} | {file.name for part in parts for file in self.files_of(part)}
-        with atomic_folder(self.path) as draft:
+        with atomic_folder(self.path, replaced) as draft:
             save_market(market, draft)
             for part, name in FILES.items():
                 if part not in parts:
                     (draft / name).unlink(missing_ok=True)
             self.claim(parts, draft)
-            if self.path.is_dir():
-                shutil.copytree(
-                    self.path,
-                    draft,
-                    symlinks=True,
-                    dirs_exist_ok=True,
-                    ignore=lambda folder, _: replaced if Path(folder) == self.path else (),
-                )
             for file, name in kept.items():
                 shutil.copy2(file, draft / name)
         return [f"You had edited {file.name}; it is kept as {name}." for file, name in kept.items()]

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from flytrader.core.errors import DataError, SettingsError
-from flytrader.core.files import atomic_folder
+from flytrader.core.folders import atomic_folder
 from flytrader.data.fetch.folder import FILES, Folder
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.reference import (

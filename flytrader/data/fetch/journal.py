@@ -5,11 +5,12 @@ import json
 import shutil
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
 
-from flytrader.core.files import write_atomically
+from flytrader.core.files import read_cached, write_atomically, write_cached
 from flytrader.data.fetch import clock
 
 SHELF_LIFE = timedelta(days=3)
@@ -35,15 +36,13 @@ class Downloads:
 
     def table(self, key: tuple[object, ...], download: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """The table kept under `key`, with its `attrs`; downloaded and kept if there is none."""
-        path = self._folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.parquet"
-        try:
-            return pd.read_parquet(path)
-        except (OSError, ValueError):  # absent, or torn by a power cut
-            pass
+        path = self._folder / hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+        if (kept := read_cached(path)) is not None:
+            return pd.read_parquet(BytesIO(kept))
         table = download()
         if not self._stamp.exists():
             write_atomically(self._stamp, json.dumps(self.began.isoformat()))
-        write_atomically(path, table.to_parquet())
+        write_cached(path, table.to_parquet())
         return table
 
     def discard(self) -> None:

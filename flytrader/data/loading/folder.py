@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flytrader.core.errors import DataError, SettingsError, nearest, some
-from flytrader.core.files import recover
+from flytrader.core.folders import recover
 from flytrader.data.loading.side_tables import SCHEMAS
 from flytrader.data.tables.sources import table_stem
 

@@ -133,7 +133,12 @@ def _write_prices(market: Market, path: Path) -> bool:
     spans = chunks(len(market.tickers), max(1, _GROUP_CELLS // len(market.dates)))
     with (
         task("Writing prices", len(spans)) as advance,
-        pq.ParquetWriter(path, group(0, 0).schema, use_dictionary=["ticker", "currency"]) as writer,
+        pq.ParquetWriter(
+            path,
+            group(0, 0).schema,
+            use_dictionary=["ticker", "currency"],
+            write_page_checksum=True,
+        ) as writer,
     ):
         for span in spans:
             writer.write_table(group(*span))
@@ -149,4 +154,4 @@ def _write_features(market: Market, path: Path) -> None:
     for name, facts in market.features.items():
         table[name] = np.full(len(keys), np.nan)
         table[name][np.searchsorted(keys, own[name])] = facts.values
-    pq.write_table(pa.table(table), path)
+    pq.write_table(pa.table(table), path, write_page_checksum=True)

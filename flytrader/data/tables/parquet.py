@@ -43,6 +43,7 @@ class ParquetSheet(Sheet):
                 metadata=self._metadata,
                 pre_buffer=False,
                 buffer_size=1 << 20,
+                page_checksum_verification=True,  # of a file that has them, as ours do
                 **options,
             ) as file:
                 yield file

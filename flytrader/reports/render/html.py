@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -17,10 +18,17 @@ from flytrader.reports.pages.index import page_of
 from flytrader.reports.pages.parts import flattened, title_of
 from flytrader.reports.render import drawing
 from flytrader.reports.render.blocks import PALETTE, Chart, Page, Section
-from flytrader.reports.run_folder import REPORT, Run, claim, read_run
+from flytrader.reports.run_folder import (
+    GENERATOR,
+    REPORT,
+    Run,
+    is_our_report,
+    new_run_folder,
+    read_run,
+    signed,
+)
 
 COMPARISON = "comparison.html"
-_SIGNATURE = '<meta name="generator" content="flytrader">'
 # No line of a note breaks within a command, an option, a date, a p-value or an estimate.
 _UNBROKEN = re.compile(
     r"(`flytrader \w+`|--[a-z-]{3,20}|\d{4}-\d\d-\d\d|p [=<] [\d.]+|[\d.+-]+ ± [\d.]+)"
@@ -39,7 +47,7 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.globals |= {"drawing": drawing, "palette": PALETTE, "signature": _SIGNATURE}
+    templates.globals |= {"drawing": drawing, "palette": PALETTE, "signature": GENERATOR}
     templates.globals["unbroken"] = _UNBROKEN
     return templates
 
@@ -61,7 +69,8 @@ def _whole(page: Page, document: Mapping[str, Any] | None = None) -> str:
         main = {name: document["settings"][name] for name in _MAIN_SETTINGS}
         made = flattened(document["versions"] | {"data": document.get("data_hash")} | main)
     template = _templates().get_template("page.html")
-    return printable(template.render(page=page, sections=_laid_out(page.sections), made=made))
+    filled = template.render(page=page, sections=_laid_out(page.sections), made=made)
+    return signed(printable(filled))
 
 
 def render(run: Run) -> str:
@@ -104,11 +113,7 @@ def _named(sources: Iterable[Any]) -> dict[str, Run]:
     return dict(zip(names, runs, strict=True))
 
 
-def _target(sources: tuple[Any, ...], out: str | Path | None) -> Path:
-    name = REPORT if len(sources) == 1 else COMPARISON
-    if out is None:
-        stored = name == REPORT and isinstance(sources[0], str | Path)
-        return Path(sources[0] if stored else claim(None, Path(name).stem), name)
+def _target(name: str, out: str | Path) -> Path:
     path = Path(out)
     if path.suffix.lower() not in (".html", ".htm"):
         if path.is_file():
@@ -116,8 +121,10 @@ def _target(sources: tuple[Any, ...], out: str | Path | None) -> Path:
                 f"{path} is no HTML file. Give a name ending in .html, or a folder."
             )
         path /= name
-    if path.exists() and _SIGNATURE.encode() not in path.read_bytes():
-        raise SettingsError(f"{path} exists and is not a flytrader report. Give another name.")
+    if path.exists() and not is_our_report(path.read_bytes()):
+        raise SettingsError(
+            f"{path} exists and is not a flytrader report, or was changed. Give another name."
+        )
     return path
 
 
@@ -131,7 +138,10 @@ def report(*runs: Any, out: str | Path | None = None) -> Path:
 
     if not runs:
         raise SettingsError("A report needs a run. Give one or more results or run folders.")
-    target = _target(runs, out)
+    name = REPORT if len(runs) == 1 else COMPARISON
+    target = None if out is None else _target(name, out)
+    if out is None and name == REPORT and isinstance(runs[0], str | Path):
+        target = Path(runs[0], name)
     try:
         named = _named(runs)
         content = render(*named.values()) if len(runs) == 1 else _whole(comparison_page(named))
@@ -141,5 +151,6 @@ def report(*runs: Any, out: str | Path | None = None) -> Path:
         raise DataError(
             f"A run's files are damaged or incomplete ({error!r}). Restore them, or run again."
         ) from error
-    write_atomically(target, content)
+    with nullcontext(target.parent) if target else new_run_folder(Path(name).stem) as folder:
+        write_atomically(target := target or folder / name, content)
     return target

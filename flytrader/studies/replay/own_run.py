@@ -8,7 +8,7 @@ from typing import Any
 from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError, some
 from flytrader.data.market import Market
-from flytrader.reports.run_folder import FORMAT_VERSION, Run, read_run
+from flytrader.reports.run_folder import Run, read_run
 from flytrader.studies.configure import configure, dotted
 from flytrader.studies.replay.differences import (
     checkpoint_checks,
@@ -41,7 +41,7 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     request.refuse("a run folder has its own dates", "start", "end", *PUBLISHED_DATES)
     request.refuse("that belongs to `replay published`", "seeds")
     settings = configure(dotted(stored.entry("settings", dict)) | request.keys)
-    recorded = read_run(folder)
+    recorded = read_run(folder, checked=False)  # a table that was only saved again may still hold
     market, notes = None, []
     if kind != "school":
         market = stored.market(request.market, request.reading)
@@ -54,6 +54,8 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     tables = {name: table for name, table in recorded.tables.items() if name not in skipped}
     checks = [table_check(name, table, fresh.tables.get(name)) for name, table in tables.items()]
     checks += [figure_check(recorded, fresh), *checkpoint_checks(stored, fresh)]
+    if not all(check.held for check in checks):
+        stored.require_whole()
     changes = _changes(stored, fresh.document)
     findings: dict[str, Any] = {"changed": {name: bool(why) for name, why in changes.items()}}
     details, compared = [why for why in changes.values() if why], {}
@@ -115,10 +117,7 @@ def _changes(stored: StoredRun, now: Mapping[str, Any]) -> dict[str, str | None]
         changes["data"] = f"The data changed: {how}."
     if keys := moved(dotted(then["settings"]), dotted(now["settings"])):
         changes["settings"] = f"The settings changed: {keys}."
-    elif (
-        then["format_version"] == FORMAT_VERSION
-        and then.get("settings_hash") != now["settings_hash"]
-    ):
+    elif then.get("settings_edited"):
         changes["settings"] = "The settings changed: run.json was edited after the run."
     if versions := moved(stored.entry("versions", dict), now["versions"]):
         changes["version"] = f"The version changed: {versions}."

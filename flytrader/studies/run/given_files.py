@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from flytrader.brains.state_files import as_array, from_array, read_state, state_bytes
+from flytrader.brains.state_files import as_array, from_array, state_bytes, state_from
 from flytrader.core.arrays import Array, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.data.loading.targets import Targets
@@ -25,8 +25,8 @@ def given_bytes(targets: Targets, market: Market) -> bytes:
     )
 
 
-def read_given(path: Path, market: Market) -> Targets:
-    stored = read_state(path)
+def given_from(content: bytes, path: Path, market: Market) -> Targets:
+    stored = state_from(content, path)
     try:
         tickers = from_array(stored["tickers"])
         if absent := [ticker for ticker in tickers if ticker not in market.column_of]:

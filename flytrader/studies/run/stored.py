@@ -7,11 +7,12 @@ from typing import Any
 
 from flytrader.brains.checkpoint import Checkpoint
 from flytrader.core.errors import DataError, SettingsError, some
+from flytrader.core.seals import read_stored
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.reports.run_folder import DOCUMENT, read_document
 from flytrader.studies.run.choices import BrainChoices, only
-from flytrader.studies.run.given_files import read_given
+from flytrader.studies.run.given_files import given_from
 from flytrader.studies.run.strategy import Strategy, stored_brain
 
 _GIVEN = ("weights", "scores")
@@ -50,16 +51,28 @@ class StoredRun:
         stored = self.entry("market.load_options", dict)
         return {name: given or stored.get(name) for name, given in options.items()}
 
+    def content(self, name: str) -> bytes:
+        return read_stored(self.folder / DOCUMENT, self.document, name)
+
+    def require_whole(self, prefix: str = "") -> None:
+        """Check the files whose paths start so."""
+        for name in map(str, self.entry("files", list)):
+            if name.startswith(prefix):
+                self.content(name)
+
     def checkpoint(self, name: str) -> Checkpoint | None:
-        stored = f"checkpoints/{name}/config.json" in self.entry("files", list)
-        return Checkpoint.read(self.folder / "checkpoints" / name) if stored else None
+        if f"checkpoints/{name}/config.json" not in self.entry("files", list):
+            return None
+        self.require_whole(f"checkpoints/{name}/")
+        return Checkpoint.read(self.folder / "checkpoints" / name)
 
     def strategy(self, market: Market, given: Mapping[str, Any]) -> Strategy:
         """The run's strategy. A user's own brains and inputs must be given again."""
         kind, names = self.entry("request.brain", str), self.entry("request.inputs", list)
         choices = only(BrainChoices, given)
         if kind in _GIVEN:
-            choices[kind] = read_given(self.folder / f"given_{kind}.safetensors", market)
+            file = f"given_{kind}.safetensors"
+            choices[kind] = given_from(self.content(file), self.folder / file, market)
         else:
             choices["brain"] = stored_brain(kind, given["brain"], "--brain")
         if kind != "weights":

@@ -2,17 +2,15 @@
 
 import hashlib
 import json
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from flytrader.brains.settings import Settings
-from flytrader.brains.state_files import read_state, state_bytes
+from flytrader.brains.state_files import state_bytes, state_from
 from flytrader.core.arrays import State, prefixed, under
 from flytrader.core.compiled.sources import package_hash
-from flytrader.core.errors import DataError
-from flytrader.core.files import cache_folder, write_atomically
+from flytrader.core.files import cache_folder, read_cached, write_cached
 from flytrader.core.memo import Memo
 from flytrader.studies.school.school import Exam, attend, school_settings
 
@@ -41,18 +39,17 @@ def graduate(
     key = hashlib.sha256(repr((made_by, package_hash())).encode()).hexdigest()[:32]
     if retrained is not None:
         return retrained.keep(key, lambda: _newly_graduated(brain, settings, own_inputs))
-    path = cache_folder() / "school" / f"{key}.safetensors"
+    path = cache_folder() / "school" / key
 
     def read_or_train() -> Graduate:
-        with suppress(DataError):
-            stored = read_state(path)
+        if (content := read_cached(path)) is not None:
+            stored = state_from(content, path)
             exams = tuple(Exam(*exam) for exam in json.loads(stored["exams"].tobytes()))
             return Graduate(under("stock", stored), under("market", stored), exams)
         new = _newly_graduated(brain, settings, own_inputs)
         stored = prefixed("stock", new.stock_state) | prefixed("market", new.market_state)
         stored["exams"] = np.frombuffer(json.dumps(new.exams).encode(), np.uint8)
-        with suppress(OSError):  # without a writable cache, school runs on every start
-            write_atomically(path, state_bytes(stored))
+        write_cached(path, state_bytes(stored))
         return new
 
     return _recent.keep(path, read_or_train)

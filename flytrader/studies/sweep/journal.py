@@ -1,6 +1,6 @@
 """Finished cells on disk, so that a sweep which is killed goes on where it stopped.
 
-Records are appended, and each has a checksum: one that a kill has torn is run again.
+Records are appended, and each has a checksum: one that is torn, or another sweep's, is run again.
 """
 
 import json
@@ -22,20 +22,24 @@ _KEPT_SECONDS = 30 * 86_400
 _HEAD = struct.Struct("<II")  # the checksum and the length of what follows
 
 
-def record_of(outcome: CellResult) -> bytes:
+def _checksum(body: bytes, identity: str) -> int:
+    return zlib.crc32(body, zlib.crc32(identity.encode()))
+
+
+def record_of(outcome: CellResult, identity: str) -> bytes:
     labels = outcome.number, outcome.summary, outcome.limits, len(outcome.dates)
     arrays = outcome.dates.view(np.int64).astype("<i4"), outcome.equity, outcome.lead
     body = b"".join((json.dumps(labels).encode(), b"\n", *(part.tobytes() for part in arrays)))
-    return _HEAD.pack(zlib.crc32(body), len(body)) + body
+    return _HEAD.pack(_checksum(body, identity), len(body)) + body
 
 
-def outcomes_in(path: Path) -> Iterator[CellResult]:
+def outcomes_in(path: Path, identity: str) -> Iterator[CellResult]:
     """The records before the first damaged one."""
     with suppress(OSError, struct.error, ValueError), path.open("rb") as file:
         size = path.stat().st_size
         while True:
             checksum, length = _HEAD.unpack(file.read(_HEAD.size))
-            if length > size or zlib.crc32(body := file.read(length)) != checksum:
+            if length > size or _checksum(body := file.read(length), identity) != checksum:
                 return
             labels, _, arrays = body.partition(b"\n")
             number, summary, limits, days = json.loads(labels)
@@ -48,6 +52,7 @@ class FinishedCells:
     """The outcomes of one sweep. Without a writable cache they are only kept in memory."""
 
     def __init__(self, identity: str) -> None:
+        self._identity = identity
         self._path = cache_folder() / "sweeps" / identity
         self._lock = threading.Lock()
         self._writable = True
@@ -56,15 +61,20 @@ class FinishedCells:
     def resume(self, *others: Path) -> None:
         """Take up what earlier runs finished, and leave the file without a torn end."""
         for path in (*others, self._path):
-            self.outcomes |= {outcome.number: outcome for outcome in outcomes_in(path)}
+            self.outcomes |= {
+                outcome.number: outcome for outcome in outcomes_in(path, self._identity)
+            }
         if self.outcomes:
             with suppress(OSError):
-                write_atomically(self._path, b"".join(map(record_of, self.outcomes.values())))
+                write_atomically(
+                    self._path,
+                    b"".join(record_of(each, self._identity) for each in self.outcomes.values()),
+                )
         else:
             self.discard()
 
     def add(self, outcome: CellResult) -> None:
-        record = b"" if outcome.error else record_of(outcome)
+        record = b"" if outcome.error else record_of(outcome, self._identity)
         with self._lock:
             try:
                 if not self.outcomes:

@@ -106,7 +106,7 @@ class Sweep(Study):
         finished = (outcome for outcome in self._outcomes if not outcome.error)
         files = {
             "equity.parquet": self.equity.rename(columns=str).to_parquet(),
-            STORED_NAME: b"".join(map(record_of, finished)),
+            STORED_NAME: b"".join(record_of(outcome, self._identity) for outcome in finished),
         }
         return {"cells": self.cells.drop(columns="other_seeds")}, files
 
@@ -142,7 +142,7 @@ def sweep(
     work, identity = plan.work, identity_of(plan.work)
     stored = _stored_cells(out, identity)
     if out is not None:
-        claim(out, "sweep", overwrite or bool(stored))
+        claim(out, overwrite or bool(stored))
     journal = FinishedCells(identity)
     if fresh:
         journal.discard()
@@ -156,7 +156,7 @@ def sweep(
         raise FlytraderError(f"Every cell failed. The first: {outcomes[0].error}")
     swept = Sweep(plan, outcomes, identity, len(outcomes) - len(waiting))
     if out is not None:
-        swept.save(out, report=report, overwrite=overwrite or bool(stored))
+        swept.keep(out, report, overwrite or bool(stored))
     if not swept.summary["failed"]:  # until then, finished cells stay on disk
         journal.discard()
     return swept

@@ -9,12 +9,13 @@ import numpy as np
 
 from flytrader.brains.own import OwnBrain
 from flytrader.brains.settings import Settings
-from flytrader.brains.state_files import read_state
+from flytrader.brains.state_files import state_from
 from flytrader.core.errors import BrainError, DataError, SettingsError, some
 from flytrader.data.loading.targets import read_targets
 from flytrader.data.market import Market
 from flytrader.engine.state import FORMAT_VERSION, AccountState
 from flytrader.reports.older_formats import LATER_SETTINGS
+from flytrader.reports.run_folder import DOCUMENT
 from flytrader.studies.configure import configure, dotted
 from flytrader.studies.run.choices import GivenChoices, only, table_options
 from flytrader.studies.run.given_files import spliced
@@ -44,9 +45,11 @@ class EarlierRun(StoredRun):
             raise SettingsError(
                 f"{folder} holds no running state. Give the folder of a backtest or of an update."
             )
-        path = self.folder / STATE_FILE
-        state = read_state(path)
-        if state_hash(path.read_bytes()) != document["state_hash"]:
+        if document.get("settings_edited"):
+            raise DataError(f"The settings in {self.folder / DOCUMENT} were edited. Copy it again.")
+        path, content = self.folder / STATE_FILE, self.content(STATE_FILE)
+        state = state_from(content, path)
+        if state_hash(content) != document["state_hash"]:
             raise DataError(f"{path} is damaged, or belongs to another run. Copy it again.")
         if (version := int(state["format_version"][0])) > FORMAT_VERSION:
             raise DataError(
@@ -110,6 +113,12 @@ class EarlierRun(StoredRun):
                     f"{'' if kept else ', and run the backtest again'}."
                 )
         if left is not None:
+            if left.learned_until != str(self.saved.last_decision):
+                raise DataError(
+                    f"{self.folder / 'checkpoints/end'} belongs to another run: by its config.json "
+                    f"it learned until {left.learned_until}, and this run until "
+                    f"{self.saved.last_decision}. Copy it again."
+                )
             for brain, state in zip(brains[:2], (left.stock_state, left.market_state), strict=True):
                 brain.restore({name: np.copy(values) for name, values in state.items()})
         return brains

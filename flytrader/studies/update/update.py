@@ -13,9 +13,8 @@ from flytrader.core.text import plain
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.engine.schedule import decision_rows
-from flytrader.reports.csv_tables import read_csv_table
 from flytrader.reports.measures.orders import orders_table
-from flytrader.reports.run_folder import Rows, Run
+from flytrader.reports.run_folder import Rows, Run, stored_table
 from flytrader.studies.configure import CostsChoice, Overrides
 from flytrader.studies.run.choices import BrainChoices, GivenChoices, ReadingChoices, keys_of, only
 from flytrader.studies.run.driver import Course, drive
@@ -79,7 +78,7 @@ class Update(Result):
         self._saved, self._coming, document = past.state, coming, past.earlier.document
         self._first_format = document.get("first_format", document["format_version"])
         self._earlier = {
-            name: read_csv_table(past.earlier.folder / f"{name}.csv")
+            name: stored_table(past.earlier.folder, document, name)
             for name in ("exams", "preferences")
             if f"{name}.csv" in document["files"]
         }

@@ -8,6 +8,7 @@ from flytrader import DataError, FlyBrain, FlytraderError
 from flytrader.brains.fly.checkpoint import TENSORS, read_body_state
 from flytrader.brains.fly.settings import FlySettings
 from tests.brains.fly.plain import random_week
+from tests.hand_made import without_hashes
 
 NAMES = ["stock_brain", "market_brain"]
 
@@ -31,7 +32,7 @@ def folder(tmp_path):
 
 
 def rewrite(folder, change, name="stock_brain"):
-    path = folder / f"{name}.safetensors"
+    path = without_hashes(folder) / f"{name}.safetensors"
     tensors = load_file(path) | change
     save_file({key: values for key, values in tensors.items() if values is not None}, path)
 
@@ -56,7 +57,7 @@ def test_save_load_and_continue_is_bit_identical(tmp_path, name, settings):
 
 def test_the_files_have_the_cards_names_and_shapes(folder):
     config = json.loads((folder / "config.json").read_text())
-    assert config.keys() == {"format_version", *NAMES}
+    assert config.keys() == {"format_version", "hashes", "seal", *NAMES}
     shared = {"T": 5, "sigma": 1.2, "lr": 0.01, "lam": 2, "fictive": 0.3, "homeo": 2e-4}
     shared |= {"w0": 1, "wmax": 3, "direct": 1}
     for name, neurons, cells in (("stock_brain", 110, 2000), ("market_brain", 50, 500)):

@@ -192,7 +192,7 @@ def test_stale_or_torn_downloads_are_fetched_again(yahoo, harm):
     if harm == "stale":
         yahoo.clock.time += timedelta(days=4)
     else:
-        next(Path().glob(".*/*.parquet")).write_bytes(b"PAR1")
+        next(Path().glob(".*/" + "?" * 32)).write_bytes(b"PAR1")
     assert ft.fetch(tickers="1301.T,7203.T").stocks == 2
     assert yahoo.downloads["1301.T"] == 2
 

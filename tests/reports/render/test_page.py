@@ -15,6 +15,7 @@ from flytrader.reports.pages.sections import returns
 from flytrader.reports.render.html import figure, render
 from flytrader.reports.run_folder import read_run
 from tests import hand_made
+from tests.hand_made import without_hashes
 from tests.reports.render.studies import FORMULA, MARKUP, STUDIES
 
 NO_LUCK = {"luck.draws": 0}
@@ -224,7 +225,7 @@ def test_only_a_report_is_ever_replaced(saved, tmp_path):
 
 
 def test_bad_input_is_refused_with_its_cause(saved, cli, tmp_path):
-    damaged = shutil.copytree(saved("ruin")[1], tmp_path / "damaged")
+    damaged = without_hashes(shutil.copytree(saved("ruin")[1], tmp_path / "damaged"))
     (damaged / "days.csv").write_text("date\n")
     for arguments, cause in (
         (["nowhere"], "not a run folder"),

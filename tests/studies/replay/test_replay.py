@@ -8,6 +8,7 @@ import pytest
 import flytrader as ft
 from flytrader.reports.run_folder import read_run
 from flytrader.studies.school import graduates
+from tests.hand_made import without_hashes
 from tests.studies.small_study import FIXED, SMALL, market, saved, sets, with_one_price_edited
 
 UNSCHOOLED = FIXED | {"learning.school": False}
@@ -34,7 +35,7 @@ def backtest(prices):
 
 @pytest.fixture
 def copied(backtest, tmp_path):
-    return shutil.copytree(backtest[1], tmp_path / "copy")
+    return without_hashes(shutil.copytree(backtest[1], tmp_path / "copy"))
 
 
 @pytest.fixture(scope="module")

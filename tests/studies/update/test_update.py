@@ -419,6 +419,8 @@ def test_the_command_reads_the_market_again_and_leaves_the_run_whole(market, cli
     state, document = tmp_path / "june/state.safetensors", tmp_path / "june/run.json"
     state.write_bytes(state.read_bytes()[:-1] + b"\x7f")
     assert "is damaged" in cli("update", "june")[2]
+    hand_made.without_hashes(tmp_path / "june")
+    assert "is damaged" in cli("update", "june")[2]
     document.write_text(document.read_text().replace('"kind": "backtest"', '"kind": "train"'))
     status, _, error = cli("update", "june")
     assert status == 2 and "backtest MARKET --checkpoint june" in error

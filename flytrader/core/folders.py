@@ -1,0 +1,163 @@
+"""Folders that we write: all of one or nothing, and never at the cost of a user's file."""
+
+import errno
+import glob
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from flytrader.core.errors import SettingsError, some
+from flytrader.core.files import beside
+
+_INCOMING = ".flytrader-incoming"  # holds `new` files, and an empty one for each that is `gone`
+
+
+def contents(folder: Path) -> Iterator[str]:
+    """The paths of its files, links and empty folders. A hidden folder is not entered."""
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+        inside: list[str] = []
+        if not (path.is_symlink() or path.name.startswith(".")):
+            with suppress(PermissionError):  # such as a volume's lost+found
+                inside = list(contents(path))
+        yield from [f"{path.name}/{name}" for name in inside] or [path.name]
+
+
+def require_writable(folder: Path) -> None:
+    nearest = next(filter(Path.exists, (folder, *folder.parents)), Path())
+    if not nearest.is_dir():
+        raise SettingsError(f"{nearest} is a file. Give a new or empty folder to write to.")
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise SettingsError(
+            f"Cannot write in {nearest.resolve()}: {error.strerror}. Give another folder."
+        ) from None
+
+
+def replaceable(
+    folder: Path, is_ours: Callable[[str], bool], what: str, record: str, overwrite: bool
+) -> list[str]:
+    """The files that writing `what` there would replace. Call it before slow work too.
+
+    Hidden files and empty folders stay. Any other file must be ours, and as we wrote it.
+    """
+    recover(folder)
+    require_writable(folder)
+    if folder.resolve() == Path.cwd():
+        raise SettingsError(f"{what.capitalize()} needs a folder of its own, not the current one.")
+    paths = {name: folder / name for name in contents(folder)}
+    files = [
+        name
+        for name, path in paths.items()
+        if not path.name.startswith(".") and (path.is_symlink() or not path.is_dir())
+    ]
+    if others := [name for name in files if paths[name].is_symlink() or not is_ours(name)]:
+        raise SettingsError(
+            f"{folder} holds other files than flytrader recorded in {record}, or changed ones: "
+            f"{some(others)}. Move them away, or give a new or empty folder."
+        )
+    if files and not overwrite:
+        raise SettingsError(f"{folder} holds {what}. Give another folder, or --overwrite.")
+    return files
+
+
+def recover(path: Path) -> None:
+    """Finish, or else take back, a replacement that was killed."""
+    if not path.exists():
+        path = path.resolve()
+        for previous in path.parent.glob(f".{glob.escape(path.name)}.previous-*"):
+            previous.rename(path)
+            break
+    elif (path / _INCOMING).is_dir():
+        _move_in(path)
+
+
+@contextmanager
+def atomic_folder(path: Path, old: Collection[str] = ()) -> Iterator[Path]:
+    """Yield an empty draft, whose files take the place of the `old` ones if the block succeeds.
+
+    All else in the folder stays, and is an `OSError` if the draft has a file of its name.
+    """
+    path = path.resolve()
+    fixed = os.path.ismount(path) or path == Path.cwd() or not os.access(path.parent, os.W_OK)
+    stays = fixed and path.is_dir()
+    draft = beside(path / "flytrader" if stays else path, "draft")
+    (new := draft / "new").mkdir(parents=True)
+    try:
+        yield new
+        if stays or not set(contents(path)) <= set(old) or not _swapped(new, path, bool(old)):
+            _merge(draft, path, old)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _swapped(new: Path, path: Path, has_files: bool) -> bool:
+    """Whether the whole folder could be renamed. A mount point cannot."""
+    previous = beside(path, "previous")
+    try:
+        if has_files and path.exists():
+            path.rename(previous)
+        new.rename(path)
+    except OSError as error:
+        if path.is_dir() and (error.errno == errno.EBUSY or not has_files):
+            return False
+        raise
+    finally:
+        recover(path)
+    shutil.rmtree(previous, ignore_errors=True)
+    return True
+
+
+def _merge(draft: Path, path: Path, old: Collection[str]) -> None:
+    """File by file. Once they wait in `_INCOMING`, whoever next opens the folder can finish."""
+    written = list(contents(draft / "new"))
+    for name in written:
+        if name not in old and os.path.lexists(path / name):
+            raise FileExistsError(errno.EEXIST, f"{name} is in the way", str(path))
+    for name in set(old) - set(written):
+        (marker := draft / "gone" / name).parent.mkdir(parents=True, exist_ok=True)
+        marker.touch()
+    inside = beside(path / "flytrader", "draft")
+    try:
+        Path(shutil.move(draft, inside)).rename(path / _INCOMING)
+    finally:
+        shutil.rmtree(inside, ignore_errors=True)
+    _move_in(path)
+
+
+def _move_in(path: Path) -> None:
+    incoming = path / _INCOMING
+    for side in ("gone", "new"):
+        for name in list(contents(incoming / side)):
+            source, target = incoming / side / name, path / name
+            if not (source.is_file() and target.parent.resolve().is_relative_to(path.resolve())):
+                continue
+            if side == "new":
+                target.parent.mkdir(parents=True, exist_ok=True)
+                source.replace(target)
+                continue
+            target.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.removedirs(target.parent)  # up to the first that holds anything
+    shutil.rmtree(incoming)
+
+
+@contextmanager
+def new_folder(parent: Path, stem: str) -> Iterator[Path]:
+    """An empty folder that no other process has, numbered if need be. It goes if it stays empty."""
+    made, path, number = not parent.exists(), parent / stem, 1
+    while True:
+        try:
+            path.mkdir(parents=True)
+            break
+        except FileExistsError:
+            path = parent / f"{stem}-{(number := number + 1)}"
+    try:
+        yield path
+    finally:
+        with suppress(OSError):
+            for empty in (path, parent) if made else (path,):
+                empty.rmdir()
