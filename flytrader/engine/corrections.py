@@ -1,88 +1,110 @@
-"""What an account would hold, had its trades been made on prices that were since corrected."""
+"""What an account would hold, had its trades been made on prices that were since corrected.
+
+A state keeps the unit prices of every fill as its run saw them. Newer data may rescale them all
+alike, which changes nothing. A fill that is rescaled otherwise than its position's end bought
+more or fewer units than the account was given.
+"""
 
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
-from flytrader.engine.ledger.arrays import CORRECTION, ENTRY, TRADE
+from flytrader.engine.ledger.arrays import CORRECTION, ENTRY, RESUMED, WRITE_OFF
 from flytrader.engine.record import Record
 from flytrader.engine.spells import fills_among, unit_prices
 
 _NOTABLE = 0.0025  # of a position; a vendor's rounding moves it by less
-_OTHER_SCALE = 1.1  # nearer prices than this differ by their source, and the shares stand
 
 
-class _Positions:
-    """Each stock's trades from an entry to the next exit, in units of the newer market.
+def fills_of(record: Record) -> Array:
+    """By stock and then by time. A holding that was resumed ends there, not at its write-off."""
+    entries = record.ledger.entries
+    fills = entries[np.union1d(fills_among(entries), np.flatnonzero(entries["kind"] == RESUMED))]
+    fills = fills[np.argsort(fills["stock"], kind="stable")]
+    resumed = fills["kind"] == RESUMED
+    fills["value"][resumed] += np.roll(fills["value"], 1)[resumed]
+    ending: Array = fills[~((fills["kind"] == WRITE_OFF) & np.roll(resumed, -1))]
+    return ending
 
-    `rescaled` is by slot: the run's recent quoted closes over the newer market's.
+
+def prices_of(record: Record, fills: Array) -> Floats:
+    """Two rows: a unit's price at each fill, and at that day's close; NaN before any."""
+    panel, rows, stocks = record.panel, fills["row"], fills["stock"]
+    prices = unit_prices(record, rows, stocks) / panel.usd_rate[rows, panel.currency_of[stocks]]
+    closes = np.where(fills["kind"] == WRITE_OFF, prices, panel.close[rows, stocks])
+    return np.where(np.isnan(panel.share_price(rows, stocks) * closes), np.nan, (prices, closes))
+
+
+def units_of(record: Record, fills: Array, prices: Floats) -> Floats:
+    panel = record.panel
+    units: Floats = (
+        fills["value"] / prices / panel.usd_rate[fills["row"], panel.currency_of[fills["stock"]]]
+    )
+    return units
+
+
+def by_stock(record: Record, of_slots: Floats, otherwise: float) -> Floats:
+    values = np.full(record.panel.close.shape[1], otherwise)
+    values[record.ledger.slots["stock"]] = of_slots
+    return values
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def missing_units(record: Record, stored: Floats, rescalings: Floats) -> Floats:
+    """At each position's last fill, the units that the account lacks; 0 at its other fills.
+
+    `stored` is the earlier run's `prices_of`. `rescalings` has a column for each slot: its new
+    close over the stored one on the first and on the last recent day that has both.
     """
+    fills = fills_of(record)
+    new, stocks = prices_of(record, fills), fills["stock"]
+    at_opens = (stored[0] != stored[1]) & (new[0] != new[1])
+    factors = np.where(at_opens, new[0] / stored[0], new[1] / stored[1])
+    units = units_of(record, fills, stored[0])
+    known = np.isfinite(factors * units)
+    lasts = np.flatnonzero((fills["held"] == 0) | (np.diff(stocks, append=-1) != 0))
+    firsts, is_open = np.append(0, lasts[:-1] + 1), fills["held"][lasts] != 0
+    early, late = (by_stock(record, each, np.nan)[stocks[lasts]] for each in rescalings)
+    ends = np.where(is_open, late, factors[lasts])
 
-    def __init__(self, record: Record, rescaled: Floats) -> None:
-        ledger, panel = record.ledger, record.panel
-        trades = ledger.entries[fills_among(ledger.entries)]
-        trades = trades[np.argsort(trades["stock"], kind="stable")]
-        rows, stocks = trades["row"], trades["stock"]
-        lasts = np.flatnonzero((trades["held"] == 0) | (np.diff(stocks, append=-1) != 0))
-        firsts = np.append(0, lasts[:-1] + 1)[: len(lasts)]
-        self.stocks: Ints = stocks[lasts]
-        self.is_open = trades["held"][lasts] != 0
+    def total(values: Floats) -> Floats:
+        return np.add.reduceat(np.where(known, values, 0.0), firsts)
 
-        shares_per_unit = (
-            panel.close[rows, stocks] / panel.market.close[panel.market_rows[rows], stocks]
-        )
-        prices, rates = (
-            unit_prices(record, rows, stocks),
-            panel.usd_rate[rows, panel.currency_of[stocks]],
-        )
-        scales = trades["price"] * shares_per_unit * rates / prices
-        by_stock = np.full(panel.close.shape[1], np.nan)
-        by_stock[ledger.slots["stock"]] = rescaled
-        usual = np.where(self.is_open, by_stock[self.stocks], scales[firsts])
-        usual = usual.repeat(lasts + 1 - firsts)
-        scales = np.where(np.fmax(scales / usual, usual / scales) < _OTHER_SCALE, usual, scales)
-        units = np.where(
-            trades["kind"] == TRADE, trades["shares"] * scales / shares_per_unit, np.nan
-        )
-        self.units: Floats = np.add.reduceat(units, firsts)  # NaN without every price
-        self.sizes: Floats = np.maximum.reduceat(np.abs(units), firsts)
-        self.exit_prices = prices[lasts]
+    # What was bought before the newer prices begin is rescaled as the first thing after it.
+    held = np.where(is_open, by_stock(record, record.ledger.slots["units"], 0)[stocks[lasts]], 0)
+    unseen = np.where(np.add.reduceat(~known, firsts) > 0, held * ends - total(units), 0.0)
+    after = np.minimum.reduceat(np.where(known, np.arange(len(fills)), len(fills)), firsts)
+    earliest = np.where(after < len(fills), factors.take(after, mode="clip"), early)
+    lacking = total(units / factors) - total(units) / ends
+    lacking += np.nan_to_num(unseen * (1 / earliest - 1 / ends))
+    sizes = np.maximum(
+        np.maximum.reduceat(np.where(known, np.abs(units / factors), 0), firsts), np.abs(held)
+    )
+    missing = np.zeros(len(fills))
+    missing[lasts] = np.where(np.abs(lacking) > _NOTABLE * sizes, lacking, 0.0)
+    return missing
 
 
-def corrections_of(record: Record, rescaled: Floats, row: int) -> tuple[Array, Floats]:
+def corrections_of(record: Record, missing: Floats, row: int) -> tuple[Array, Floats]:
     """Journal entries for `row`, and each slot's true units.
 
-    A position that is still open gets its true shares. What a closed one would have had left is
-    paid at the price of its exit, less all that was paid for the stock before.
+    A position that is still open gets its true shares. A closed one is paid at its exit's price.
     """
-    ledger, panel = record.ledger, record.panel
-    slots, count = ledger.slots, panel.close.shape[1]
-    if not len(fills_among(ledger.entries)):
-        return ledger.entries[:0], slots["units"]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        found = _Positions(record, rescaled)
-    true = np.full(count, np.nan)
-    true[found.stocks[found.is_open]] = found.units[found.is_open]
-    extra = true[slots["stock"]] - slots["units"]
-    wrong = (np.abs(extra) > _NOTABLE * np.abs(slots["units"])) & (slots["units"] != 0)
-    held, day = slots[wrong], int(ledger.account["day"])
+    ledger, panel, fills = record.ledger, record.panel, fills_of(record)
+    slots, day = ledger.slots, int(ledger.account["day"])
+    latest = np.diff(fills["stock"], append=-1) != 0
+    is_open = latest & (by_stock(record, slots["units"], 0)[fills["stock"]] != 0)
+    extra = np.bincount(fills["stock"], missing * is_open, panel.close.shape[1])[slots["stock"]]
+    held, closed = slots[extra != 0], (missing != 0) & ~is_open
 
-    left = ~found.is_open & (np.abs(found.units) > _NOTABLE * found.sizes)
-    due = np.bincount(found.stocks[left], (found.units * found.exit_prices)[left], count)
-    earlier = ledger.entries_of(CORRECTION)
-    paid = -np.bincount(earlier["stock"], earlier["value"], count)
-    unknown = np.bincount(found.stocks, np.isnan(found.units), count) > 0
-    owing = np.flatnonzero(
-        (np.abs(due - paid) > _NOTABLE * np.abs(paid)) & ~(unknown & (paid != 0))
-    )
-
-    entries = np.zeros(len(held) + len(owing), ENTRY)
+    entries = np.zeros(len(held) + np.count_nonzero(closed), ENTRY)
     entries["kind"], entries["week"], entries["row"] = CORRECTION, record.decisions - 1, row
-    entries["stock"] = stocks = np.append(held["stock"], owing)
-    entries["price"] = np.nan_to_num(panel.share_price(day, stocks))
+    stocks: Ints = np.append(held["stock"], fills["stock"][closed])
+    entries["stock"], entries["price"] = stocks, np.nan_to_num(panel.share_price(day, stocks))
     in_shares, in_cash = entries[: len(held)], entries[len(held) :]
-    in_shares["shares"] = extra[wrong] * held["price"] / in_shares["price"]
-    in_shares["held"] = (
-        extra[wrong] * held["price"] * panel.usd_rate[day, panel.currency_of[held["stock"]]]
+    worth = extra[extra != 0] * held["price"]
+    in_shares["shares"] = worth / in_shares["price"]
+    in_shares["held"] = worth * panel.usd_rate[day, panel.currency_of[held["stock"]]]
+    in_cash["value"] = -missing[closed] * unit_prices(
+        record, fills["row"][closed], in_cash["stock"]
     )
-    in_cash["value"] = (paid - due)[owing]
-    return entries, slots["units"] + np.where(wrong, extra, 0.0)
+    return entries, slots["units"] + extra

@@ -3,6 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Floats, State, under
+from flytrader.engine.corrections import by_stock, fills_of, prices_of, units_of
 from flytrader.engine.ledger.arrays import WRITE_OFF
 from flytrader.engine.ledger.ledger import Placement
 from flytrader.engine.record import Record
@@ -36,3 +37,17 @@ def positions_from_trades(state: State, record: Record, where: Placement) -> Flo
         held[place] = 0.0 if entries["kind"][place] == WRITE_OFF or (dropped and spent) else now
         latest[stock] = held[place], price, quoted or np.nan
     return held
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def units_beyond_trades(record: Record) -> Floats:
+    """As `missing_units`, without stored prices: what a stock's fills now buy, less the held."""
+    fills = fills_of(record)
+    units = units_of(record, fills, prices_of(record, fills)[0])
+    lasts = np.flatnonzero(np.diff(fills["stock"], append=-1))
+    firsts = np.append(0, lasts[:-1] + 1)
+    held = by_stock(record, record.ledger.slots["units"], 0)[fills["stock"][lasts]]
+    lacking, missing = np.add.reduceat(units, firsts) - held, np.zeros(len(fills))
+    notable = np.abs(lacking) > _CLOSED * np.maximum.reduceat(np.abs(units), firsts)
+    missing[lasts] = np.where(notable, lacking, 0.0)
+    return missing

@@ -11,10 +11,10 @@ import numpy as np
 
 from flytrader.brains.state_files import as_array, from_array
 from flytrader.core.arrays import Array, Dates, Floats, Ints, State, prefixed, under
-from flytrader.engine.corrections import corrections_of
+from flytrader.engine.corrections import corrections_of, fills_of, missing_units, prices_of
 from flytrader.engine.ledger.arrays import BASKET
 from flytrader.engine.ledger.ledger import Ledger, Placement
-from flytrader.engine.older_state import positions_from_trades
+from flytrader.engine.older_state import positions_from_trades, units_beyond_trades
 from flytrader.engine.record import Record
 from flytrader.engine.trader import Trader
 
@@ -59,6 +59,7 @@ def state_of(record: Record, trader: Trader | None) -> State:
     recent, held = slice(max(last + 1 - RECENT_DAYS, first), last + 1), ledger.slots["stock"]
     closes = panel.close[recent].take(held, axis=1)
     raw_closes = panel.market.close[np.ix_(panel.market_rows[recent], held)]
+    fills = fills_of(record) if ledger.tape.terms.keeps_positions else ledger.entries[:0]
     labels = {"tickers": panel.market.tickers, "currencies": panel.market.currencies}
     plan = plan._replace(rows=plan.rows - first, untils=plan.untils - first)
     return {
@@ -67,6 +68,7 @@ def state_of(record: Record, trader: Trader | None) -> State:
         "calendar": panel.dates[first : last + 1].astype(np.int64),
         "recent_close": closes,
         "recent_raw_close": np.where(np.isnan(closes), np.nan, raw_closes),
+        "fill_prices": prices_of(record, fills).astype(np.float32),
         **ledger.state(first, last),
         **prefixed("plan", plan._asdict()),
         **(prefixed("trader", trader.state(first)) if trader else {}),
@@ -109,27 +111,15 @@ class AccountState:
         first = int(np.searchsorted(record.panel.dates, self.calendar[0]))
         return Placement(first, self.columns_in(record.panel.market.column_of))
 
-    def rescaling(self, record: Record) -> Floats:
-        """By slot: the new close over the stored one, on the last day that has both; else NaN."""
+    def rescalings(self, record: Record) -> Floats:
+        """By slot: the new close over the stored one, on the first and the last day with both."""
         first, columns = self._placed(record)
         old, stop = self.state["recent_close"], first + len(self.calendar)
-        ratios = (
-            record.panel.close[stop - len(old) : stop, columns[self.state["slots.stock"]]] / old
-        )
-        latest = len(old) - 1 - np.isfinite(ratios)[::-1].argmax(axis=0)
-        factors: Floats = ratios[latest, np.arange(old.shape[1])]
+        new = record.panel.close[stop - len(old) : stop, columns[self.state["slots.stock"]]]
+        known = np.isfinite(ratios := new / old)
+        days = known.argmax(axis=0), len(old) - 1 - known[::-1].argmax(axis=0)
+        factors: Floats = ratios[np.array(days), np.arange(old.shape[1])]
         return factors
-
-    def _quoted_rescaling(self, record: Record) -> Floats:
-        """By slot: the median of the stored quoted closes over the new ones, or NaN."""
-        (first, columns), panel = self._placed(record), record.panel
-        old, stop = self.state["recent_raw_close"], first + len(self.calendar)
-        cells = np.ix_(
-            panel.market_rows[stop - len(old) : stop], columns[self.state["slots.stock"]]
-        )
-        ratios = np.sort(old / panel.market.close[cells], axis=0)  # NaN goes last
-        medians: Floats = ratios[np.isfinite(ratios).sum(axis=0) // 2, np.arange(old.shape[1])]
-        return medians
 
     def continued(self, record: Record) -> Record:
         """A new record of given weights, taken up where the stored one stopped."""
@@ -142,12 +132,20 @@ class AccountState:
         state, where = self.state, self._placed(record)
         if "entries.held" not in state:
             state = state | {"entries.held": positions_from_trades(state, record, where)}
-        record.ledger.restore(state, where, self.rescaling(record))
-        if record.ledger.tape.terms.keeps_positions:
-            row = int(record.ledger.account["day"]) + self.has_new_days
-            entries, units = corrections_of(record, self._quoted_rescaling(record), row)
-            if len(entries):
-                record.ledger.correct(entries, units)
+        ledger, rescalings = record.ledger, self.rescalings(record)
+        ledger.restore(state, where, rescalings[1])
+        if ledger.tape.terms.keeps_positions and len(fills_of(record)):
+            stored = state.get("fill_prices")
+            missing = (
+                units_beyond_trades(record)
+                if stored is None
+                else missing_units(record, stored, rescalings)
+            )
+            if missing.any():
+                row = int(ledger.account["day"]) + self.has_new_days
+                ledger.correct(
+                    *corrections_of(record, missing, row), self.last_decision == self.last_day
+                )
 
     def restore_trader(self, trader: Trader) -> None:
         """Fill the account that a trader has just opened on the stored decision days and more."""

@@ -24,11 +24,15 @@ def bar_name(days: int) -> str:
     return _BARS[days]
 
 
-def are_period_starts(dates: Dates, days: int) -> bool:
-    """Whether longer bars are dated by their first day, as Yahoo's are, and not by their last."""
-    if days < 21:
-        return bool(np.is_busday(dates, "Sun Mon Tue").mean() > 0.9)
-    return bool(((dates - dates.astype("datetime64[M]")).astype(np.int64) < 5).mean() > 0.9)
+def bar_ends(dates: Dates, days: int) -> Dates:
+    """Each bar's last day, for longer bars that are dated by their first, as Yahoo's are."""
+    months = dates.astype("datetime64[M]")
+    if 1 < days < 21 and np.is_busday(dates, "Mon Tue").mean() > 0.9:
+        return np.busday_offset(dates, days // 5 - 1, "forward", "Fri")
+    if days >= 21 and ((dates - months).astype(np.int64) < 5).mean() > 0.9:
+        ends: Dates = (months + days // 21).astype("datetime64[D]") - 1
+        return ends
+    return dates
 
 
 @kernel
@@ -47,6 +51,8 @@ def _mark_closed(
             continue
         trading[:] = False
         for stock in range(len(prices)):
+            if weekend[row] and last_priced[stock] == row:
+                exchange_of[stock] |= 1  # coins keep no exchange open for its stocks
             trading[exchange_of[stock]] |= last_priced[stock] == row
             if row - last_priced[stock] <= LONGEST_CLOSURE and row - last_missed[stock] > _REGULAR:
                 regular += 1
@@ -71,8 +77,8 @@ def closed_days(market: Market, dates: Dates, close: Floats) -> Bools | None:
     suffixes = {t: t.replace(" ", ".").split(".", 1)[1] for t in foreign_tickers(market.tickers)}
     exchanges: dict[tuple[str, str | None], int] = {}
     places = zip(market.currencies, map(suffixes.get, market.tickers), strict=True)
-    exchange_of = np.array([exchanges.setdefault(place, len(exchanges)) for place in places])
+    exchange_of = 2 * np.array([exchanges.setdefault(place, len(exchanges)) for place in places])
     state, closed = np.full((2, close.shape[1]), -2 * _REGULAR), np.zeros(close.shape, np.bool_)
-    trading = np.zeros(len(exchanges), np.bool_)
+    trading = np.zeros(2 * len(exchanges), np.bool_)
     found = _mark_closed(close, ~np.is_busday(dates), exchange_of, state, trading, closed)
     return frozen(closed) if found else None

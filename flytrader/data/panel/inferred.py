@@ -14,13 +14,39 @@ SPIKE, PENCE = 8.0, 100.0
 NEAR = 1.08  # a gap within this of a usual ratio
 CALM = 1.2  # high / low: a true halving seldom leaves the rest of the day this quiet
 HEAVY = 5.0  # times the usual value traded
+BEYOND_NEWS = 2.5  # a factor by which even a wild day or a long absence seldom moves a price
 LEAST_HISTORY = 20
 LONG_ABSENCE = 21  # trading days, over which a price may well halve or double
 
 _USUAL_SPLITS = np.array(
-    [2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 200, 300, 500, 1000]
+    [
+        2,
+        2.5,
+        3,
+        4,
+        5,
+        6,
+        7,
+        8,
+        10,
+        12,
+        15,
+        20,
+        25,
+        30,
+        35,
+        40,
+        50,
+        60,
+        100,
+        150,
+        200,
+        300,
+        500,
+        1000,
+    ]
 )
-_DEVIATIONS = 8.0
+_DEVIATIONS, _WEEK = 8.0, 5
 _SPIKE_BACK, _VERY_HEAVY = 2.0, 10.0
 _ROUGHLY = 1.25
 _ONE_PRICE = 1.005
@@ -70,7 +96,8 @@ def is_unpaid(moves: Array) -> Bools:
 def drop_unpaid_jumps(mending: Mending) -> None:
     """A step that is only a day off from the close's own fall was paid."""
     jumps, moves = mending.open_jumps(), mending.moves
-    jumps = jumps[is_unpaid(jumps)]
+    news_may_hide = (jumps["days"] >= _WEEK) & (size_of(jumps["step"]) < BEYOND_NEWS)
+    jumps = jumps[is_unpaid(jumps) & ~news_may_hide]
     earlier = moves.into(jumps["before"], jumps["column"])
     later = moves.from_days(jumps["row"] + 1, jumps["column"])
     for jump, before, after in zip(jumps, earlier, later, strict=True):
@@ -91,7 +118,7 @@ def drop_unpaid_jumps(mending: Mending) -> None:
 
 def _split_ratios(jumps: Array) -> Floats:
     """The split that each jump is taken for, or NaN."""
-    gap, move, days = jumps["gap"], jumps["move"], jumps["row"] - jumps["before"]
+    gap, move, days = jumps["gap"], jumps["move"], jumps["days"]
     ratios = usual_ratio(overnight(jumps))
     split = (size_of(gap * ratios) < NEAR) & (jumps["reach"] < CALM) & (jumps["traded"] < HEAVY)
     split &= np.log(size_of(gap)) > _DEVIATIONS * jumps["sd"] * np.sqrt(days)

@@ -1,6 +1,7 @@
 """Applies the splits and dividends that are listed, unless the prices already reflect them."""
 
 import math
+from collections import defaultdict
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -9,8 +10,11 @@ import numpy as np
 from flytrader.core.arrays import Array, Bools, Floats
 from flytrader.data.panel.mending import Mending
 from flytrader.data.panel.moves import overnight, size_of
+from flytrader.data.panel.price_kernels import JUMP
 
 _CLEAR = 1.09  # a smaller split cannot be told from a day's news, and needs its list's word
+_CLEAR_MISS = 1.19  # likewise, against a vendor's word
+_DEVIATIONS = 2.5
 _DOUBTFUL_DIVIDEND = 1.2  # a larger one may be in another unit
 _CLEAR_DIVIDEND = 1.01
 _NO_STEP = 1.0001
@@ -31,13 +35,14 @@ class _Split(NamedTuple):
     day: np.datetime64
     ratio: float
     applied: bool  # its vendor says that the prices reflect it
+    is_users: bool = False
 
 
 def _listed_splits(mending: Mending, by_gaps: bool) -> list[_Split]:
     listed = []
     if (own := mending.market.splits) is not None:
         listed += [
-            _Split(column, day, ratio, False) for day, column, ratio in zip(*own, strict=True)
+            _Split(column, day, ratio, False, True) for day, column, ratio in zip(*own, strict=True)
         ]
     if by_gaps and (actions := mending.market.actions) is not None:
         split = actions.ratios != 1
@@ -54,47 +59,55 @@ def apply_splits(mending: Mending, by_gaps: bool) -> None:
     firsts = np.searchsorted(mending.dates, [split.day for split in listed])
     own = moves.from_days(firsts, columns, by_gaps)
     nearby = moves.into(own["before"], columns), moves.from_days(own["row"] + 1, columns)
-    done: dict[tuple[int, int], float] = {}
+    done: dict[tuple[int, int], float] = defaultdict(lambda: 1.0)
 
-    def apply(move: Any, ratio: float) -> None:
-        mending.scale(move, ratio)
-        done[_place(move)] = done.get(_place(move), 1.0) * ratio
-        mending.settled.add(_place(move))
+    def showing(trial: _Split, number: int) -> Any:
+        """The move that the split explains, or None."""
+        move, ratio = own[number], trial.ratio
+        if not by_gaps:
+            shown = not trial.applied and share_shown(move["move"], ratio) > 1 / 2
+            return move if shown else None
+        if matches(1 / move["step"], ratio):
+            return None  # adj_close steps by it
+        halted = move["days"] > 1 or move["row"] != firsts[number]
+        if not trial.applied and _counts(move, done[_place(move)], ratio, halted):
+            return move
+        places = [move] if size_of(ratio) > (_CLEAR_MISS if trial.applied else _CLEAR) else []
+        if size_of(ratio) > (JUMP if trial.applied else _CLEAR):
+            places += [side[number] for side in nearby]
+        return next((at for at in places if matches(overnight(at) * done[_place(at)], ratio)), None)
 
     for _, group in groupby(range(len(listed)), lambda number: listed[number][:2]):
-        numbers = list(group)
-        if (move := own[numbers[0]])["before"] < 0:
+        first, *others = group
+        if (move := own[first])["before"] < 0:
             continue
-        splits = [listed[number] for number in numbers]
+        splits = [listed[number] for number in (first, *others)]
         if not all(split.applied for split in splits):
             mending.settled.add(_place(move))
-        halted = move["row"] - move["before"] > 1 or move["row"] != firsts[numbers[0]]
-        for ratio, trusted in _trials(splits):
-            so_far = done.get(_place(move), 1.0)
-            if not by_gaps:
-                found = move if share_shown(move["move"], ratio) > 1 / 2 else None
-            elif matches(1 / move["step"], ratio):
-                found = None  # adj_close steps by it
-            elif trusted and _counts(move, so_far, ratio, halted):
-                found = move
-            else:
-                others = (move, *(side[numbers[0]] for side in nearby))
-                found = next((each for each in others if _shows(each, done, ratio)), None)
-            if found is not None:
-                apply(found, ratio)
-            _report(mending, splits[0], ratio, move, found)
+        for trial in _trials(splits):
+            if (found := showing(trial, first)) is not None:
+                mending.scale(found, trial.ratio)
+                done[_place(found)] *= trial.ratio
+                mending.settled.add(_place(found))
+            _report(mending, trial, move, found)
 
 
 def _place(move: Any) -> tuple[int, int]:
     return int(move["row"]), int(move["column"])
 
 
-def _trials(splits: list[_Split]) -> list[tuple[float, bool]]:
-    """One day's different ratios multiply. A repeated one is tried after them, with no trust."""
-    ratios = [float(split.ratio) for split in splits if split.ratio != 1]
-    repeated = [ratio for place, ratio in enumerate(ratios) if ratio in ratios[:place]]
-    first = math.prod(dict.fromkeys(ratios)), not all(split.applied for split in splits)
-    return [*[first] * (first[0] != 1), *((ratio, False) for ratio in repeated)]
+def _trials(splits: list[_Split]) -> list[_Split]:
+    """One day's different ratios multiply, and the user's take the place of the vendor's.
+
+    Any other row counts only if the gap shows it too, as if it were said to be applied.
+    """
+    own = [split for split in splits if split.is_users]
+    distinct = {split.ratio: split for split in own or splits}
+    first = next(iter(distinct.values()))._replace(ratio=float(math.prod(distinct)))
+    rest = [split for split in splits if distinct.get(split.ratio) is not split]
+    if first.ratio == 1:
+        return []
+    return [first, *(split._replace(applied=True) for split in rest if split.ratio != 1)]
 
 
 def _counts(move: Any, done: float, ratio: float, halted: bool) -> bool:
@@ -102,26 +115,24 @@ def _counts(move: Any, done: float, ratio: float, halted: bool) -> bool:
 
     A move without an open, or across a halt, holds more news, so less of the fall need show.
     """
-    sharp = move["gap"] > 0 and not halted
-    if share_shown(overnight(move) * done, ratio) > (1 / 2 if sharp else 1 / 3):
+    gap, least = overnight(move) * done, 1 / 2
+    if halted or np.isnan(move["gap"]):
+        unusual = not np.log(size_of(gap)) < _DEVIATIONS * move["sd"]
+        least = 1 / 5 if unusual and size_of(ratio) < 2 else 1 / 3
+    if share_shown(gap, ratio) > least:
         return True
-    return bool(size_of(ratio) >= 1.5 and matches(move["move"] * done, ratio))  # a stale open
+    return bool(size_of(ratio) > JUMP and matches(move["move"] * done, ratio))  # a stale open
 
 
-def _shows(move: Any, done: dict[tuple[int, int], float], ratio: float) -> bool:
-    gap = overnight(move) * done.get(_place(move), 1.0)
-    return bool(size_of(ratio) > _CLEAR and matches(gap, ratio))
-
-
-def _report(mending: Mending, split: _Split, ratio: float, listed: Any, found: Any) -> None:
-    what = f"the split of {ratio:g} for 1"
+def _report(mending: Mending, split: _Split, listed: Any, found: Any) -> None:
+    what = f"the split of {split.ratio:g} for 1"
     if found is None and not split.applied:
         detail = f"The prices already reflect {what}; it is not applied."
         mending.note(listed, "split_not_applied", detail)
     elif found is not None and found["row"] != listed["row"]:
         kind = "split_moved_back" if found["row"] < listed["row"] else "split_moved"
         mending.note(found, kind, f"The prices show {what} on this day, not on {split.day}.")
-    elif found is not None and split.applied:
+    elif found is not None and split.applied and not split.is_users:
         mending.note(found, "missed_adjustment", f"The vendor had not adjusted for {what}.")
 
 
@@ -146,8 +157,12 @@ def apply_dividends(mending: Mending) -> None:
     factors = 1 + cash / mending.bars.close[mending.bars.rows[moves["row"]], moves["column"]]
 
     stepped = matches(moves["step"], 1 / factors)
+    missed = applied & _unadjusted(mending, moves, factors, stepped) & (not market.vouched)
     mending.settled.update(moves[stepped][["row", "column"]].tolist())
-    missed = applied & _unadjusted(mending, moves, factors) & (not market.vouched)
+    later = mending.moves.from_days(moves["row"][missed] + 1, moves["column"][missed])
+    for move, factor in zip(later, factors[missed], strict=True):
+        if matches(move["step"], 1 / factor):  # the vendor was a day late
+            mending.scale(move, 1 / factor)
     wanted = missed | ~(applied | market.vouched)
     shown = (factors < _DOUBTFUL_DIVIDEND) | (share_shown(overnight(moves), factors) > 1 / 3)
     for place in np.flatnonzero(missed | (wanted & ~shown)):
@@ -162,17 +177,18 @@ def apply_dividends(mending: Mending) -> None:
     _reinvest(mending, moves[wanted & shown], factors[wanted & shown])
 
 
-def _unadjusted(mending: Mending, moves: Array, factors: Floats) -> Bools:
-    """Where adj_close takes no step, and is more than a copy of an adjusted close."""
-    bars, columns = mending.bars, moves["column"]
-    rows = bars.rows[moves["before"]]
-    differs = bars.adj_close[rows, columns] != bars.close[rows, columns]
-    since = np.full(len(mending.market.tickers), len(bars.rows))
-    np.minimum.at(since, columns[differs], moves["row"][differs])
+def _unadjusted(mending: Mending, moves: Array, factors: Floats, stepped: Bools) -> Bools:
+    """Where adj_close takes no step, though it did for an earlier dividend or the price falls."""
+    columns = moves["column"]
+    since = np.full(len(mending.market.tickers), len(mending.close))
+    np.minimum.at(since, columns[stepped], moves["row"][stepped])
     evident = (factors > _CLEAR_DIVIDEND) & matches(overnight(moves), factors)
     flat = (size_of(moves["step"]) < _NO_STEP) & (factors > _NO_STEP**10)
-    unadjusted: Bools = flat & ((since[columns] <= moves["row"]) | evident)
-    return unadjusted
+    missed: Bools = flat & ((since[columns] < moves["row"]) | evident)
+    earlier = mending.moves.into(moves["before"][missed], columns[missed])
+    stated = [_place(move) in mending.settled for move in moves[missed]]
+    missed[missed] = ~(matches(earlier["step"], 1 / factors[missed]) | np.array(stated, np.bool_))
+    return missed
 
 
 def _reinvest(mending: Mending, moves: Array, factors: Floats) -> None:

@@ -5,17 +5,20 @@ import numpy as np
 from flytrader.core.arrays import Array, Floats, Ints, frozen
 from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.data.market import Market
+from flytrader.data.panel.calendars import bar_days
 from flytrader.data.panel.price_kernels import Bars, is_jump
 
 HISTORY_DAYS = 60
+_HOLIDAYS = 8  # weekdays
 _ROUND_OFF = 1e-6
 
 # row and before: the two closes; `before` is -1 where there is no move, and the figures NaN.
+# days: the trading days between them, whether or not the market has those.
 # history: the returns behind `sd`. move: the total-return close over the last one. gap: the part
 # of that up to the open. step: `move` over the quoted close's own. reach: high / low. sd: of
 # earlier daily log returns, without the largest. traded: the day's value over the usual one.
 MOVE = np.dtype(
-    [(name, "i8") for name in ("row", "column", "before", "history")]
+    [(name, "i8") for name in ("row", "column", "before", "days", "history")]
     + [(name, "f8") for name in ("move", "gap", "step", "reach", "sd", "traded")]
 )
 
@@ -94,15 +97,23 @@ class Moves:
     def into(self, rows: Ints, columns: Ints) -> Array:
         """The `MOVE` into each stock-day, which must have a close or lie outside the table."""
         moves, market = np.zeros(len(rows), MOVE), self._market
-        moves[list(MOVE.names or ())[4:]] = np.nan
+        moves[list(MOVE.names or ())[5:]] = np.nan
         moves["row"], moves["column"], moves["before"] = rows, columns, -1
         if len(moves):
             _weigh(self._bars, self._close, moves)
+            moves["days"] = self._days(moves["before"], moves["row"])
         needs = {"gap": ["open"], "reach": ["high", "low"], "traded": ["volume"]}
         for name, fields in needs.items():
             if any(getattr(market, field) is None for field in fields):
                 moves[name] = np.nan
         return moves
+
+    def _days(self, befores: Ints, rows: Ints) -> Ints:
+        """Up to a week and a half without a row may be the whole exchange's holidays."""
+        dates = self._market.dates[self._bars.rows]
+        weekdays = np.busday_count(dates.take(befores, mode="clip"), dates.take(rows, mode="clip"))
+        days: Ints = (rows - befores) * bar_days(dates)
+        return np.where(weekdays > _HOLIDAYS, np.maximum(days, weekdays), days)
 
     def from_days(self, rows: Ints, columns: Ints, halts: bool = True) -> Array:
         """The first move on or after each row. With `halts`, a carried price is no move."""

@@ -13,7 +13,7 @@ from flytrader.core.pool import in_chunks
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
 from flytrader.data.panel import rates
-from flytrader.data.panel.calendars import bar_days, bar_name, closed_days
+from flytrader.data.panel.calendars import bar_days, bar_ends, bar_name, closed_days
 from flytrader.data.panel.closes import Closes, closes_of
 from flytrader.data.panel.moves import Moves
 from flytrader.data.panel.price_kernels import (
@@ -122,6 +122,11 @@ class Panel:
         """The trading days in a row of the tables: 1, unless the bars are weekly or rarer."""
         return bar_days(self.dates) if self.rules.own_calendars else 1
 
+    @_kept
+    def bar_ends(self) -> Dates:
+        """The day of each row's close."""
+        return bar_ends(self.dates, self.bar_days)
+
     def require_daily(self, purpose: str, remedy: str) -> None:
         if self.bar_days > 1:
             raise DataError(
@@ -226,19 +231,19 @@ class Panel:
     @_kept
     def usd_rate(self) -> Floats:
         """USD per quoted unit, days by currencies; NaN before the first rate."""
-        return frozen(rates.usd_rates(self.market, self.currencies, self.dates))
+        return frozen(rates.usd_rates(self.market, self.currencies, self.bar_ends))
 
     @_kept
     def known_usd_rate(self) -> Floats:
         """`usd_rate` as a decision at that close may know it."""
         lagged = self.rules.lagged_clock
-        return frozen(rates.usd_rates(self.market, self.currencies, self.dates, lagged=lagged))
+        return frozen(rates.usd_rates(self.market, self.currencies, self.bar_ends, lagged=lagged))
 
     @_kept
     def benchmark(self) -> Floats | None:
         """Levels for valuation; NaN before the first, unless that is just a holiday later."""
         series = self._valued_benchmark
-        return None if series is None else frozen(rates.as_of(series, self.dates))
+        return None if series is None else frozen(rates.as_of(series, self.bar_ends))
 
     @_kept
     def known_benchmark(self) -> Floats | None:
@@ -246,7 +251,7 @@ class Panel:
         if self.market.benchmark is None:
             return None
         lagged = self.rules.lagged_clock and not rates.closes_with_the_benchmark(self.market)
-        return frozen(rates.as_of(self.market.benchmark, self.dates, lagged=lagged))
+        return frozen(rates.as_of(self.market.benchmark, self.bar_ends, lagged=lagged))
 
     def require_cover(self, first_row: int, last_row: int) -> None:
         """Raise `DataError` unless the exchange rates and the benchmark cover these days."""

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Bools
+from flytrader.core.arrays import Array, Bools, Ints, frozen
 from flytrader.data.panel import inferred
 from flytrader.data.panel.moves import is_heavy, overnight, size_of
 from flytrader.data.panel.panel import Panel
-from flytrader.data.panel.price_kernels import DOUBTFUL_JUMP
 
-_LARGE, _LARGE_ON_A_WILD_DAY = 1 / 0.6, 2.5
+_LARGE = 1 / 0.6
 _SMALL_SPLIT = 1.5  # news often moves a price so far, but not on the usual trade
 _BUSY, _LOCKED = 2.0, 0.25  # times the usual value; hardly any trades at a price limit
 
@@ -42,17 +41,29 @@ def suspect_moves(panel: Panel) -> tuple[Suspect, ...]:
     return panel.memo.keep("suspect_moves", lambda: _suspects(panel))
 
 
+def real_jumps(panel: Panel) -> Ints:
+    """The row and the column of each large move that is not doubtful."""
+
+    def build() -> Ints:
+        real = [move[1:3] for move in suspect_moves(panel) if move.kind == "large_move"]
+        return frozen(np.array(real, np.int64).reshape(-1, 2))
+
+    return panel.memo.keep("real_jumps", build)
+
+
 def _suspects(panel: Panel) -> tuple[Suspect, ...]:
+    if not len(panel.jumps):
+        return ()
     jumps = np.sort(panel.jumps, order=["row", "column"])
-    sudden = (jumps["row"] - jumps["before"]) * panel.bar_days < inferred.LONG_ABSENCE
+    sudden = jumps["days"] < inferred.LONG_ABSENCE
     gap, calm = overnight(jumps), sudden & (jumps["reach"] < inferred.CALM)
     small_split = calm & (size_of(size_of(gap) / _SMALL_SPLIT) < inferred.NEAR)
     small_split &= ~(is_heavy(jumps, _BUSY) | (jumps["traded"] < _LOCKED))
-    large = size_of(gap) > np.where(jumps["reach"] >= inferred.CALM, _LARGE_ON_A_WILD_DAY, _LARGE)
+    large = size_of(gap) > np.where(jumps["reach"] >= inferred.CALM, inferred.BEYOND_NEWS, _LARGE)
     doubtful = np.where(
         sudden,
         (large | small_split) & ~is_heavy(jumps, inferred.HEAVY),
-        size_of(jumps["move"]) >= DOUBTFUL_JUMP,
+        size_of(jumps["move"]) > inferred.BEYOND_NEWS,
     )
     stated = _stated(panel, jumps)
     kinds = np.select(

@@ -86,6 +86,7 @@ class Tape(NamedTuple):
     raw_close: Floats
     raw_volume: Floats  # only with a finite `volume_share`
     returns: Floats  # only for a ledger of weights
+    real_jumps: Ints  # rows and columns, a pair a row, of large moves that are known to be real
     currency_of: Ints
     usd_rate: Floats  # days by currencies
     known_usd_rate: Floats

@@ -11,6 +11,7 @@ from flytrader.core.compiled.dispatch import repeatedly
 from flytrader.costs.charges import Charges
 from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.price_kernels import EVERY_CLOSE
+from flytrader.data.panel.suspects import real_jumps
 from flytrader.engine.ledger.arrays import (
     ACCOUNT,
     CLAIM,
@@ -46,6 +47,7 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: f
         raw_close=panel.market.close,
         raw_volume=_UNUSED if volume is None else volume,
         returns=_UNUSED if positions else panel.returns,
+        real_jumps=real_jumps(panel),
         currency_of=panel.currency_of,
         usd_rate=panel.usd_rate,
         known_usd_rate=panel.known_usd_rate,
@@ -254,7 +256,7 @@ class Ledger:
         claims["units"] /= factors
         self.accounts.claims[0, : len(claims)] = claims
 
-    def correct(self, entries: Array, units: Floats) -> None:
+    def correct(self, entries: Array, units: Floats, decided_that_day: bool) -> None:
         """Book `CORRECTION`s, and give the slots their true `units`.
 
         Corrections that are dated on the account's last day restate it. Others show at the next.
@@ -269,6 +271,8 @@ class Ledger:
         journal.used[0] += len(entries)
         if entries["row"][0] == day:
             equity = max(account["equity"] + (entries["held"] - entries["value"]).sum(), 0.0)
+            if decided_that_day:
+                self.accounts.marks[0, account["placed"] - 1] += equity - account["equity"]
             account["equity"] = account["known_equity"] = journal.equity[day] = equity
             account["ruined"], journal.cash[day] = equity == 0, balance if equity else 0.0
 

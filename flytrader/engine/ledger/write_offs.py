@@ -6,7 +6,6 @@ import numpy as np
 
 from flytrader.core.arrays import Array
 from flytrader.core.compiled.compile import inlined
-from flytrader.data.panel.price_kernels import DOUBTFUL_JUMP
 from flytrader.engine.ledger.arrays import (
     DOUBTED,
     IDLE,
@@ -21,6 +20,8 @@ from flytrader.engine.ledger.arrays import (
     shares_per_unit,
     usd_rate,
 )
+
+DOUBTFUL_JUMP = 8.0  # either way: more likely another company under the same ticker
 
 
 @inlined
@@ -53,6 +54,9 @@ def _settle(tape: Tape, journal: Journal, account: Any, claim: Any, day: int, pr
     stock, worth = claim.stock, claim.units * price
     gain = worth * usd_rate(tape, day, stock) - claim.received
     doubtful = max(price, claim.price) >= DOUBTFUL_JUMP * min(price, claim.price)
+    for real in range(len(tape.real_jumps)):
+        row, column = tape.real_jumps[real, 0], tape.real_jumps[real, 1]
+        doubtful &= not (column == stock and claim.priced_day < row <= day)
     if not doubtful:
         receive(account, gain)
         known_rate = tape.known_usd_rate[day, tape.currency_of[stock]]

@@ -7,7 +7,6 @@ import numpy as np
 from flytrader.brains.protocol import TRUE_FALSE
 from flytrader.core.errors import some
 from flytrader.data.loading.targets import Targets
-from flytrader.data.panel.price_kernels import DOUBTFUL_JUMP
 from flytrader.engine.ledger.arrays import (
     CORRECTION,
     DOUBTED,
@@ -16,6 +15,7 @@ from flytrader.engine.ledger.arrays import (
     TRADE,
     WRITE_OFF,
 )
+from flytrader.engine.ledger.write_offs import DOUBTFUL_JUMP
 from flytrader.engine.record import Record
 from flytrader.reports.measures.doubts import REPAIRS, price_limits
 from flytrader.reports.measures.unfilled import PAST_CAPACITY, held_back_share, unfilled_share
@@ -146,7 +146,7 @@ def _halted_holdings(record: Record) -> list[str]:
             limits.append(
                 f"These traded again after their write-off, but {DOUBTFUL_JUMP:g} or more times "
                 "higher or lower, as a reused ticker may. The difference was not booked: "
-                f"{doubted}."
+                f"{doubted}. A line in splits.csv settles each: its ratio, or 1 if it was real."
             )
     slots = ledger.slots
     stale = slots[(slots["units"] != 0) & (account["day"] - slots["traded_day"] > _RECENT)]

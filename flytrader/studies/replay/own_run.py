@@ -45,6 +45,8 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     market, notes = None, []
     if kind != "school":
         market = stored.market(request.market, request.reading)
+        if stored.document["format_version"] == 1:  # it read no dividend or split column
+            market = replace(market, actions=None)
         if str(market.dates[0]) <= (last := stored.entry("market.last_day", str)) < _end(market):
             notes.append(f"The market now reaches {_end(market)}; it was cut at the run's {last}.")
             market = market.until(last)

@@ -17,7 +17,7 @@ from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
 from flytrader.engine.trader import Trader
 from flytrader.reports.measures.foresight import foresight_of
-from flytrader.studies.run.given_dates import fitted_to
+from flytrader.studies.run.given_dates import fitted_to, opening_day
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.layout import Layout, lay_out, span_of_weights
 from flytrader.studies.run.stages import BACKTEST, BETWEEN, SCHOOL, UNTRAINED, WARM_UP, DateRange
@@ -89,10 +89,12 @@ def drive(
 ) -> Course:
     settings = job.settings
     panel = past.panel if past else panel_of(job.market, settings.rules)
-    job = replace(job, strategy=(strategy := fitted_to(panel, job.strategy, settings)))
-    if strategy.weights is not None:
-        dates = job.stages[BACKTEST] or DateRange()
-        rows = past.rows if past else span_of_weights(panel, strategy.weights, *dates)
+    asked, strategy = job.strategy, fitted_to(panel, job.strategy, settings)
+    job = replace(job, strategy=strategy)
+    if asked.weights and strategy.weights:
+        start, end = job.stages[BACKTEST] or DateRange()
+        start = opening_day(asked.weights, strategy.weights, start)
+        rows = past.rows if past else span_of_weights(panel, strategy.weights, start, end)
         record = given_record(panel, settings, strategy.weights, *rows, BACKTEST)
         if past:
             record = past.state.continued(record)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from flytrader.brains.settings import Settings
-from flytrader.core.errors import SettingsError
+from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.memo import Memo
 from flytrader.data.loading.targets import Targets
-from flytrader.data.panel.calendars import are_period_starts, bar_name
+from flytrader.data.panel.calendars import bar_name
 from flytrader.data.panel.panel import Panel
 from flytrader.studies.run.strategy import Strategy
 
@@ -25,10 +25,9 @@ def fitted_to(panel: Panel, strategy: Strategy, settings: Settings) -> Strategy:
             "--set fills.at=close."
         )
     given = strategy.weights or strategy.scores
-    if given is None or settings.fills_at == "close" or not settings.rules.own_calendars:
+    at_daily_closes = settings.fills_at == "close" and panel.bar_days == 1
+    if given is None or at_daily_closes or not settings.rules.own_calendars:
         return strategy
-    if panel.bar_days > 1 and not are_period_starts(panel.dates, panel.bar_days):
-        return strategy  # the next bar opened before their date
     # Keeping the targets too keeps their id from passing to other ones.
     _, moved = panel.memo.keep("moved targets", lambda: Memo(2)).keep(
         id(given), lambda: (given, _moved_back(panel, given))
@@ -37,10 +36,28 @@ def fitted_to(panel: Panel, strategy: Strategy, settings: Settings) -> Strategy:
 
 
 def _moved_back(panel: Panel, given: Targets) -> Targets:
-    """Dated by the close before. After the data's end, only a weekend is known to be closed."""
-    days, end = panel.dates, panel.dates[-1]
-    if np.is_busday(days[-10:]).all() and panel.bar_days == 1:
-        end = np.busday_offset(end + 1, 0, roll="forward") - 1
+    """Dated by the last bar before them, if no later one can have opened by then."""
+    days = panel.dates
     rows = np.searchsorted(days, given.dates, "right") - 1
-    dates = np.where((rows >= 0) & (given.dates <= end), days[rows], given.dates)
-    return given if np.array_equal(dates, given.dates) else given._replace(dates=dates)
+    ends = panel.bar_ends[rows]
+    idle = np.busday_count(ends + 1, given.dates + 1) <= 0
+    if panel.bar_days == 1:  # after the data's end, only a weekend is known to be closed
+        idle = (rows < len(days) - 1) | (idle & np.is_busday(days[-10:]).all())
+    dates = np.where((rows >= 0) & idle, days[rows], given.dates)
+    if np.array_equal(dates, given.dates):
+        return given
+    if 1 < panel.bar_days < 21 and panel.bar_ends is not days:
+        raise DataError(
+            f"The bars of {panel.market.name} are dated by Mondays, which may begin or end them, "
+            f"so it is unclear when the weights of {given.dates[dates != given.dates][0]} can "
+            "fill. Date each by the last bar whose close it knew."
+        )
+    return given._replace(dates=dates)
+
+
+def opening_day(asked: Targets, fitted: Targets, start: str | None) -> str | None:
+    """`start`; or the close before it, if the first weights from then on are dated by that."""
+    if start is None:
+        return None
+    later = fitted.dates[asked.dates >= np.datetime64(start)]
+    return min([start, *map(str, later[:1])])

@@ -136,7 +136,7 @@ def data_notes(
     corrected = {
         panel.market.tickers[each["stock"]] for each in entries if each["row"] >= panel.cut
     }
-    for ticker, factor in zip(saved.slot_tickers, saved.rescaling(record), strict=True):
+    for ticker, factor in zip(saved.slot_tickers, saved.rescalings(record)[1], strict=True):
         if ticker in corrected:
             continue
         if ticker not in market.column_of:
@@ -150,8 +150,8 @@ def data_notes(
             unmatched.append(ticker)
     if rescaled:
         notes.append(
-            f"The newer data rescales the past prices of {some(rescaled)}. These holdings kept "
-            f"their value of {saved.last_day}."
+            f"The newer data, or a repair, rescales the past prices of {some(rescaled)}. These "
+            f"holdings kept their value of {saved.last_day}."
         )
     if unmatched:
         notes.append(

@@ -132,3 +132,48 @@ def test_a_monthly_benchmark_cannot_value_daily_prices():
     weights = pd.DataFrame({"A": 1.0}, close.index[20:21])
     with pytest.raises(ft.DataError, match="benchmark is monthly"):
         ft.backtest(market_of(close, benchmark=index), weights=weights, end="2024-02-09")
+
+
+@pytest.mark.parametrize(
+    ("every", "dated", "at", "filled"),
+    [
+        ("W", "2022-01-14", "next_open", "2022-01-23"),
+        ("W-FRI", "2022-01-16", "next_open", "2022-01-21"),
+        ("BME", "2022-04-30", "next_open", "2022-05-31"),
+        ("BME", "2022-04-30", "close", "2022-04-29"),
+        ("MS", "2022-03-31", "close", "2022-03-01"),
+    ],
+)
+def test_weights_between_long_bars_fill_neither_early_nor_late(every, dated, at, filled):
+    close = walks(["A"], pd.date_range("2022-01-01", periods=8, freq=every))
+    run = {"weights": pd.DataFrame({"A": 1.0}, pd.to_datetime([dated])), "costs": "none"}
+    trades = ft.backtest(market_of(close, open=close), settings={"fills.at": at}, **run).trades
+    assert trades["date"].tolist() == [pd.Timestamp(filled)]
+
+
+def test_bars_dated_by_mondays_need_weights_on_their_own_dates():
+    close = walks(["A"], pd.date_range("2022-01-01", periods=8, freq="W-MON"))
+    weights = pd.DataFrame({"A": 1.0}, pd.to_datetime(["2022-01-14"]))
+    with pytest.raises(ft.DataError, match="begin or end"):
+        ft.backtest(market_of(close, open=close), weights=weights, costs="none")
+
+
+def test_bars_dated_by_their_first_day_meet_the_benchmark_at_their_last():
+    index = walks(["A"], pd.bdate_range("2022-01-03", "2022-12-30"))
+    close = index.resample("MS").last()
+    run = {"weights": close[:1] * 0 + 1, "costs": "none", "settings": {"fills.at": "close"}}
+    summary = ft.backtest(market_of(close, benchmark=index["A"]), **run).summary
+    assert summary["benchmark_total_return"] == approx(summary["total_return"])
+
+
+def test_a_run_that_starts_on_the_closed_day_of_its_weights():
+    weights = pd.DataFrame({"A": [1.0]}, pd.to_datetime(["2024-01-07"]))
+    result = ft.backtest(week_of_prices(), weights=weights, costs="none", start="2024-01-07")
+    assert result.trades["price"].tolist() == [102]
+
+
+def test_a_holiday_of_one_stock_among_many_coins():
+    close = walks(["A", *(f"X{n}" for n in range(12))], pd.date_range("2024-01-01", periods=30))
+    shut = (close.index.day_of_week > 4) | (close.index.day == 15)
+    close.loc[shut, "A"] = np.nan
+    assert np.array_equal(panel_of(market_of(close), ft.Rules()).closed[:, 0], shut)

@@ -103,3 +103,44 @@ def test_the_published_rules_read_no_action_and_repair_nothing():
     bars = moved(calm(), 1 / 4)
     found = closes(bars, rules=PUBLISHED, actions=[(20, 1, 3.0, False), (EVENT, 4, 0, False)])
     assert np.array_equal(found, bars["close"])
+
+
+@pytest.mark.parametrize(("vendors", "gap"), [(0.333333, 1 / 3), (2, 3)])
+def test_the_users_ratio_takes_the_place_of_the_vendors(vendors, gap):
+    listed = {"splits": [(EVENT, gap)], "actions": [(EVENT, vendors, 0, False)]}
+    assert closes(moved(calm(), 1 / gap), **listed) == approx(TRUE)
+
+
+@pytest.mark.parametrize("applied", [False, True])
+def test_a_ratio_of_one_undoes_a_vendors_split(applied):
+    bars = moved(calm(), 1 / 2)
+    found = closes(bars, splits=[(EVENT, 1)], actions=[(EVENT, 2, 0, applied)])
+    assert np.array_equal(found, bars["close"])
+
+
+@pytest.mark.parametrize(("ratio", "rise"), [(2, 1.5), (1.3, 1.21)])
+def test_a_split_counts_though_the_stock_comes_back_from_a_halt_higher(ratio, rise):
+    bars = moved(calm(sd=0.001), rise / ratio)
+    bars.iloc[EVENT - 10 : EVENT] = np.nan
+    expected = approx(rise * calm(sd=0.001)["close"].iloc[-1])
+    assert closes(bars, splits=[(EVENT - 5, ratio)])[-1] == expected
+    bars["adj_close"] = moved(bars, ratio)["close"]
+    assert closes(bars)[-1] == expected
+
+
+def test_a_real_fall_beside_a_small_applied_split_stays():
+    bars = moved(calm(), 0.88, EVENT + 1)
+    assert np.array_equal(closes(bars, actions=[(EVENT, 1.15, 0, True)]), bars["close"])
+
+
+@pytest.mark.parametrize("off", [-1, 1, 12])
+def test_a_dividend_that_is_listed_on_another_day_than_its_step_is_paid_once(off):
+    bars, cash = ex_dividend(20, EVENT)
+    days = (20, EVENT + off) if abs(off) == 1 else (20 + off, EVENT + off)
+    actions = [(day, 1, amount, True) for day, amount in zip(days, cash, strict=True)]
+    assert closes(bars.assign(adj_close=TRUE), actions=actions)[-1] == approx(TRUE[-1])
+
+
+def test_the_published_rules_take_an_identical_row_once():
+    found = closes(moved(calm(), 1 / 1.4), rules=PUBLISHED, splits=[(EVENT, 1.4)] * 2)
+    assert found == approx(TRUE)

@@ -53,9 +53,9 @@ def test_a_line_in_splits_or_a_vendors_return_settles_a_move():
 
 @pytest.mark.parametrize(
     ("absent", "factor", "kind"),
-    [(19, 0.45, "suspected_split"), (21, 0.45, "large_move"), (21, 9, "doubtful_move")],
+    [(19, 0.45, "suspected_split"), (21, 0.45, "large_move"), (21, 3, "doubtful_move")],
 )
-def test_a_move_over_a_long_absence_is_doubtful_only_if_eightfold(absent, factor, kind):
+def test_a_move_over_a_long_absence_is_doubtful_only_if_it_is_huge(absent, factor, kind):
     bars = flat(factor)
     bars.iloc[DAY : DAY + absent] = np.nan
     assert [move[:2] for move in suspect_moves(panel(bars))] == [(kind, DAY + absent)]

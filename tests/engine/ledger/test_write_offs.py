@@ -101,3 +101,11 @@ def test_a_holding_without_a_recent_price_at_the_end_is_named(days, named):
     result = run({"A": [10, 9, *[NAN] * days]}, {0: {"A": 1}})
     assert says(result, "$900 have no recent price") == named
     assert says(result, "A (last traded on 2024-01-02)") == named
+
+
+def test_a_ratio_of_one_has_a_doubtful_resumption_booked():
+    real = pd.DataFrame({"date": ["2024-01-09"], "ticker": "A", "ratio": [1]})
+    closes = {"A": [10, 10, NAN, NAN, NAN, NAN, 1, 1]}
+    for splits, final in ((None, 1000), (real, 100)):
+        result = run(market(closes, splits=splits), {0: {"A": 1}}, ledger__write_off_days=2)
+        assert result.summary["final_equity"] == approx(final)

@@ -3,7 +3,8 @@ import pytest
 from pytest import approx
 
 import flytrader as ft
-from tests.hand_made import market, run
+from flytrader.engine.state import AccountState
+from tests.hand_made import NAN, market, run
 
 RAW = [50, 50, 50, 12.5, 12.5, 12.5, 15, 15]  # a split of 4 for 1 on the fourth day
 LISTED = pd.DataFrame({"date": ["2024-01-04"], "ticker": "A", "ratio": [4]})
@@ -76,3 +77,45 @@ def test_prices_that_are_only_rescaled_correct_nothing(scale):
         first({0: {"A": 1}, 1: {"A": 0}, 2: {"A": 1}}), market({"A": [scale * p for p in RAW]})
     )
     assert not corrections(updated) and updated.summary["final_equity"] == approx(3000)
+
+
+@pytest.mark.parametrize("sold", [False, True])
+def test_a_chain_of_updates_keeps_what_a_rescaling_gave(sold):
+    result = run(market({"A": [100] * 10}), {0: {"A": 1}}, 10_000)
+    sell = pd.DataFrame({"A": [0.0]}, pd.to_datetime(["2024-01-17"])) if sold else None
+    for days, price in ((15, 98), (20, 98), (25, 97)):
+        result = ft.update(result, market({"A": [price] * days}), weights=sell)
+        assert not corrections(result) and result.summary["final_equity"] == approx(10_000)
+
+
+@pytest.mark.parametrize(
+    "closes", [[40] * 3 + [NAN] * 70 + [10] * 5, [40] * 3 + [10] * 2 + [NAN] * 73]
+)
+def test_a_holding_that_was_written_off(closes):
+    result = run(market({"A": closes}), {0: {"A": 1}}, 10_000)
+    assert result.summary["final_equity"] == approx(2500)
+    once = ft.update(result, market({"A": closes}, splits=LISTED))
+    assert ft.update(once).summary["final_equity"] == approx(10_000) and len(corrections(once)) == 1
+
+
+def test_newer_data_that_begins_after_the_purchase():
+    later = ft.Market.from_frames(market({"A": RAW}).frame()[1:], splits=LISTED)
+    assert ft.update(first(), later).holdings["shares"].tolist() == approx([800])
+
+
+def test_a_restated_day_keeps_its_week_when_a_decision_fell_on_it():
+    same_day = ft.update(first({0: {"A": 1}, 4: {"A": 1}}), CORRECTED["listed"].until("2024-01-05"))
+    assert ft.update(same_day, CORRECTED["listed"]).weeks["net"].tolist() == approx([0, 0.2])
+
+
+@pytest.mark.parametrize("weights", [{0: {"A": 1}}, {0: {"A": 1}, 4: {"A": 0}}])
+def test_a_state_without_fill_prices_is_corrected_by_its_trades(monkeypatch, weights):
+    take_up = AccountState.__init__
+    monkeypatch.setattr(
+        AccountState,
+        "__init__",
+        lambda self, state: take_up(self, {k: v for k, v in state.items() if k != "fill_prices"}),
+    )
+    assert not corrections(ft.update(first(weights), market({"A": [0.9 * p for p in RAW]})))
+    updated = ft.update(first(weights), CORRECTED["listed"], end="2024-01-08")
+    assert updated.summary["final_equity"] == approx(10_000)
