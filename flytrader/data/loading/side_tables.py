@@ -199,7 +199,31 @@ class SideTables:
         series = self._series(table, name, table[name], np.ones(table.size, bool))
         if not len(series.dates):
             raise DataError(f"{table.origin} has no values. Fill it in, or remove it.")
-        return series
+        return self._without_unpaid_steps(table, series) if adjusted else series
+
+    def _without_unpaid_steps(self, table: Table, series: Series) -> Series:
+        """The prices' rule for adj_close against close."""
+        from flytrader.data.panel.inferred import is_unpaid
+        from flytrader.data.panel.listed import matches
+
+        rows = np.flatnonzero((table["close"] > 0) & (table["adj_close"] > 0))
+        days, first = np.unique(table["date"][rows], return_index=True)
+        quoted, total = (table[name][rows[first]] for name in ("close", "adj_close"))
+        move = total[1:] / total[:-1]
+        step = move * quoted[:-1] / quoted[1:]
+        unpaid = is_unpaid(
+            np.rec.fromarrays([move, move, step], formats="f8,f8,f8", names="move,gap,step")
+        )
+        values, beside = series.values.copy(), np.r_[1, move / step, 1]
+        for at in np.flatnonzero(unpaid):
+            if not matches(beside[[at, at + 2]], step[at]).any():  # the close falls a day off
+                values[series.dates >= days[at + 1]] /= step[at]
+                detail = (
+                    f"adj_close in {table.origin} jumps ×{step[at]:.3g} and close does not; "
+                    "nobody was paid that, and it is dropped."
+                )
+                self.findings.append(Finding("unpaid_jump", detail, date=str(days[at + 1])))
+        return Series(series.dates, values)
 
     def _fx(self, table: Table) -> dict[str, Series]:
         codes, spelled = table.coded["currency"]
