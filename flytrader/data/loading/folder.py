@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from flytrader.core.errors import DataError, SettingsError, nearest, some
 from flytrader.core.files import recover
 from flytrader.data.loading.side_tables import SCHEMAS
+from flytrader.data.parts import PRICE_FIELDS
+from flytrader.data.tables import Table
 from flytrader.data.tables.sources import table_stem
 
 _KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {
@@ -25,6 +27,17 @@ class Contents(NamedTuple):
     prices: Path | list[Path]  # one file, or one for each ticker
     sides: dict[str, Path]
     stated: dict[str, Any]  # market.toml
+
+    def is_saved(self, table: Table) -> bool:
+        """Whether it is as `save_market` writes it, and so must load to the same fingerprint."""
+        is_parquet = isinstance(self.prices, Path) and self.prices.name == "prices.parquet"
+        is_standard = {*table.headers, *table.unused} <= {
+            "date",
+            "ticker",
+            "currency",
+            *PRICE_FIELDS,
+        }
+        return is_parquet and is_standard and "name" in self.stated
 
 
 def _stated(path: Path) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from flytrader.core.pool import in_chunks, thread_count
 from flytrader.data.loading.currencies import currency_code, settle_currencies
 from flytrader.data.loading.grids import Grid, grid_of
 from flytrader.data.loading.weekdays import shifted_dates
-from flytrader.data.parts import HUNDREDTHS, PRICE_FIELDS, Actions, Finding, joined_actions
+from flytrader.data.parts import HUNDREDTHS, PRICE_FIELDS, Actions, Facts, Finding, joined_actions
 from flytrader.data.zones import checked_zone, days_in, zone_of
 
 _FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
@@ -200,10 +200,13 @@ def _dividends(source: Any, tickers: tuple[str, ...], findings: list[Finding]) -
 def _with_dividends(parts: Mapping[str, Any], dates: Dates, paid: Actions | None) -> Actions | None:
     """A market's splits with these dividends, which are applied if its adj_close shows them."""
     from flytrader.data.loading.vendor.actions import shown_in_ratio
+    from flytrader.data.loading.vendor.ex_days import on_ex_days
 
     if paid and parts.get("adj_close") is not None:
-        shown = shown_in_ratio(paid, dates, parts["close"], parts["adj_close"])
-        paid = paid._replace(applied=paid.applied | shown)
+        prices = dates, parts["close"], parts["adj_close"]
+        days, columns, cash = on_ex_days(Facts(paid.dates, paid.columns, paid.dividends), *prices)
+        paid = Actions(days, columns, np.ones(len(days)), cash, np.zeros(len(days), bool))
+        paid = paid._replace(applied=shown_in_ratio(paid, *prices))
     if splits := parts.get("actions"):
         splits = splits._replace(dividends=np.zeros_like(splits.dividends))
     return joined_actions(splits, paid)

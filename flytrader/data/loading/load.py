@@ -92,7 +92,8 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         encoding=options.encoding,
     )
     parts = sides.read(contents.sides)
-    parts |= vendor_parts(table, prices, parts.get("actions"), stated.get("keep_volume", False))
+    keep_volume = stated.get("keep_volume", contents.is_saved(table))
+    parts |= vendor_parts(table, prices, parts, currencies, keep_volume)
     parts |= {key: stated[key] for key in ("vouched", "lacks_dividends") if key in stated}
     columns = {ours: own[0] if len(own) == 1 else own for ours, own in options.columns.items()}
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)

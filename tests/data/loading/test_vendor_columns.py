@@ -128,7 +128,7 @@ def test_a_vendors_own_adj_close_comes_first(load):
 def test_rounding_never_adds_up(load, rounded_first, decimals):
     exact = pd.Series(walk(1500))
     percent = (exact.round(2) if rounded_first else exact).pct_change() * 100
-    market = load({"close": exact.round(2), "pct_chg": percent.round(decimals)})
+    market = load({"close": exact.round(2), "pct_chg": percent.round(decimals), "ts_code": "A"})
     assert_array_equal(market.adj_close, market.close)
     assert market.vouched
 
@@ -144,7 +144,7 @@ def test_rounding_hides_no_dividend(load):
 def test_rows_that_the_file_leaves_out_are_no_actions(load):
     closes = pd.Series(walk(400)).round(2)
     kept = np.flatnonzero(np.arange(400) % 17)
-    market = load({"close": closes, "RET": closes.pct_change().round(6)}, kept)
+    market = load({"PRC": closes, "RET": closes.pct_change().round(6)}, kept)
     assert_array_equal(market.adj_close, market.close)
     assert load({"close": closes, "prev_close": closes.shift()}, kept).adj_close is None
 
@@ -273,7 +273,8 @@ def test_files_of_a_folder_may_know_different_things(tmp_path):
         ("成交额", 30_300, 3000),
         ("Turnover", 300, 30),
         ("Turnover", 0.3, 30),
-        ("Turnover", 3, 30),  # pence, and pounds
+        ("Turnover", 3, 3000),  # lots of 100, and ten thousands
+        ("amount", 3000, 30),  # closes that are adjusted for a split of 10
         ("Turnover", 1.7, 30),
     ],
 )
