@@ -24,11 +24,12 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     columns, quoting = {}, "none"
     for name, values in frame.items():
         if values.dtype == object:
-            values = values.map(str, na_action="ignore").astype("str")
-        column = pa.array(values)
+            column = pa.array(values.map(str, na_action="ignore").astype(object), pa.string())
+        else:
+            column = pa.array(values)
         if pa.types.is_timestamp(column.type):
             column = column.cast(pa.date32())
-        elif values.dtype == "str":
+        elif column.type in (pa.string(), pa.large_string()):
             column = _each_text(column, guarded)
             if pc.any(pc.match_substring_regex(pc.unique(column), '[,";\t\r\n]')).as_py():
                 quoting = "needed"

@@ -47,7 +47,7 @@ def command(
     from flytrader.studies.update.update import Update, update
 
     def payload(result: Update) -> dict[str, Any]:
-        orders = result.orders.astype({"decided": "str"}).to_dict("records")
+        orders = result.orders.assign(decided=result.orders["decided"].dt.date).to_dict("records")
         return result.summary | result.coming | {"orders": orders}
 
     if (out := chosen["out"]) is not None and out.resolve().is_relative_to(run.resolve()):

@@ -8,6 +8,7 @@ from flytrader.engine.events import BASKET_NAME
 from flytrader.engine.ledger.arrays import TRADE
 from flytrader.engine.orders import open_orders
 from flytrader.engine.record import Record
+from flytrader.reports.text_columns import text_column
 
 
 def _by_stock(record: Record, entries: Array, status: str) -> pd.DataFrame:
@@ -21,11 +22,11 @@ def _by_stock(record: Record, entries: Array, status: str) -> pd.DataFrame:
     market = record.panel.market
     table = pd.DataFrame(
         {
-            "ticker": pd.array([*market.tickers, BASKET_NAME], dtype="str").take(stocks),
+            "ticker": text_column([*market.tickers, BASKET_NAME]).take(stocks),
             "side": np.where(value > 0, "buy", "sell"),
             "shares": np.abs(shares).round(8),
             "price": (local / shares).round(8),
-            "currency": pd.array([*market.currencies, "USD"], dtype="str").take(stocks),
+            "currency": text_column([*market.currencies, "USD"]).take(stocks),
             "value": np.abs(value),
             "decided": record.panel.dates[record.plan.rows[-1]].astype("datetime64[s]"),
             "status": status,

@@ -12,6 +12,7 @@ from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.benchmark import benchmark_levels
 from flytrader.reports.measures.performance import curve_of, weekly_benchmark, weekly_totals
+from flytrader.reports.text_columns import text_column
 
 
 def _dates(record: Record, rows: Ints) -> Array:
@@ -19,7 +20,7 @@ def _dates(record: Record, rows: Ints) -> Array:
 
 
 def _texts(names: tuple[str, ...], picks: Ints) -> pd.api.extensions.ExtensionArray:
-    return pd.array(names, dtype="str").take(picks % len(names))
+    return text_column(names).take(picks % len(names))
 
 
 def _tickers(record: Record, stocks: Ints) -> pd.api.extensions.ExtensionArray:

@@ -178,18 +178,20 @@ class Audit(Study):
     def cuts(self) -> "pd.DataFrame":
         import pandas as pd
 
-        kinds = dict.fromkeys(Cut._fields, "str") | {
-            "date": "datetime64[s]",
-            "identical": "boolean",
-        }
-        return pd.DataFrame(self._cuts, columns=list(Cut._fields)).astype(kinds)
+        from flytrader.reports.text_columns import with_text_columns
+
+        table = pd.DataFrame(self._cuts, columns=list(Cut._fields))
+        table = with_text_columns(table, "method", "subject", "first_difference")
+        return table.astype({"date": "datetime64[s]", "identical": "boolean"})
 
     @cached_property
     def twins(self) -> "pd.DataFrame":
         import pandas as pd
 
-        kinds = dict.fromkeys(Twin._fields, "float64") | {"twin": "str"}
-        return pd.DataFrame(self._twins, columns=list(Twin._fields)).astype(kinds)
+        from flytrader.reports.text_columns import with_text_columns
+
+        table = with_text_columns(pd.DataFrame(self._twins, columns=list(Twin._fields)), "twin")
+        return table.astype({name: "float64" for name in Twin._fields if name != "twin"})
 
     @property
     def figures(self) -> dict[str, Rows]:

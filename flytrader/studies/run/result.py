@@ -107,7 +107,10 @@ class Result(Study):
         """Each repair of the prices up to the run's last day."""
         import pandas as pd
 
-        table = pd.DataFrame(repairs_of(self.record), columns=list(Finding._fields), dtype="str")
+        from flytrader.reports.text_columns import with_text_columns
+
+        table = pd.DataFrame(repairs_of(self.record), columns=list(Finding._fields))
+        table = with_text_columns(table, *Finding._fields)
         return table[["date", "ticker", "kind", "detail"]].astype({"date": "datetime64[s]"})
 
     @cached_property

@@ -5,6 +5,7 @@ import pandas as pd
 
 from flytrader.engine.record import Record
 from flytrader.reports.measures import tables
+from flytrader.reports.text_columns import text_column
 from flytrader.studies.run.driver import Course
 from flytrader.studies.run.stages import BACKTEST
 
@@ -15,7 +16,7 @@ def _with_stages(table: pd.DataFrame, record: Record, at_the_close: bool) -> pd.
     decided = record.panel.dates[record.boundaries[0]]
     days = table["date"].to_numpy().astype(decided.dtype)
     latest = decided.searchsorted(days, "right" if at_the_close else "left") - 1
-    stages = pd.array(record.stages[:weeks], dtype="str").take(np.maximum(latest, 0))
+    stages = text_column(record.stages[:weeks]).take(np.maximum(latest, 0))
     return table.assign(stage=stages)
 
 

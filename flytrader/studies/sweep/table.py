@@ -61,11 +61,13 @@ def _deflated(outcomes: Sequence[CellResult]) -> list[float | None]:
 def cells_table(rows: list[dict[str, Any]]) -> "pd.DataFrame":
     import pandas as pd
 
+    from flytrader.reports.text_columns import text_column
+
     def column(name: str) -> Any:
         values = [row[name] for row in rows]
         kinds = set(map(type, values))
         if name == "error":
-            return pd.array(values, "str")
+            return text_column(values)
         if kinds == {bool, type(None)}:
             return pd.array(values, "boolean")
         return np.array(values, np.float64) if kinds <= {float, type(None)} else values
