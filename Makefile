@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: backtest test lint bench
+.PHONY: backtest test lint versions bench
 
 backtest: $(VENV)/.installed
 	$(BIN)/flytrader backtest $(ARGS)
@@ -15,6 +15,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+versions:
+	PYTHON=$(PYTHON) .ci/versions $(ARGS)
 
 bench: $(VENV)/.installed .venv-peers/.installed
 	$(BIN)/python benchmarks/peers.py --peer-python .venv-peers/$(notdir $(BIN))/python $(ARGS)

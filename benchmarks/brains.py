@@ -29,7 +29,7 @@ def one_run(market, brain, seed, arguments):
     """A run's summary and weekly excess. With --keep, a finished run is not repeated."""
     name = f"{market.name} {brain} {seed} {arguments.start}.json"
     if arguments.keep and (arguments.keep / name).exists():
-        return json.loads((arguments.keep / name).read_text())
+        return json.loads((arguments.keep / name).read_bytes())
     settings = {"luck.seeds": 0}
     result = backtest(market, brain=brain, start=arguments.start, seed=seed, settings=settings)
     run = {**result.summary, "excess": (result.weeks["net"] - result.weeks["benchmark"]).tolist()}

@@ -25,7 +25,11 @@ BOOK = {"book.keep": 1, "book.drift": 0}
 
 def output_of(command, **environment):
     done = subprocess.run(
-        list(map(str, command)), env=os.environ | environment, capture_output=True, text=True
+        list(map(str, command)),
+        env=os.environ | environment,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
     )
     if done.returncode:
         raise SystemExit(done.stderr)

@@ -36,7 +36,7 @@ def prices():
 
 @each_page
 def test_examples_run(page, prices, cli, tmp_path, monkeypatch):
-    blocks = BLOCK.findall(page.read_text())
+    blocks = BLOCK.findall(page.read_text("utf-8"))
     if not blocks:
         pytest.skip("no example on this page runs offline")
     prices.to_csv("prices.csv", index=False)
@@ -47,9 +47,9 @@ def test_examples_run(page, prices, cli, tmp_path, monkeypatch):
     for table, language, text in blocks:
         assert not re.search(r"fetch|yfinance\.|--scheduler", text), "this needs the network"
         if table:
-            Path(table).write_text(text)
+            Path(table).write_text(text, "utf-8")
         elif named := re.match(r"# (\S+\.(py|toml))\n", text):
-            Path(named[1]).write_text(text)
+            Path(named[1]).write_text(text, "utf-8")
         elif language == "python":
             exec(compile(text, page.name, "exec"), vars(script))
         elif language == "sh":
@@ -61,7 +61,7 @@ def test_examples_run(page, prices, cli, tmp_path, monkeypatch):
 
 @each_page
 def test_links_and_settings_exist(page):
-    text, known = page.read_text(), ft.Settings.described()
+    text, known = page.read_text("utf-8"), ft.Settings.described()
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     sections = "|".join({key.partition(".")[0] for key in known if "." in key})

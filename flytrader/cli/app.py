@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -60,7 +61,15 @@ def main() -> None:
     run(sys.argv[1:])
 
 
+def _escape_what_cannot_be_encoded() -> None:
+    """Redirected output on Windows has the locale's encoding, which lacks most characters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def run(arguments: list[str]) -> None:
+    _escape_what_cannot_be_encoded()
     try:
         with showing_progress():
             build()(arguments, prog_name="flytrader")

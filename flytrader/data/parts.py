@@ -7,9 +7,28 @@ import numpy as np
 from flytrader.core.arrays import Bools, Dates, Floats, Ints
 
 PRICE_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
-HUNDREDTHS = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
 ALWAYS = np.datetime64("0001-01-01", "D")
 FOREVER = np.datetime64("9999-12-31", "D")
+
+
+class MinorUnit(NamedTuple):
+    """A part of a currency that an exchange quotes in, such as pence."""
+
+    whole: str
+    per_whole: int
+
+
+MINOR_UNITS = {
+    "GBp": MinorUnit("GBP", 100),
+    "ZAc": MinorUnit("ZAR", 100),
+    "ILA": MinorUnit("ILS", 100),
+    "KWF": MinorUnit("KWD", 1000),
+}
+
+
+def whole_currency(quoted: str) -> str:
+    """The currency whose exchange rate serves prices in `quoted`."""
+    return MINOR_UNITS[quoted].whole if quoted in MINOR_UNITS else quoted
 
 
 class Series(NamedTuple):

@@ -23,8 +23,9 @@ def _each_text(column: pa.ChunkedArray, change: Callable[[str], str]) -> pa.Chun
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     columns, quoting = {}, "none"
     for name, values in frame.items():
-        if values.dtype == object:
-            column = pa.array(values.map(str, na_action="ignore").astype(object), pa.string())
+        if values.dtype in (object, "category"):
+            spelled = values.map(str, na_action="ignore").astype(object)
+            column = pa.array(spelled, pa.string())
         else:
             column = pa.array(values)
         if pa.types.is_timestamp(column.type):

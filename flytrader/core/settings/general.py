@@ -32,7 +32,10 @@ class Costs(Section):
     )
     impact_scale: float = setting(1.0, "a multiple of the impact", ge=0, le=1000)
     square_root: float = setting(
-        0.5, "the least estimated impact, as a multiple of σ·√(order/turnover)", ge=0, le=10
+        0.5,
+        "the least estimated impact, as a multiple of volatility × sqrt(order/turnover)",
+        ge=0,
+        le=10,
     )
     max_impact: float = setting(0.05, "the cap on one trade's impact", ge=0, le=0.5)
     sell_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = setting(

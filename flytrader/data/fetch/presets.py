@@ -13,7 +13,7 @@ from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.reference import rates_of
 from flytrader.data.fetch.yahoo import Yahoo
-from flytrader.data.parts import HUNDREDTHS
+from flytrader.data.parts import whole_currency
 
 
 class Preset(NamedTuple):
@@ -79,7 +79,7 @@ def _screen(preset: Preset, yahoo: Yahoo, journal: Downloads) -> pd.DataFrame:
         for row in yahoo.listings(exchange, _local_cap(preset, local, yahoo, journal)):
             # The cap means something else for a line quoted in another currency.
             quoted = row.get("currency") or local
-            if HUNDREDTHS.get(quoted, quoted) == local:
+            if whole_currency(quoted) == local:
                 tickers.add(row["symbol"])
     if not tickers:
         raise Outage(f"Yahoo's screener listed no stocks for {preset.title}")

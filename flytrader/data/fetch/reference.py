@@ -13,7 +13,7 @@ from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.yahoo import BENCHMARK, NotListed, Yahoo
 from flytrader.data.market import Market
-from flytrader.data.parts import HUNDREDTHS, Series
+from flytrader.data.parts import Series, whole_currency
 
 BENCHMARK_NAME = "S&P 500 total return"
 LEAD = timedelta(days=14)  # a decision on the first day needs a value from before it
@@ -21,7 +21,7 @@ LONGEST_HOLIDAY = np.timedelta64(7, "D")
 
 
 def foreign_currencies(market: Market) -> list[str]:
-    return sorted({HUNDREDTHS.get(code, code) for code in market.currencies} - {"USD"})
+    return sorted({whole_currency(code) for code in market.currencies} - {"USD"})
 
 
 def rates_of(
@@ -66,7 +66,7 @@ def _fx(
             if currency in earlier:
                 raise Outage(f"Yahoo has lost the rate of {currency}") from None
             quoted = zip(market.tickers, market.currencies, strict=True)
-            needy = [t for t, code in quoted if HUNDREDTHS.get(code, code) == currency]
+            needy = [t for t, code in quoted if whole_currency(code) == currency]
             raise DataError(
                 f"Yahoo has no rate for {currency}, the currency of {some(needy)}. "
                 "Leave those stocks out, or supply fx.csv yourself."

@@ -29,7 +29,10 @@ CHART_URL = "https://query2.finance.yahoo.com/v8/finance/chart/"
 QUOTE_URL = "https://query1.finance.yahoo.com/v7/finance/quote"
 GAP_SECONDS = 0.5
 TIMEOUT_SECONDS = 30
-FIRST_ANSWER_SECONDS = 8
+FIRST_ANSWER_SECONDS = 8  # for each host
+# yfinance asks two hosts for a cookie, goes on without one if they stall, and does it all again
+# after an error status. Each step gets the whole timeout.
+STEPS_OF_A_REQUEST = 6
 PAGE_SIZE = 250
 LAST_OFFSET = 10_000  # the screener repeats its rows from here on
 SETTLING = timedelta(hours=1)  # closing auctions and delayed feeds still change the bar
@@ -154,10 +157,11 @@ def connect() -> Iterator[Yahoo]:
 
 
 def _require_network(pacer: Pacer) -> None:
+    patience = STEPS_OF_A_REQUEST * FIRST_ANSWER_SECONDS  # for a call that ignores its timeout
     try:
-        pacer.once(_recent_benchmark, FIRST_ANSWER_SECONDS)
+        pacer.once(lambda: _recent_benchmark(FIRST_ANSWER_SECONDS), patience)
     except OSError as error:
-        cause = str(error) or f"no answer in {FIRST_ANSWER_SECONDS} s"
+        cause = str(error) or f"no answer in {patience} s"
         raise DataError(
             f"There is no network connection to Yahoo Finance ({cause:.120}). "
             "Check the connection, or set HTTPS_PROXY if you need a proxy. Nothing was changed."
@@ -166,8 +170,9 @@ def _require_network(pacer: Pacer) -> None:
         return  # 429, or a page that yfinance cannot parse: an answer all the same
 
 
-def _recent_benchmark() -> Any:
-    return YfData().get(CHART_URL + BENCHMARK, params={"range": "1mo", "interval": "1d"})
+def _recent_benchmark(timeout: float = TIMEOUT_SECONDS) -> Any:
+    span = {"range": "1mo", "interval": "1d"}
+    return YfData().get(CHART_URL + BENCHMARK, params=span, timeout=timeout)
 
 
 def _has_bars(reply: Any) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from flytrader.core.errors import DataError, some
-from flytrader.data.parts import HUNDREDTHS, Finding
+from flytrader.data.parts import MINOR_UNITS, Finding
 
 # Any suffix is another country's exchange, except share classes (BRK.B), warrants, units and
 # preferred shares, and the US venues of Reuters, Stooq and Bloomberg.
@@ -16,7 +16,7 @@ _FOREIGN = re.compile(
     re.IGNORECASE,
 )
 _EAST_ASIAN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
-_SPELLINGS = {code: code for code in HUNDREDTHS} | {"GBX": "GBp", "ZAC": "ZAc"}
+_SPELLINGS = {code: code for code in MINOR_UNITS} | {"GBX": "GBp", "ZAC": "ZAc"}
 _DOLLARS = frozenset({"$", "U$", "US$", "USD"})
 _SIGNS = {"£": "GBP", "p": "GBp", "GBX": "GBp", "€": "EUR", "円": "JPY", "₹": "INR", "₩": "KRW"}
 _REMEDY = 'Give --currency CODE, or write currency = "CODE" in market.toml.'

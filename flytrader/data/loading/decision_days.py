@@ -5,7 +5,7 @@ import numpy as np
 from flytrader.core.arrays import Ints
 from flytrader.core.errors import DataError
 from flytrader.data.market import Market
-from flytrader.data.parts import HUNDREDTHS, Finding
+from flytrader.data.parts import Finding, whole_currency
 from flytrader.data.zones import DAY, HOME_ZONES, Stamps, days_in
 
 _EASTERNMOST = HOME_ZONES["NZD"]
@@ -26,7 +26,7 @@ def decision_days(market: Market, what: str, findings: list[Finding], stamps: St
     # Vendors stamp every exchange's days with midnight in UTC, so that zone shows nothing.
     if market.zone not in (None, "UTC") or (in_utc and stamps.are_midnights):
         return days
-    zones = {HOME_ZONES.get(HUNDREDTHS.get(code, code), _EASTERNMOST) for code in market.currencies}
+    zones = {HOME_ZONES.get(whole_currency(code), _EASTERNMOST) for code in market.currencies}
     if in_utc and market.zone is None and np.isin(stamps.seconds % DAY, _ASIAN_MIDNIGHTS).all():
         zones.add(_EASTERNMOST)
     if (doubtful := np.any([days_in(zone, stamps) > days for zone in zones], axis=0)).any():

@@ -13,7 +13,7 @@ from flytrader.core.pool import in_chunks, thread_count
 from flytrader.data.loading.currencies import currency_code, settle_currencies
 from flytrader.data.loading.grids import Grid, grid_of
 from flytrader.data.loading.weekdays import shifted_dates
-from flytrader.data.parts import HUNDREDTHS, PRICE_FIELDS, Actions, Finding, joined_actions
+from flytrader.data.parts import PRICE_FIELDS, Actions, Finding, joined_actions, whole_currency
 from flytrader.data.zones import checked_zone, days_in, zone_of
 
 _FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
@@ -124,7 +124,7 @@ def _places(name: str, unit: str, own: Any, wanted: Any, findings: list[Finding]
 def _fx_frame(fx: Any, currencies: tuple[str, ...]) -> Any:
     """A mapping of Series, or the one Series of a market's one currency, as a long table."""
     if isinstance(fx, pd.Series):
-        foreign = sorted({HUNDREDTHS.get(code, code) for code in currencies} - {"USD"})
+        foreign = sorted({whole_currency(code) for code in currencies} - {"USD"})
         if len(foreign) != 1:
             raise DataError('Say which currency the fx Series is for: fx={"JPY": series}.')
         fx = {foreign[0]: fx}

@@ -18,7 +18,7 @@ from flytrader.data.loading.price_columns import CURRENCY, EXTRAS, FIELDS
 from flytrader.data.parts import (
     ALWAYS,
     FOREVER,
-    HUNDREDTHS,
+    MINOR_UNITS,
     Actions,
     Facts,
     Finding,
@@ -211,10 +211,10 @@ class SideTables:
         rule = "a dollar is 1 USD. These rates are per unit of another currency: convert them"
         _require(table, "USD", rates, (named == "USD")[codes] & (abs(rates - 1) > 1e-9), rule)
         for currency in sorted(set(named)):
-            if currency in HUNDREDTHS:
+            if currency in MINOR_UNITS:
                 raise DataError(
-                    f"{table.origin} has rates for {currency}, which is a hundredth. "
-                    f"Give whole {HUNDREDTHS[currency]} per USD."
+                    f"{table.origin} has rates for {currency}, which is only part of a currency. "
+                    f"Give whole {MINOR_UNITS[currency].whole} per USD."
                 )
             series = self._series(table, "units_per_usd", rates, (named == currency)[codes])
             if len(series.dates):

@@ -9,7 +9,7 @@ from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.data.market import Market
 from flytrader.data.panel.moves import Moves
 from flytrader.data.panel.price_kernels import Bars
-from flytrader.data.parts import HUNDREDTHS, Finding
+from flytrader.data.parts import MINOR_UNITS, Finding
 
 
 class Mending:
@@ -65,7 +65,7 @@ class Mending:
             name for name in ("open", "high", "low", "close") if getattr(market, name) is not None
         ]
         for column in {column for _, column, _ in self.unit_changes}:
-            if market.currencies[column] not in HUNDREDTHS:
+            if market.currencies[column] not in MINOR_UNITS:
                 continue
             changes = changes or {name: getattr(market, name).copy() for name in quoted}
             factor = 1.0

@@ -12,7 +12,7 @@ from flytrader.data.panel.calendars import bar_days, bar_name
 from flytrader.data.panel.inferred import LEAST_HISTORY, NEAR, PENCE, usual_ratio
 from flytrader.data.panel.moves import size_of
 from flytrader.data.panel.price_kernels import JUMP, mark_spikes
-from flytrader.data.parts import HUNDREDTHS, Finding, Series
+from flytrader.data.parts import MINOR_UNITS, Finding, Series, whole_currency
 
 _LONG_WEEKEND = np.timedelta64(4, "D")
 _MOST_STALE = np.timedelta64(7, "D")
@@ -25,7 +25,7 @@ def with_mended_series(market: Market, findings: list[Finding]) -> Market:
     count, benchmark = len(findings), market.benchmark
     fx = {
         code: _mended(series, code, "doubtful_fx", findings)
-        if code in {HUNDREDTHS.get(currency, currency) for currency in set(market.currencies)}
+        if code in {whole_currency(currency) for currency in set(market.currencies)}
         else series
         for code, series in market.fx.items()
     }
@@ -69,7 +69,7 @@ def as_of(series: Series, dates: Dates, *, lagged: bool = False) -> Floats:
 
 def exchange_series(market: Market, currency: str) -> Series | None:
     """Whole units of the currency per USD; None for USD itself."""
-    whole = HUNDREDTHS.get(currency, currency)
+    whole = whole_currency(currency)
     if whole == "USD":
         return None
     if whole not in market.fx or not len(market.fx[whole].dates):
@@ -87,7 +87,7 @@ def usd_rates(
     rates = np.ones((len(dates), len(currencies)))
     for column, currency in enumerate(currencies):
         if (series := exchange_series(market, currency)) is not None:
-            unit = 0.01 if currency in HUNDREDTHS else 1.0
+            unit = 1 / MINOR_UNITS[currency].per_whole if currency in MINOR_UNITS else 1.0
             rates[:, column] = unit / as_of(series, dates, lagged=lagged)
     return rates
 

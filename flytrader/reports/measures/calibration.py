@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from flytrader.data.market import Market
-from flytrader.data.parts import HUNDREDTHS
+from flytrader.data.parts import whole_currency
 from flytrader.reports.measures.statistics import binomial_interval
 from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.reports.render.units import percent
@@ -98,7 +98,7 @@ def limits_of(market: Market, signal: str | None) -> list[str]:
             f"Power is that of this brain on a planted {signal} signal. A brain that does not "
             "learn or follow that signal will miss it however good the test is."
         )
-    if len({HUNDREDTHS.get(currency, currency) for currency in market.currencies}) > 1:
+    if len({whole_currency(currency) for currency in market.currencies}) > 1:
         limits.append(
             "Exchange rates are the real ones in every copy, so a lasting bet on one currency "
             "can raise or lower the false alarms."

@@ -10,7 +10,7 @@ from flytrader.reports.render.units import counted
 _FORECAST_COLUMNS = {
     "mse": ("MSE", ".6f"),
     "relative_mse": ("vs mean", ".3f"),
-    "r2": ("R²", ".3f"),
+    "r2": ("R2", ".3f"),
     "correlation": ("Corr.", ".3f"),
     "rank_ic": ("Rank IC", ".3f"),
     "hit_rate": ("Hit rate", ".1%"),

@@ -159,7 +159,7 @@ def _heat_map(cells: pd.DataFrame, varied: list[str], earnings: Earnings) -> Tab
     return Table(
         f"{down} by {across}",
         caption,
-        (f"{down} ↓  {across} →", *grid.columns),
+        (f"{down} \\ {across}", *grid.columns),
         [(label, *row) for label, row in zip(grid.index, tinted, strict=True)],
         wide=grid.shape[1] > 5,
         heat_map=True,

@@ -21,7 +21,9 @@ DAYS = pd.bdate_range("2023-12-01", "2024-04-30")
 TOKYO = ("JPY", "Asia/Tokyo", 9, 15)
 LONDON = ("GBp", "Europe/London", 8, 16.5)
 NEW_YORK = ("USD", "America/New_York", 9.5, 16)
+KUWAIT = ("KWF", "Asia/Kuwait", 9, 12.5)
 RATES = {"JPY": 150.0, "GBP": 0.8, "EUR": 0.9, "SEK": 10.8, "DKK": 6.75, "VND": 25_000.0}
+RATES |= {"KWD": 0.3}
 
 
 def chart_error(status, code, description):
@@ -103,6 +105,7 @@ class Yahoo:
         self.clock = clock
         self.listings, self.quotes, self.screener = {}, {}, {}
         self.faults = {}  # symbol, "screener", "quote" or "*": replies to give first, or to raise
+        self.stalls = {}  # host: called with the timeout, before the request times out
         self.downloads = Counter()
         self.log, self.screens = [], []
         self.add("^SP500TR", NEW_YORK, 10_000.0)
@@ -116,7 +119,10 @@ class Yahoo:
         self.listings[symbol] = Listing(closes, venue)
         return self.listings[symbol]
 
-    def request(self, method, url, params=None, data=None, **_):
+    def request(self, method, url, params=None, data=None, timeout=None, **_):
+        if stall := self.stalls.get(urlsplit(url).hostname):
+            stall(timeout)
+            raise curl_cffi.requests.exceptions.Timeout("timed out")
         status, body = self._answer(urlsplit(url).path, dict(params or {}), data)
         reply = curl_cffi.requests.Response()
         reply.status_code, reply.ok, reply.url = status, status < 400, url
@@ -177,6 +183,8 @@ def install(monkeypatch, cache, own_server=None):
     yf.set_tz_cache_location(str(cache))
     YfData(curl_cffi.requests.Session())  # whichever backend the environment would choose
     YfData.cache_get.cache_clear()
+    for name, fresh in {"_cookie": None, "_crumb": None, "_cookie_strategy": "basic"}.items():
+        monkeypatch.setattr(YfData(), name, fresh)
     return yahoo
 
 
@@ -197,10 +205,11 @@ class Gdelt(HTTPServer):
 
     def answer(self, asked):
         self.asked.append(asked | {"at": self.clock.now()})
-        if reply := self.override(asked):
-            return reply
+        return self.override(asked) or self.timeline(asked)
+
+    def timeline(self, asked, every=1, stated=None):
         days = pd.date_range(asked["startdatetime"][:8], asked["enddatetime"][:8])
-        days = days.difference(pd.to_datetime(self.lacking))
+        days = days.difference(pd.to_datetime(self.lacking))[::every]
         stamps = days.strftime("%Y%m%dT000000Z")
         if asked["mode"] == "timelinetone":
             series, values, extra = "Average Tone", days.day / 10, {}
@@ -210,7 +219,8 @@ class Gdelt(HTTPServer):
             values = [3] * len(days) if "plunge" in query else counts
             series, extra = "Article Count", {"norm": 50_000}
         data = [{"date": d, "value": v, **extra} for d, v in zip(stamps, values, strict=True)]
-        return 200, json.dumps({"timeline": [{"series": series, "data": data}]})
+        details = {"query_details": {"date_resolution": stated}} if stated else {}
+        return 200, json.dumps(details | {"timeline": [{"series": series, "data": data}]})
 
 
 class _GdeltHandler(BaseHTTPRequestHandler):

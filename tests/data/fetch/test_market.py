@@ -11,7 +11,7 @@ import yfinance as yf
 import flytrader as ft
 from flytrader.data.fetch.tickers import tickers_of
 from tests.data.fetch.checks import contents, stored
-from tests.data.fetch.fakes import LONDON, NEW_YORK
+from tests.data.fetch.fakes import KUWAIT, LONDON, NEW_YORK
 
 
 def test_the_folder_holds_what_yahoo_sent(yahoo):
@@ -39,10 +39,16 @@ def test_the_folder_holds_what_yahoo_sent(yahoo):
     assert yf.config.debug.hide_exceptions
 
 
-def test_backtest_runs_on_a_fetched_folder_and_reads_pence_as_pence(yahoo, cli):
-    closes = yahoo.add("BARC.L", LONDON, 200.0).closes
-    assert cli("fetch", "--tickers", "BARC.L,7203.T")[0] == 0
-    Path("weights.csv").write_text("date,ticker,weight\n2024-01-05,BARC.L,1\n")
+@pytest.mark.parametrize(
+    ("ticker", "venue", "per_usd", "per_whole"),
+    [("BARC.L", LONDON, 0.8, 100), ("NBK.KW", KUWAIT, 0.3, 1000)],
+)
+def test_backtest_runs_on_a_fetched_folder_and_reads_pence_and_fils_as_such(
+    yahoo, cli, ticker, venue, per_usd, per_whole
+):
+    closes = yahoo.add(ticker, venue, 200.0).closes
+    assert cli("fetch", "--tickers", f"{ticker},7203.T")[0] == 0
+    Path("weights.csv").write_text(f"date,ticker,weight\n2024-01-05,{ticker},1\n")
 
     status, out, err = cli(
         *("backtest", "market", "--weights", "weights.csv", "--costs", "none"),
@@ -52,7 +58,7 @@ def test_backtest_runs_on_a_fetched_folder_and_reads_pence_as_pence(yahoo, cli):
     gain = closes["2024-03-08"] / closes["2024-01-05"] - 1
     assert json.loads(out)["total_return"] == pytest.approx(gain)
     shares = pd.read_csv("run/trades.csv")["shares"][0]
-    assert shares == pytest.approx(200_000 * 0.8 / (closes["2024-01-05"] / 100))
+    assert shares == pytest.approx(200_000 * per_usd / (closes["2024-01-05"] / per_whole))
 
 
 @pytest.mark.parametrize(

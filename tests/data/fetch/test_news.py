@@ -44,6 +44,31 @@ def test_counts_and_tone_for_the_market_and_a_company(gdelt, cli):
     assert market.stock_news.columns.tolist() == [market.column_of["7203.T"]]
 
 
+@pytest.mark.parametrize(("every", "stated"), [(7, "week"), (7, None), (7, "day"), (999, "month")])
+def test_weekly_points_do_not_pass_as_daily(gdelt, every, stated):
+    gdelt.override = lambda asked: gdelt.timeline(asked, every, stated)
+    assert "not in days" in ft.fetch(tickers="7203.T", news=True).news_failed["market"]
+    assert ft.load_market("market").market_news is None
+    assert len(gdelt.asked) == 3
+
+
+def test_a_span_that_comes_in_weeks_is_asked_for_in_parts(gdelt):
+    def in_weeks_if_long(asked):
+        span = pd.Timestamp(asked["enddatetime"]) - pd.Timestamp(asked["startdatetime"])
+        return gdelt.timeline(asked, 7, "week") if span.days > 100 else None
+
+    ft.fetch(tickers="7203.T", news=True, out="daily")
+    gdelt.override = in_weeks_if_long
+    assert ft.fetch(tickers="7203.T", news=True).news_failed == {}
+    assert Path("market/news.csv").read_bytes() == Path("daily/news.csv").read_bytes()
+
+
+def test_a_daily_tone_on_few_days_is_kept(gdelt):
+    gdelt.override = lambda asked: "tone" in asked["mode"] and gdelt.timeline(asked, 7, "day")
+    ft.fetch(tickers="7203.T", news=True)
+    assert news_rows().count()[["total", "tone"]].tolist() == [189, 27]
+
+
 def test_an_unfinished_utc_day_is_left_out(yahoo):
     yahoo.clock.time = datetime(2024, 3, 7, 9, tzinfo=UTC)
     assert ft.fetch(tickers="7203.T", news=True).last == "2024-03-07"

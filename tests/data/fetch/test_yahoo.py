@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import cycle, pairwise, repeat
 from pathlib import Path
 from threading import Event
@@ -151,6 +152,32 @@ def test_a_connection_that_hangs_is_no_network_too(yahoo, monkeypatch):
         ft.fetch("tokyo")
     release.set()
     assert ended.wait(30)
+
+
+COOKIE_HOSTS = ["fc.yahoo.com", "guce.yahoo.com"]
+
+
+@pytest.mark.parametrize("hosts", [COOKIE_HOSTS[:1], COOKIE_HOSTS], ids=len)
+def test_a_stalled_cookie_host_is_not_taken_for_no_network(yahoo, monkeypatch, hosts):
+    stalled = set()
+
+    def stall(host, timeout):
+        if host not in stalled:  # once in real time is enough to outlast the first answer's limit
+            stalled.add(host)
+            Event().wait(min(timeout, 1.5))
+
+    yahoo.stalls = {host: partial(stall, host) for host in hosts}
+    monkeypatch.setattr(yahoo_client, "FIRST_ANSWER_SECONDS", 1)
+    assert ft.fetch(tickers=THREE).stocks == 3
+    assert stalled == set(hosts)
+
+
+def test_every_host_stalling_is_no_network_after_the_time_that_the_manual_gives(yahoo):
+    waits = []
+    yahoo.stalls = dict.fromkeys([*COOKIE_HOSTS, "query2.finance.yahoo.com"], waits.append)
+    with pytest.raises(ft.DataError, match=r"no network.*timed out"):
+        ft.fetch(tickers=THREE)
+    assert sum(waits) == 24
 
 
 DOOMED = """

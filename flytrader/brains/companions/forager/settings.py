@@ -31,7 +31,7 @@ class ForagerSettings(Section):
         0.85, "the cap on a unit's absolute incoming weight", gt=0, le=100
     )
     learning_rate: float = setting(0.01, "rate of the local rule", ge=0, le=10)
-    learn_biases: bool = setting(True, "let biases learn; without them x and −x score the same")
+    learn_biases: bool = setting(True, "let biases learn; without them x and -x score the same")
     signed_advantage: bool = setting(False, "reverse both phases after a reward below the baseline")
     baseline_rate: float = setting(0.1, "rate of the reward baseline", ge=0, le=1)
     sample: bool = setting(False, "draw the ranking from the choice probabilities")
