@@ -59,7 +59,7 @@ def test_every_layout_in_every_form(tmp_path, layout, form):
         source = source.reset_index()
     elif form == "excel":
         frame = source.tz_localize(None) if "Tokyo" in layout else source
-        frame.to_excel(source := tmp_path / "prices.xlsx", merge_cells="columns")
+        frame.to_excel(source := tmp_path / "prices.xlsx", merge_cells=frame.columns.nlevels > 1)
     elif form != "frame":
         getattr(source, f"to_{form}")(source := tmp_path / f"prices.{form}")
     assert_is_the_sample(load_market(source), volume="wide" not in layout)
