@@ -42,7 +42,12 @@ def timeline(pacer: Pacer, query: str, mode: str, first: date, last: date) -> pd
     # GDELT chooses its step by the length of the span.
     middle = first + (last - first) // 2
     halves = ((first, middle), (middle + timedelta(days=1), last))
-    return pd.concat([timeline(pacer, query, mode, *half) for half in halves])
+    return end_to_end(*(timeline(pacer, query, mode, *half) for half in halves))
+
+
+def end_to_end(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Their rows as one table. Empty ones are left out, as pandas 2 warns of them."""
+    return pd.concat([table for table in tables if len(table)] or tables[:1])
 
 
 def _one_request(pacer: Pacer, query: str, mode: str, first: date, last: date) -> pd.DataFrame:

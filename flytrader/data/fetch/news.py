@@ -66,7 +66,7 @@ def fetch_news(folder: Folder, market: Market, overwrite: bool, report: Fetched)
             else:
                 # Counts of different queries do not belong in one series.
                 if key in tables and folder.record.news_queries.get(key) == list(subjects[key]):
-                    table = pd.concat([tables[key].drop(table.index, errors="ignore"), table])
+                    table = gdelt.end_to_end(tables[key].drop(table.index, errors="ignore"), table)
                 tables[key] = table.sort_index()
                 folder.record.news_queries[key] = list(subjects[key])
                 received = True

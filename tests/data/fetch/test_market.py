@@ -158,8 +158,9 @@ def test_the_working_folder_is_not_swapped_away():
 
 
 def test_a_currency_without_a_rate_names_its_stocks(yahoo):
+    del yahoo.listings["KWD=X"]
     yahoo.add("NBK.KW", ("KWF", "Asia/Kuwait", 9, 12.5))
-    with pytest.raises(ft.DataError, match=r"no rate for KWF, the currency of NBK\.KW"):
+    with pytest.raises(ft.DataError, match=r"no rate for KWD, the currency of NBK\.KW"):
         ft.fetch(tickers="7203.T,NBK.KW")
     assert ft.fetch(tickers="7203.T").stocks == 1
     assert yahoo.downloads["7203.T"] == 1
