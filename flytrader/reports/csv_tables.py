@@ -23,12 +23,14 @@ def _each_text(column: pa.ChunkedArray, change: Callable[[str], str]) -> pa.Chun
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     columns, quoting = {}, "none"
     for name, values in frame.items():
-        if values.dtype == object:
-            values = values.map(str, na_action="ignore").astype("str")
-        column = pa.array(values)
+        if values.dtype in (object, "category"):
+            spelled = values.map(str, na_action="ignore").astype(object)
+            column = pa.array(spelled, pa.string())
+        else:
+            column = pa.array(values)
         if pa.types.is_timestamp(column.type):
             column = column.cast(pa.date32())
-        elif values.dtype == "str":
+        elif column.type in (pa.string(), pa.large_string()):
             column = _each_text(column, guarded)
             if pc.any(pc.match_substring_regex(pc.unique(column), '[,";\t\r\n]')).as_py():
                 quoting = "needed"
