@@ -4,6 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from flytrader.core.errors import BrainError, SettingsError, some
 from flytrader.core.user_code import user_failure
 
 _DIRECTIONS = {"long": 1.0, "short": -1.0, True: 1.0, False: -1.0}
+_last_teachers: "WeakValueDictionary[tuple[int, type], OwnBrain]" = WeakValueDictionary()
 
 
 def name_of(code: Any) -> str:
@@ -34,6 +36,8 @@ def fresh_copy(code: Any) -> Any:
 class OwnBrain(Brain):
     """Calls a user's brain, and turns its failures into errors that give the date."""
 
+    moved_on = ""  # why its code is no longer as its run left it
+
     def __init__(self, code: Any) -> None:
         self.name = name_of(code)
         self.code = self._doing("Creating", code) if isinstance(code, type) else code
@@ -47,6 +51,9 @@ class OwnBrain(Brain):
             self.history = int(history)
         if hasattr(self.code, "learn"):
             self.learn = self._learn
+            if earlier := _last_teachers.get(key := (id(self.code), type(self))):
+                earlier.moved_on = "a later run has taught the same object"
+            _last_teachers[key] = self
 
     def _guarded(self, who: Callable[[], str], call: Callable[..., Any], *arguments: Any) -> Any:
         try:

@@ -8,6 +8,7 @@ import numpy as np
 
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Array, Floats, State, frozen
+from flytrader.core.pickling import Portable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -158,7 +159,7 @@ class Outcome:
     love: float  # 0 to 1, by how far the run leads its benchmark
 
 
-class Brain:
+class Brain(Portable):
     """The base of built-in brains. A user's function or class need not inherit from it.
 
     A stock brain returns one score per ticker: higher is better, and NaN is never bought. A

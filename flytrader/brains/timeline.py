@@ -1,7 +1,7 @@
 """The decision days of a stage, with each one's eligible stocks and inputs."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from flytrader.brains.inputs.own import known_features, own_inputs
 from flytrader.brains.inputs.stock import stock_inputs
 from flytrader.core.arrays import Floats, Ints, frozen
 from flytrader.core.memo import Memo
+from flytrader.core.pickling import Portable
 from flytrader.costs.universe import Universe
 
 OwnInputs = Mapping[str, Callable[..., Any] | None]  # None names a column of the features file
 
 
-class Timeline:
+class Timeline(Portable):
     """Stock-weeks lie end to end: week w has `columns[starts[w]:starts[w + 1]]`."""
 
     def __init__(
@@ -34,6 +35,9 @@ class Timeline:
             np.broadcast_to(np.arange(eligible.shape[1]), eligible.shape)[eligible]
         )
         self._starts: list[int] = self.starts.tolist()
+
+    def __deepcopy__(self, copies: object) -> Self:
+        return self  # it never changes, and a brain that keeps a week would copy the market
 
     def __len__(self) -> int:
         return len(self.rows)

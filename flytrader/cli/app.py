@@ -64,8 +64,10 @@ def run(arguments: list[str]) -> None:
     try:
         with showing_progress():
             build()(arguments, prog_name="flytrader")
-    except (FlytraderError, OSError) as error:
+    except (FlytraderError, OSError, MemoryError) as error:
+        from flytrader.core.limits import out_of_memory
         from flytrader.core.text import printable
 
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        message = out_of_memory(error) if isinstance(error, MemoryError) else str(error)
+        print(f"Error: {printable(message)}", file=sys.stderr)
         sys.exit(BAD_INPUT)

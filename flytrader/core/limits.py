@@ -1,16 +1,33 @@
 """The largest inputs that are accepted. Each is checked before memory is set aside for it."""
 
 from flytrader.core.errors import DataError
+from flytrader.core.memory import least_room
 
 MOST_STOCKS = 30_000  # rank codes fit 16 bits
 MOST_DAYS = 30_000
 MOST_CELLS = 200_000_000  # five tables of this size are 8 GB
 MOST_TEXT_BYTES = 2_000_000_000  # of a CSV or xlsx file, unpacked
 KEPT_BYTES = 512 << 20  # of a brain's codes are kept for later runs; more are made as needed
+_NOTABLE_BYTES = 64 << 20  # for less, asking the system would take longer than the work
+_REMEDY = "Keep fewer stocks or a shorter period, or give it more memory."
 
 
-def require_fit(origin: str, days: int, stocks: int) -> None:
-    """Refuse a table of days by stocks that is too large."""
+def require_memory(what: str, size: int) -> None:
+    """Refuse work that needs at least `size` bytes more than the process holds, if none can."""
+    if size >= _NOTABLE_BYTES and size > (room := least_room()).size:
+        raise DataError(
+            f"{what} needs at least {size / 1e9:,.2f} GB more memory, and {room.limit} leaves "
+            f"{max(room.size, 0) / 1e9:.2f} GB. {_REMEDY}"
+        )
+
+
+def out_of_memory(error: MemoryError) -> str:
+    """What to tell the user. NumPy and Arrow say how much they asked for."""
+    return f"There is not enough memory{f' ({error})' if str(error) else ''}. {_REMEDY}"
+
+
+def require_fit(origin: str, days: int, stocks: int, cell_bytes: int = 0) -> None:
+    """Refuse a table of days by stocks that is too large, at `cell_bytes` for each pair."""
     for count, most, unit in (
         (stocks, MOST_STOCKS, "stocks"),
         (days, MOST_DAYS, "days"),
@@ -21,6 +38,8 @@ def require_fit(origin: str, days: int, stocks: int) -> None:
                 f"{origin} has {count:,} {unit}; the limit is {most:,}. "
                 "Keep fewer stocks or a shorter period."
             )
+    what = f"Reading {origin}, of {days:,} days by {stocks:,} stocks,"
+    require_memory(what, days * stocks * cell_bytes)
 
 
 def require_rows(origin: str, rows: int) -> None:

@@ -5,16 +5,23 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
+from flytrader.core.forks import LockOwner
+
 T = TypeVar("T")
 
 
-class Memo:
+class Memo(LockOwner):
     """Builds each value once, even when threads ask together. Keeps the `most` last used."""
 
     def __init__(self, most: int = 64) -> None:
         self._most = most
-        self._guard = threading.Lock()
         self._entries: OrderedDict[Hashable, tuple[threading.Lock, list[Any]]] = OrderedDict()
+        super().__init__()
+
+    def make_locks(self) -> None:
+        self._guard = threading.Lock()
+        for key, (_, box) in list(self._entries.items()):
+            self._entries[key] = threading.Lock(), box
 
     def __reduce__(self) -> tuple[type["Memo"], tuple[int]]:
         return Memo, (self._most,)  # a copy sent to another process starts empty

@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from flytrader.core.errors import SettingsError
+from flytrader.core.forks import in_forked_children
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -54,6 +55,9 @@ def usable_threads() -> int:
 @cache
 def _executor(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "flytrader", initializer=work_alone)
+
+
+in_forked_children(_executor.cache_clear)  # its threads stayed in the parent
 
 
 def ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -5,11 +5,20 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from operator import length_hint
 from typing import TypeVar
 
+from flytrader.core.forks import in_forked_children
+
 T = TypeVar("T")
 Advance = Callable[[int], None]
 Watcher = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 _watchers: list[Watcher] = []
+
+
+def _silent(label: str, total: int | None) -> AbstractContextManager[Advance]:
+    return nullcontext(lambda steps: None)
+
+
+in_forked_children(lambda: _watchers.append(_silent))  # the display's thread stayed in the parent
 
 
 @contextmanager
@@ -23,7 +32,7 @@ def watched_by(watcher: Watcher) -> Iterator[None]:
 
 def task(label: str, total: int | None = None) -> AbstractContextManager[Advance]:
     """Announce work of `total` steps. Call the value with the number of steps just done."""
-    return _watchers[-1](label, total) if _watchers else nullcontext(lambda steps: None)
+    return (_watchers[-1] if _watchers else _silent)(label, total)
 
 
 def tracked(label: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:

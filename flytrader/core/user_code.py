@@ -5,7 +5,9 @@ Only a `FILE.py:NAME` that the user has just typed is ever loaded.
 
 import hashlib
 import sys
+import sysconfig
 import traceback
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,6 +15,7 @@ from typing import Any
 from flytrader.core.errors import BrainError, some
 
 _PACKAGE = Path(__file__).parent.parent
+_LOADED = "_flytrader_user_"
 
 
 def user_failure(what: str, error: Exception | SystemExit) -> BrainError:
@@ -35,6 +38,27 @@ def names_code(text: object) -> bool:
     return isinstance(text, str) and (".py:" in text.lower() or text.lower().endswith(".py"))
 
 
+@cache
+def _libraries() -> tuple[Path, ...]:
+    return Path(sysconfig.get_path("stdlib")), _PACKAGE
+
+
+def is_users(module: ModuleType | None) -> bool:
+    """Whether a module is a script, a notebook or a file of the user's, and not installed."""
+    if module is None or module.__name__ == "__main__":
+        return True
+    if not isinstance(file := vars(module).get("__file__"), str):
+        return False
+    path = Path(file)
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return path.suffix == ".py" and not (installed or any(map(path.is_relative_to, _libraries())))
+
+
+def is_loaded(code: Any) -> bool:
+    """Whether it is a function, a class or an object of a file that `load_code` ran."""
+    return str(getattr(code, "__module__", "")).startswith(_LOADED)
+
+
 def load_code(reference: str) -> Any:
     """Run the file afresh and return what it calls NAME. It can import the files beside it."""
     if reference.lower().endswith(".py"):
@@ -43,7 +67,7 @@ def load_code(reference: str) -> Any:
     path = Path(file).resolve()
     if not path.is_file():
         raise BrainError(f"There is no file {file}. Give the path of a Python file: FILE.py:NAME.")
-    module = ModuleType(f"_flytrader_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module = ModuleType(f"{_LOADED}{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:

@@ -4,6 +4,7 @@ import numpy as np
 
 from flytrader.core.arrays import Bools, Floats, frozen
 from flytrader.core.memo import Memo
+from flytrader.core.pickling import Portable
 from flytrader.core.pool import in_chunks
 from flytrader.core.settings.general import Costs
 from flytrader.costs.given import given_table, key_of, require_volume
@@ -12,7 +13,7 @@ from flytrader.data.panel.panel import WINDOW, Panel
 from flytrader.data.panel.rolling import rows_per_chunk, window_sum
 
 
-class Universe:
+class Universe(Portable):
     """A stock is eligible if, over the last 60 days, its median turnover reaches the filter, at
     least 50 returns are present and under 30% of them are 0. `strict_eligibility` also asks for
     today's close and, where the market gives it, membership. A day on which the stock's own

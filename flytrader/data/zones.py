@@ -31,6 +31,8 @@ HOME_ZONES = {
     "NZD": "Pacific/Auckland",
 }
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
+# Within the years of `datetime`, in any zone.
+_KNOWN_SECONDS = np.array(["0002", "9999"], "datetime64[s]").view(np.int64)
 _MOST_COMPARED = 500
 
 
@@ -90,7 +92,8 @@ def _moment(seconds: int, clock: tzinfo) -> datetime:
 
 def _offsets_in(zone: str, seconds: Ints) -> Ints:
     clock = _clock(zone)
-    shifts = (_moment(second, clock).utcoffset() or timedelta() for second in seconds.tolist())
+    known = seconds.clip(*_KNOWN_SECONDS).tolist()
+    shifts = (_moment(second, clock).utcoffset() or timedelta() for second in known)
     return np.array([shift.total_seconds() for shift in shifts], np.int64)
 
 

@@ -1,6 +1,7 @@
 """All that one account decided and did."""
 
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,16 +9,33 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Bools, Floats, Ints
 from flytrader.core.memo import Memo
+from flytrader.core.pickling import Portable
+from flytrader.costs.charges import Charges
+from flytrader.costs.model import charges_of
 from flytrader.costs.universe import members_of
 from flytrader.data.panel.panel import Panel
-from flytrader.engine.ledger.arrays import Plan
-from flytrader.engine.ledger.ledger import Ledger, plan_between
+from flytrader.engine.ledger.arrays import Plan, Tape
+from flytrader.engine.ledger.ledger import Ledger, plan_between, tape_of
 from flytrader.engine.portfolio.portfolio import BOTH, LONG, SHORT, Portfolio
 from flytrader.engine.portfolio.top_books import TopBooks
 
 
+class _TapeRecipe(NamedTuple):
+    """What a tape has beyond its panel. `charges` only if a user's model gave some of them."""
+
+    panel: Panel
+    settings: Settings
+    basket: Floats
+    drift: float
+    charges: Charges | None
+
+    def __call__(self) -> Tape:
+        charges = self.charges or charges_of(self.panel, self.settings)[0]
+        return tape_of(self.panel, self.settings, charges, self.drift)._replace(basket=self.basket)
+
+
 @dataclass
-class Record:
+class Record(Portable):
     """Lists have an item per decision. Given weights leave out what only a brain has."""
 
     panel: Panel
@@ -32,6 +50,19 @@ class Record:
     scores: list[Floats] = field(default_factory=list)
     feelings: list[dict[str, float]] = field(default_factory=list)
     plan_memo: Memo = field(default_factory=Memo)  # shared by all runs that follow the same plan
+
+    def _carried(self) -> dict[str, Any]:
+        if (recipe := self.ledger.make_tape) is None:
+            tape, modelled = (
+                self.ledger.tape,
+                any(map(callable, vars(self.settings.costs).values())),
+            )
+            charges = tape.charges if modelled else None
+            recipe = _TapeRecipe(self.panel, self.settings, tape.basket, tape.terms.drift, charges)
+        return super()._carried() | {"make_tape": recipe}
+
+    def _rebuild(self) -> None:
+        self.ledger.make_tape = vars(self).pop("make_tape")
 
     @property
     def decisions(self) -> int:

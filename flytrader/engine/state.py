@@ -11,6 +11,7 @@ import numpy as np
 
 from flytrader.brains.state_files import as_array, from_array
 from flytrader.core.arrays import Array, Dates, Floats, Ints, State, prefixed, under
+from flytrader.core.pickling import Portable
 from flytrader.engine.corrections import corrections_of
 from flytrader.engine.ledger.arrays import BASKET
 from flytrader.engine.ledger.ledger import Ledger, Placement
@@ -73,7 +74,7 @@ def state_of(record: Record, trader: Trader | None) -> State:
     }
 
 
-class AccountState:
+class AccountState(Portable):
     """Reads a `state_of`, and puts it back into an account on another panel.
 
     That panel must have every stored ticker, and the stored calendar as consecutive rows.

@@ -7,6 +7,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import as_array, from_array
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Array, Floats, Ints, State, frozen
+from flytrader.core.pickling import Portable
 from flytrader.costs.model import charges_of
 from flytrader.engine.events import Announcer, Learned, Listener
 from flytrader.engine.feedback.teacher import Teacher
@@ -21,11 +22,12 @@ DEFAULT_DRIFT = 0.25
 PUBLISHED_FEWEST_STOCKS = 12
 
 
-class Trader:
+class Trader(Portable):
     """Call `open_account`, then `loop.trade` for each stage. `untils` ends each week."""
 
     record: Record
     portfolio: Portfolio
+    _left_behind = ("_tape", "_announcer")  # a copy tells its state, but trades no more
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from flytrader.brains.settings import Settings
 from flytrader.core.compiled.sources import package_hash
+from flytrader.core.pickling import Portable
 from flytrader.core.text import to_json
 from flytrader.core.version import VERSION
 from flytrader.data.market import Market
@@ -27,7 +28,7 @@ def state_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-class Study:
+class Study(Portable):
     """A study gives its `document`, the small tables that its page opens with, and its files."""
 
     settings: Settings

@@ -9,6 +9,7 @@ import numpy as np
 from flytrader.brains.fly.codes import Codes, Encoder
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Ints
+from flytrader.core.forks import LockOwner
 from flytrader.core.limits import KEPT_BYTES
 from flytrader.core.pool import ahead
 
@@ -24,7 +25,7 @@ def _cuts(starts: Ints, rows: int) -> list[int]:
     return [0, *inner.tolist(), len(starts) - 1]
 
 
-class StockCodes:
+class StockCodes(LockOwner):
     """All the stock-weeks' codes if they fit in `KEPT_BYTES`, and else one stretch at a time.
 
     It lives in the timeline's memo, and so takes the timeline as an argument: a reference back
@@ -38,6 +39,9 @@ class StockCodes:
         if self._starts[-1] * encoder.row_bytes > KEPT_BYTES:
             self._stretches = _cuts(timeline.starts, max(1, STREAMED_BYTES // encoder.row_bytes))
         self._held = (0, 0, encoder.empty(0))  # weeks first to stop - 1, and their codes
+        super().__init__()
+
+    def make_locks(self) -> None:
         self._lock = threading.Lock()
 
     def hold(self, timeline: Timeline, week: int) -> tuple[int, int, Codes]:

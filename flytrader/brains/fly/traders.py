@@ -27,8 +27,8 @@ class _Fly(Brain):
         self.body = body
         self._latest: tuple[Timeline | None, Any] = (None, None)  # saves a look-up each week
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_latest": (None, None)}
+    def _carried(self) -> dict[str, Any]:
+        return super()._carried() | {"_latest": (None, None)}
 
     def prepare(self, timeline: Timeline) -> None:
         if len(timeline):

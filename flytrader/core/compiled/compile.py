@@ -25,11 +25,14 @@ from numba.np.random import _constants
 
 from flytrader.core.compiled.sources import module_hash
 from flytrader.core.files import cache_folder, write_atomically
+from flytrader.core.forks import held_over_forks
 from flytrader.core.progress import task
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 RANDOM_TABLES: Any = _constants  # those of NumPy's ziggurat, which NumPy does not export
+
+held_over_forks(global_compiler_lock.acquire, global_compiler_lock.release)
 
 
 class _KernelCache(NullCache):  # type: ignore[misc]

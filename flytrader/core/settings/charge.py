@@ -21,7 +21,7 @@ def charge_up_to(most: float) -> PlainValidator:
             raise ValueError("a stored run cannot load code, so give that cost model again")
         try:
             parsed = float(spelled_number(value) if isinstance(value, str) else value)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise ValueError(
                 "give a number without thousands marks, a table by ticker or a function"
             ) from None

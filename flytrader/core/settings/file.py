@@ -15,10 +15,22 @@ _SECTION = re.compile(r"\s*(\[.*\])[\s;,]*(#.*)?")
 _WORD_AND_NUMBER = re.compile(r"\s*\S+\s+\S*\d\S*\s*")
 
 
+class _NotTomlError(Exception):
+    pass
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    """tomllib lets other errors through, for deep brackets and for thousands of digits."""
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise _NotTomlError(error) from None
+
+
 def _as_toml(value: str) -> str:
     try:
-        tomllib.loads(f"key = {value}")
-    except tomllib.TOMLDecodeError:
+        _parsed(f"key = {value}")
+    except _NotTomlError:
         return json.dumps(value, ensure_ascii=False)
     return value
 
@@ -55,10 +67,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     if not text.strip():
         raise SettingsError(f"{path} is empty. Save it again, or leave it out.")
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
+        return _parsed(text)
+    except _NotTomlError:
         text = _tidied(path, text)
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        return _parsed(text)
+    except _NotTomlError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}. Correct that line.") from None

@@ -9,6 +9,7 @@ import pandas as pd
 
 from flytrader.core.arrays import Dates, Floats, Ints, aligned_zeros, frozen
 from flytrader.core.errors import DataError, nearest, some
+from flytrader.core.limits import require_fit
 from flytrader.core.pool import in_chunks, thread_count
 from flytrader.data.loading.currencies import currency_code, settle_currencies
 from flytrader.data.loading.grids import Grid, grid_of
@@ -69,7 +70,9 @@ def _copied(name: str, grid: Grid, rows: Ints | None, columns: Ints | None) -> F
     """`grid.values[rows][:, columns]` in C order. None takes all, as they are; -1 gives NaN."""
     values = grid.values
     height = values.shape[0] if rows is None else len(rows)
-    out = aligned_zeros((height, values.shape[1] if columns is None else len(columns)), np.float64)
+    width = values.shape[1] if columns is None else len(columns)
+    require_fit(f"the {name} DataFrame", height, width, 8)
+    out = aligned_zeros((height, width), np.float64)
     if values.strides[0] < values.strides[1]:
         from flytrader.data.loading.turn_kernel import turn
 

@@ -198,14 +198,14 @@ def prices_of(table: Table, keep_empty: bool = False) -> Prices:
     """Days, stocks and fields without a single value are left out, unless `keep_empty`."""
     dates, tickers = table.coded["date"].values, table.coded["ticker"].values
     shape = (len(dates), len(tickers))
-    require_fit(table.origin, *shape)
+    names = _field_names(table)
+    require_fit(table.origin, *shape, 8 * len(names) + (not keep_empty))
     findings, count = list(table.findings), shape[0] * shape[1]
     cells = _cells(table)
     given = np.zeros(count, bool)
     given[cells] = True
     if np.count_nonzero(given) < table.size:
         cells[_spare_rows(table, cells, findings)] = count
-    names = _field_names(table)
     spread = ahead(lambda name: _spread_out(table, name, cells, count), names)
     fields = {name: flat.reshape(shape) for name, flat in zip(names, spread, strict=True)}
     pa.default_memory_pool().release_unused()

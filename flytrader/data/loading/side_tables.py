@@ -323,7 +323,7 @@ class SideTables:
         days = (dates[rows] - dates[rows[0]]).astype(np.int64)
         subjects, subject_of = np.unique(columns[rows], return_inverse=True)
         shape = (int(days[-1]) + 1, len(subjects))
-        require_fit(table.origin, *shape)
+        require_fit(table.origin, *shape, 8 * len(values))
         grids = {name: np.full(shape, np.nan if name == "tone" else 0.0) for name in values}
         for name, grid in grids.items():
             grid[days, subject_of] = values[name][rows]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints, frozen
 from flytrader.core.errors import DataError
 from flytrader.core.memo import Memo
+from flytrader.core.pickling import Portable
 from flytrader.core.pool import in_chunks
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
@@ -70,7 +71,7 @@ class _kept(Generic[T]):
         return value
 
 
-class Panel:
+class Panel(Portable):
     """Trading days by stocks, with actions applied and faulty prices mended or set aside.
 
     Tables are built on first use, and are read-only and C-ordered. Row t depends on no later
@@ -83,6 +84,9 @@ class Panel:
         self.rules = rules
         self.memo = Memo()
         self._tables = Memo()
+
+    def _carried(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in vars(Panel)}
 
     @_kept
     def _closes(self) -> Closes:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Floats, Ints, frozen
+from flytrader.core.limits import require_memory
 from flytrader.core.pool import in_chunks
 from flytrader.data.panel.median_kernel import median_scratch, window_medians
 from flytrader.data.panel.window_kernels import (
@@ -72,6 +73,7 @@ def table_of(
     shape: tuple[int, ...], fill: Callable[[int, int, Floats], object], least_rows: int = 1
 ) -> Floats:
     """A new table whose rows `fill(start, stop, out)` writes, in chunks on the pool."""
+    require_memory(f"A table of {shape[0]:,} days by {shape[1]:,} stocks", 8 * shape[0] * shape[1])
     table = np.empty(shape)
     size = max(rows_per_chunk(shape[1]), least_rows)
     in_chunks(lambda start, stop: fill(start, stop, table[start:stop]), shape[0], size)

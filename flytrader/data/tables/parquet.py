@@ -46,6 +46,8 @@ class ParquetSheet(Sheet):
                 **options,
             ) as file:
                 yield file
+        except MemoryError:  # Arrow's own is an ArrowException too
+            raise
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise DataError(
                 f"{self.origin} is not a readable Parquet file ({error}). Save it again."

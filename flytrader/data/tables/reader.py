@@ -75,6 +75,8 @@ def _first_table(
             return _Body(sheet, layout, schema, options, dating).table()
         except DataError as refusal:
             raise _doubting(sheet, refusal) from None
+        except MemoryError:  # Arrow's own is an ArrowException too
+            raise
         except pa.ArrowException as error:
             raise DataError(
                 f"{sheet.origin} has a column that is not plain dates, text or numbers ({error})."

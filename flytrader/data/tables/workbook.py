@@ -90,6 +90,8 @@ def workbook_sheets(path: Path, known: Callable[[str], bool]) -> Iterator[Workbo
             yield own
     except DataError:
         raise
+    except MemoryError:
+        raise
     except Exception as error:  # openpyxl passes on whatever a damaged part makes it meet
         raise DataError(
             f"{path} is not a readable xlsx workbook ({error}). Unpack it, or save it again."

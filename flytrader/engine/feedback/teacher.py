@@ -9,6 +9,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State
 from flytrader.core.compiled.dispatch import repeatedly
+from flytrader.core.pickling import Portable
 from flytrader.engine.feedback.lesson_kernel import write_lesson
 from flytrader.engine.feedback.love import Love
 from flytrader.engine.feedback.outcomes import Aftermath, aftermath_of
@@ -31,8 +32,10 @@ class _Pending(NamedTuple):
     ledger: Ledger
 
 
-class Teacher:
+class Teacher(Portable):
     """`timer` is None where no market brain is asked."""
+
+    _left_behind = ("_write_lesson", "_aftermath")  # a copy only tells its state
 
     def __init__(
         self,

@@ -1,6 +1,8 @@
 """Owns the arrays that `follow` works on."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Floats, Ints, State, frozen, prefixed, under
 from flytrader.core.compiled.dispatch import repeatedly
+from flytrader.core.pickling import Portable
 from flytrader.costs.charges import Charges
 from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.price_kernels import EVERY_CLOSE
@@ -117,8 +120,11 @@ def _records(fields: State, dtype: np.dtype[np.void]) -> Array:
     return records
 
 
-class Ledger:
+class Ledger(Portable):
     """Accounts that start from cash and follow a plan: one for each row of `plan.stocks`."""
+
+    _left_behind = ("account", "_place", "_follow")
+    make_tape: Callable[[], Tape] | None = None  # after a pickle, from the ledger's record
 
     def __init__(self, tape: Tape, plan: Plan, capital: float, recorded: bool = True) -> None:
         self.tape, self.plan, self.capital = tape, plan, capital
@@ -133,8 +139,7 @@ class Ledger:
             slot_of=np.full(stocks, -1),
             queue=np.empty(stocks, np.int64),
         )
-        self.account: np.void = totals[0]
-        self._place, self._follow = repeatedly(place), repeatedly(follow)
+        self._rebuild()
         self.journal = Journal(
             entries=np.zeros(
                 min(len(plan.weights) * 3 // 2, 2**16) + 512 if recorded else 0, ENTRY
@@ -143,6 +148,16 @@ class Ledger:
             equity=np.full(days if recorded else 0, np.nan),
             cash=np.full(days if recorded else 0, np.nan),
         )
+
+    def _rebuild(self) -> None:
+        self.account: np.void = self.accounts.totals[0]  # a view, of which a pickle makes a copy
+        self._place, self._follow = repeatedly(place), repeatedly(follow)
+
+    @cached_property
+    def tape(self) -> Tape:
+        """Most of it is the panel's tables, which no pickle holds."""
+        assert self.make_tape is not None
+        return self.make_tape()
 
     def place(self, number: int, row: int, until: int, target: Target) -> None:
         """Add decision `number` to the plan. `follow` turns it into orders."""

@@ -7,6 +7,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State
 from flytrader.core.compiled.dispatch import repeatedly
+from flytrader.core.pickling import Portable
 from flytrader.costs.charges import Charges
 from flytrader.engine.ledger.arrays import Plan, Target
 from flytrader.engine.ledger.ledger import Placement, empty_plan, empty_target
@@ -15,8 +16,10 @@ from flytrader.engine.portfolio.portfolio import Portfolio
 from flytrader.engine.portfolio.ranking import tie_lots
 
 
-class TopBooks(Portfolio):
+class TopBooks(Portfolio, Portable):
     """It updates the long and the short book at every decision, whichever is held."""
+
+    _left_behind = ("_choose",)
 
     def __init__(
         self, timeline: Timeline, first: int, picker: Brain, settings: Settings, charges: Charges
@@ -52,7 +55,11 @@ class TopBooks(Portfolio):
             held=np.empty(stocks, np.bool_),
             joined=np.zeros((2, stocks), np.bool_),
         )
-        self._target, self._choose = empty_target(stocks), repeatedly(choose)
+        self._target = empty_target(stocks)
+        self._rebuild()
+
+    def _rebuild(self) -> None:
+        self._choose = repeatedly(choose)
 
     def __call__(self, week: Week, scores: Floats, direction: int) -> Target:
         picker, number = self._picker, self._decided

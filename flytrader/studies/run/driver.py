@@ -20,6 +20,7 @@ from flytrader.reports.measures.foresight import foresight_of
 from flytrader.studies.run.given_dates import fitted_to
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.layout import Layout, lay_out, span_of_weights
+from flytrader.studies.run.room import require_room
 from flytrader.studies.run.stages import BACKTEST, BETWEEN, SCHOOL, UNTRAINED, WARM_UP, DateRange
 from flytrader.studies.run.strategy import Brains
 
@@ -90,6 +91,7 @@ def drive(
     settings = job.settings
     panel = past.panel if past else panel_of(job.market, settings.rules)
     job = replace(job, strategy=(strategy := fitted_to(panel, job.strategy, settings)))
+    require_room(job, panel)
     if strategy.weights is not None:
         dates = job.stages[BACKTEST] or DateRange()
         rows = past.rows if past else span_of_weights(panel, strategy.weights, *dates)

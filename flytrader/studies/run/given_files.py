@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from flytrader.brains.state_files import as_array, from_array, read_state, state_bytes
-from flytrader.core.arrays import Array, Ints
+from flytrader.core.arrays import Array, Ints, State
 from flytrader.core.errors import DataError, some
 from flytrader.data.loading.targets import Targets
 from flytrader.data.market import Market
@@ -25,15 +25,19 @@ def given_bytes(targets: Targets, market: Market) -> bytes:
     )
 
 
+def given_in(stored: State, market: Market) -> Targets:
+    tickers = from_array(stored["tickers"])
+    if absent := [ticker for ticker in tickers if ticker not in market.column_of]:
+        raise DataError(f"The run traded {some(absent)}, which {market.name} lacks.")
+    columns = np.array([market.column_of[ticker] for ticker in tickers], np.int64)
+    dates, starts = stored["days"].astype("datetime64[D]"), stored["starts"]
+    return Targets(dates, starts, columns[stored["columns"]], stored["values"], ())
+
+
 def read_given(path: Path, market: Market) -> Targets:
     stored = read_state(path)
     try:
-        tickers = from_array(stored["tickers"])
-        if absent := [ticker for ticker in tickers if ticker not in market.column_of]:
-            raise DataError(f"The run traded {some(absent)}, which {market.name} lacks.")
-        columns = np.array([market.column_of[ticker] for ticker in tickers], np.int64)
-        dates, starts = stored["days"].astype("datetime64[D]"), stored["starts"]
-        return Targets(dates, starts, columns[stored["columns"]], stored["values"], ())
+        return given_in(stored, market)
     except (KeyError, IndexError, json.JSONDecodeError) as error:
         raise DataError(f"{path} is damaged ({error!r}). Copy it again.") from None
 

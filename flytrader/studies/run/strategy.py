@@ -24,6 +24,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import OwnInputs
 from flytrader.core.errors import SettingsError, some
 from flytrader.core.memo import Memo
+from flytrader.core.pickling import Portable
 from flytrader.core.user_code import load_code
 from flytrader.data.loading.targets import Targets, read_targets
 from flytrader.data.market import Market
@@ -48,7 +49,7 @@ class Brains(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Strategy:
+class Strategy(Portable):
     """Holds choices, not live brains, so that it can be run many times. Build it with `of`."""
 
     brain: BrainChoice = "fly"

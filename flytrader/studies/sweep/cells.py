@@ -11,6 +11,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import FlytraderError
+from flytrader.core.pickling import Portable
 from flytrader.data.market import Market
 from flytrader.reports.measures.performance import curve_of
 from flytrader.reports.measures.unfilled import held_back_share
@@ -66,14 +67,19 @@ class _Last(NamedTuple):
     picker: Brain | None
 
 
-class Work:
+class Work(Portable):
     """All that a worker needs, so that a task is only the numbers of its cells."""
+
+    _left_behind = ("_last",)
 
     def __init__(
         self, subjects: list[Contender], cells: list[Cell], settings: list[Settings]
     ) -> None:
         self.subjects, self.cells, self.settings = subjects, cells, settings
         self._last: dict[int, _Last] = {}
+
+    def _rebuild(self) -> None:
+        self._last = {}
 
     def families(self, numbers: Iterable[int]) -> list[list[int]]:
         """These cells by family, with those that share the most next to each other."""

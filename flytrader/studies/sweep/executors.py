@@ -73,12 +73,6 @@ def checked(executor: Any) -> Any:
             f"The executor cannot be {executor!r:.60}. Give a concurrent.futures executor or a "
             "Dask client; a scheduler's address goes in `scheduler`."
         )
-    context = getattr(executor, "_mp_context", None)
-    if context is not None and context.get_start_method() == "fork":
-        raise SettingsError(
-            "A forked worker inherits locks that threads hold, and can hang. Give the executor "
-            'mp_context=multiprocessing.get_context("spawn").'
-        )
     return executor
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import pickle
 import sys
-import sysconfig
 import uuid
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,29 +14,14 @@ import numpy as np
 from numba.extending import is_jitted
 
 from flytrader.core.compiled.sources import package_hash
+from flytrader.core.pickling import ByValue
 from flytrader.core.settings.section import Section
-from flytrader.core.user_code import names_code
+from flytrader.core.user_code import is_users, names_code
 from flytrader.data.market import Market
 from flytrader.studies.sweep.cells import Work
 
 _CACHED_FUNCTION: Any = type(cache(len))
 _CLASS_MACHINERY = ("__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__dataclass_fields__")
-
-
-@cache
-def _libraries() -> tuple[Path, ...]:
-    return Path(sysconfig.get_path("stdlib")), Path(__file__).parents[2]
-
-
-def is_users(module: ModuleType | None) -> bool:
-    """Whether a module is a script, a notebook or a file of the user's, and not installed."""
-    if module is None or module.__name__ == "__main__":
-        return True
-    if not isinstance(file := vars(module).get("__file__"), str):
-        return False
-    path = Path(file)
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return path.suffix == ".py" and not (installed or any(map(path.is_relative_to, _libraries())))
 
 
 def code_files(work: Work) -> dict[str, dict[str, bytes]]:
@@ -83,6 +67,8 @@ class _Describer(pickle.Pickler):
     def persistent_id(self, value: Any) -> Any:
         if isinstance(value, Market):
             return value.fingerprint, value.name, value.simulated, value.survivors_only
+        if isinstance(value, ByValue):
+            return "loaded", value.code
         if isinstance(value, set | frozenset):
             return "set", sorted(value, key=repr)
         if isinstance(value, Section):

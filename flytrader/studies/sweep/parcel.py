@@ -1,7 +1,6 @@
 """A sweep's work as bytes, for a process that has none of the user's code."""
 
 import pickle
-import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,33 +8,21 @@ from typing import Any
 
 from flytrader.core.compiled.sources import package_hash
 from flytrader.core.errors import SettingsError
+from flytrader.core.pickling import dumps_by_value
 from flytrader.studies.sweep.cells import Work
-from flytrader.studies.sweep.identity import code_files, is_users
+from flytrader.studies.sweep.identity import code_files
 
 
 def packed(work: Work) -> bytes:
     """The user's functions and classes go by value, so a lambda or a notebook's class works."""
-    import cloudpickle
-
-    registered = cloudpickle.list_registry_pickle_by_value()
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if getattr(module, "__name__", None) == name and name not in registered and is_users(module)
-    ]
-    for module in own:
-        cloudpickle.register_pickle_by_value(module)
     try:
         content = work.subjects, work.cells, work.settings, code_files(work)
-        return package_hash().encode() + bytes(cloudpickle.dumps(content))
+        return package_hash().encode() + dumps_by_value(content)
     except Exception as error:
         raise SettingsError(
             f"The strategy cannot be sent to another process ({error}). Give it as FILE.py:NAME, "
             "or use a ThreadPoolExecutor."
         ) from error
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
 
 
 class Unpacked(Work):

@@ -93,6 +93,9 @@ class ContinuedPanel(Panel):
         if market.benchmark is None:
             self.market = replace(self.market, benchmark_name=EQUAL_WEIGHTED)
 
+    def _carried(self) -> dict[str, Any]:
+        return super()._carried() | {"benchmark": self.benchmark, "market": self.market}
+
     @cached_property
     def _closes(self) -> Closes:
         closes, dates, kept = closes_of(self._given, self.rules), self._given.dates, self._calendar

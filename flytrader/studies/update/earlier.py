@@ -3,17 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from flytrader.brains.own import OwnBrain
+from flytrader.brains.protocol import Brain
 from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import read_state
+from flytrader.core.arrays import State
 from flytrader.core.errors import BrainError, DataError, SettingsError, some
 from flytrader.data.loading.targets import read_targets
 from flytrader.data.market import Market
 from flytrader.engine.state import FORMAT_VERSION, AccountState
+from flytrader.reports.csv_tables import read_csv_table
 from flytrader.reports.older_formats import LATER_SETTINGS
 from flytrader.studies.configure import configure, dotted
 from flytrader.studies.run.choices import GivenChoices, only, table_options
@@ -22,6 +25,10 @@ from flytrader.studies.run.stored import StoredRun
 from flytrader.studies.run.strategy import Brains, Strategy
 from flytrader.studies.study import STATE_FILE, state_hash
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+KEPT_TABLES = ("exams", "preferences")
 # An older run keeps its costs, fills, calendar and benchmark, as it keeps all its settings.
 _KEPT = {
     *("rules.invariant_spreads", "costs.square_root", "costs.max_volume_share"),
@@ -53,9 +60,17 @@ class EarlierRun(StoredRun):
                 f"{path} has format version {version}, and this flytrader reads up to "
                 f"{FORMAT_VERSION}. Upgrade flytrader, or run the backtest again."
             )
+        self._take_up(state, str(folder))
+
+    def _take_up(self, state: State, name: str) -> None:
         self.saved = AccountState(state)
         if self.saved.ruined:
-            raise SettingsError(f"The equity of {folder} reached zero: nothing is left to trade.")
+            raise SettingsError(f"The equity of {name} reached zero: nothing is left to trade.")
+
+    def tables(self) -> dict[str, "pd.DataFrame"]:
+        """Those that an update cannot make again."""
+        stored = [name for name in KEPT_TABLES if f"{name}.csv" in self.entry("files", list)]
+        return {name: read_csv_table(self.folder / f"{name}.csv") for name in stored}
 
     def settings(self, keys: dict[str, Any]) -> Settings:
         """The run's settings. `keys` may give its cost models again, or change the luck tests."""
@@ -82,7 +97,7 @@ class EarlierRun(StoredRun):
         saved, strategy, notes = self.saved, self.strategy(market, choices), []
         labels = [self.entry(f"request.{role}", str) for role in ("brain", "market_brain")]
         for before, after in zip(labels, strategy.labels, strict=True):
-            if _own_name(before) != _own_name(after):
+            if own_name(before) != own_name(after):
                 notes.append(f"Up to {saved.last_day} the brain was {before}, not {after}.")
         for name, source in only(GivenChoices, choices).items():
             if source is None:
@@ -102,19 +117,24 @@ class EarlierRun(StoredRun):
         """The brains as the run left them."""
         brains, left = strategy.untrained(settings), self.checkpoint("end")
         for brain, kept in zip(brains[:2], self.entry("request.resumable", list), strict=False):
-            if isinstance(brain, OwnBrain) and not (kept and brain.can_resume):
-                lacked = "has" if kept else "at the time of the run it had"
-                raise BrainError(
-                    f"The brain {brain.name} learns, but {lacked} no state() and restore(state), "
-                    "so what it learned cannot be taken up. Give it both"
-                    f"{'' if kept else ', and run the backtest again'}."
-                )
+            require_resumable(brain, kept)
         if left is not None:
             for brain, state in zip(brains[:2], (left.stock_state, left.market_state), strict=True):
                 brain.restore({name: np.copy(values) for name, values in state.items()})
         return brains
 
 
-def _own_name(label: str) -> str:
+def require_resumable(brain: Brain, kept: bool) -> None:
+    """`kept` says whether the run's own brain could give its state."""
+    if isinstance(brain, OwnBrain) and not (kept and brain.can_resume):
+        lacked = "has" if kept else "at the time of the run it had"
+        raise BrainError(
+            f"The brain {brain.name} learns, but {lacked} no state() and restore(state), "
+            "so what it learned cannot be taken up. Give it both"
+            f"{'' if kept else ', and run the backtest again'}."
+        )
+
+
+def own_name(label: str) -> str:
     """A brain's label without its file, which may have moved."""
     return label.rpartition(":")[2].removesuffix("()")

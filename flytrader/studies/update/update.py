@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,7 +12,6 @@ from flytrader.core.text import plain
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.engine.schedule import decision_rows
-from flytrader.reports.csv_tables import read_csv_table
 from flytrader.reports.measures.orders import orders_table
 from flytrader.reports.run_folder import Rows, Run
 from flytrader.studies.configure import CostsChoice, Overrides
@@ -24,6 +22,7 @@ from flytrader.studies.run.result import Preferences, Result
 from flytrader.studies.run.stages import BACKTEST, DateRange
 from flytrader.studies.study import Study
 from flytrader.studies.update.earlier import EarlierRun
+from flytrader.studies.update.live import LiveRun
 from flytrader.studies.update.past import JoinedPast
 
 
@@ -41,14 +40,11 @@ def update(
 
     `run` is a run folder or a `Result`. `market` is the newer data, history included; if left
     out, the run's own is read again. `weights` and `scores` count only after the run's last
-    decision. Your own brains, inputs and cost models must be given again, the last through
-    `costs` or `settings`. Nothing is written until `Update.save`.
+    decision. A result goes on with its own code, and stays as it is. For a folder, your own brains,
+    inputs and cost models must be given again, the last through `costs` or `settings`. Nothing is
+    written until `Update.save`.
     """
-    if isinstance(run, Study):
-        with TemporaryDirectory() as scratch:
-            folder = run.save(Path(scratch, "run"), report=False)
-            return update(folder, run.market if market is None else market, **choices)
-    earlier = EarlierRun(run)
+    earlier = LiveRun(run) if isinstance(run, Study) else EarlierRun(run)
     settings = earlier.settings(keys_of(choices))
     market = earlier.market(market, only(ReadingChoices, choices))
     past = JoinedPast(earlier, market, settings.rules, choices["end"])
@@ -78,11 +74,7 @@ class Update(Result):
         super().__init__(job, course, preferences, luck_weeks=slice(priced, None))
         self._saved, self._coming, document = past.state, coming, past.earlier.document
         self._first_format = document.get("first_format", document["format_version"])
-        self._earlier = {
-            name: read_csv_table(past.earlier.folder / f"{name}.csv")
-            for name in ("exams", "preferences")
-            if f"{name}.csv" in document["files"]
-        }
+        self._earlier = past.earlier.tables()
 
     @cached_property
     def orders(self) -> pd.DataFrame:

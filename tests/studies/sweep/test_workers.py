@@ -184,10 +184,18 @@ def test_spawned_processes_get_lambdas_and_no_market_with_their_tasks(market, eq
     assert max(sizes) < 1000
 
 
-def test_fork_is_refused(market):
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
-    with pool, pytest.raises(ft.SettingsError, match="spawn"):
-        ft.sweep(market, GRID, executor=pool)
+@pytest.mark.parametrize("started", [False, True])
+def test_forked_processes_equal_single_runs(market, equals_single_runs, started):
+    arguments = {"brain": "momentum", "settings": {"luck.draws": 0}}
+    ft.backtest(market, **arguments)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+        if started:
+            pool.submit(int).result(60)
+        watchdog = threading.Timer(120, lambda: [each.kill() for each in pool._processes.values()])
+        watchdog.start()
+        swept = ft.sweep(market, GRID, executor=pool, **arguments)
+        watchdog.cancel()
+    equals_single_runs(swept, market, **arguments)
 
 
 def test_a_worker_on_another_machine_is_sent_the_market_and_the_code(market, tmp_path):

@@ -339,7 +339,7 @@ def test_open_orders_are_what_fills_if_prices_stand_still(market):
     assert (after.coming["decided"], after.coming["next_decision"]) == (DECISION_DAY, "2021-07-05")
 
 
-def test_own_code_must_be_given_again(market):
+def test_own_code_must_be_given_again(market, tmp_path):
     def strength(market):
         return market.frame().pct_change(10)
 
@@ -357,20 +357,25 @@ def test_own_code_must_be_given_again(market):
     }
     june = ft.backtest(market.until(MID_WEEK), start=START, **own)
     assert_same(ft.update(june, market, **own), ft.backtest(market, start=START, **own))
+    stored = june.save(tmp_path / "june", report=False)
+    assert_same(ft.update(stored, market, **own), ft.update(june, market))
     asked = ("--brain", "--market-brain", "--input", "cost model again")
     for name, message in zip(own, asked, strict=True):
         with pytest.raises(ft.SettingsError, match=message):
-            ft.update(june, market, **own | {name: None})
+            ft.update(stored, market, **own | {name: None})
 
 
-def test_a_learner_without_a_state_is_refused_even_if_it_gains_one(market):
+def test_a_learner_without_a_state_is_refused_even_if_it_gains_one(market, tmp_path):
     class Forgetful(Learner):
         state = "calm"
 
     june = ft.backtest(market, start=START, end=MID_WEEK, brain=Forgetful, settings=NO_LUCK)
+    stored = june.save(tmp_path / "june", report=False)
     for brain in (Forgetful, Learner):
         with pytest.raises(ft.BrainError, match=r"no state\(\) and restore"):
-            ft.update(june, brain=brain)
+            ft.update(stored, market, brain=brain)
+    with pytest.raises(ft.BrainError, match=r"no state\(\) and restore"):
+        ft.update(june, brain=Learner)
 
 
 def test_what_cannot_continue_the_run_is_refused(market, weights):

@@ -1,5 +1,7 @@
 """FlyHash as a stock brain."""
 
+from typing import Any
+
 import numpy as np
 
 from flytrader.brains.companions.flyhash.charts import charts_at
@@ -38,6 +40,9 @@ class FlyHash(WiredBrain):
         self._sums = np.zeros((2, self.hasher.cells))  # of the accepted codes, then the rejected
         self._counts = np.zeros(2)
         self._ahead: list[Coded] = []
+
+    def _carried(self) -> dict[str, Any]:
+        return super()._carried() | {"_ahead": []}
 
     def prepare(self, timeline: Timeline) -> None:
         self._ahead = self._kept(timeline)

@@ -1,0 +1,104 @@
+"""A result in memory, read in order to continue it with the code that it ran."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from safetensors.numpy import load
+
+from flytrader.brains.own import OwnBrain
+from flytrader.brains.settings import Settings
+from flytrader.core.errors import BrainError, SettingsError, some
+from flytrader.core.live_copy import live_copy
+from flytrader.core.text import to_json
+from flytrader.data.market import Market
+from flytrader.reports.run_folder import FORMAT_VERSION
+from flytrader.studies.configure import dotted
+from flytrader.studies.run.given_files import given_bytes, given_in
+from flytrader.studies.run.result import Result
+from flytrader.studies.run.strategy import Brains, Strategy, named_inputs, stored_brain
+from flytrader.studies.study import Study
+from flytrader.studies.update.earlier import KEPT_TABLES, EarlierRun, own_name, require_resumable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROLES = {"brain": "--brain", "market_brain": "--market-brain"}
+
+
+class LiveRun(EarlierRun):
+    """It has no folder. The user's brains go on as copies, so the result stays as it is."""
+
+    def __init__(self, result: Study) -> None:
+        if not isinstance(result, Result) or result.kind != "backtest":
+            raise SettingsError(
+                f"This {type(result).__name__} holds no running state. Give the result of a "
+                "backtest or of an update. A training run's brains go on in a backtest with "
+                "`checkpoint`."
+            )
+        self._result, self._tables = result, result._tables()
+        self.document = {"format_version": FORMAT_VERSION} | json.loads(to_json(result.document))
+        self._take_up(load(result._state(self._tables.get("brain"))), "the run")
+        left = result.course.brains[:2] if result.course.brains else ()
+        self._left = dict(zip(_ROLES, left, strict=False))
+        self._live = {role: b for role, b in self._left.items() if isinstance(b, OwnBrain)}
+
+    def tables(self) -> dict[str, "pd.DataFrame"]:
+        return {name: self._tables[name] for name in KEPT_TABLES if name in self._tables}
+
+    def settings(self, keys: dict[str, Any]) -> Settings:
+        own = dotted(self._result.settings)
+        return super().settings({key: own[key] for key in own if callable(own[key])} | keys)
+
+    def market(self, source: Any, options: Mapping[str, Any]) -> Market:
+        return super().market(self._result.market if source is None else source, options)
+
+    def strategy(self, market: Market, given: Mapping[str, Any]) -> Strategy:
+        """The run's strategy, but for the code that is given in place of its own."""
+        own, changes = self._result.strategy, dict[str, Any]()
+        for name in ("weights", "scores"):
+            if (targets := getattr(own, name)) is not None:
+                stored = load(given_bytes(targets, self._result.record.panel.market))
+                changes[name] = given_in(stored, market)
+        for (role, option), label in zip(_ROLES.items(), own.labels, strict=True):
+            if (choice := given[role]) is None:
+                continue
+            if own.weights is not None or (role == "brain" and own.scores is not None):
+                raise SettingsError(f"The run was made by {own.labels[0]}, so it takes no {role}.")
+            if not self._names_its_own(role, choice):
+                changes[role] = stored_brain(label, choice, option)
+                self._live.pop(role, None)
+        if inputs := named_inputs(given["inputs"]):
+            if inputs.keys() != own.inputs.keys():
+                raise SettingsError(
+                    f"The run's own inputs were: {some(own.inputs, 20) or 'none'}. Give exactly "
+                    "those, or leave them out."
+                )
+            changes["inputs"] = {name: inputs[name] for name in own.inputs}
+        return replace(own, **changes)
+
+    def _names_its_own(self, role: str, choice: Any) -> bool:
+        """A file may have been edited, so it is read again if its brain can take up a state."""
+        own = getattr(self._result.strategy, role)
+        if isinstance(choice, str) and isinstance(own, str) and role in self._live:
+            return own_name(choice) == own_name(own) and not self._live[role].can_resume
+        return choice is own
+
+    def brains(self, strategy: Strategy, settings: Settings) -> Brains:
+        for brain in self._live.values():
+            if brain.moved_on:
+                raise BrainError(
+                    f"The brain {brain.name} is no longer as this run left it: {brain.moved_on}. "
+                    "Update the later result, or run the backtest again with a new object."
+                )
+        # Together, since both brains may work on one object.
+        codes, shared = live_copy({role: brain.code for role, brain in self._live.items()})
+        for brain in self._live.values() if shared else ():
+            brain.moved_on = f"an update went on with its {some(shared)}, which cannot be copied"
+        brains = replace(strategy, **codes).untrained(settings)
+        for (role, left), brain in zip(self._left.items(), brains[:2], strict=True):
+            if role not in self._live:
+                require_resumable(brain, getattr(left, "can_resume", True))
+                brain.restore(left.state())
+        return brains
