@@ -1,5 +1,6 @@
 """How results travel between a user's processes. No file is ever unpickled here."""
 
+import copy
 import pickle
 import sys
 from collections.abc import Iterable, Iterator
@@ -42,7 +43,8 @@ class Portable:
         return sent, list(_read_only(carried.values()))
 
     def __setstate__(self, state: Pickled) -> None:
-        vars(self).update(state[0])
+        for name, value in state[0].items():  # a shallow copy brings it as it was sent
+            vars(self)[name] = value.code if isinstance(value, ByValue) else value
         for array in state[1]:
             frozen(array)
         self._rebuild()
@@ -61,6 +63,9 @@ class ByValue:
 
     def __init__(self, code: Any) -> None:
         self.code = code
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> Any:
+        return copy.deepcopy(self.code, copies)
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
         return pickle.loads, (dumps_by_value(self.code),)

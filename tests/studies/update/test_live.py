@@ -79,6 +79,11 @@ def test_inputs_cost_models_and_brains_of_one_object_need_not_be_given_again():
     assert_same(ft.update(run(JUNE, **choices())), run(**choices()))
 
 
+def test_a_live_brain_goes_on_beside_a_fly_that_ran_other_seeds():
+    june = run(JUNE, brain=Hoarder(), market_brain="fly")
+    assert_same(ft.update(june), run(brain=Hoarder(), market_brain="fly"))
+
+
 def test_what_cannot_be_copied_goes_on_once():
     def brain():
         turns = (turn % 5 for turn in itertools.count())
