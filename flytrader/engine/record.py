@@ -1,7 +1,7 @@
 """All that one account decided and did."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from flytrader.engine.portfolio.portfolio import BOTH, LONG, SHORT, Portfolio
 from flytrader.engine.portfolio.top_books import TopBooks
 
 
-class _TapeRecipe(NamedTuple):
+@dataclass(frozen=True)
+class _TapeRecipe(Portable):
     """What a tape has beyond its panel. `charges` only if a user's model gave some of them."""
 
     panel: Panel

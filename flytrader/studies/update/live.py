@@ -97,8 +97,8 @@ class LiveRun(EarlierRun):
         for brain in self._live.values() if shared else ():
             brain.moved_on = f"an update went on with its {some(shared)}, which cannot be copied"
         brains = replace(strategy, **codes).untrained(settings)
-        for (role, left), brain in zip(self._left.items(), brains[:2], strict=True):
+        for (role, left), new in zip(self._left.items(), brains[:2], strict=True):
             if role not in self._live:
-                require_resumable(brain, getattr(left, "can_resume", True))
-                brain.restore(left.state())
+                require_resumable(new, getattr(left, "can_resume", True))
+                new.restore(left.state())
         return brains
