@@ -329,5 +329,12 @@ def test_a_setting_too_deep_or_too_long_for_python_is_refused(value, tmp_path):
 @pytest.mark.parametrize("stamp", ["9999-12-31 23:59-12:00", "0001-01-01 00:00+14:00"])
 def test_a_stamp_at_an_end_of_the_calendar_is_refused(stamp):
     weights = pd.DataFrame({"date": [stamp], "ticker": "AAA", "weight": 0.2})
-    with pytest.raises(ft.DataError):
-        ft.backtest(small_market().replace(zone="Asia/Tokyo"), weights=weights, **FREE)
+    for zone in ("Asia/Tokyo", None):
+        with pytest.raises(ft.DataError):
+            ft.backtest(small_market().replace(zone=zone), weights=weights, **FREE)
+
+
+@pytest.mark.parametrize("choice", ["costs", "config", "weights"])
+def test_a_name_too_long_for_a_file_is_refused(choice):
+    with pytest.raises(ft.FlytraderError):
+        ft.backtest(small_market(), **{"weights": even_weights(), choice: "x" * 300})

@@ -32,7 +32,7 @@ HOME_ZONES = {
 }
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 # Within the years of `datetime`, in any zone.
-_KNOWN_SECONDS = np.array(["0002", "9999"], "datetime64[s]").view(np.int64)
+_KNOWN_SECONDS = np.array(["0001-01-02", "9999-12-31"], "datetime64[s]").view(np.int64).tolist()
 _MOST_COMPARED = 500
 
 
@@ -87,13 +87,13 @@ def checked_zone(zone: Any) -> str | None:
 
 
 def _moment(seconds: int, clock: tzinfo) -> datetime:
+    seconds = min(max(seconds, _KNOWN_SECONDS[0]), _KNOWN_SECONDS[1])
     return (datetime.fromisoformat("1970-01-01T00Z") + timedelta(seconds=seconds)).astimezone(clock)
 
 
 def _offsets_in(zone: str, seconds: Ints) -> Ints:
     clock = _clock(zone)
-    known = seconds.clip(*_KNOWN_SECONDS).tolist()
-    shifts = (_moment(second, clock).utcoffset() or timedelta() for second in known)
+    shifts = (_moment(second, clock).utcoffset() or timedelta() for second in seconds.tolist())
     return np.array([shift.total_seconds() for shift in shifts], np.int64)
 
 

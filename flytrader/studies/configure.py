@@ -1,5 +1,6 @@
 """Builds `Settings` from presets, TOML files and dotted keys."""
 
+import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -43,7 +44,7 @@ def _cost_keys(choice: CostsChoice) -> dict[str, Any]:
     if isinstance(choice, str) and choice.lower() in COST_PRESETS:
         choice = COST_PRESETS[choice.lower()]
     elif isinstance(choice, str | Path):
-        if not Path(choice).exists():
+        if not os.path.exists(choice):  # noqa: PTH110 (a name may be too long for a path)
             raise SettingsError(
                 f"Costs {str(choice)!r} are neither a preset ({', '.join(COST_PRESETS)}) "
                 "nor a TOML file."
