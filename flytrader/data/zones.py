@@ -31,6 +31,8 @@ HOME_ZONES = {
     "NZD": "Pacific/Auckland",
 }
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
+# Within the years of `datetime`, in any zone.
+_KNOWN_SECONDS = np.array(["0001-01-02", "9999-12-31"], "datetime64[s]").view(np.int64).tolist()
 _MOST_COMPARED = 500
 
 
@@ -85,6 +87,7 @@ def checked_zone(zone: Any) -> str | None:
 
 
 def _moment(seconds: int, clock: tzinfo) -> datetime:
+    seconds = min(max(seconds, _KNOWN_SECONDS[0]), _KNOWN_SECONDS[1])
     return (datetime.fromisoformat("1970-01-01T00Z") + timedelta(seconds=seconds)).astimezone(clock)
 
 

@@ -20,6 +20,7 @@ from flytrader.reports.measures.foresight import foresight_of
 from flytrader.studies.run.given_dates import fitted_to, opening_day
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.layout import Layout, lay_out, span_of_weights
+from flytrader.studies.run.room import require_room
 from flytrader.studies.run.stages import BACKTEST, BETWEEN, SCHOOL, UNTRAINED, WARM_UP, DateRange
 from flytrader.studies.run.strategy import Brains
 
@@ -91,6 +92,7 @@ def drive(
     panel = past.panel if past else panel_of(job.market, settings.rules)
     asked, strategy = job.strategy, fitted_to(panel, job.strategy, settings)
     job = replace(job, strategy=strategy)
+    require_room(job, panel)
     if asked.weights and strategy.weights:
         start, end = job.stages[BACKTEST] or DateRange()
         start = opening_day(asked.weights, strategy.weights, start)
