@@ -19,6 +19,7 @@ _HOMES = {
     "Outcome": "brains.protocol",
     "Result": "studies.run.result",
     "Rules": "core.settings.rules",
+    "SavedElsewhere": "core.errors",
     "Settings": "brains.settings",
     "SettingsError": "core.errors",
     "Week": "brains.protocol",

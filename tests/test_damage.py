@@ -116,6 +116,20 @@ def test_a_sweep_that_is_taken_up_again(tmp_path):
     assert "cells.journal" in holds_up(run, other, [page(run), again])
 
 
+@pytest.mark.parametrize("change", ["has changed", "is missing"])
+def test_a_run_names_a_changed_table_of_a_market_that_we_wrote(tmp_path, change):
+    def warnings():
+        limits = ft.backtest(tmp_path / "market", weights=WEIGHTS).limits
+        return [limit for limit in limits if "benchmark.csv" in limit]
+
+    ft.check(MARKET.replace(benchmark=MARKET.frame().mean(axis=1)), out=tmp_path / "market")
+    assert not warnings()
+    path = tmp_path / "market/benchmark.csv"
+    header, _, *rows = path.read_bytes().splitlines(keepends=True)
+    path.unlink() if change == "is missing" else path.write_bytes(b"".join([header, *rows]))
+    assert change in warnings()[0]
+
+
 def test_the_prices_of_a_market_that_we_wrote(tmp_path):
     ft.check(MARKET, out=tmp_path / "market")
     path = tmp_path / "market/prices.parquet"

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -37,6 +38,7 @@ class OwnBrain(Brain):
     """Calls a user's brain, and turns its failures into errors that give the date."""
 
     moved_on = ""  # why its code is no longer as its run left it
+    left_state: State | None = None  # what `restore` takes to make it so again
 
     def __init__(self, code: Any) -> None:
         self.name = name_of(code)
@@ -51,9 +53,19 @@ class OwnBrain(Brain):
             self.history = int(history)
         if hasattr(self.code, "learn"):
             self.learn = self._learn
+        self._rebuild()
+
+    def _rebuild(self) -> None:
+        if hasattr(self, "learn"):
             if earlier := _last_teachers.get(key := (id(self.code), type(self))):
                 earlier.moved_on = "a later run has taught the same object"
             _last_teachers[key] = self
+
+    def finish(self) -> None:
+        """Note its state now, since a later run may teach the same object or its globals."""
+        if self._offers("state") and self._offers("restore"):
+            with suppress(BrainError):  # only a save needs it
+                self.left_state = self.state()
 
     def _guarded(self, who: Callable[[], str], call: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -87,8 +99,8 @@ class OwnBrain(Brain):
         return callable(method) and getattr(method, "__func__", None) is not getattr(Brain, name)
 
     def state(self) -> State:
-        if not self._offers("state"):
-            return {}
+        if self.left_state is not None or not self._offers("state"):
+            return {name: np.copy(values) for name, values in (self.left_state or {}).items()}
         state = self._doing("Saving", self.code.state)
         if isinstance(state, Mapping):
             arrays = {str(name): np.array(values) for name, values in state.items()}

@@ -1,6 +1,7 @@
 """Folders that we write: all of one or nothing, and never at the cost of a user's file."""
 
 import errno
+import filecmp
 import glob
 import os
 import shutil
@@ -25,15 +26,24 @@ def contents(folder: Path) -> Iterator[str]:
         yield from [f"{path.name}/{name}" for name in inside] or [path.name]
 
 
+def visible_files(folder: Path) -> list[str]:
+    paths = {name: folder / name for name in contents(folder)}
+    return [
+        name
+        for name, path in paths.items()
+        if not path.name.startswith(".") and (path.is_symlink() or not path.is_dir())
+    ]
+
+
 def require_writable(folder: Path) -> None:
-    nearest = next(filter(Path.exists, (folder, *folder.parents)), Path())
-    if not nearest.is_dir():
+    folder = folder.resolve()
+    if not (nearest := next(filter(Path.exists, (folder, *folder.parents)), Path())).is_dir():
         raise SettingsError(f"{nearest} is a file. Give a new or empty folder to write to.")
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise SettingsError(
-            f"Cannot write in {nearest.resolve()}: {error.strerror}. Give another folder."
+            f"Cannot write in {nearest}: {error.strerror}. Give another folder."
         ) from None
 
 
@@ -48,13 +58,8 @@ def replaceable(
     require_writable(folder)
     if folder.resolve() == Path.cwd():
         raise SettingsError(f"{what.capitalize()} needs a folder of its own, not the current one.")
-    paths = {name: folder / name for name in contents(folder)}
-    files = [
-        name
-        for name, path in paths.items()
-        if not path.name.startswith(".") and (path.is_symlink() or not path.is_dir())
-    ]
-    if others := [name for name in files if paths[name].is_symlink() or not is_ours(name)]:
+    files = visible_files(folder)
+    if others := [name for name in files if (folder / name).is_symlink() or not is_ours(name)]:
         raise SettingsError(
             f"{folder} holds other files than flytrader recorded in {record}, or changed ones: "
             f"{some(others)}. Move them away, or give a new or empty folder."
@@ -98,6 +103,8 @@ def _swapped(new: Path, path: Path, has_files: bool) -> bool:
     """Whether the whole folder could be renamed. A mount point cannot."""
     previous = beside(path, "previous")
     try:
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, new)
         if has_files and path.exists():
             path.rename(previous)
         new.rename(path)
@@ -120,29 +127,60 @@ def _merge(draft: Path, path: Path, old: Collection[str]) -> None:
     for name in set(old) - set(written):
         (marker := draft / "gone" / name).parent.mkdir(parents=True, exist_ok=True)
         marker.touch()
-    inside = beside(path / "flytrader", "draft")
+    inside, spare = (beside(path / name, "draft") for name in ("flytrader", "spare"))
     try:
+        for name in filter(lambda name: (path / name).exists(), old):
+            (spare / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path / name, spare / name)
         Path(shutil.move(draft, inside)).rename(path / _INCOMING)
+        try:
+            _move_in(path)
+        except OSError:  # such as a file that is held open
+            (path / _INCOMING).rename(inside)
+            _put_back(spare, path, set(written) - set(old))
+            raise
     finally:
-        shutil.rmtree(inside, ignore_errors=True)
-    _move_in(path)
+        for folder in (inside, spare):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _move_in(path: Path) -> None:
+    """A process that opens the folder meanwhile may do any of this first."""
     incoming = path / _INCOMING
     for side in ("gone", "new"):
-        for name in list(contents(incoming / side)):
+        names: list[str] = []
+        with suppress(FileNotFoundError):
+            names = list(contents(incoming / side))
+        for name in names:
             source, target = incoming / side / name, path / name
             if not (source.is_file() and target.parent.resolve().is_relative_to(path.resolve())):
                 continue
-            if side == "new":
-                target.parent.mkdir(parents=True, exist_ok=True)
-                source.replace(target)
+            if side == "gone":
+                _remove(target)
                 continue
-            target.unlink(missing_ok=True)
-            with suppress(OSError):
-                os.removedirs(target.parent)  # up to the first that holds anything
-    shutil.rmtree(incoming)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                source.replace(target)
+            except FileNotFoundError:
+                if source.exists():
+                    raise
+    shutil.rmtree(incoming, ignore_errors=True)
+
+
+def _put_back(spare: Path, path: Path, added: Collection[str]) -> None:
+    for name in list(contents(spare)):
+        target = path / name
+        if not (target.exists() and filecmp.cmp(spare / name, target, shallow=False)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (spare / name).replace(target)
+    for name in added:
+        _remove(path / name)
+
+
+def _remove(file: Path) -> None:
+    file.unlink(missing_ok=True)
+    with suppress(OSError):
+        os.removedirs(file.parent)  # up to the first that holds anything
 
 
 @contextmanager
@@ -151,9 +189,11 @@ def new_folder(parent: Path, stem: str) -> Iterator[Path]:
     made, path, number = not parent.exists(), parent / stem, 1
     while True:
         try:
-            path.mkdir(parents=True)
+            path.resolve().mkdir(parents=True)  # `parent` may be a link to nowhere yet
             break
         except FileExistsError:
+            if not os.path.lexists(path):
+                raise
             path = parent / f"{stem}-{(number := number + 1)}"
     try:
         yield path

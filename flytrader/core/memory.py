@@ -38,7 +38,7 @@ def least_room() -> Room:
 def _cgroup_limits(swap: int) -> Iterator[int]:
     """Of its group and those above, with the swap that each may use. A container sees the top."""
     with suppress(OSError, ValueError):
-        for line in (_ROOT / "proc/self/cgroup").read_text().splitlines():
+        for line in (_ROOT / "proc/self/cgroup").read_text("utf-8").splitlines():
             _, controllers, path = line.split(":", 2)
             group = PurePosixPath(path.lstrip("/"))
             for level in (group, *group.parents):
@@ -54,6 +54,6 @@ def _cgroup_limits(swap: int) -> Iterator[int]:
 
 def _limit(file: Path) -> int:
     try:
-        return int(file.read_text())
+        return int(file.read_bytes())
     except (OSError, ValueError):  # absent, or "max"
         return sys.maxsize

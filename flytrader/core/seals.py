@@ -33,8 +33,7 @@ def require_sealed(document: Mapping[str, Any], path: Path) -> None:
     """A document without hashes is older than they are, and passes."""
     if ("seal" in document or "hashes" in document) and document.get("seal") != _seal(document):
         raise DataError(
-            f"{path} was edited or damaged after it was written. Copy it again; or, to vouch for "
-            "it yourself, delete its entries `hashes` and `seal`."
+            f"{path} was edited or damaged after it was written. Copy it again, or undo the edit."
         )
 
 
@@ -54,6 +53,7 @@ def read_stored(document_path: Path, document: Mapping[str, Any], name: str) -> 
     if expected is not None and not is_unchanged(content, expected):
         raise DataError(
             f"{path} is not the file that {document_path.name} recorded: one of the two is "
-            "damaged, was edited or belongs to another run. Copy it again."
+            "damaged, was edited or belongs to another run. Copy it again; or, to vouch for it "
+            f"yourself, delete the entries `hashes` and `seal` of {document_path.name}."
         )
     return content

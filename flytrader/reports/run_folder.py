@@ -82,7 +82,9 @@ def claim(folder: str | Path | None, overwrite: bool = False) -> list[str]:
         try:
             document = read_document(folder)
         except DataError as error:
-            raise SettingsError(f"{folder} cannot be replaced, since {error}") from None
+            raise SettingsError(
+                f"{folder} cannot be replaced, since {error} Or delete the folder."
+            ) from None
 
     def is_ours(name: str) -> bool:
         if name == REPORT:

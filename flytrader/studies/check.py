@@ -1,8 +1,6 @@
 """`check`: what a market holds, over which dates it can be run, and what is doubtful in it."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -12,17 +10,17 @@ import numpy as np
 
 from flytrader.brains.protocol import Brain
 from flytrader.core.arrays import Bools, Ints
-from flytrader.core.errors import DataError, SettingsError
-from flytrader.core.folders import atomic_folder, recover, replaceable
+from flytrader.core.errors import DataError, SettingsError, some
+from flytrader.core.folders import atomic_folder, contents, recover, replaceable
 from flytrader.core.keywords import spelled_out
-from flytrader.core.seals import digest, is_unchanged
+from flytrader.core.seals import is_unchanged
 from flytrader.core.settings.general import Costs
 from flytrader.core.settings.rules import Rules
-from flytrader.core.text import to_json
 from flytrader.costs.given import require_volume
 from flytrader.costs.universe import universe_of
 from flytrader.data.loading.load import load_market
 from flytrader.data.loading.save import save_market
+from flytrader.data.loading.written import WRITTEN, record_files, recorded_hashes
 from flytrader.data.market import Market
 from flytrader.data.panel.calendars import bar_name
 from flytrader.data.panel.faults import faults_of
@@ -34,8 +32,6 @@ from flytrader.reports.measures.market_facts import DayRange, MarketFacts, Year
 from flytrader.reports.pages.check import check_text
 from flytrader.studies.configure import CostsChoice, Overrides, configure
 from flytrader.studies.run.choices import ReadingChoices, keys_of, only
-
-WRITTEN = "written.json"  # the hash of each file, so that only an unchanged one is replaced
 
 
 class MarketCheck(MarketFacts):
@@ -85,10 +81,14 @@ def _replaceable(folder: Path, source: str | None, overwrite: bool) -> list[str]
             f"{folder} holds the market being checked, or the working folder. "
             "Give --out a new folder."
         )
-    written = {}
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        recover(folder)
-        written = dict(json.loads((folder / WRITTEN).read_bytes())["hashes"])
+    recover(folder)
+    written = recorded_hashes(folder)
+    if overwrite and not written and (folder / "market.toml").exists():
+        raise SettingsError(
+            f"{folder} has no {WRITTEN}, so these may be your own files: "
+            f"{some(list(contents(folder)), 12)}. If an older flytrader wrote them all, delete "
+            "the folder once; or give a new one."
+        )
 
     def is_ours(name: str) -> bool:
         if name == WRITTEN or name not in written:
@@ -101,8 +101,7 @@ def _replaceable(folder: Path, source: str | None, overwrite: bool) -> list[str]
 def _write(market: Market, folder: Path, overwrite: bool) -> None:
     with atomic_folder(folder, _replaceable(folder, market.source, overwrite)) as draft:
         save_market(market, draft)
-        hashes = {path.name: digest(path.read_bytes()) for path in sorted(draft.iterdir())}
-        (draft / WRITTEN).write_text(to_json({"hashes": hashes}), encoding="utf-8")
+        record_files(draft)
 
 
 def _examine(panel: Panel, costs: Costs, rules: str) -> MarketCheck:

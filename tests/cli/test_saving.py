@@ -25,6 +25,10 @@ def run(tmp_path, monkeypatch):
     return ft.backtest(MARKET, settings=settings).save("run")
 
 
+def files_in(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
 def test_hidden_files_and_folders_outlast_an_overwrite(cli, run):
     hidden = [".notes", ".git/objects/a", "checkpoints/end/.keep"]
     for name in hidden:
@@ -131,7 +135,55 @@ def test_a_run_that_cannot_be_saved_goes_elsewhere(cli, run, monkeypatch):
     ]
 
 
-def test_so_does_one_whose_folder_was_taken_meanwhile(cli, run):
+@pytest.mark.parametrize("held", ["days.csv", "run.json", "weeks.csv"])
+def test_a_file_that_is_held_open_beside_a_hidden_one_leaves_the_old_run(run, monkeypatch, held):
+    (run / ".DS_Store").touch()
+    before, replace = files_in(run), Path.replace
+
+    def held_open(source, target):
+        if target == run.resolve() / held:
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", held_open)
+    with pytest.raises(ft.SavedElsewhere) as raised:
+        ft.backtest(MARKET, scores=MARKET.frame()).save(run, overwrite=True)
+    assert files_in(run) == before and read_run(raised.value.folder)
+
+
+def test_a_reader_may_finish_a_save_that_is_under_way(run, monkeypatch):
+    (run / ".DS_Store").touch()
+    replace = Path.replace
+
+    def overtaken(source, target):
+        monkeypatch.setattr(Path, "replace", replace)
+        read_run(run)
+        return replace(source, target)
+
+    result = ft.backtest(MARKET, brain="reversal")
+    monkeypatch.setattr(Path, "replace", overtaken)
+    result.save(run, overwrite=True)
+    assert read_run(run).document["request"]["brain"] == "reversal"
+
+
+def test_runs_may_be_a_link_to_a_folder_that_is_not_there_yet(run):
+    Path("runs").symlink_to("elsewhere")
+    folder = write_run(read_run(run), None)
+    assert folder.resolve().parent.name == "elsewhere" and read_run(folder)
+
+
+def test_a_private_folder_stays_private(cli, run):
+    run.chmod(0o700)
+    assert cli(*QUICK, "--out", run, "--overwrite")[0] == 0 and run.stat().st_mode & 0o777 == 0o700
+
+
+def test_report_keeps_a_page_that_was_edited(cli, run):
+    (run / "report.html").write_text("mine")
+    status, _, error = cli("report", run)
+    assert status == 2 and "report.html" in error and (run / "report.html").read_text() == "mine"
+
+
+def test_a_run_whose_folder_was_taken_meanwhile_goes_elsewhere(cli, run):
     Path("mine.py").write_text(
         "from pathlib import Path\n"
         "def brain(week):\n"

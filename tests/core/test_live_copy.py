@@ -34,4 +34,4 @@ def test_an_object_that_refuses_to_be_copied_is_shared():
         def __deepcopy__(self, copies):
             raise RuntimeError
 
-    assert live_copy(own := [Single()]) == (own, ("state",))
+    assert live_copy(own := [Single()]) == (own, [own])

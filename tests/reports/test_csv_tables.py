@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from flytrader.reports.csv_tables import csv_bytes, read_csv_table
+from flytrader.reports.csv_tables import csv_bytes, table_from
 from flytrader.reports.text_columns import text_column
 
 CELLS = ["=1+1", None, "plain"]
@@ -11,8 +11,7 @@ CELLS = ["=1+1", None, "plain"]
 def test_text_of_any_type_is_guarded_and_keeps_its_gaps(dtype, tmp_path):
     table = pd.DataFrame({"ticker": pd.Series(CELLS, dtype=dtype), "n": 1})
     assert csv_bytes(table) == b"ticker,n\n'=1+1,1\n,1\nplain,1\n"
-    (tmp_path / "table.csv").write_bytes(csv_bytes(table))
-    assert read_csv_table(tmp_path / "table.csv")["ticker"][0] == "=1+1"
+    assert table_from(csv_bytes(table), tmp_path / "table.csv")["ticker"][0] == "=1+1"
 
 
 @pytest.mark.parametrize("cells", [CELLS, [None], []])

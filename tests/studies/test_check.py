@@ -239,7 +239,8 @@ def test_us_stocks(shared):
 
 def test_us_stocks_with_leavers(shared):
     found = check(shared / "markets/us_with_leavers")
-    assert ("AMD", "2017-03-31") in places(found, "large_move")
+    assert ("GMCR", "2015-12-07") in places(found, "large_move")  # a takeover bid
+    assert ("AMD", "2017-03-31") in places(found, "doubtful_move")  # back after years, at ×3.8
     assert ("CRC", "2016-02-29") in places(found, "doubtful_move")
     assert ("DF", "2013-05-24") in places(found, "split_inferred")  # a spin-off of half its value
     assert found.late_starts["AAPL"] == "2014-03-31" and "YHOO" in found.early_ends

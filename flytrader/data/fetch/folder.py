@@ -1,6 +1,5 @@
 """A market folder as `fetch` sees it: what was asked for, and whose each file is."""
 
-import hashlib
 import shutil
 from collections.abc import Collection
 from datetime import date
@@ -11,7 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from flytrader.core.errors import DataError
 from flytrader.core.files import write_atomically
-from flytrader.core.folders import atomic_folder, recover
+from flytrader.core.folders import atomic_folder, recover, visible_files
+from flytrader.core.seals import digest, is_unchanged
 from flytrader.data.fetch import clock
 from flytrader.data.loading.save import save_market
 from flytrader.data.market import Market
@@ -60,7 +60,7 @@ class Folder:
                 ) from None
 
     def is_taken(self) -> bool:
-        return self.path.is_file() or (self.path.is_dir() and any(self.path.iterdir()))
+        return self.path.is_file() or bool(visible_files(self.path))
 
     def require_replaceable(self) -> None:
         """Refuse anything but a new or empty folder, or a market that `fetch` made."""
@@ -84,7 +84,11 @@ class Folder:
 
     def is_users(self, part: str) -> bool:
         """Whether the user supplied this part, or has edited it since it was fetched."""
-        return any(_digest(file) != self.record.written.get(part) for file in self.files_of(part))
+        ours = self.record.written.get(part)
+        return any(
+            ours is None or file.is_symlink() or not is_unchanged(file.read_bytes(), ours)
+            for file in self.files_of(part)
+        )
 
     def users_parts(self, parts: Collection[str]) -> list[str]:
         return [part for part in parts if self.is_users(part)]
@@ -104,7 +108,7 @@ class Folder:
         """Save the record in `place`, noting these parts there as written by `fetch`."""
         for part in parts:
             if (place / FILES[part]).exists():
-                self.record.written[part] = _digest(place / FILES[part])
+                self.record.written[part] = digest((place / FILES[part]).read_bytes())
         write_atomically(place / RECORD, self.record.model_dump_json(indent=2))
 
     def replace(self, market: Market, parts: Collection[str]) -> list[str]:
@@ -124,8 +128,3 @@ class Folder:
             for file, name in kept.items():
                 shutil.copy2(file, draft / name)
         return [f"You had edited {file.name}; it is kept as {name}." for file, name in kept.items()]
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

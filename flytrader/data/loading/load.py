@@ -57,6 +57,7 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
     from flytrader.data.loading.series import shares_only
     from flytrader.data.loading.side_tables import SideTables
     from flytrader.data.loading.vendor.reading import vendor_parts
+    from flytrader.data.loading.written import changed_files
     from flytrader.data.tables import ReadOptions
     from flytrader.data.tables.sources import path_of, table_stem
     from flytrader.data.zones import checked_zone, days_in, zone_of
@@ -98,6 +99,7 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
     columns = {ours: own[0] if len(own) == 1 else own for ours, own in options.columns.items()}
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
     own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"
+    changed = changed_files(path) if path else []
     return Market(
         name=stated.get("name") or own_name,
         dates=prices.dates,
@@ -108,7 +110,7 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
         survivors_only=stated.get("survivors_only"),
         simulated=stated.get("simulated", False),
         zone=zone,
-        findings=(*prices.findings, *assumed, *sides.findings),
+        findings=(*changed, *prices.findings, *assumed, *sides.findings),
         source=str(whole_path) if whole_path else None,
         load_options=given | ({"columns": columns} if "columns" in given else {}),
     )

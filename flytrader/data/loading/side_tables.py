@@ -28,6 +28,7 @@ from flytrader.data.parts import (
     Series,
     joined_actions,
 )
+from flytrader.data.ratios import is_unpaid, matches
 from flytrader.data.tables import DATE, TICKER, Column, Schema, Table, read_table
 from flytrader.data.tables.schema import words
 from flytrader.data.zones import days_in
@@ -203,9 +204,6 @@ class SideTables:
 
     def _without_unpaid_steps(self, table: Table, series: Series) -> Series:
         """The prices' rule for adj_close against close."""
-        from flytrader.data.panel.inferred import is_unpaid
-        from flytrader.data.panel.listed import matches
-
         rows = np.flatnonzero((table["close"] > 0) & (table["adj_close"] > 0))
         days, first = np.unique(table["date"][rows], return_index=True)
         quoted, total = (table[name][rows[first]] for name in ("close", "adj_close"))

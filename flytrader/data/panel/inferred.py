@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Bools, Floats
-from flytrader.data.panel.listed import matches, share_shown
+from flytrader.core.arrays import Array, Floats
 from flytrader.data.panel.mending import Mending
-from flytrader.data.panel.moves import HISTORY_DAYS, is_heavy, overnight, size_of
-from flytrader.data.panel.price_kernels import JUMP, LARGE_STEP, mark_spikes
+from flytrader.data.panel.moves import HISTORY_DAYS, is_heavy, overnight
+from flytrader.data.panel.price_kernels import mark_spikes
+from flytrader.data.parts import MINOR_UNITS, whole_currency
+from flytrader.data.ratios import JUMP, LARGE_STEP, SPIKE, is_unpaid, matches, size_of
 
-SPIKE, PENCE = 8.0, 100.0
+PENCE = 100.0
+_UNITS = {unit.whole: float(unit.per_whole) for unit in MINOR_UNITS.values()}
 NEAR = 1.08  # a gap within this of a usual ratio
 CALM = 1.2  # high / low: a true halving seldom leaves the rest of the day this quiet
 HEAVY = 5.0  # times the usual value traded
@@ -85,14 +87,6 @@ def set_spikes_aside(mending: Mending, by_volume: bool) -> None:
             )
 
 
-def is_unpaid(moves: Array) -> Bools:
-    """Whether adj_close takes a large step against close, and close does not move the other way."""
-    step = moves["step"]
-    shown = np.fmax(*(share_shown(moves[name] / step, step) for name in ("move", "gap")))
-    unpaid: Bools = (size_of(step) > LARGE_STEP) & (shown < 1 / 3)
-    return unpaid
-
-
 def drop_unpaid_jumps(mending: Mending) -> None:
     """A step that is only a day off from the close's own fall was paid."""
     jumps, moves = mending.open_jumps(), mending.moves
@@ -116,17 +110,17 @@ def drop_unpaid_jumps(mending: Mending) -> None:
             mending.note(after, "split_moved", f"The step of ×{step:.3g} in adj_close falls here.")
 
 
-def _split_ratios(jumps: Array) -> Floats:
-    """The split that each jump is taken for, or NaN."""
+def _split_ratios(jumps: Array, units: Floats) -> Floats:
+    """The split, or the change by its stock's `units`, that each jump is taken for; or NaN."""
     gap, move, days = jumps["gap"], jumps["move"], jumps["days"]
     ratios = usual_ratio(overnight(jumps))
     split = (size_of(gap * ratios) < NEAR) & (jumps["reach"] < CALM) & (jumps["traded"] < HEAVY)
     split &= np.log(size_of(gap)) > _DEVIATIONS * jumps["sd"] * np.sqrt(days)
     split &= jumps["history"] >= LEAST_HISTORY
     # A bar may have only some of its prices in pounds, and then reaches a hundredfold.
-    collapsed = (jumps["reach"] > 1.5) & (size_of(jumps["reach"] / PENCE) > _ROUGHLY)
-    pence = (size_of(size_of(move) / PENCE) < _ROUGHLY) & ~collapsed
-    ratios = np.where(pence, usual_ratio(move, np.array([PENCE])), ratios)
+    collapsed = (jumps["reach"] > 1.5) & (size_of(jumps["reach"] / units) > _ROUGHLY)
+    pence = (size_of(size_of(move) / units) < _ROUGHLY) & ~collapsed
+    ratios = np.where(pence, np.where(move < 1, units, 1 / units), ratios)
     return np.where((split | pence) & (days <= LONG_ABSENCE), ratios, np.nan)
 
 
@@ -134,7 +128,9 @@ def infer_splits(mending: Mending) -> None:
     """A jump that takes back the stock's last one is treated as that was, so no half is mended."""
     jumps = mending.open_jumps()
     jumps = jumps[size_of(jumps["move"]) > JUMP]
-    ratios, days = _split_ratios(jumps), np.diff(jumps["row"], prepend=0)
+    currencies = [mending.market.currencies[column] for column in jumps["column"]]
+    units = np.array([_UNITS.get(whole_currency(currency), PENCE) for currency in currencies])
+    ratios, days = _split_ratios(jumps, units), np.diff(jumps["row"], prepend=0)
     back = (np.diff(jumps["column"], prepend=-1) == 0) & (days <= HISTORY_DAYS)
     undone = size_of(jumps["move"] * np.roll(jumps["move"], 1))
     for place in np.flatnonzero(
@@ -144,10 +140,11 @@ def infer_splits(mending: Mending) -> None:
             ratios[place] = np.nan
         elif days[place] <= LONG_ABSENCE and not is_heavy(jumps[place], HEAVY):
             ratios[place] = 1 / last
-    for jump, ratio in zip(jumps[ratios > 0], ratios[ratios > 0].tolist(), strict=True):
+    for place in np.flatnonzero(ratios > 0):
+        jump, ratio = jumps[place], float(ratios[place])
         mending.scale(jump, ratio)
         moved = f"The price moves ×{jump['move']:.3g}"
-        if size_of(ratio) == PENCE:
+        if size_of(ratio) == units[place]:
             mending.unit_changes.append((int(jump["row"]), int(jump["column"]), ratio))
             mending.note(
                 jump, "unit_change", f"{moved}, as between pence and pounds; it is undone."

@@ -9,8 +9,8 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Floats
 from flytrader.data.panel.mending import Mending
-from flytrader.data.panel.moves import overnight, size_of
-from flytrader.data.panel.price_kernels import JUMP
+from flytrader.data.panel.moves import overnight
+from flytrader.data.ratios import JUMP, matches, share_shown, size_of
 
 _CLEAR = 1.09  # a smaller split cannot be told from a day's news, and needs its list's word
 _CLEAR_MISS = 1.19  # likewise, against a vendor's word
@@ -18,16 +18,6 @@ _DEVIATIONS = 2.5
 _DOUBTFUL_DIVIDEND = 1.2  # a larger one may be in another unit
 _CLEAR_DIVIDEND = 1.01
 _NO_STEP = 1.0001
-
-
-def share_shown(move: Any, ratio: Any) -> Any:
-    """How much of the fall that `ratio` would cause is in `move`: 0 is none, and 1 is all."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return -np.log(move) / np.log(ratio)
-
-
-def matches(move: Any, ratio: Any) -> Any:
-    return np.abs(share_shown(move, ratio) - 1) < 1 / 3
 
 
 class _Split(NamedTuple):

@@ -134,12 +134,6 @@ class Moves:
         return self.into(rows, columns[places])
 
 
-def size_of(ratio: Array | float) -> Array:
-    """The factor by which a ratio differs from 1, either way."""
-    size: Array = np.maximum(ratio, 1 / np.asarray(ratio))
-    return size
-
-
 def overnight(moves: Array) -> Floats:
     """The gap, or the whole move where there is no open."""
     return np.where(np.isnan(moves["gap"]), moves["move"], moves["gap"])

@@ -10,12 +10,10 @@ import numpy as np
 from flytrader.core.arrays import Array, Bools, Floats, Ints, frozen
 from flytrader.core.compiled.bits import prefetch
 from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.data.ratios import JUMP, LARGE_STEP, SPIKE_DAYS
 
 NO_FILL, AT_CLOSE, AT_OPEN = range(3)
 EVERY_CLOSE = frozen(np.full((1, 1), AT_CLOSE, np.uint8))
-JUMP = 1.38  # a little under a split of 3 for 2
-LARGE_STEP = 1.1  # in adj_close over close; more than an ordinary dividend
-SPIKE_DAYS = 5
 # Prices that are closer than this differ by round-off, not by a tick.
 _ROUND_OFF = 1e-6
 

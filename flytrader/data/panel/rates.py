@@ -10,9 +10,9 @@ from flytrader.data.loading.currencies import foreign_tickers
 from flytrader.data.market import Market
 from flytrader.data.panel.calendars import bar_days, bar_name
 from flytrader.data.panel.inferred import LEAST_HISTORY, NEAR, PENCE, usual_ratio
-from flytrader.data.panel.moves import size_of
-from flytrader.data.panel.price_kernels import JUMP, mark_spikes
+from flytrader.data.panel.price_kernels import mark_spikes
 from flytrader.data.parts import MINOR_UNITS, Finding, Series, whole_currency
+from flytrader.data.ratios import JUMP, size_of
 
 _LONG_WEEKEND = np.timedelta64(4, "D")
 _MOST_STALE = np.timedelta64(7, "D")

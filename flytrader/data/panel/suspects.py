@@ -6,8 +6,9 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Ints, frozen
 from flytrader.data.panel import inferred
-from flytrader.data.panel.moves import is_heavy, overnight, size_of
+from flytrader.data.panel.moves import is_heavy, overnight
 from flytrader.data.panel.panel import Panel
+from flytrader.data.ratios import is_unpaid, size_of
 
 _LARGE = 1 / 0.6
 _SMALL_SPLIT = 1.5  # news often moves a price so far, but not on the usual trade
@@ -73,7 +74,7 @@ def _suspects(panel: Panel) -> tuple[Suspect, ...]:
     )
     small = inferred.usual_ratio(gap, np.array([_SMALL_SPLIT]))
     splits = np.where(small_split, small, inferred.usual_ratio(gap)).tolist()
-    unpaid, found = inferred.is_unpaid(jumps) & ~stated, []
+    unpaid, found = is_unpaid(jumps) & ~stated, []
     for place, (row, column, move, step) in enumerate(
         jumps[["row", "column", "move", "step"]].tolist()
     ):

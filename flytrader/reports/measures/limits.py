@@ -24,6 +24,7 @@ from flytrader.reports.render.units import dollars, percent
 _MOST_NAMED = 5
 # Findings that can change a result, and so are given in full.
 _GRAVE = (
+    "changed_file",
     "shifted_dates",
     "doubtful_fx",
     "doubtful_benchmark",

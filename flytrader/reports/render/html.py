@@ -123,7 +123,8 @@ def _target(name: str, out: str | Path) -> Path:
         path /= name
     if path.exists() and not is_our_report(path.read_bytes()):
         raise SettingsError(
-            f"{path} exists and is not a flytrader report, or was changed. Give another name."
+            f"{path} exists and is not a flytrader report, or was changed. Delete it, or give "
+            "another name."
         )
     return path
 
@@ -141,7 +142,7 @@ def report(*runs: Any, out: str | Path | None = None) -> Path:
     name = REPORT if len(runs) == 1 else COMPARISON
     target = None if out is None else _target(name, out)
     if out is None and name == REPORT and isinstance(runs[0], str | Path):
-        target = Path(runs[0], name)
+        target = _target(name, Path(runs[0], name))
     try:
         named = _named(runs)
         content = render(*named.values()) if len(runs) == 1 else _whole(comparison_page(named))

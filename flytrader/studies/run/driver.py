@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from flytrader.brains.own import OwnBrain
 from flytrader.core.arrays import Floats
 from flytrader.core.errors import DataError
 from flytrader.core.pool import alongside
@@ -125,6 +126,9 @@ def drive(
         if leg.stage != BETWEEN and leg.stage in record.stages[: record.periods]:
             traded[leg.stage] = record, gained - before
             watch(leg.stage, brains)
+    for brain in brains[:2]:
+        if isinstance(brain, OwnBrain):
+            brain.finish()
     record.notes += (*layout.notes, *brains.picker.notes)
     stages = {
         stage: Traded(record, record.stage_weeks(stage), gain)

@@ -1,7 +1,7 @@
 """A result in memory, read in order to continue it with the code that it ran."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +28,7 @@ _ROLES = {"brain": "--brain", "market_brain": "--market-brain"}
 
 
 class LiveRun(EarlierRun):
-    """It has no folder. The user's brains go on as copies, so the result stays as it is."""
+    """It has no folder. The user's brains are restored or copied, so it can go on again."""
 
     def __init__(self, result: Study) -> None:
         if not isinstance(result, Result) or result.kind != "backtest":
@@ -86,19 +86,24 @@ class LiveRun(EarlierRun):
         return choice is own
 
     def brains(self, strategy: Strategy, settings: Settings) -> Brains:
-        for brain in self._live.values():
+        restored = {role: brain.code for role, brain in self._live.items() if brain.left_state}
+        copied = {role: brain for role, brain in self._live.items() if role not in restored}
+        for brain in copied.values():
             if brain.moved_on:
                 raise BrainError(
                     f"The brain {brain.name} is no longer as this run left it: {brain.moved_on}. "
                     "Update the later result, or run the backtest again with a new object."
                 )
         # Together, since both brains may work on one object.
-        codes, shared = live_copy({role: brain.code for role, brain in self._live.items()})
-        for brain in self._live.values() if shared else ():
-            brain.moved_on = f"an update went on with its {some(shared)}, which cannot be copied"
-        brains = replace(strategy, **codes).untrained(settings)
+        codes, blockers = live_copy({role: b.code for role, b in copied.items()}, restored.values())
+        brains = replace(strategy, **codes, **restored).untrained(settings)
+        for brain in copied.values():
+            # One that does not learn only reads its connection or cache, but uses up a generator.
+            spent = [b for b in blockers if hasattr(brain, "learn") or isinstance(b, Iterator)]
+            if names := sorted({type(blocker).__name__ for blocker in spent}):
+                brain.moved_on = f"an update went on with its {some(names)}, which cannot be copied"
         for (role, left), new in zip(self._left.items(), brains[:2], strict=True):
-            if role not in self._live:
+            if role not in copied:
                 require_resumable(new, getattr(left, "can_resume", True))
                 new.restore(left.state())
         return brains

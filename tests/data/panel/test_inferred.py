@@ -59,11 +59,12 @@ def test_changes_between_pence_and_pounds_need_only_closes(fields, factor, until
     assert closes(moved(calm(), factor, 5, until, volume=1)[fields]) == approx(TRUE)
 
 
-def test_shares_are_counted_in_pence_while_the_file_has_pounds():
-    fx = {"GBP": pd.Series(0.8, DATES)}
-    found = panel(moved(calm(), 0.01, 30, 40, volume=1), currency="GBp", fx=fx)
+@pytest.mark.parametrize(("minor", "whole", "units"), [("GBp", "GBP", 100), ("KWF", "KWD", 1000)])
+def test_shares_are_counted_in_pence_while_the_file_has_pounds(minor, whole, units):
+    fx = {whole: pd.Series(0.8, DATES)}
+    found = panel(moved(calm(), 1 / units, 30, 40, volume=1), currency=minor, fx=fx)
     assert found.raw_close[:, 0] == approx(TRUE)
-    assert found.turnover[:, 0] == approx(1e6 / 100 / 0.8)
+    assert found.turnover[:, 0] == approx(1e6 / units / 0.8)
 
 
 @pytest.mark.parametrize("first_is_clear", [False, True])

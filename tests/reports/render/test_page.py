@@ -219,7 +219,7 @@ def test_only_a_report_is_ever_replaced(saved, tmp_path):
     assert ft.report(result, out=path) == ft.report(result, out=path) == path
     for mine in (path, tmp_path / "notes.txt"):
         mine.write_text("mine")
-        with pytest.raises(ft.SettingsError, match="Give a"):
+        with pytest.raises(ft.SettingsError, match=r"[Gg]ive a"):
             ft.report(result, out=mine)
         assert mine.read_text() == "mine"
 

@@ -1,7 +1,11 @@
+import functools
 import itertools
+import queue
+import sqlite3
 import sys
 import threading
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,5 +102,111 @@ def test_what_cannot_be_copied_goes_on_once():
 def test_an_object_that_a_later_run_taught_is_refused():
     june = run(JUNE, brain=(brain := Hoarder()))
     run(brain=brain)
+    with pytest.raises(ft.BrainError, match="later run"):
+        ft.update(june)
+
+
+class Counting:
+    """Counts its lessons in `self.held`, by two functions of that."""
+
+    def __init__(self, make, add, count):
+        self.held, self.add, self.count = make(self), add, count
+
+    def __call__(self, week):
+        return week.inputs[:, int(self.count(self.held)) % 7]
+
+    def learn(self, outcome):
+        self.add(self.held)
+
+
+def with_a_view(_):
+    return (whole := np.zeros(4)), whole[:2]
+
+
+def with_a_cache(brain):
+    return [], functools.lru_cache(lambda _: len(brain.held[0]))
+
+
+def with_a_database(_):
+    return sqlite3.connect(":memory:").executescript("create table t(x)").connection
+
+
+HARD_TO_COPY = {
+    "ndarray": (with_a_view, lambda h: h[0].__iadd__(1), lambda h: h[1][0]),
+    "lru_cache": (with_a_cache, lambda h: h[0].append(1), lambda h: h[1](len(h[0]))),
+    "Series": (lambda _: pd.Series([[]]), lambda h: h[0].append(1), lambda h: len(h[0])),
+    "SimpleQueue": (lambda _: queue.SimpleQueue(), lambda h: h.put(1), lambda h: h.qsize()),
+    "Connection": (
+        with_a_database,
+        lambda h: h.execute("insert into t values(1)"),
+        lambda h: h.total_changes,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", HARD_TO_COPY)
+def test_a_learner_without_a_true_copy_goes_on_rightly_and_once(kind):
+    june = run(JUNE, brain=Counting(*HARD_TO_COPY[kind]))
+    assert_same(ft.update(june), run(brain=Counting(*HARD_TO_COPY[kind])))
+    with pytest.raises(ft.BrainError, match=kind):
+        ft.update(june)
+
+
+def test_a_brain_that_only_reads_a_database_goes_on_again():
+    database = with_a_database(None)
+
+    def brain(week):
+        return week.inputs[:, database.execute("select 3").fetchone()[0]]
+
+    june, whole = run(JUNE, brain=brain), run(brain=brain)
+    for _ in range(2):
+        assert_same(ft.update(june), whole)
+
+
+def test_a_mark_is_still_itself():
+    unset = object()
+
+    class Marked(Hoarder):
+        def __call__(self, week):
+            return super().__call__(week) if self.mark is self.unset() else week.inputs[:, 0]
+
+        def unset(self):
+            return unset
+
+    def marked():
+        (brain := Marked()).mark = unset
+        return brain
+
+    assert_same(ft.update(run(JUNE, brain=marked())), run(brain=marked()))
+
+
+@pytest.mark.parametrize("rules", ["realistic", "published"])
+def test_a_brain_with_a_state_is_restored_wherever_it_keeps_it(rules, tmp_path):
+    class Shared:
+        lessons = np.zeros(1)
+
+        def __call__(self, week):
+            return week.inputs[:, int(self.lessons[0]) % 7]
+
+        def learn(self, outcome):
+            self.lessons += 1
+
+        def state(self):
+            return {"lessons": self.lessons}
+
+        def restore(self, state):
+            self.lessons[:] = state["lessons"]
+
+    june = run(JUNE, brain=(brain := Shared()), rules=rules)
+    Shared.lessons[:] = 0
+    whole = run(brain=brain, rules=rules)
+    for _ in range(2):
+        assert_same(ft.update(june), whole)
+    assert_same(ft.update(june.save(tmp_path, report=False), market(), brain=Shared), whole)
+
+
+def test_an_unpickled_brain_that_a_later_run_taught_is_refused():
+    june = cloudpickle.loads(cloudpickle.dumps(run(JUNE, brain=Counting(*HARD_TO_COPY["Series"]))))
+    run(brain=june.strategy.brain)
     with pytest.raises(ft.BrainError, match="later run"):
         ft.update(june)
