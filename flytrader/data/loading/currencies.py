@@ -32,7 +32,8 @@ def currency_code(text: Any, place: str = "The currency") -> str:
 
 def foreign_tickers(tickers: Iterable[str]) -> list[str]:
     """Those whose suffix or prefix names an exchange outside the US."""
-    return [t for t in tickers if not t.isalpha() and _FOREIGN.search(t)]
+    long_or_marked = (t for t in tickers if not t.isalnum() or len(t) >= len("HK00700"))
+    return [*filter(_FOREIGN.search, long_or_marked)]
 
 
 def foreign_signs(signs: Iterable[str]) -> list[str]:

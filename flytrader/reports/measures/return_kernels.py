@@ -149,16 +149,21 @@ def _buy_all(
     units: Floats,
 ) -> float:
     """A dollar's worth of each stock that has a recent price. Returns the dollars spent."""
-    spent = 0.0
+    today, spent = close[day], 0
+    for stock in range(len(prices)):
+        prices[stock] = today[stock]
     for stock in range(len(prices)):
         row = day
-        while row > max(day - oldest, 0) and np.isnan(close[row, stock]):
+        while np.isnan(prices[stock]) and row > max(day - oldest, 0):
             row -= 1
-        unit_value = close[row, stock] * rates[day, currency_of[stock]]
-        prices[stock] = close[row, stock] if unit_value > 0 else 0.0
+            prices[stock] = close[row, stock]
+        units[stock] = rates[day, currency_of[stock]]
+    for stock in range(len(prices)):
+        unit_value = prices[stock] * units[stock]
+        prices[stock] = prices[stock] if unit_value > 0 else 0.0
         units[stock] = 1 / unit_value if unit_value > 0 else 0.0
         spent += unit_value > 0
-    return spent
+    return float(spent)
 
 
 @kernel
@@ -187,7 +192,8 @@ def held_returns(
             place += 1
         today = close[row]
         for stock in range(len(prices)):
-            price = today[stock] if today[stock] == today[stock] else prices[stock]
+            now, then = today[stock], prices[stock]  # both are loaded, so that it vectorises
+            price = now if now == now else then
             prices[stock], values[stock] = price, units[stock] * price
         if rates.shape[1] > 1:
             for stock in range(len(prices)):
