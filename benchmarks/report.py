@@ -15,7 +15,8 @@ import flytrader as ft
 # A run without a report loads pandas and pyarrow too, to write its tables.
 FIRST_TIME = """
 import sys, time
-from flytrader.reports import limits, run_folder, verdict
+from flytrader.reports import run_folder
+from flytrader.reports.pages import index
 run = run_folder.read_run(sys.argv[1])
 started = time.perf_counter()
 from flytrader.reports.render.html import render
