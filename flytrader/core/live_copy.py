@@ -64,8 +64,10 @@ class _Survey:
             self.shared.append(part)
             return []
         if hasattr(type(part), "__deepcopy__"):
-            self.arrays += [part] * isinstance(part, np.ndarray)
-            self.blockers += [part] * _copies_shallowly(part)
+            if isinstance(part, np.ndarray):
+                self.arrays.append(part)
+            if _copies_shallowly(part):
+                self.blockers.append(part)
             return []
         try:
             reduce = copyreg.dispatch_table.get(type(part))

@@ -1,6 +1,5 @@
 """What an unfinished fetch has received so far, kept beside its folder so that it can resume."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from flytrader.core.files import read_cached, write_atomically, write_cached
+from flytrader.core.seals import digest
 from flytrader.data.fetch import clock
 
 SHELF_LIFE = timedelta(days=3)
@@ -36,7 +36,7 @@ class Downloads:
 
     def table(self, key: tuple[object, ...], download: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """The table kept under `key`, with its `attrs`; downloaded and kept if there is none."""
-        path = self._folder / hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+        path = self._folder / digest(repr(key).encode())[:32]
         if (kept := read_cached(path)) is not None:
             return pd.read_parquet(BytesIO(kept))
         table = download()

@@ -1,6 +1,5 @@
 """Brains as they leave school, kept on disk so that each is trained once."""
 
-import hashlib
 import json
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from flytrader.core.arrays import State, prefixed, under
 from flytrader.core.compiled.sources import package_hash
 from flytrader.core.files import cache_folder, read_cached, write_cached
 from flytrader.core.memo import Memo
+from flytrader.core.seals import digest
 from flytrader.studies.school.school import Exam, attend, school_settings
 
 _recent = Memo(8)
@@ -36,7 +36,7 @@ def graduate(
     With `retrained`, it is trained anew unless it is in there, and the cache is left alone.
     """
     made_by = (brain, school_settings(settings).model_dump_json(), own_inputs, np.__version__)
-    key = hashlib.sha256(repr((made_by, package_hash())).encode()).hexdigest()[:32]
+    key = digest(repr((made_by, package_hash())).encode())[:32]
     if retrained is not None:
         return retrained.keep(key, lambda: _newly_graduated(brain, settings, own_inputs))
     path = cache_folder() / "school" / key
