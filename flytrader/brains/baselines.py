@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from flytrader.brains.protocol import Brain, Week
+from flytrader.brains.protocol import Brain, Week, timeline_behind
 from flytrader.brains.settings import Settings
-from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats
 
 YEAR, MONTH, WEEK = 252, 21, 5
@@ -39,15 +38,8 @@ class Reversal(Baseline):
 class LowVolatility(Baseline):
     """The calmest stocks of the last 60 days."""
 
-    def prepare(self, timeline: Timeline) -> None:
-        self._volatility = timeline.memo.keep(
-            "volatility", lambda: timeline.panel.volatility(timeline.rows)
-        )
-        self._timeline = timeline
-
     def __call__(self, week: Week) -> Floats:
-        calm: Floats = -self._volatility[week.number, self._timeline.eligible(week.number)]
-        return calm
+        return -timeline_behind(week).volatility(week.number)
 
 
 class Equal(Baseline):

@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -15,7 +15,7 @@ from flytrader.core.arrays import Floats, State
 from flytrader.core.errors import BrainError, SettingsError, some
 from flytrader.core.user_code import user_failure
 
-_DIRECTIONS = {"long": 1.0, "short": -1.0, True: 1.0, False: -1.0}
+_DIRECTIONS = {"long": 1.0, "short": -1.0, "cash": np.nan, True: 1.0, False: -1.0}
 _last_teachers: "WeakValueDictionary[tuple[int, type], OwnBrain]" = WeakValueDictionary()
 
 
@@ -37,6 +37,7 @@ def fresh_copy(code: Any) -> Any:
 class OwnBrain(Brain):
     """Calls a user's brain, and turns its failures into errors that give the date."""
 
+    role = "brain"  # in messages
     moved_on = ""  # why its code is no longer as its run left it
     left_state: State | None = None  # what `restore` takes to make it so again
 
@@ -45,8 +46,8 @@ class OwnBrain(Brain):
         self.code = self._doing("Creating", code) if isinstance(code, type) else code
         if not callable(self.code):
             raise BrainError(
-                f"The brain {self.name} cannot be called. Give a function of a week, or a class "
-                "with __call__(self, week)."
+                f"The {self.role} {self.name} cannot be called. Give a function of a week, or a "
+                "class with __call__(self, week)."
             )
         history = getattr(self.code, "history", None)
         if isinstance(history, int | np.integer):  # and not a brain's own list of that name
@@ -63,7 +64,7 @@ class OwnBrain(Brain):
 
     def finish(self) -> None:
         """Note its state now, since a later run may teach the same object or its globals."""
-        if self._offers("state") and self._offers("restore"):
+        if self.keeps_state:
             with suppress(BrainError):  # only a save needs it
                 self.left_state = self.state()
 
@@ -74,13 +75,13 @@ class OwnBrain(Brain):
             raise user_failure(who(), error) from error
 
     def _doing(self, doing: str, call: Callable[..., Any]) -> Any:
-        return self._guarded(lambda: f"{doing} the brain {self.name}", call)
+        return self._guarded(lambda: f"{doing} the {self.role} {self.name}", call)
 
-    def _ask(self, week: Week) -> Any:
-        return self._guarded(lambda: self._who(week), self.code, week)
+    def _ask(self, week: Week, *more: Any) -> Any:
+        return self._guarded(lambda: self._who(week), self.code, week, *more)
 
     def _who(self, week: Week) -> str:
-        return f"On {week.date:%Y-%m-%d} the brain {self.name}"
+        return f"On {week.date:%Y-%m-%d} the {self.role} {self.name}"
 
     def _learn(self, outcome: Outcome) -> None:
         def who() -> str:
@@ -89,9 +90,13 @@ class OwnBrain(Brain):
         self._guarded(who, self.code.learn, outcome)
 
     @property
+    def keeps_state(self) -> bool:
+        return self._offers("state") and self._offers("restore")
+
+    @property
     def can_resume(self) -> bool:
         """Whether all that it learns can be saved and taken up again."""
-        return not hasattr(self, "learn") or (self._offers("state") and self._offers("restore"))
+        return not hasattr(self, "learn") or self.keeps_state
 
     def _offers(self, name: str) -> bool:
         """Whether the user wrote this method. An attribute of that name is something else."""
@@ -134,46 +139,61 @@ class OwnPicker(OwnBrain):
     """Accepts scores in the order of `week.tickers`, or labelled by ticker."""
 
     scale = UNSURE
+    answers = "scores"  # in messages
 
     def prepare(self, timeline: Timeline) -> None:
-        self._market_tickers = timeline.panel.market.tickers
+        self._column_of = timeline.panel.market.column_of
 
     def __call__(self, week: Week) -> Floats:
         answer = self._ask(week)
-        if hasattr(answer, "keys") and getattr(answer, "ndim", 1) == 1:
-            answer = self._by_ticker(week, answer)
+        if (labelled := self._labelled(week, answer)) is not None:
+            answer = self._in_order(week, labelled)
+        scores = self._numbers(week, answer, len(week))
+        self.scale = TRUE_FALSE if _is_whole(answer) else UNSURE
+        return scores
+
+    def _numbers(self, week: Week, answer: Any, count: int) -> Floats:
         try:
             scores = _real_numbers(answer)
         except (TypeError, ValueError):
             scores = np.empty(())
-        if scores.shape != (len(week),):
+        if scores.shape != (count,):
             what = f"shape {scores.shape}" if scores.ndim else f"{answer!r:.60}"
             raise BrainError(
                 f"{self._who(week)} returned {what}. It must return one number for each of the "
                 f"{len(week)} stocks in week.tickers."
             )
-        self.scale = TRUE_FALSE if _is_whole(answer) else UNSURE
         return scores
 
-    def _by_ticker(self, week: Week, answer: Any) -> Any:
-        labels, tickers = list(answer.keys()), week.tickers
+    def _labelled(self, week: Week, answer: Any) -> dict[Any, Any] | None:
+        """A dict or a Series as a dict."""
+        if not hasattr(answer, "keys") or getattr(answer, "ndim", 1) != 1:
+            return None
+        labels = list(answer.keys())
         if labels == list(range(len(week))):
-            return [answer[label] for label in labels]
+            return dict(zip(week.tickers, (answer[label] for label in labels), strict=True))
         if len(scores := dict(answer.items())) < len(labels):
             repeated = [label for label, times in Counter(labels).items() if times > 1]
             raise BrainError(
-                f"{self._who(week)} returned several scores for {some(repeated)}. Give one each."
+                f"{self._who(week)} returned several {self.answers} for {some(repeated)}. "
+                "Give one each."
             )
-        if labels and scores.keys().isdisjoint(self._market_tickers):
-            raise BrainError(
-                f"{self._who(week)} returned scores for {some(labels)}, which are not tickers "
-                f"of this market, as {some(tickers, 3)} are."
-            )
-        return [scores.get(ticker, np.nan) for ticker in tickers]
+        return scores
+
+    def _refuse_labels(self, week: Week, labels: list[Any]) -> NoReturn:
+        raise BrainError(
+            f"{self._who(week)} returned {self.answers} for {some(labels)}, which are not tickers "
+            f"of this market, as {some(week.tickers, 3)} are."
+        )
+
+    def _in_order(self, week: Week, scores: dict[Any, Any]) -> list[Any]:
+        if scores and self._column_of.keys().isdisjoint(scores):
+            self._refuse_labels(week, list(scores))
+        return [scores.get(ticker, np.nan) for ticker in week.tickers]
 
 
 class OwnTimer(OwnBrain):
-    """Accepts a number (below zero is short), a bool (false is short), "long" or "short"."""
+    """Accepts a number (below zero is short), a bool (false is short), or a direction's name."""
 
     def __call__(self, week: Week) -> float:
         answer = self._ask(week)
@@ -186,5 +206,5 @@ class OwnTimer(OwnBrain):
             pass
         raise BrainError(
             f"{self._who(week)} returned {answer!r:.60}. A market brain must return one number "
-            '(below zero for short), "long" or "short".'
+            '(below zero for short), "long", "short" or "cash".'
         )

@@ -6,49 +6,28 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from flytrader.brains.account import Account, Positions
+from flytrader.brains.history import History
 from flytrader.brains.timeline import Timeline
-from flytrader.core.arrays import Array, Floats, State, frozen
+from flytrader.core.arrays import Array, Floats, Ints, State, frozen
 from flytrader.core.pickling import Portable
+from flytrader.data.panel.benchmark import known_benchmark_levels
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # What scores of 0 and 1 mean: not yet known, false and true, or numbers like any other.
 UNSURE, TRUE_FALSE, GRADED = range(3)
-
-
-class History:
-    """Days by eligible stocks, up to a decision's close. Indexing copies only what it asks for."""
-
-    __slots__ = ("_columns", "_past")
-
-    def __init__(self, past: Floats, columns: Array) -> None:
-        self._past = past
-        self._columns = columns
-
-    def __len__(self) -> int:
-        return len(self._past)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self._past), len(self._columns)
-
-    def __getitem__(self, index: Any) -> Floats:
-        days, *stocks = index if isinstance(index, tuple) else (index,)
-        values: Floats = self._past[days].take(self._columns, axis=-1)
-        return values[..., stocks[0]] if stocks else values
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.asarray(self[:], dtype=dtype)
+_NO_ACCOUNT = Account()
 
 
 class Week:
     """Read-only data up to one decision's close. Every array follows `tickers`."""
 
-    __slots__ = ("_timeline", "number")
+    __slots__ = ("_account", "_timeline", "number")
 
-    def __init__(self, timeline: Timeline, number: int) -> None:
-        self._timeline = timeline
+    def __init__(self, timeline: Timeline, number: int, account: Account | None = None) -> None:
+        self._timeline, self._account = timeline, account or _NO_ACCOUNT
         self.number = number  # its place on the timeline that `Brain.prepare` received
 
     def __len__(self) -> int:
@@ -127,6 +106,65 @@ class Week:
         return self._history(self._timeline.panel.returns)
 
     @property
+    def benchmark(self) -> Floats:
+        """Its level on each of `dates`, as it was known at that close."""
+        levels: Floats = known_benchmark_levels(self._timeline.panel)[: self._row + 1].copy()
+        return levels
+
+    @property
+    def groups(self) -> Array:
+        """The name of each stock's group; empty if it has none."""
+        names: Array = self._timeline.group_names[self._timeline.group_codes(self.number)]
+        return names
+
+    @property
+    def equity(self) -> float:
+        """The account's worth in USD."""
+        return float(self._account.positions().equity[0])
+
+    @property
+    def weights(self) -> Floats:
+        """The share of equity now in each stock; negative for a short."""
+        return self._by_ticker(self._account.positions().weights, 0.0)
+
+    @property
+    def entry_price(self) -> Floats:
+        """The mean price paid for each position, on the scale of `close`; NaN without one."""
+        return self._by_ticker(self._account.positions().entry_prices, np.nan)
+
+    @property
+    def days_held(self) -> Ints:
+        """The trading days since each position's first fill; 0 without one."""
+        return self._by_ticker(self._account.positions().days_held, 0)
+
+    @property
+    def trade_cost(self) -> Floats:
+        """What buying equity / `book.size` of each stock would cost, as a fraction of that."""
+        return self._account.trade_costs(self._columns)
+
+    @property
+    def holdings(self) -> "pd.DataFrame":
+        """Every position by ticker, eligible or not. `close` is its last one."""
+        import pandas as pd
+
+        held, panel = self._account.positions(), self._timeline.panel
+        columns = {
+            "weight": held.weights,
+            "entry_price": held.entry_prices,
+            "close": panel.close[panel.last_priced(self._row, held.stocks), held.stocks],
+            "days_held": held.days_held,
+            "eligible": self._timeline.universe.eligible[self._row, held.stocks],
+        }
+        tickers = [panel.market.tickers[stock] for stock in held.stocks]
+        return pd.DataFrame(columns, pd.Index(tickers, name="ticker"))
+
+    def _by_ticker(self, of_positions: Array, otherwise: float) -> Array:
+        values = np.full(self._timeline.panel.close.shape[1], otherwise)
+        values[self._account.positions().stocks] = of_positions
+        taken: Array = values[self._columns]
+        return taken
+
+    @property
     def _row(self) -> int:
         return int(self._timeline.rows[self.number])
 
@@ -135,12 +173,17 @@ class Week:
         return self._timeline.eligible(self.number)
 
     def _history(self, values: Floats) -> History:
-        return History(values[: self._row + 1], self._columns)
+        return History(values[: self._row + 1], self._columns, self._account.shortfalls)
 
 
 def timeline_behind(week: Week) -> Timeline:
     """For built-in brains only, and so no attribute of the week: a timeline holds the future."""
     return week._timeline
+
+
+def positions_in(week: Week) -> Positions:
+    """For built-in portfolios: every holding by the market's column."""
+    return week._account.positions()
 
 
 @dataclass(slots=True)
@@ -163,8 +206,8 @@ class Brain(Portable):
     """The base of built-in brains. A user's function or class need not inherit from it.
 
     A stock brain returns one score per ticker: higher is better, and NaN is never bought. A
-    market brain returns one number: below zero means short. One that learns adds
-    `learn(outcome)`, which is called before each decision but the first.
+    market brain returns one number: below zero means short, and NaN cash. One that learns
+    adds `learn(outcome)`, which is called before each decision but the first.
     """
 
     history: int = 260  # the row on which it can first decide

@@ -54,6 +54,10 @@ def is_seeded(choice: BrainChoice, built_in: dict[str, str]) -> bool:
     return is_built_in(choice) and _class_of(choice, built_in).seeded
 
 
+def code_of(choice: BrainChoice) -> Any:
+    return load_code(choice) if isinstance(choice, str) else choice
+
+
 def _make(
     choice: BrainChoice,
     built_in: dict[str, str],
@@ -62,7 +66,7 @@ def _make(
     input_names: tuple[str, ...],
 ) -> Brain:
     if not is_built_in(choice):
-        return own(load_code(choice) if isinstance(choice, str) else choice)
+        return own(code_of(choice))
     brain: Brain = _class_of(choice, built_in)(settings, input_names)
     return brain
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from flytrader.brains.inputs.market import market_inputs
 from flytrader.brains.inputs.names import FEATURES
-from flytrader.brains.inputs.own import known_features, own_inputs
+from flytrader.brains.inputs.own import known_features, known_groups, own_inputs
 from flytrader.brains.inputs.stock import stock_inputs
-from flytrader.core.arrays import Floats, Ints, frozen
+from flytrader.core.arrays import Array, Floats, Ints, frozen
 from flytrader.core.memo import Memo
 from flytrader.core.pickling import Portable
 from flytrader.costs.universe import Universe
@@ -26,7 +26,7 @@ class Timeline(Portable):
         self.universe = universe
         self.panel = universe.panel
         self.rows = frozen(rows.astype(np.int64))
-        self.memo = Memo(12)
+        self.memo = Memo(14)
         self.input_names = (*FEATURES, *own)
         self._news, self.scaling_row, self._own = news, scaling_row, own
         eligible = universe.eligible[self.rows]
@@ -78,6 +78,25 @@ class Timeline(Portable):
     def features(self, week: int) -> dict[str, Floats]:
         known = self.memo.keep("features", lambda: known_features(self.panel, self.rows))
         return {name: values[week, self.eligible(week)] for name, values in known.items()}
+
+    def volatility(self, week: int) -> Floats:
+        """The deviation of each eligible stock's daily returns."""
+        table = self.memo.keep("volatility", lambda: self.panel.volatility(self.rows))
+        deviations: Floats = table[week, self.eligible(week)]
+        return deviations
+
+    @property
+    def group_names(self) -> Array:
+        return self._groups[0]
+
+    def group_codes(self, week: int) -> Ints:
+        """Each eligible stock's place in `group_names`; -1 if it has no group."""
+        codes: Ints = self._groups[1][week, self.eligible(week)].astype(np.int64)
+        return codes
+
+    @property
+    def _groups(self) -> tuple[Array, Array]:
+        return self.memo.keep("groups", lambda: known_groups(self.panel, self.rows))
 
 
 def timeline_of(

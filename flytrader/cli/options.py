@@ -19,6 +19,17 @@ BrainName = Annotated[
     str | None,
     Option("--brain", metavar="NAME|FILE.py:NAME", help="The stock brain; the fly if left out."),
 ]
+PortfolioName = Annotated[
+    str | None,
+    Option(
+        "--portfolio",
+        metavar="optimal|FILE.py:NAME",
+        help="What turns scores into weights; the book of the best scores if left out.",
+    ),
+]
+OwnWeights = Annotated[
+    str | None, Option("--weights", metavar="FILE.py:NAME", help="Your own function of weights.")
+]
 OwnInputs = Annotated[
     list[str] | None,
     Option("--input", metavar="FILE.py:NAME", help="An input of your own. Repeatable."),
@@ -53,6 +64,13 @@ class ReadingOptions(TypedDict):
     ]
 
 
+class MarketOptions(ReadingOptions):
+    groups: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Sectors or the like: ticker, group, perhaps date."),
+    ]
+
+
 class RangeOptions(TypedDict):
     start: Annotated[str | None, Option(metavar="DATE", help="First day, such as 2024-01-01.")]
     end: End
@@ -79,12 +97,17 @@ class BrainOptions(TypedDict):
         str | None,
         Option("--market-brain", metavar="NAME|FILE.py:NAME", help="fly, long, or your own."),
     ]
+    portfolio: PortfolioName
     inputs: OwnInputs
 
 
 class GivenOptions(TypedDict):
     weights: Annotated[
-        Path | None, Option(metavar="FILE", help="Trade these targets: date, ticker, weight.")
+        str | None,
+        Option(
+            metavar="FILE|FILE.py:NAME",
+            help="Trade these targets: date, ticker, weight; or your function of a week.",
+        ),
     ]
     scores: Annotated[
         Path | None, Option(metavar="FILE", help="Rank by these predictions: date, ticker, score.")
@@ -130,7 +153,7 @@ class _Checkpoint(TypedDict):
 
 
 class StudyOptions(
-    BrainOptions, PresetOptions, SettingOptions, _Seed, ReadingOptions, SavingOptions
+    BrainOptions, PresetOptions, SettingOptions, _Seed, MarketOptions, SavingOptions
 ):
     """What every study of a brain on a market takes."""
 

@@ -31,6 +31,7 @@ class Charges(NamedTuple):
     max_impact: float
     min_commission: float
     participation: float  # share of `turnover` that can fill in a day; infinite without a cap
+    margin: float  # per year, on a loan, beyond the cash rate
     basket_fee: float
     basket_borrow: float  # per year
     actual_size: bool  # if false, impact is always that of `REFERENCE_ORDER`
@@ -98,3 +99,9 @@ def side_cost(charges: Charges, row: int, stock: int, order: float) -> float:
     if charges.min_commission > 0 and order > 0:
         commission = max(commission, charges.min_commission / order)
     return impact + spread + commission
+
+
+@kernel
+def write_side_costs(charges: Charges, row: int, stocks: Ints, order: float, costs: Floats) -> None:
+    for place in range(len(stocks)):
+        costs[place] = side_cost(charges, row, stocks[place], order)

@@ -52,6 +52,7 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
         max_impact=costs.max_impact,
         min_commission=costs.min_commission,
         participation=participation,
+        margin=costs.margin,
         basket_fee=costs.basket_fee,
         basket_borrow=borrow.general if rules.basket_borrow else 0.0,
         actual_size=rules.actual_order_size,

@@ -18,6 +18,7 @@ from flytrader.data.parts import (
     Actions,
     Facts,
     Finding,
+    Groups,
     Membership,
     News,
     Quotes,
@@ -56,6 +57,8 @@ class Market:
     market_news: News | None = None
     stock_news: News | None = None
     features: Mapping[str, Facts] = field(default_factory=dict)  # dated when they became known
+    groups: Groups | None = None
+    rates: Series | None = None  # the yearly interest on USD cash
     survivors_only: bool | None = None
     simulated: bool = False
     vouched: bool = False  # adj_close follows a vendor's returns or factors; nothing overrules it
@@ -84,10 +87,11 @@ class Market:
         """A market with the dates and tickers of `close`. The values are copied.
 
         `open`, `high`, `low`, `volume` and `adj_close` are like it. `currency` is one code, or one
-        for each ticker. `benchmark`, `fx`, `spreads`, `membership`, `splits`, `actions`, `news` and
-        `features` are DataFrames or paths with the columns of a market folder's files. Besides,
-        `benchmark` may be a Series, `fx` a mapping from currency to Series, `spreads` a Series or
-        mapping by ticker, and `features` a mapping from name to a frame of dates by tickers.
+        for each ticker. `benchmark`, `fx`, `spreads`, `membership`, `splits`, `actions`, `news`,
+        `features`, `groups` and `rates` are DataFrames or paths with the columns of a market
+        folder's files. Besides, `benchmark` and `rates` may be a Series, `fx` a mapping from
+        currency to Series, `spreads` and `groups` a Series or mapping by ticker, and `features` a
+        mapping from name to a frame of dates by tickers.
         `dividends` is cash per share by ex-date, long or like `close`. It also takes a `name`,
         `survivors_only`, `vouched`, `lacks_dividends` and `zone`.
         """
@@ -142,7 +146,7 @@ class Market:
             for name in ("dates", *PRICE_FIELDS)
             if getattr(self, name) is not None
         }
-        for name in ("benchmark", "spreads", "splits", "actions", "market_news", "stock_news"):
+        for name in _DATED_TABLES:
             changes[name] = cut(getattr(self, name))
         for name in ("fx", "features"):
             changes[name] = {key: cut(table) for key, table in getattr(self, name).items()}
@@ -164,6 +168,8 @@ class Market:
             if isinstance(part, Mapping):
                 hashed.update(repr(sorted(part)).encode())
             for array in _arrays(part):
+                if array.dtype.kind == "U":  # its width may be that of a name which was cut off
+                    array = np.array(array.tolist(), str)
                 hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
             return hashed.digest()
 
@@ -173,11 +179,13 @@ class Market:
     def _parts(self) -> Iterator[tuple[str, Any]]:
         """The fields that hold arrays."""
         for part in fields(self):
-            # Actions count only where there are any, so that older hashes stay as they were.
-            if part.name not in _LABELS and (part.name != "actions" or self.actions):
-                yield part.name, getattr(self, part.name)
+            value = getattr(self, part.name)
+            if part.name not in _LABELS and (part.name not in _HASHED_IF_THERE or value):
+                yield part.name, value
 
 
+_HASHED_IF_THERE = ("actions", "groups", "rates")  # so that older hashes stay as they were
+_DATED_TABLES = ("benchmark", "spreads", "splits", "market_news", "stock_news", *_HASHED_IF_THERE)
 _LABELS = frozenset(
     {"name", "tickers", "currencies", "benchmark_name", "survivors_only", "simulated"}
     | {"vouched", "lacks_dividends", "zone", "findings", "source", "load_options", "memo"}

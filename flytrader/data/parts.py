@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Bools, Dates, Floats, Ints
+from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
 
 PRICE_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
 ALWAYS = np.datetime64("0001-01-01", "D")
@@ -32,7 +32,7 @@ def whole_currency(quoted: str) -> str:
 
 
 class Series(NamedTuple):
-    """Positive values on ascending, distinct days."""
+    """Values on ascending, distinct days."""
 
     dates: Dates
     values: Floats
@@ -81,6 +81,17 @@ class Membership(NamedTuple):
     columns: Ints
     starts: Dates
     ends: Dates
+
+
+class Groups(NamedTuple):
+    """Each stock's sector or other group from a date on, sorted by date, then by column.
+
+    An undated one is dated `ALWAYS`, and the empty name is no group.
+    """
+
+    dates: Dates
+    columns: Ints
+    names: Array
 
 
 class News(NamedTuple):

@@ -23,7 +23,7 @@ from flytrader.engine.ledger.arrays import (
 )
 from flytrader.engine.ledger.ledger import Ledger
 
-BASKET_NAME = "(basket)"
+BASKET_NAME, CASH_NAME = "(basket)", "(cash)"
 
 
 @dataclass(frozen=True)

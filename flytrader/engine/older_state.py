@@ -1,4 +1,4 @@
-"""What the running state of format 1 lacks."""
+"""What the running state of an older format lacks."""
 
 import numpy as np
 
@@ -6,10 +6,40 @@ from flytrader.core.arrays import Floats, State, under
 from flytrader.engine.corrections import by_stock, fills_of, prices_of, units_of
 from flytrader.engine.ledger.arrays import WRITE_OFF
 from flytrader.engine.ledger.ledger import Placement
+from flytrader.engine.portfolio.portfolio import BOOK_DRIFT
 from flytrader.engine.record import Record
 from flytrader.engine.spells import fills_among, unit_prices
 
 _CLOSED = 0.2  # of the last sale, left over from dividends or from prices that were revised
+
+
+def with_drifts(state: State, record: Record) -> State:
+    """Before format 3, one drift served a whole run."""
+    if "plan.drifts" in state:
+        return state
+    if (drift := record.settings.book.drift) is None:
+        drift = 0.0 if record.timeline is None else BOOK_DRIFT
+    slots, entries = len(state["slots.stock"]), len(state["plan.weights"])
+    return state | {"slots.drift": np.full(slots, drift), "plan.drifts": np.full(entries, drift)}
+
+
+def find_entries(record: Record) -> None:
+    """Give each restored slot the day and the mean price of its entry, from its fills."""
+    ledger, keeps_positions = record.ledger, record.ledger.tape.terms.keeps_positions
+    fills = ledger.entries[fills_among(ledger.entries)]
+    for slot in ledger.slots:
+        if not len(own := fills[fills["stock"] == slot["stock"]]):
+            continue
+        # A ledger of weights journals only the joining.
+        turns = np.flatnonzero(own["held"] * np.append(0, own["held"][:-1]) <= 0)
+        own = own[turns[-1] :]
+        slot["entry_day"], slot["entry_price"] = own["row"][0], slot["price"]
+        for place, price in enumerate(prices_of(record, own)[0] if keeps_positions else ()):
+            value, held = own[["value", "held"]][place]
+            if value * held > 0 and price > 0:
+                slot["entry_price"] += (price - slot["entry_price"]) * (
+                    value / held if place else 1
+                )
 
 
 def positions_from_trades(state: State, record: Record, where: Placement) -> Floats:

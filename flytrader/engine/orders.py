@@ -47,6 +47,7 @@ def open_orders(record: Record) -> Array:
         usd_rate=twice(tape.usd_rate[day]),
         known_usd_rate=twice(tape.usd_rate[day]),
         calendar_day=twice(tape.calendar_day[day]),
+        cash_rate=frozen(np.zeros(2)),
         basket=np.zeros_like(tape.basket[:2]),
         charges=tape.charges._replace(**tables, participation=np.inf),
         terms=tape.terms._replace(write_off_days=_NEVER),

@@ -27,12 +27,12 @@ class _TapeRecipe(Portable):
     panel: Panel
     settings: Settings
     basket: Floats
-    drift: float
+    hedged: bool
     charges: Charges | None
 
     def __call__(self) -> Tape:
         charges = self.charges or charges_of(self.panel, self.settings)[0]
-        return tape_of(self.panel, self.settings, charges, self.drift)._replace(basket=self.basket)
+        return tape_of(self.panel, self.settings, charges, self.hedged)._replace(basket=self.basket)
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Record(Portable):
                 any(map(callable, vars(self.settings.costs).values())),
             )
             charges = tape.charges if modelled else None
-            recipe = _TapeRecipe(self.panel, self.settings, tape.basket, tape.terms.drift, charges)
+            recipe = _TapeRecipe(self.panel, self.settings, tape.basket, tape.terms.hedged, charges)
         return super()._carried() | {"make_tape": recipe}
 
     def _rebuild(self) -> None:
@@ -98,11 +98,14 @@ class Record(Portable):
 
     @property
     def directions(self) -> Ints:
-        if self.timeline is not None:
-            return np.array(self.taken_directions, np.int64)
+        """Those that were called. Free weights take their sides themselves, unless overruled."""
+        called = np.array(self.taken_directions, np.int64)
+        if self.top_books is not None:
+            return called
         plan = self.plan
         shorts = np.diff(np.append(0, np.cumsum(plan.weights < 0))[plan.starts])
-        return np.where(shorts == 0, LONG, np.where(shorts == np.diff(plan.starts), SHORT, BOTH))
+        own = np.where(shorts == 0, LONG, np.where(shorts == np.diff(plan.starts), SHORT, BOTH))
+        return own if self.timeline is None else np.where(called == LONG, own, called)
 
     def choices(self, rows: Ints) -> Bools:
         """The stocks that could have been chosen on each row: eligible, or else priced members."""

@@ -15,11 +15,16 @@ from flytrader.core.pickling import Portable
 from flytrader.engine.corrections import corrections_of, fills_of, missing_units, prices_of
 from flytrader.engine.ledger.arrays import BASKET
 from flytrader.engine.ledger.ledger import Ledger, Placement
-from flytrader.engine.older_state import positions_from_trades, units_beyond_trades
+from flytrader.engine.older_state import (
+    find_entries,
+    positions_from_trades,
+    units_beyond_trades,
+    with_drifts,
+)
 from flytrader.engine.record import Record
 from flytrader.engine.trader import Trader
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECENT_DAYS = 60  # of the holdings' prices are kept, to see whether a vendor has rescaled them
 
 
@@ -130,11 +135,13 @@ class AccountState(Portable):
 
     def restore_ledger(self, record: Record) -> None:
         """Fill a new account. Each holding keeps its value, unless its past was corrected."""
-        state, where = self.state, self._placed(record)
+        state, where = with_drifts(self.state, record), self._placed(record)
         if "entries.held" not in state:
             state = state | {"entries.held": positions_from_trades(state, record, where)}
         ledger, rescalings = record.ledger, self.rescalings(record)
         ledger.restore(state, where, rescalings[1])
+        if "slots.entry_day" not in state:
+            find_entries(record)
         if ledger.tape.terms.keeps_positions and len(fills_of(record)):
             stored = state.get("fill_prices")
             missing = (
@@ -152,5 +159,7 @@ class AccountState(Portable):
         """Fill the account that a trader has just opened on the stored decision days and more."""
         where = self._placed(trader.record)
         self.restore_ledger(trader.record)
-        trader.record.ledger.restore_plan(under("plan", self.state), where)
+        trader.record.ledger.restore_plan(
+            under("plan", with_drifts(self.state, trader.record)), where
+        )
         trader.restore(self._trader, self.stages, where)

@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from flytrader.brains.protocol import Brain, Week
+from flytrader.brains.account import Account, Positions
+from flytrader.brains.history import Shortfalls
+from flytrader.brains.own import OwnBrain
+from flytrader.brains.own_weights import OwnWeights
+from flytrader.brains.protocol import Brain, Week, positions_in
 from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import as_array, from_array
 from flytrader.brains.timeline import Timeline
-from flytrader.core.arrays import Array, Floats, Ints, State, frozen
+from flytrader.core.arrays import Array, Floats, Ints, State, frozen, prefixed, under
 from flytrader.core.pickling import Portable
 from flytrader.costs.model import charges_of
 from flytrader.engine.events import Announcer, Learned, Listener
@@ -14,11 +18,12 @@ from flytrader.engine.feedback.teacher import Teacher
 from flytrader.engine.ledger.arrays import Target
 from flytrader.engine.ledger.basket import daily_gains, weekly_gains
 from flytrader.engine.ledger.ledger import Ledger, Placement, empty_plan, tape_of
-from flytrader.engine.portfolio.portfolio import BOTH, LONG, SHORT, Portfolio
+from flytrader.engine.portfolio.portfolio import BOTH, CASH, LONG, SHORT, Portfolio
 from flytrader.engine.portfolio.top_books import TopBooks
+from flytrader.engine.portfolio.volatility import is_hedged
 from flytrader.engine.record import Record
+from flytrader.engine.snapshot import Snapshot
 
-DEFAULT_DRIFT = 0.25
 PUBLISHED_FEWEST_STOCKS = 12
 
 
@@ -36,16 +41,17 @@ class Trader(Portable):
         picker: Brain,
         timer: Brain,
         settings: Settings,
-        kind: type[Portfolio] = TopBooks,
     ) -> None:
         self.timeline, self.picker, self.timer, self.settings = timeline, picker, timer, settings
-        self.untils, self._kind = frozen(untils.astype(np.int64)), kind
+        self.untils = frozen(untils.astype(np.int64))
         self._periods = list(zip(timeline.rows.tolist(), self.untils.tolist(), strict=True))
         charges, self._cost_notes = charges_of(timeline.panel, settings)
-        self._tape = tape_of(timeline.panel, settings, charges, DEFAULT_DRIFT)
-        rules, sides = settings.rules, settings.book.sides
+        takes_sides = not isinstance(picker, OwnWeights)  # those are traded as a table is
+        self._tape = tape_of(timeline.panel, settings, charges, takes_sides and is_hedged(settings))
+        rules, sides = settings.rules, settings.book.sides if takes_sides else "long"
         self._fewest = 0 if rules.strict_eligibility or rules.book_gaps else PUBLISHED_FEWEST_STOCKS
         self._timed, self._usual_direction = sides == "timed", BOTH if sides == "both" else LONG
+        self._short = CASH if settings.book.short == "cash" else SHORT
         self._teacher = self._new_teacher()
         self._announcer: Announcer | None = None
         self._basket_priced = False
@@ -77,10 +83,24 @@ class Trader(Portable):
             tape.basket[:] = timeline.memo.keep(key, build)
         self._basket_priced = True
 
-    def open_account(self, recorded: bool = True, listener: Listener | None = None) -> Record:
-        """Start from cash. Unless stages are continuous, the brains forget the last account."""
+    def open_account(
+        self,
+        recorded: bool = True,
+        listener: Listener | None = None,
+        kind: type[Portfolio] = TopBooks,
+        allocator: Brain | None = None,
+    ) -> Record:
+        """Start from cash. Unless stages are continuous, the brains forget the last account.
+
+        `allocator` is the user's own code behind a portfolio of this `kind`.
+        """
         timeline, settings, first = self.timeline, self.settings, self.next_week
-        self.portfolio = self._kind(timeline, first, self.picker, settings, self._tape.charges)
+        self.portfolio = kind(
+            timeline, first, allocator or self.picker, settings, self._tape.charges
+        )
+        own_code = any(isinstance(brain, OwnBrain) for brain in (self.picker, self.timer))
+        self._shows_account = own_code or kind.sees_account or listener is not None
+        self.shortfalls: Shortfalls = {}
         plan = empty_plan(len(timeline) - first, self.portfolio.most_entries)
         ledger = Ledger(self._tape, plan, settings.ledger.capital, recorded)
         self.record = Record(timeline.panel, settings, ledger, self._cost_notes)
@@ -98,7 +118,13 @@ class Trader(Portable):
             self._announcer.listener(Learned(day, outcome))
 
     def observe(self, number: int) -> Week | None:
-        return Week(self.timeline, number) if self.timeline.count(number) >= self._fewest else None
+        if self.timeline.count(number) < self._fewest:
+            return None
+        return Week(self.timeline, number, self._account(number) if self._shows_account else None)
+
+    def _account(self, number: int, positions: Positions | None = None) -> Account:
+        row, size = self._periods[number][0], self.settings.book.usual_size
+        return Snapshot(self.record.ledger, row, size, self.shortfalls, positions)
 
     def hold(self, number: int) -> None:
         """Keep the last target until week `number` ends. A ledger of weights drops such weeks."""
@@ -117,7 +143,7 @@ class Trader(Portable):
                 scores += draws[:count]
             if self.timer.explores and self._timed:
                 view += draws[count]
-        return scores, SHORT if view < 0 else self._usual_direction
+        return scores, self._usual_direction if view >= 0 else self._short if view < 0 else CASH
 
     def place(self, week: Week, stage: str, scores: Floats, direction: int, target: Target) -> None:
         record, decision = self.record, len(self.record.weeks)
@@ -130,7 +156,7 @@ class Trader(Portable):
         if self._recorded:
             record.scores.append(scores)
             record.feelings.append(self.picker.feelings())
-        self._teacher.expect(record, target)
+        self._teacher.expect(record, week, target)
         if self._announcer:
             by_ticker = dict(zip(week.tickers, scores.tolist(), strict=True))
             self._announcer.rebalance(decision, by_ticker)
@@ -148,10 +174,12 @@ class Trader(Portable):
             "rows": rows - first,
             "eligible": np.packbits(self.timeline.universe.eligible[rows], axis=1),
             "weeks": np.array(record.weeks) - self.first_week,
-            "directions": record.directions,
+            "directions": np.array(record.taken_directions, np.int64),
             "last_scores": record.scores[-1],
             "feelings": as_array(record.feelings),
         }
+        if self._shows_account and (week := self._teacher.pending_week) is not None:
+            own |= prefixed("positions", positions_in(week)._asdict())
         return own | self._teacher.state() | self.portfolio.state()
 
     def restore(self, state: State, stages: list[str], where: Placement) -> None:
@@ -169,7 +197,11 @@ class Trader(Portable):
         record.scores += [unknown[: timeline.count(week)] for week in record.weeks[:-1]]
         record.scores.append(state["last_scores"])
         self.portfolio.restore(state, where)
-        self._teacher.restore(state, record)
+        positions = None
+        if stored := under("positions", state):
+            positions = Positions(**stored)._replace(stocks=where.columns[stored["stocks"]])
+        last = record.weeks[-1]
+        self._teacher.restore(state, record, Week(timeline, last, self._account(last, positions)))
         if (state["directions"] != LONG).any():
             self.price_basket()
         self.next_week = len(state["rows"])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from flytrader.core.settings.general import BookSettings, Costs
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
 
 _LATER_SWITCHES = (
@@ -15,6 +16,7 @@ LATER_SETTINGS: dict[str, Any] = {
     "costs.max_volume_share": None,
     "ledger.resume_days": 0,
 }
+_PORTFOLIO_SWITCHES = ("market_rates", "obeyed_size", "neutral_currency")
 _LATER_FIGURES = (
     "annual_lead",
     "annual_lead_matched",
@@ -32,8 +34,31 @@ _OLD_SWEEP = (
 )
 
 
-def upgrade_format_1(document: dict[str, Any]) -> None:
+def upgrade(document: dict[str, Any]) -> None:
     """`format_version` stays as it was stored."""
+    if document["format_version"] < 2:
+        _from_format_1(document)
+    if document["format_version"] < 3:
+        _from_format_2(document)
+
+
+def _from_format_2(document: dict[str, Any]) -> None:
+    request = document.get("request", {})
+    if "market_brain" in request:
+        request["portfolio"] = "book"
+    if settings := document.get("settings"):
+        settings["rules"] |= dict.fromkeys(_PORTFOLIO_SWITCHES, False)
+        settings["costs"]["margin"] = Costs().margin if settings["costs"]["borrow"] else 0.0
+        settings["ledger"] |= {"cash_rate": None, "max_leverage": 2.0}
+        if request.get("brain") == "weights":  # longs of 1 beside shorts of up to 10
+            settings["ledger"]["max_leverage"] = 11.0
+        settings["book"] = BookSettings().model_dump() | settings["book"]
+    if document["kind"] in ("backtest", "train"):
+        for summary in (document["summary"], *document.get("stages", {}).values()):
+            summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}
+
+
+def _from_format_1(document: dict[str, Any]) -> None:
     if settings := document.get("settings"):
         for key, value in LATER_SETTINGS.items():
             section, _, name = key.partition(".")

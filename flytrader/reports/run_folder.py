@@ -20,12 +20,12 @@ from flytrader.core.seals import (
     sealed,
 )
 from flytrader.core.text import plain, to_json
-from flytrader.reports.older_formats import upgrade_format_1
+from flytrader.reports.older_formats import upgrade
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DOCUMENT, REPORT = "run.json", "report.html"
 RUNS = Path("runs")
 GENERATOR = '<meta name="generator" content="flytrader">'
@@ -150,8 +150,7 @@ def read_document(folder: str | Path) -> dict[str, Any]:
             document["settings_edited"] = (
                 settings_hash(document["settings"]) != document["settings_hash"]
             )
-        if version == 1:
-            upgrade_format_1(document)
+        upgrade(document)
     except DataError:
         raise
     except OSError:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from flytrader.brains.registry import is_built_in
 from flytrader.core.errors import SettingsError
 from flytrader.core.keywords import spelled_out
 from flytrader.core.pool import ahead
@@ -71,9 +70,8 @@ class Design(NamedTuple):
         return [(0.0, number) for number in range(self.placebos)] + planted
 
 
-class CalibrationChoices(
-    RangeChoices, BrainChoices, SettingChoices, ReadingChoices, total=False
-): ...
+class CalibrationChoices(RangeChoices, BrainChoices, SettingChoices, ReadingChoices, total=False):
+    weights: Any
 
 
 @spelled_out
@@ -94,6 +92,11 @@ def calibrate(
     """
     design = Design.of(placebos, planted, strengths, signal)
     job = Job.of(market, one_stage(choices), choices)
+    if job.strategy.weights is not None:
+        raise SettingsError(
+            "A table of weights cannot be made again on a copy of the market. Give the function "
+            "that makes them: --weights FILE.py:NAME."
+        )
     job = job if "luck.draws" in job.chosen else job.with_settings({"luck.draws": DRAWS})
     if (draws := job.settings.luck.draws) * SIGNIFICANT < 1:
         raise SettingsError(
@@ -120,7 +123,7 @@ def _trials(job: Job, design: Design) -> list[dict[str, Any]]:
         return {"strength": strength, "number": number, **figures, "rank_ic": rank_ic}
 
     # A user's code may keep state or not be thread-safe.
-    built_in = is_built_in(strategy.brain) and is_built_in(strategy.market_brain)
+    built_in = not strategy.own_code
     side_by_side = built_in and not strategy.inputs and panel.close.size <= _MOST_CELLS_SIDE_BY_SIDE
     first, *others = design.copies
     with task("Retraining on copies of the market", 1 + len(others)) as advance:

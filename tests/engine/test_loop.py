@@ -16,9 +16,7 @@ from flytrader.data.panel.panel import panel_of
 from flytrader.data.synthetic.simulated import exchangeable_market
 from flytrader.data.synthetic.worlds import make_world
 from flytrader.engine import events
-from flytrader.engine.ledger.ledger import empty_target
 from flytrader.engine.loop import trade
-from flytrader.engine.portfolio.portfolio import Portfolio
 from flytrader.engine.schedule import decision_rows
 from flytrader.engine.trader import Trader
 from flytrader.reports.measures.performance import performance
@@ -193,27 +191,3 @@ def test_a_stage_with_love_matches_the_original_program(shared, short):
     luck = luck_of(record)  # the original made 200 draws of its own, so these agree loosely
     assert luck.p("timing") == approx(expected["p_timing"], abs=0.03)
     assert luck.p("selection") == approx(expected["p_selection"], abs=0.02)
-
-
-class ByScore(Portfolio):
-    """Every stock, in proportion to its score."""
-
-    def __call__(self, week, scores, direction):
-        target = empty_target(len(week))
-        target.stocks[:], target.weights[:] = np.arange(len(week)), scores / scores.sum()
-        target.entering[:], target.terms[0] = False, (len(week), len(week), 0, np.nan, 1)
-        return target
-
-
-def test_another_portfolio_trades_as_the_table_of_its_targets_does(prices):
-    settings, rows = configure({"book.drift": 0}), np.arange(260, 395, 5)
-    timeline = timeline_of(universe_of(panel_of(prices, settings.rules), settings.costs), rows)
-    picker, timer = make_picker("momentum", settings, FEATURES), make_timer("long", settings)
-    trader = Trader(timeline, rows + 5, picker, timer, settings, ByScore)
-    record = trader.open_account()
-    trade(trader, len(rows), "stage")
-    scores = (prices.frame().shift(21) / prices.frame().shift(252)).iloc[rows]
-    given = ft.backtest(
-        prices, weights=scores.div(scores.sum(axis=1), axis=0), end=prices.dates[395]
-    )
-    assert record.net == approx(given.record.net, abs=1e-12)

@@ -7,7 +7,7 @@ import numpy as np
 
 from flytrader.brains.inputs.ranked import StockInputs
 from flytrader.brains.inputs.signals import weeks_per_block
-from flytrader.core.arrays import Floats, Ints, frozen
+from flytrader.core.arrays import Array, Floats, Ints, frozen
 from flytrader.core.errors import BrainError, DataError, some
 from flytrader.core.pool import chunks
 from flytrader.core.user_code import user_failure
@@ -20,6 +20,17 @@ def known_features(panel: Panel, rows: Ints) -> dict[str, Floats]:
     """Each feature's latest value dated on or before each row, as (rows, stocks)."""
     features = panel.market.features
     return {name: frozen(_latest(facts, panel, rows)) for name, facts in features.items()}
+
+
+def known_groups(panel: Panel, rows: Ints) -> tuple[Array, Array]:
+    """The groups' names, and each stock's place among them on each row. The last, -1, is none."""
+    if (groups := panel.market.groups) is None:
+        return np.array([""], object), np.broadcast_to(-1, (len(rows), panel.close.shape[1]))
+    names, codes = np.unique(np.append(groups.names, ""), return_inverse=True)
+    latest = _latest(
+        Facts(groups.dates, groups.columns, codes[:-1].astype(np.float64) - 1), panel, rows
+    )
+    return np.roll(names, -1).astype(object), np.nan_to_num(latest, nan=-1).astype(np.int32)
 
 
 def own_inputs(

@@ -8,7 +8,8 @@ from flytrader.cli.output import perform
 from flytrader.core.keywords import spelled_out
 
 
-class _Options(options.RangeOptions, options.StudyOptions): ...
+class _Options(options.RangeOptions, options.StudyOptions):
+    weights: options.OwnWeights
 
 
 @spelled_out

@@ -8,7 +8,7 @@ from flytrader.cli.output import keeping_stdout_clean, show, twin_choices
 from flytrader.core.keywords import spelled_out
 
 
-class _Options(options.ReadingOptions, options.PresetOptions, options.SettingOptions):
+class _Options(options.MarketOptions, options.PresetOptions, options.SettingOptions):
     overwrite: options.Overwrite
     as_json: options.Json
 

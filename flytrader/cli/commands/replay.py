@@ -10,7 +10,8 @@ from flytrader.core.errors import SettingsError
 from flytrader.core.keywords import spelled_out
 
 
-class _Options(options.StageOptions, options.RangeOptions, options.StudyOptions): ...
+class _Options(options.StageOptions, options.RangeOptions, options.StudyOptions):
+    weights: options.OwnWeights
 
 
 @spelled_out

@@ -10,8 +10,9 @@ from flytrader.core.errors import SettingsError
 from flytrader.core.keywords import spelled_out
 
 
-class _Options(options.GivenOptions, options.ReadingOptions, options.SavingOptions):
+class _Options(options.GivenOptions, options.MarketOptions, options.SavingOptions):
     end: options.End
+    portfolio: options.PortfolioName
     inputs: options.OwnInputs
     settings: Annotated[
         list[str] | None,

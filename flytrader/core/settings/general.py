@@ -44,6 +44,9 @@ class Costs(Section):
     borrow: Annotated[Charge, charge_up_to(2.0), STORED_BY_NAME] = setting(
         0.03, "yearly fee on a short position, as a fraction"
     )
+    margin: float = setting(
+        0.015, "what a loan costs a year beyond the cash rate, as a fraction", ge=0, le=1
+    )
     basket_fee: float = setting(
         0.001, "fee to enter or leave the short basket, as a fraction", ge=0, le=0.05
     )
@@ -72,6 +75,7 @@ COST_PRESETS: dict[str, dict[str, Any]] = {
         "half_spread": 0,
         "impact": 0,
         "borrow": 0,
+        "margin": 0,
         "basket_fee": 0,
         "min_turnover": 0,
         "max_participation": None,
@@ -81,6 +85,12 @@ COST_PRESETS: dict[str, dict[str, Any]] = {
 
 class LedgerSettings(Section):
     capital: float = setting(200_000.0, "starting cash, in USD", gt=0, le=1e13)
+    cash_rate: float | None = setting(
+        None, "yearly interest on cash, as a fraction; rates.csv or 0 if unset", ge=-0.05, le=0.5
+    )
+    max_leverage: float = setting(
+        2.0, "the most that longs and shorts may add up to, in times equity", ge=1, le=20
+    )
     lot: int = setting(0, "shares per lot; 0 allows fractions", ge=0, le=1_000_000)
     delisting_return: float = setting(
         0.0, "the return on a holding that is written off", ge=-1, le=1
@@ -127,14 +137,41 @@ class BookSettings(Section):
     keep: float = setting(3.0, "a member stays while in the best keep × size scores", ge=1, le=1000)
     drift: float | None = setting(
         None,
-        "how far off target a kept name may be; 0.25 if unset, 0 with given weights",
+        "how far off target a kept name may be; if unset, 0.25 in a book and otherwise 0",
         ge=0,
         le=100,
     )
-    short: Literal["basket", "names"] = setting("basket", "short a basket or names")
+    short: Literal["basket", "names", "cash"] = setting(
+        "basket", "a short call sells a basket, sells names, or goes to cash"
+    )
     sides: Literal["timed", "long", "both"] = setting(
         "timed", "timed by the market brain, always long, or both (market-neutral)"
     )
+    weighting: Literal["equal", "score", "inverse_volatility"] = setting(
+        "equal", "equal, score or inverse_volatility"
+    )
+    max_weight: float | None = setting(
+        None, "the most in one stock, as a fraction of equity", gt=0, le=1
+    )
+    max_group_weight: float | None = setting(
+        None, "the most in one group, long and short, as a fraction of equity", gt=0, le=1
+    )
+    neutral: bool = setting(False, "rank each stock within its group")
+    target_volatility: float | None = setting(
+        None, "scale the book to this yearly volatility, as a fraction", gt=0, le=1
+    )
+
+    @model_validator(mode="after")
+    def _has_a_short_side(self) -> Self:
+        if self.sides == "both" and self.short == "cash":
+            raise ValueError("sides=both needs a short side, so short cannot be cash")
+        return self
+
+    @property
+    def is_shaped(self) -> bool:
+        """Whether a book is other than equal weights in the best of all scores."""
+        limits = self.max_weight or self.max_group_weight or self.target_volatility
+        return bool(limits or self.neutral or self.weighting != "equal")
 
     @property
     def usual_size(self) -> int:

@@ -55,6 +55,9 @@ class Rules(Section):
         True, "allow for closed days: of the market, and of each exchange in it"
     )
     invariant_spreads: bool = setting(True, "estimate spreads by Kyle and Obizhaeva's formula")
+    market_rates: bool = setting(True, "cash earns the interest in the market's rates.csv")
+    obeyed_size: bool = setting(True, "a book.size that is set holds, even in a small market")
+    neutral_currency: bool = setting(True, "book.sides=both hedges its currencies")
 
     @property
     def label(self) -> str:

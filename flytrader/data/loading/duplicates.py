@@ -30,7 +30,7 @@ def distinct_rows(
     earlier, later = order[repeats], order[repeats + 1]
     for column in values:
         one, other = column[earlier], column[later]
-        if (differ := (one != other) & ~(np.isnan(one) & np.isnan(other))).any():
+        if (differ := (one != other) & ((one == one) | (other == other))).any():
             at = int(differ.argmax())
             first, second = int(rows[earlier[at]]), int(rows[later[at]])
             stocks = table.coded.get("ticker")

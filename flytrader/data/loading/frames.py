@@ -25,7 +25,10 @@ from flytrader.data.parts import (
 from flytrader.data.zones import checked_zone, days_in, zone_of
 
 _FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
-_SIDE_TABLES = ("benchmark", "fx", "spreads", "membership", "splits", "actions", "news", "features")
+_SIDE_TABLES = (
+    *("benchmark", "fx", "spreads", "membership", "splits", "actions", "news", "features"),
+    *("groups", "rates"),
+)
 _LABELS = ("name", "survivors_only", "vouched", "lacks_dividends", "zone")
 _REPLACEABLE = (*PRICE_FIELDS, *_SIDE_TABLES, *_LABELS, "dividends", "currency")
 _BY_NAME = {"fx", "features"}
@@ -185,6 +188,8 @@ def _side_parts(
         sources["benchmark"] = benchmark.to_frame("close")
         if isinstance(benchmark.name, str) and "close" not in benchmark.name.lower():
             parts["benchmark_name"] = benchmark.name
+    if isinstance(rates := given["rates"], pd.Series):
+        sources["rates"] = rates.to_frame("rate")
     if isinstance(spreads := given["spreads"], Mapping | pd.Series):
         sources["spreads"] = pd.DataFrame(list(spreads.items()), columns=["ticker", "spread"])
     if sources := {name: source for name, source in sources.items() if source is not None}:
@@ -240,6 +245,8 @@ def fields_from_frames(
     actions: Any = None,
     news: Any = None,
     features: Any = None,
+    groups: Any = None,
+    rates: Any = None,
     name: str = "DataFrame",
     survivors_only: bool | None = None,
     vouched: bool = False,
@@ -258,6 +265,7 @@ def fields_from_frames(
     currencies, assumed = _currencies(currency, tickers)
     sources = {"benchmark": benchmark, "fx": fx, "spreads": spreads, "membership": membership}
     sources |= {"splits": splits, "actions": actions, "news": news, "features": features}
+    sources |= {"groups": groups, "rates": rates}
     parts |= _side_parts(sources, tickers, currencies, zone, findings)
     if dividends is not None:
         parts["actions"] = _with_dividends(parts, dates, _dividends(dividends, tickers, findings))

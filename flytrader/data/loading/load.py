@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from flytrader.core.errors import DataError
 from flytrader.data.market import Market
-from flytrader.data.parts import Finding
+from flytrader.data.parts import ALWAYS, Finding
 
 
 @cache
@@ -26,6 +27,7 @@ def load_market(
     dates: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    groups: Any = None,
 ) -> Market:
     """Load a market folder, a price file, a folder of one file per ticker, or a DataFrame.
 
@@ -37,7 +39,14 @@ def load_market(
     - `dates`: "day-first" or "month-first", for a file in which either could be meant
     - `decimal`: "point" or "comma", likewise
     - `encoding`: such as "gbk", for text files that are not UTF-8 and have no byte-order mark
+
+    `groups`, such as sectors, take the place of the market's own: a mapping or a Series by ticker,
+    or a table of ticker, group and perhaps date.
     """
+    if groups is not None:
+        options = {"dates": dates, "decimal": decimal, "encoding": encoding}
+        market = load_market(source, currency=currency, columns=columns, **options)
+        return _grouped(market, groups, options)
     if source is None:
         return _simulated()
     if isinstance(source, Market):
@@ -48,6 +57,30 @@ def load_market(
         return _loaded(source, {key: value for key, value in given.items() if value is not None})
     except OSError as error:
         raise DataError(f"Cannot read {error.filename or source}: {error.strerror}.") from None
+
+
+def _grouped(market: Market, source: Any, reading: dict[str, Any]) -> Market:
+    """Its `load_options` hold the groups or their path, for an update or a replay."""
+    from flytrader.data.loading.side_tables import SideTables
+    from flytrader.data.tables.sources import path_of
+
+    if isinstance(source, list):
+        import pandas as pd
+
+        source = pd.DataFrame(source)
+    sides = SideTables(market.tickers, **reading)
+    groups = sides.read({"groups": source})["groups"]
+    again: Any = [
+        {"ticker": market.tickers[column], "group": name, "date": "" if day == ALWAYS else str(day)}
+        for day, column, name in zip(*groups or (), strict=True)
+    ]
+    if path := path_of(source):
+        again = str(path.resolve())
+    findings, options = (
+        (*market.findings, *sides.findings),
+        {**market.load_options, "groups": again or None},
+    )
+    return replace(market, groups=groups, findings=findings, load_options=options)
 
 
 def _loaded(source: Any, given: dict[str, Any]) -> Market:

@@ -87,6 +87,11 @@ def _side_tables(market: Market) -> Iterator[tuple[str, str, Iterable[tuple[Arra
     if actions := market.actions:
         rows = (actions.dates, tickers[actions.columns], *actions[2:])
         yield "actions", "date ticker ratio dividend applied", [rows]
+    if groups := market.groups:
+        names = np.array(list(map(guarded, groups.names.tolist())), object)
+        yield "groups", "ticker group date", [(tickers[groups.columns], names, groups.dates)]
+    if market.rates:
+        yield "rates", "date rate", [market.rates]
     if feeds := [feed for feed in (market.market_news, market.stock_news) if feed]:
         blocks = (block for feed in feeds for block in _news_blocks(feed, tickers))
         yield "news", f"date {' '.join(NEWS_VALUES)} ticker", blocks

@@ -1,4 +1,4 @@
-"""The tables beside the prices: benchmark, FX, spreads, membership, actions, news and features."""
+"""The tables that lie beside the prices, from the benchmark to the interest rates."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +22,7 @@ from flytrader.data.parts import (
     Actions,
     Facts,
     Finding,
+    Groups,
     Membership,
     News,
     Quotes,
@@ -46,6 +47,10 @@ _DIVIDEND = Column(
     "dividend", "number", aliases=(*EXTRAS["dividend"].aliases, "amount"), percent=False
 )
 _RATIO_RULE = "it must be new shares per old share: 2 for a 2-for-1 split"
+_GROUP = words("groups sector gics_sector sector_name industry_group industry category 業種 行业")
+_RATE = words("rates interest_rate cash_rate risk_free_rate interest yield value 金利")
+_FRED_RATES = words("DTB3 DTB4WK TB3MS DGS1MO DGS3MO DFF EFFR FEDFUNDS SOFR")  # all in percent
+_LOWEST_RATE, _HIGHEST_RATE = -0.05, 0.25  # no dollar rate has left this range
 
 
 def _schema(what: str, *columns: Column, **options: Any) -> Schema:
@@ -101,6 +106,17 @@ SCHEMAS = {
             *(Column(name, "number", name == "total") for name in NEWS_VALUES),
         ),
         _schema("features", DATE, TICKER, rest="number"),
+        _schema(
+            "groups",
+            TICKER,
+            Column("group", "text", aliases=_GROUP, blanks=True),
+            DATE._replace(required=False, aliases=(*DATE.aliases, "start_date", "from_date")),
+        ),
+        _schema(
+            "rates",
+            DATE._replace(aliases=(*DATE.aliases, "observation_date")),
+            Column("rate", "number", aliases=(*_RATE, *_FRED_RATES)),
+        ),
     )
 }
 _ONE_FEATURE = _schema("feature", DATE, TICKER, Column("value", "number"), wide=("ticker", "value"))
@@ -112,6 +128,21 @@ def _require(table: Table, name: str, values: Array, wrong: Bools, rule: str) ->
     if wrong.any():
         row = int(wrong.argmax())
         raise DataError(f"{table.where(row)}: {name} is {values[row]}, but {rule}.")
+
+
+def _dates_or_always(table: Table) -> Array:
+    dates = table.get("date", np.full(table.size, ALWAYS))
+    dates[np.isnat(dates)] = ALWAYS
+    return dates
+
+
+def _by_ticker(groups: Any) -> Any:
+    """A mapping or a Series of groups as a table; any other source as it is."""
+    if not hasattr(groups, "items") or hasattr(groups, "columns"):
+        return groups
+    import pandas as pd
+
+    return pd.DataFrame(list(groups.items()), columns=["ticker", "group"], dtype=object)
 
 
 def _quoted(text: str, table: Table) -> tuple[str, bool]:
@@ -148,6 +179,8 @@ class SideTables:
                     str(key): self._facts(self._table(frame, _ONE_FEATURE), ["value"])["value"]
                     for key, frame in source.items()
                 }
+            elif name == "groups":
+                parts[name] = self._groups(self._table(_by_ticker(source), SCHEMAS[name]))
             elif name == "news":
                 parts |= self._news(self._table(source, SCHEMAS[name]))
             else:
@@ -251,8 +284,7 @@ class SideTables:
                 f"{table.origin} gives spreads in {some(sorted(table.signs))}. Divide each by the "
                 "price, to give a fraction."
             )
-        dates = table.get("date", np.full(table.size, ALWAYS))
-        dates[np.isnat(dates)] = ALWAYS
+        dates = _dates_or_always(table)
         is_open = table.get("market_open", np.ones(table.size)) != 0
         rule = "it must be a fraction from 0 to 1: write 20 basis points as 0.002"
         _require(table, "spread", spreads, (spreads < 0) | ((spreads > 1) & is_open), rule)
@@ -262,16 +294,38 @@ class SideTables:
             Quotes(dates[rows], columns[rows], spreads[rows], is_open[rows]) if len(rows) else None
         )
 
+    def _require_a_match(self, table: Table, columns: Ints) -> None:
+        if not (columns >= 0).any():
+            raise DataError(
+                f"No ticker in {table.origin} ({some(table.coded['ticker'].values, 3)}) is among "
+                f"the prices' ({some(self._matcher.tickers, 3)}). Spell them alike."
+            )
+
+    def _groups(self, table: Table) -> Groups | None:
+        if not table.size:
+            return None
+        columns, dates = self._columns(table), _dates_or_always(table)
+        self._require_a_match(table, columns)
+        spelling: dict[str, str] = {}  # "ENERGY" is "Energy", whichever came first
+        names = np.array([spelling.setdefault(n.casefold(), n) for n in table["group"]], object)
+        rows = self._distinct(table, columns >= 0, dates, columns, names)
+        return Groups(dates[rows], columns[rows], names[rows].astype(str))
+
+    def _rates(self, table: Table) -> Series | None:
+        dates, rates = table["date"], table["rate"]
+        if {header.upper() for header in table.headers} & set(_FRED_RATES):
+            rates = rates / 100
+        rule = "it must be a yearly fraction: write 5% or 0.05 for five percent"
+        _require(table, "rate", rates, (rates < _LOWEST_RATE) | (rates > _HIGHEST_RATE), rule)
+        rows = self._distinct(table, ~np.isnan(rates), dates, 0, rates)
+        return Series(dates[rows], rates[rows]) if len(rows) else None
+
     def _membership(self, table: Table) -> Membership:
         columns, starts, ends = self._columns(table), table["start_date"], table["end_date"]
         starts[np.isnat(starts)], ends[np.isnat(ends)] = ALWAYS, FOREVER
         _require(table, "end_date", ends, ends < starts, "the spell starts after that")
         tickers = self._matcher.tickers
-        if not (columns >= 0).any():
-            raise DataError(
-                f"No ticker in {table.origin} ({some(table.coded['ticker'].values, 3)}) is among "
-                f"the prices' ({some(tickers, 3)}). Spell them alike."
-            )
+        self._require_a_match(table, columns)
         spells = np.stack([columns, starts.view(np.int64), ends.view(np.int64)], axis=1)
         rows = np.flatnonzero(columns >= 0)
         keys = np.unique(spells[rows], axis=0, return_inverse=True)[1]

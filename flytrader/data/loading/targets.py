@@ -17,7 +17,6 @@ from flytrader.data.parts import Finding
 
 Kind = Literal["weight", "score"]
 
-_MOST_GROSS_WEIGHT = 20.0  # beyond it the weights are surely percentages, shares or money
 _CHUNK_CELLS = 1 << 19
 
 
@@ -165,12 +164,4 @@ def read_targets(source: Any, kind: Kind, market: Market, **reading: Any) -> Tar
                 f"{decisions[rows[at]]}, in different letter case. Keep one."
             )
     starts = np.searchsorted(rows, np.arange(len(decisions) + 1))
-    if kind == "weight":
-        gross = np.add.reduceat(np.append(np.abs(values), 0), starts[:-1])
-        gross[starts[1:] == starts[:-1]] = 0
-        if gross.max() > _MOST_GROSS_WEIGHT:
-            raise DataError(
-                f"The weights of {decisions[gross.argmax()]} in {entries.origin} add up to "
-                f"{gross.max():g} times equity. Give fractions: 0.05 or 5% for five percent."
-            )
     return Targets(decisions, starts, columns, values, tuple(dict.fromkeys(findings)))

@@ -183,14 +183,18 @@ class Panel(Portable):
 
         return self._tables.keep(("adjusted", name), build)
 
-    def share_price(self, rows: Ints | int, columns: Ints | int) -> Floats:
-        """The raw close at each pair of row and column, or the last before it; NaN if none."""
+    def last_priced(self, rows: Ints | int, columns: Ints | int) -> Ints:
+        """For each pair of row and column, the last row up to it that has a close; -1 if none."""
         days, stocks = self.close.shape
         rows, columns = np.broadcast_arrays(np.arange(days)[rows], np.arange(stocks)[columns])
-        latest, flat_columns = rows.flatten(), columns.flatten()
-        step_back_to_a_close(self.close, latest, flat_columns)
-        prices = self.market.close[self.market_rows[latest], flat_columns]
-        return np.where(latest < 0, np.nan, prices).reshape(rows.shape)
+        latest: Ints = rows.flatten()
+        step_back_to_a_close(self.close, latest, columns.flatten())
+        return latest.reshape(rows.shape)
+
+    def share_price(self, rows: Ints | int, columns: Ints | int) -> Floats:
+        """The raw close at each pair of row and column, or the last before it; NaN if none."""
+        latest = self.last_priced(rows, columns)
+        return np.where(latest < 0, np.nan, self.market.close[self.market_rows[latest], columns])
 
     def fill_kinds(self, at: str) -> Array:
         """Where an order can fill on each day, a byte each; one for all if that is every close.

@@ -15,7 +15,7 @@ from flytrader.engine.feedback.love import Love
 from flytrader.engine.feedback.outcomes import Aftermath, aftermath_of
 from flytrader.engine.ledger.arrays import Target
 from flytrader.engine.ledger.ledger import Ledger
-from flytrader.engine.portfolio.portfolio import LONG
+from flytrader.engine.portfolio.portfolio import CASH, LONG, SHORT
 from flytrader.engine.record import Record
 
 _NO_LESSON = np.empty((3, 0))
@@ -24,7 +24,7 @@ _NO_LESSON = np.empty((3, 0))
 class _Pending(NamedTuple):
     """The last decision, until its outcome is known."""
 
-    week: int
+    week: Week
     direction: int
     lesson: Floats
     switch_cost: float
@@ -49,6 +49,8 @@ class Teacher(Portable):
         self._teach_picker = getattr(picker, "learn", None)
         self._teach_timer = getattr(timer, "learn", None)
         self._love, self._write_lesson = Love(settings), repeatedly(write_lesson)
+        # A brain learns only from the side that it takes, and its short call is still that.
+        self._cash_position = SHORT if settings.book.short == "cash" else 0
         self._pending: _Pending | None = None
         self._aftermath: tuple[Aftermath, Aftermath] | None = None
 
@@ -56,13 +58,13 @@ class Teacher(Portable):
         """Without this it makes no outcomes, which a run that nobody learns from does not need."""
         self._aftermath = aftermath_of(self._timeline, self._untils)
 
-    def expect(self, record: Record, target: Target) -> None:
+    def expect(self, record: Record, week: Week, target: Target) -> None:
         """Note what the record's latest decision, which is placed, cost the brains."""
-        ledger, directions, week = record.ledger, record.taken_directions, record.weeks[-1]
+        ledger, directions = record.ledger, record.taken_directions
         switched = directions[-1] != (directions[-2] if len(directions) > 1 else LONG)
         equity, lesson, switch_cost = float(ledger.account["known_equity"]), _NO_LESSON, 0.0
         if self._aftermath or switched:
-            columns = self._timeline.eligible(week)
+            columns = self._timeline.eligible(week.number)
             lesson = np.empty((3, len(columns))) if self._aftermath else _NO_LESSON
             placed = ledger.plan, ledger.tape.charges, len(directions) - 1, target
             switch_cost = self._write_lesson(*placed, equity, switched, columns, lesson)
@@ -73,7 +75,7 @@ class Teacher(Portable):
         pending, self._pending = self._pending, None
         if pending is None or self._aftermath is None:
             return None
-        timeline, week = self._timeline, pending.week
+        timeline, week = self._timeline, pending.week.number
         benchmark, growth = timeline.panel.known_benchmark, 1.0
         if benchmark is not None and benchmark[timeline.rows[week]] > 0:
             growth = float(benchmark[self._untils[week]] / benchmark[timeline.rows[week]])
@@ -81,7 +83,7 @@ class Teacher(Portable):
         if not timeline.count(week):
             return None
         stocks, market = self._aftermath
-        span, seen, love = timeline.span(week), Week(timeline, week), self._love.strength()
+        span, seen, love = timeline.span(week), pending.week, self._love.strength()
         lesson, per_unit = pending.lesson, stocks.per_unit[span]
         costs = lesson[1] * per_unit, lesson[2] * per_unit
         outcome = Outcome(seen, stocks.returns[span], stocks.excess[span], lesson[0], *costs, love)
@@ -90,11 +92,16 @@ class Teacher(Portable):
         if learning and self._teach_timer:
             one = slice(week, week + 1)
             cost = np.array([market.per_unit[week] * pending.switch_cost])
-            position = np.array([pending.direction], np.float64)
+            side = self._cash_position if pending.direction == CASH else pending.direction
+            position = np.array([side], np.float64)
             self._teach_timer(
                 Outcome(seen, market.returns[one], market.excess[one], position, cost, cost, love)
             )
         return outcome
+
+    @property
+    def pending_week(self) -> Week | None:
+        return None if self._pending is None else self._pending.week
 
     def state(self) -> State:
         state = {"lead": np.array([self._love.own, self._love.benchmark])}
@@ -103,9 +110,9 @@ class Teacher(Portable):
             state["pending"] = np.array([pending.switch_cost, pending.equity])
         return state
 
-    def restore(self, state: State, record: Record) -> None:
+    def restore(self, state: State, record: Record, week: Week) -> None:
         self._love.own, self._love.benchmark = state["lead"].tolist()
         if "pending" in state:
-            last = record.weeks[-1], record.taken_directions[-1], state["lesson"].copy()
+            last = week, record.taken_directions[-1], state["lesson"].copy()
             switch_cost, equity = state["pending"].tolist()
             self._pending = _Pending(*last, switch_cost, equity, record.ledger)

@@ -9,18 +9,19 @@ from flytrader.core.compiled.compile import inlined
 from flytrader.costs.charges import Charges, at
 from flytrader.data.panel.price_kernels import AT_OPEN, NO_FILL
 
-COST_NAMES = ("spread", "impact", "commission", "tax", "borrow", "basket_fee")
-BASKET = -1  # stands where a stock's column would
+COST_NAMES = ("spread", "impact", "commission", "tax", "borrow", "basket_fee", "margin")
+BASKET = -1  # stands where a stock's column would, also in entries about no stock at all
 
 # Kinds of journal entry. Stored states hold these numbers, so a new kind goes last.
 TRADE, BORROW, WRITE_OFF, BIG_MOVE, NO_PRICE, SIZE_CAP, NO_CASH, ODD_LOT = range(8)
 RESUMED, DOUBTED = range(8, 10)  # a written-off stock traded again: booked, or not
 CORRECTION = 10  # by an update; its `held` is the USD of the shares that it adds
+INTEREST, HEDGE = range(11, 13)  # as for a sale, their value is negative if cash comes in
 KIND_NAMES = (
     *("trade", "borrow", "write_off", "big_move", "no_price", "size_cap", "cash", "lot"),
-    *("resumed", "doubted", "correction"),
+    *("resumed", "doubted", "correction", "interest", "hedge"),
 )
-BOOKED = (TRADE, BORROW, WRITE_OFF, RESUMED, CORRECTION)  # they move cash or shares
+BOOKED = (TRADE, BORROW, WRITE_OFF, RESUMED, CORRECTION, INTEREST, HEDGE)  # cash or shares move
 UNFILLED = (NO_PRICE, SIZE_CAP, NO_CASH, ODD_LOT)  # why an order was given up
 BIG_MOVE_RATIO = 1.25  # a held stock's move beyond this is journalled, for the data checks
 
@@ -39,19 +40,21 @@ def _record(whole: str, real: str) -> np.dtype[np.void]:
 # earliest `traded_day`. owed: settlements that cash could not meet, paid before any buy.
 # known_equity: equity at the exchange rates that a decision may know. basket: USD sold short.
 # claim_count: claims in use. held_back: the shares of equity in orders that the size cap left
-# open, added up over the days.
+# open, added up over the days. asked: the share of equity that the target wants to borrow, and
+# credit: that in USD. levered: a target asked for a loan, which is not yet repaid.
 ACCOUNT = _record(
-    "placed day count pending rolling ruined stalest claim_count",
+    "placed day count pending rolling ruined stalest claim_count levered",
     "cash owed equity known_equity short_value basket basket_target currency_gain "
-    "week_equity week_paid week_currency_gain held_back",
+    "week_equity week_paid week_currency_gain held_back asked credit",
 )
 # units and price: total-return units and their last quote. order: units still to trade. Once it
 # is sized, order_row is the last close then known, and filled its units traded, without sign.
 # unit_value, room and wanted last one trading session: USD per unit, USD left under the size
-# cap, and units to buy before scaling.
+# cap, and units to buy before scaling. entry_day: of the position's first fill.
+# entry_price: the mean price of its units. drift: as in `Plan`.
 SLOT = _record(
-    "stock traded_day order_row status obstacle",
-    "units price weight order filled unit_value room wanted",
+    "stock traded_day order_row status obstacle entry_day",
+    "units price weight order filled unit_value room wanted entry_price drift",
 )
 # A written-off holding that may still trade again. price: its last, of `priced_day`. received:
 # the USD that the write-off brought.
@@ -68,7 +71,8 @@ class Terms(NamedTuple):
     keeps_positions: bool  # otherwise it keeps weights
     fill_lag: int  # days from a decision to its first fill
     lagged_rates: bool  # `known_usd_rate` differs from `usd_rate`
-    drift: float
+    pays_interest: bool  # `cash_rate` is not all zero
+    hedged: bool  # against every move of its holdings' currencies
     lot: int
     volume_share: float  # of a day's own volume that can fill; infinite for any
     write_off_days: int
@@ -91,6 +95,7 @@ class Tape(NamedTuple):
     usd_rate: Floats  # days by currencies
     known_usd_rate: Floats
     calendar_day: Ints
+    cash_rate: Floats  # by day: yearly, from that close on
     basket: Floats  # days by 3: the basket's gain per USD of it; see `engine.basket`
     charges: Charges
     terms: Terms
@@ -104,6 +109,7 @@ class Plan(NamedTuple):
     starts: Ints
     stocks: Ints  # accounts by entries
     weights: Floats  # negative for a short
+    drifts: Floats  # how far off its weight a holding is left alone, as a share of it; may be inf
     basket: Floats  # the share of equity by which each decision shorts the basket
     leaver_weight: Floats  # what a ledger of weights charges a leaver on; NaN for its own weight
 
@@ -116,6 +122,7 @@ class Target(NamedTuple):
 
     stocks: Ints
     weights: Floats  # shares of equity; negative for a short
+    drifts: Floats
     entering: Bools  # whether a learner is charged for entering the position
     terms: Array  # one TARGET_TERMS
 
@@ -203,6 +210,20 @@ def receive(account: Any, amount: float) -> None:
 
 
 @inlined
+def spendable(account: Any) -> float:
+    """Cash, and what may still be borrowed."""
+    amount: float = max(account.cash - account.owed + account.credit, 0.0)
+    return amount
+
+
+@inlined
+def loan(account: Any) -> float:
+    """What is owed, and what cash lacks of the shorts' collateral."""
+    amount: float = max(account.short_value - (account.cash - account.owed), 0.0)
+    return amount
+
+
+@inlined
 def open_slot(account: Any, slots: Array, stock: int) -> Any:
     slot = slots[account.count]
     account.count += 1
@@ -210,4 +231,5 @@ def open_slot(account: Any, slots: Array, stock: int) -> Any:
     slot.units = 0.0
     slot.price = 0.0
     slot.order = 0.0
+    slot.drift = 0.0
     return slot

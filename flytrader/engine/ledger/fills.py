@@ -6,7 +6,7 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Ints
 from flytrader.core.compiled.compile import inlined
-from flytrader.costs.charges import at, fill_rates
+from flytrader.costs.charges import at, fill_rates, trade_rates
 from flytrader.engine.ledger.arrays import (
     BASKET,
     BEFORE_FILL,
@@ -22,10 +22,12 @@ from flytrader.engine.ledger.arrays import (
     Tape,
     can_fill,
     fill_price,
+    loan,
     note,
     receive,
     recording,
     shares_per_unit,
+    spendable,
     usd_rate,
 )
 
@@ -78,6 +80,23 @@ def _rates(tape: Tape, slot: Any, day: int, units: float, last: bool) -> tuple[f
 
 
 @inlined
+def _fees(tape: Tape, slot: Any, day: int, units: float, rate: float) -> tuple[float, float]:
+    """The commission at this rate, and the tax."""
+    commission = max(rate * (abs(units) * slot.unit_value), tape.charges.min_commission)
+    long_sold = max(min(-units, slot.units), 0.0) * slot.unit_value
+    return commission, long_sold * at(tape.charges.sell_tax, day - tape.terms.fill_lag, slot.stock)
+
+
+@inlined
+def _note_entry(slot: Any, day: int, units: float, price: float) -> None:
+    """Before a fill is added to the slot. A sale leaves the mean price of the rest as it is."""
+    if slot.units * (slot.units + units) <= 0:
+        slot.entry_day, slot.entry_price = day, price
+    elif slot.units * units > 0:
+        slot.entry_price += (price - slot.entry_price) * units / (slot.units + units)
+
+
+@inlined
 def _fill(
     tape: Tape,
     journal: Journal,
@@ -89,20 +108,20 @@ def _fill(
     may_spend: bool,
 ) -> float:
     """Trade and pay, and return 0. Without `may_spend`, return any cash that it needs instead."""
-    charges, known, stock = tape.charges, day - tape.terms.fill_lag, slot.stock
+    stock = slot.stock
     if abs(slot.units + units) <= DUST * abs(units):  # round-off would stay as a position
         units = -slot.units
     value = units * slot.unit_value
     size = abs(value)
     spread, impact, rate = _rates(tape, slot, day, units, last)
-    commission = max(rate * size, charges.min_commission)
-    long_sold = max(min(-units, slot.units), 0.0) * slot.unit_value
-    tax = long_sold * at(charges.sell_tax, known, stock)
+    commission, tax = _fees(tape, slot, day, units, rate)
     outlay: float = value + (spread + impact) * size + commission + tax
     if outlay > 0 and not may_spend:
         return outlay
-    receive(account, -min(outlay, account.cash))  # min: round-off
+    receive(account, -min(outlay, spendable(account)))  # min: round-off
     account.short_value += (max(-slot.units - units, 0.0) - max(-slot.units, 0.0)) * slot.unit_value
+    price = fill_price(tape, day, stock)
+    _note_entry(slot, day, units, price)
     slot.units += units
     slot.order -= units
     slot.filled += abs(units)
@@ -113,7 +132,7 @@ def _fill(
         per_unit = shares_per_unit(tape, day, stock)
         entry.shares = units * per_unit
         entry.held = slot.units * slot.unit_value
-        entry.price = fill_price(tape, day, stock) / per_unit
+        entry.price = price / per_unit
         entry.spread = spread * size
         entry.impact = impact * size
         entry.commission = commission
@@ -150,7 +169,7 @@ def _sell(
             else:
                 slot.status = IDLE
             sold |= units < 0 and not unpaid
-        if not 0 < needed <= account.cash:
+        if not 0 < needed <= spendable(account):
             break
     return sold, held_back
 
@@ -242,7 +261,7 @@ def _buy(
     cash_to_come: bool,
 ) -> None:
     """Fill what each buyer wants, scaled together. Shorts' value is collateral for covers alone."""
-    budget = account.cash - (0.0 if covering else account.short_value)
+    budget = spendable(account) - (0.0 if covering else account.short_value)
     scale = 0.0
     if budget > DUST * account.equity:
         scale = _affordable(tape, slots, buyers, day, budget, cash_to_come)
@@ -271,6 +290,28 @@ def _order(slot: Any, equity: float, drift: float) -> float:
 
 
 @inlined
+def _after_costs(tape: Tape, account: Any, slots: Array, day: int, equity: float) -> float:
+    """The equity that is left once the orders that are sized on it today have paid their costs."""
+    left, known = equity, day - tape.terms.fill_lag
+    for _ in range(32):
+        rolled = abs(account.basket_target * left - account.basket) if account.rolling else 0.0
+        costs = rolled * tape.charges.basket_fee
+        for index in range(account.count):
+            slot = slots[index]
+            if slot.status == UNSIZED and can_fill(tape, day, slot.stock):
+                units = _order(slot, left, slot.drift)
+                if units != 0:
+                    size = abs(units) * slot.unit_value
+                    spread, impact, rate = trade_rates(tape.charges, known, slot.stock, size)
+                    commission, tax = _fees(tape, slot, day, units, rate)
+                    costs += (spread + impact) * size + commission + tax
+        before, left = left, max(equity - costs, 0.0)
+        if abs(left - before) <= 1e-14 * equity:
+            break
+    return left
+
+
+@inlined
 def _count_held_back(account: Any, slots: Array, equity: float) -> None:
     for index in range(account.count):
         slot = slots[index]
@@ -285,13 +326,17 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
     if account.rolling:
         receive(account, -account.basket * tape.basket[day, BEFORE_FILL])
     equity = max(_value_at_fill_prices(tape, account, slots, day), 0.0)
+    if account.levered or account.asked > 0:  # so that no cost is paid out of the loan
+        equity = _after_costs(tape, account, slots, day, equity)
+    if account.rolling:
+        account.credit = account.asked * equity
     cash_to_come = covers = False
     buyers, sellers = 0, len(queue)  # the queue fills from both ends
     for index in range(account.count):
         slot = slots[index]
         if slot.status == IDLE:
             continue
-        order = slot.order if slot.status == WORKING else _order(slot, equity, tape.terms.drift)
+        order = slot.order if slot.status == WORKING else _order(slot, equity, slot.drift)
         priced = can_fill(tape, day, slot.stock)
         if priced and order == 0:
             slot.status = IDLE
@@ -330,6 +375,7 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
                 count += 1
         _buy(tape, journal, account, slots, queue[:count], day, covering, cash_to_come)
     tidy(account, slots)
+    account.levered = account.asked > 0 or (account.levered and loan(account) > DUST * equity)
     if account.pending and equity > 0:
         _count_held_back(account, slots, equity)
 

@@ -25,6 +25,7 @@ def place(plan: Plan, week: int, row: int, until: int, target: Target) -> None:
     for entry in range(terms.count):
         plan.stocks[0, first + entry] = target.stocks[entry]
         plan.weights[first + entry] = target.weights[entry]
+        plan.drifts[first + entry] = target.drifts[entry]
     plan.rows[week], plan.untils[week], plan.starts[week + 1] = row, until, first + terms.count
     plan.basket[week], plan.leaver_weight[week] = terms.basket, terms.leaver_weight
 
@@ -50,7 +51,7 @@ def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: i
                 fills_now = account.rolling and tape.terms.fill_lag == 0
                 if not (placing or fills_now or account.day < until):
                     break
-                most_entries = (account.count + account.claim_count + last - first + 1) * (
+                most_entries = (account.count + account.claim_count + last - first + 2) * (
                     6 if positions else until - row + 3
                 )
                 if recording(journal) and journal.used[0] + most_entries > len(journal.entries):
@@ -58,14 +59,14 @@ def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: i
                 if placing:
                     stocks, weights = plan.stocks[number, first:last], plan.weights[first:last]
                     account.day, account.basket_target = row, plan.basket[week]
-                    slot_of, leaver_weight = accounts.slot_of, plan.leaver_weight[week]
+                    slot_of = accounts.slot_of
                     if positions:  # expired orders are recorded under the week that made them
-                        place_orders(tape, journal, account, slots, slot_of, stocks, weights)
+                        targets = stocks, weights, plan.drifts[first:last]
+                        place_orders(tape, journal, account, slots, slot_of, targets)
                     account.placed += 1
                     if not positions:
-                        place_weights(
-                            tape, journal, account, slots, slot_of, stocks, weights, leaver_weight
-                        )
+                        aims = stocks, weights, plan.leaver_weight[week]
+                        place_weights(tape, journal, account, slots, slot_of, accounts.queue, aims)
                 elif positions:
                     claims, queue = accounts.claims[number], accounts.queue
                     advance_positions(

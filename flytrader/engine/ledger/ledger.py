@@ -12,6 +12,7 @@ from flytrader.core.arrays import Array, Floats, Ints, State, frozen, prefixed, 
 from flytrader.core.compiled.dispatch import repeatedly
 from flytrader.core.pickling import Portable
 from flytrader.costs.charges import Charges
+from flytrader.costs.interest import cash_rates
 from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.price_kernels import EVERY_CLOSE
 from flytrader.data.panel.suspects import real_jumps
@@ -36,10 +37,10 @@ from flytrader.engine.ledger.follow import follow, place
 _UNUSED = frozen(np.zeros((1, 1)))
 
 
-def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: float) -> Tape:
+def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = False) -> Tape:
     """The tape for a run. Its basket earns nothing until `Trader` fills it in."""
     positions, fills_at = settings.rules.positions_ledger, settings.fills_at
-    drift, volume, volume_share = settings.book.drift, panel.market.volume, np.inf
+    cash_rate, volume, volume_share = cash_rates(panel, settings), panel.market.volume, np.inf
     if charges.participation < np.inf:
         volume_share = settings.costs.max_volume_share or np.inf
     return Tape(
@@ -55,13 +56,15 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, default_drift: f
         usd_rate=panel.usd_rate,
         known_usd_rate=panel.known_usd_rate,
         calendar_day=frozen(panel.dates.astype(np.int64)),
+        cash_rate=cash_rate,
         basket=np.zeros((len(panel.dates), 3)),
         charges=charges,
         terms=Terms(
             keeps_positions=positions,
             fill_lag=int(fills_at != "close"),
             lagged_rates=not np.array_equal(panel.usd_rate, panel.known_usd_rate),
-            drift=default_drift if drift is None else drift,
+            pays_interest=bool(cash_rate.any()),
+            hedged=hedged and panel.currencies != ("USD",),
             lot=settings.ledger.lot,
             volume_share=volume_share,
             write_off_days=math.ceil(settings.ledger.write_off_days / panel.bar_days),
@@ -78,6 +81,7 @@ def empty_plan(decisions: int, entries: int) -> Plan:
         starts=np.zeros(decisions + 1, np.int64),
         stocks=np.zeros((1, entries), np.int64),
         weights=np.zeros(entries),
+        drifts=np.zeros(entries),
         basket=np.zeros(decisions),
         leaver_weight=np.full(decisions, np.nan),
     )
@@ -85,7 +89,7 @@ def empty_plan(decisions: int, entries: int) -> Plan:
 
 def empty_target(entries: int) -> Target:
     stocks, entering = np.empty(entries, np.int64), np.empty(entries, np.bool_)
-    return Target(stocks, np.empty(entries), entering, np.zeros(1, TARGET_TERMS))
+    return Target(stocks, np.empty(entries), np.empty(entries), entering, np.zeros(1, TARGET_TERMS))
 
 
 def plan_between(plan: Plan, first: int, stop: int) -> Plan:
@@ -98,6 +102,7 @@ def plan_between(plan: Plan, first: int, stop: int) -> Plan:
         starts=starts - starts[0],
         stocks=np.ascontiguousarray(plan.stocks[:, entries]),
         weights=plan.weights[entries],
+        drifts=plan.drifts[entries],
         basket=plan.basket[first:stop],
         leaver_weight=plan.leaver_weight[first:stop],
     )
@@ -191,6 +196,10 @@ class Ledger(Portable):
     def slots(self) -> Array:
         return self.accounts.slots[0, : self.account["count"]]
 
+    def copied(self) -> tuple[bytes, bytes]:
+        """The account and its slots as they are now. No copy is quicker."""
+        return self.accounts.totals.tobytes(), self.slots.tobytes()
+
     def net_returns(self, decisions: int | None = None) -> Floats:
         """Accounts by weeks, after costs. The weeks after a ruin return 0.
 
@@ -210,14 +219,17 @@ class Ledger(Portable):
         account["stalest"] = np.maximum(account["stalest"] - first, 0)
         entries["row"] = entries["row"] - first
         live, slots = self.slots, np.zeros(len(self.slots), SLOT)  # the rest of a slot is scratch
-        kept = ["stock", "weight"]
+        kept, entered = ["stock", "weight"], live["entry_day"]
         if self.tape.terms.keeps_positions:
-            kept += ["status", "obstacle", "units", "price", "order"]
+            kept += ["status", "obstacle", "units", "price", "order", "drift"]
+            entered = np.where(live["units"] != 0, entered, last)
+            slots["entry_price"] = np.where(live["units"] != 0, live["entry_price"], 0)
             slots["traded_day"] = np.where(live["units"] != 0, live["traded_day"], last) - first
             working = live["status"] == WORKING
             slots["filled"] = np.where(working, live["filled"], 0)
             # Counted from the last day, which is then what an older state's zero means.
             slots["order_row"] = np.where(working, live["order_row"] - last, 0)
+        slots["entry_day"] = entered - first
         for name in kept:
             slots[name] = live[name]
         claims = self.accounts.claims[0, : self.account["claim_count"]].copy()
@@ -243,8 +255,10 @@ class Ledger(Portable):
         slots, factors = _records(under("slots", state), SLOT), np.nan_to_num(rescaling, nan=1.0)
         slots["stock"] = columns[slots["stock"]]
         slots["traded_day"] += first
+        slots["entry_day"] += first
         slots["order_row"] += first + len(state["equity"]) - 1
         slots["price"] *= factors
+        slots["entry_price"] *= factors
         slots["units"] /= factors
         slots["order"] /= factors
         slots["filled"] /= factors
@@ -278,6 +292,9 @@ class Ledger(Portable):
         """
         account, journal, slots = self.account, self.journal, self.slots
         slots["status"][(units != slots["units"]) & (slots["status"] == WORKING)] = UNSIZED
+        slots["entry_price"] *= np.divide(
+            slots["units"], units, np.ones(len(units)), where=units != 0
+        )
         slots["units"] = units
         balance = account["cash"] - account["owed"] - entries["value"].sum()
         account["cash"], account["owed"] = max(balance, 0.0), max(-balance, 0.0)

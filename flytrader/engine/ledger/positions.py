@@ -6,12 +6,9 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.compiled.compile import inlined
-from flytrader.costs.charges import at
 from flytrader.engine.ledger.arrays import (
     AFTER_FILL,
     AS_KNOWN,
-    BASKET,
-    BORROW,
     IDLE,
     NO_PRICE,
     UNSIZED,
@@ -26,10 +23,9 @@ from flytrader.engine.ledger.arrays import (
     recording,
     usd_rate,
 )
+from flytrader.engine.ledger.carry import carries, carry
 from flytrader.engine.ledger.fills import DUST, on_target, tidy, trade
 from flytrader.engine.ledger.write_offs import settle_claims, write_off
-
-DAYS_PER_YEAR = 365.0
 
 
 @inlined
@@ -39,7 +35,7 @@ def _expire(tape: Tape, journal: Journal, account: Any, slot: Any, row: int) -> 
     held, target = slot.units * unit_value, slot.weight * account.equity
     if slot.status == WORKING:
         note(journal, account, slot.obstacle, row, slot.stock, slot.order * unit_value)
-    elif not on_target(held, target, tape.terms.drift):
+    elif not on_target(held, target, slot.drift):
         note(journal, account, slot.obstacle, row, slot.stock, target - held)
 
 
@@ -50,10 +46,10 @@ def place_orders(
     account: Any,
     slots: Array,
     slot_of: Ints,
-    stocks: Ints,
-    weights: Floats,
+    targets: tuple[Ints, Floats, Floats],
 ) -> None:
-    """Replace all open orders by these targets. A holding that is not among them is sold."""
+    """Replace all open orders by these stocks, weights and drifts. Other holdings are sold."""
+    (stocks, weights, drifts), longs = targets, 0.0
     for index in range(account.count):
         slot = slots[index]
         if slot.status != IDLE and recording(journal):
@@ -64,29 +60,14 @@ def place_orders(
         index = slot_of[stocks[entry]]
         slot = slots[index] if index >= 0 else open_slot(account, slots, stocks[entry])
         slot.weight = weights[entry] if abs(weights[entry]) > DUST else 0.0
+        slot.drift = drifts[entry]
+        longs += max(weights[entry], 0.0)
+    account.asked = longs - 1 if longs > 1 + DUST else 0.0
     for index in range(account.count):
         slot = slots[index]
         slot_of[slot.stock] = -1
         slot.status, slot.obstacle, slot.order = UNSIZED, NO_PRICE, 0.0
     account.pending = account.rolling = True
-
-
-@inlined
-def _charge_borrow(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -> None:
-    """The fee since the last close, on that close's value."""
-    years = (tape.calendar_day[day] - tape.calendar_day[day - 1]) / DAYS_PER_YEAR
-    for index in range(-1, account.count):
-        if index < 0:
-            stock, fee = BASKET, account.basket * tape.charges.basket_borrow * years
-        else:
-            slot = slots[index]
-            stock = slot.stock
-            value = -slot.units * slot.price * usd_rate(tape, day - 1, stock)
-            fee = value * at(tape.charges.borrow, day - 1, stock) * years
-        if fee > 0:
-            receive(account, -fee)
-            if recording(journal):
-                note(journal, account, BORROW, day, stock, 0.0).borrow = fee
 
 
 @inlined
@@ -101,7 +82,10 @@ def _survey(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) 
         stock = slot.stock
         currency = tape.currency_of[stock]
         before, after = slot.units * slot.price, slot.units * closes[stock]
-        currency_gain += before * (rates[currency] - rates_before[currency])
+        if tape.terms.hedged:  # cash has its settlement, at a rate that may not be known yet
+            known += before * (rates[currency] - known_rates[currency])
+        else:
+            currency_gain += before * (rates[currency] - rates_before[currency])
         known += (before if np.isnan(after) else after) * known_rates[currency]
         note_move(journal, account, day, stock, before * rates[currency], after * rates[currency])
     account.currency_gain += currency_gain
@@ -168,8 +152,8 @@ def advance_positions(
     at_this_close = account.rolling and tape.terms.fill_lag == 0
     day = account.day if at_this_close else account.day + 1
     if not at_this_close:
-        if account.short_value > 0 or account.basket > 0:
-            _charge_borrow(tape, journal, account, slots, day)
+        if carries(tape, account):
+            carry(tape, journal, account, slots, day)
         if recording(journal):
             _survey(tape, journal, account, slots, day)
         if account.claim_count:
@@ -179,7 +163,7 @@ def advance_positions(
         trade(tape, journal, account, slots, queue, day)
     if not at_this_close:
         receive(account, -account.basket * tape.basket[day, AFTER_FILL])
-    eventful = account.pending or account.short_value != 0 or account.basket > 0 or account.owed > 0
+    eventful = account.pending or carries(tape, account) or account.owed > 0
     write_off_near = until - account.stalest >= tape.terms.write_off_days
     daily = eventful or write_off_near or account.claim_count > 0 or recording(journal)
     _close(tape, journal, account, slots, claims, day if daily else until)

@@ -11,6 +11,7 @@ from flytrader.engine.ledger.arrays import (
     AFTER_FILL,
     BASKET,
     BORROW,
+    INTEREST,
     TRADE,
     Journal,
     Tape,
@@ -60,19 +61,22 @@ def place_weights(
     account: Any,
     slots: Array,
     slot_of: Ints,
-    stocks: Ints,
-    weights: Floats,
-    leaver_weight: float,
+    entry_days: Ints,
+    targets: tuple[Ints, Floats, float],
 ) -> None:
-    """Take up the new weights at today's close, and pay for leavers, joiners and the basket."""
+    """Take up the new weights at today's close, and pay for leavers, joiners and the basket.
+
+    `targets` are the stocks, their weights and `Plan.leaver_weight`. `entry_days` is scratch.
+    """
+    stocks, weights, leaver_weight = targets
     account.week_equity, account.week_paid, account.week_currency_gain = account.equity, 0.0, 0.0
     for entry in range(len(stocks)):
-        slot_of[stocks[entry]] = entry
+        slot_of[stocks[entry]], entry_days[entry] = entry, account.day
     for index in range(account.count):
         slot = slots[index]
         entry = slot_of[slot.stock]
         if entry >= 0 and weights[entry] * slot.weight > 0:
-            slot_of[slot.stock] = -1
+            slot_of[slot.stock], entry_days[entry] = -1, slot.entry_day
         else:
             left = slot.weight if np.isnan(leaver_weight) else np.sign(slot.weight) * leaver_weight
             _pay_for_trade(tape, journal, account, slot.stock, -left, left > 0)
@@ -82,7 +86,8 @@ def place_weights(
         if slot_of[stock] >= 0:
             slot_of[stock] = -1
             _pay_for_trade(tape, journal, account, stock, weights[entry], False)
-        open_slot(account, slots, stock).weight = weights[entry]
+        slot = open_slot(account, slots, stock)
+        slot.weight, slot.entry_day = weights[entry], entry_days[entry]
     change = (account.basket_target - account.basket) * account.equity
     account.basket = account.basket_target  # this ledger keeps it as a share of equity
     if change != 0:
@@ -103,28 +108,42 @@ def _pay_borrow(journal: Journal, account: Any, row: int, stock: int, share: flo
 
 
 @inlined
+def _pay_interest(
+    tape: Tape, journal: Journal, account: Any, row: int, until: int, longs: float, net: float
+) -> None:
+    """At the rate of the decision on `row`, whose weights add up to `net`."""
+    basis = account.week_equity * (until - account.day) / TRADING_DAYS_PER_YEAR
+    earned = (1 - net + account.basket) * tape.cash_rate[row] * basis
+    margin = max(round(longs - 1, 9), 0.0) * tape.charges.margin * basis
+    if earned != 0 or margin != 0:
+        account.week_paid += margin - earned
+        if recording(journal):
+            note(journal, account, INTEREST, until, BASKET, 0.0 - earned).margin = margin
+
+
+@inlined
 def advance_weights(
     tape: Tape, journal: Journal, account: Any, slots: Array, row: int, until: int
 ) -> None:
     """Value the weights that were set on `row`, at the close of `until`.
 
     With local return y and currency return f, a long earns (1 + y)(1 + f) - 1 and a short
-    earns -y(1 + f).
+    earns -y(1 + f), as a hedged long earns y(1 + f).
     """
     years = (until - account.day) / TRADING_DAYS_PER_YEAR
     gross = -account.basket * tape.basket[until, AFTER_FILL] if until > row else 0.0
     _pay_borrow(
         journal, account, until, BASKET, account.basket * tape.charges.basket_borrow * years
     )
-    currency_gain = longs = 0.0
+    currency_gain = longs = net = 0.0
     for index in range(account.count):
         stock, weight = slots[index].stock, slots[index].weight
         local = np.expm1(period_return(tape.returns, row, until, stock))
         currency = usd_rate(tape, until, stock) / usd_rate(tape, row, stock) - 1
-        exposed = weight * (1 + local if weight > 0 else local)
+        exposed = weight * (1 + local if weight > 0 and not tape.terms.hedged else local)
         gross += weight * local + exposed * currency
         currency_gain += exposed * currency * account.week_equity
-        longs += max(weight, 0.0)
+        longs, net = longs + max(weight, 0.0), net + weight
         borrow = -weight * at(tape.charges.borrow, row, stock) * years
         _pay_borrow(journal, account, until, stock, borrow)
         if recording(journal):
@@ -133,6 +152,7 @@ def advance_weights(
                 note_move(
                     journal, account, day, stock, held, held * np.exp(tape.returns[day, stock])
                 )
+    _pay_interest(tape, journal, account, row, until, longs, net)
     account.currency_gain += currency_gain - account.week_currency_gain
     account.week_currency_gain = currency_gain
     account.equity = max(account.week_equity * (1 + gross) - account.week_paid, 0.0)
@@ -140,4 +160,4 @@ def advance_weights(
     account.day, account.rolling = until, False
     if recording(journal):
         journal.equity[until] = account.equity
-        journal.cash[until] = account.equity * max(round(1 - longs, 12), 0.0)
+        journal.cash[until] = account.equity * (round(1 - longs, 12) + 0.0)

@@ -9,7 +9,7 @@ from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.engine.ledger.arrays import Plan, Target
 from flytrader.engine.ledger.follow import place as place_target
-from flytrader.engine.portfolio.portfolio import BOTH, LONG, SHORT
+from flytrader.engine.portfolio.portfolio import BOTH, CASH, LONG, SHORT
 from flytrader.engine.portfolio.ranking import rank_best, tie_claim
 
 BY_COLUMN = -1  # the scale of scores without `fair_ties`: any can be held, and the first wins a tie
@@ -18,7 +18,9 @@ BY_COLUMN = -1  # the scale of scores without `fair_ties`: any can be held, and 
 class BookRules(NamedTuple):
     size: int
     size_is_set: bool
+    parts: int  # a book holds at most one part in so many of the stocks scored
     keep: float
+    drift: float
     shrinks: bool  # in a small universe, so that scores still matter
     shorts_names: bool
     holds_all: bool
@@ -33,6 +35,9 @@ class Books(NamedTuple):
     sizes: Ints  # K at each decision
     scales: Ints  # what the scores of each decision were; see `Brain.scale`
     member_at: Ints  # sides by stocks: the last decision that had the stock in that book
+    weights: Floats  # as `stocks`, and without sign; it has no entries if all are equal
+    drifts: Floats  # as `weights`
+    baskets: Floats  # with `weights`: the size of the short basket at each decision
     ranking: Ints  # scratch
     claims: Ints  # scratch
     held: Bools  # scratch
@@ -122,36 +127,46 @@ def _members(books: Books, week: int, side: int) -> int:
 
 @inlined
 def _write_target(
-    books: Books, shorts_names: bool, week: int, direction: int, target: Target
+    books: Books, rules: BookRules, week: int, direction: int, target: Target
 ) -> None:
-    """Equal weights in the book that is held; half of equity on each side if both are."""
+    """The book that is held. Equal weights give each side half of equity if both are."""
+    shorts_names, shaped = rules.shorts_names, len(books.baskets) > 0
     share, size = 0.5 if direction == BOTH else 1.0, books.sizes[week]
     longs = _members(books, week, 0)
     shorts = _members(books, week, 1) if shorts_names else size
     one_sided = direction == BOTH and books.scales[week] != BY_COLUMN and not (longs and shorts)
-    entry = 0
-    for side in range(0 if one_sided else 2):
+    entry, idle = 0, one_sided or direction == CASH
+    for side in range(0 if idle else 2):
         if direction != (SHORT if side == 0 else LONG):
             first = books.starts[side, week]
             for member in range(books.starts[side, week + 1] - first):
                 target.stocks[entry] = books.stocks[side, first + member]
                 target.weights[entry] = share / longs if side == 0 else -share / shorts
+                target.drifts[entry] = rules.drift
+                if shaped:
+                    target.weights[entry] = (1 - 2 * side) * books.weights[side, first + member]
+                    target.drifts[entry] = books.drifts[side, first + member]
                 target.entering[entry] = books.joined[side, member]
                 entry += 1
-    basket = direction != LONG and not shorts_names and size > 0 and not one_sided
+    basket = direction != LONG and not shorts_names and size > 0 and not idle
     terms = target.terms[0]
     terms.count, terms.share, terms.positions = entry, share, longs or size or 1
-    terms.leaver_weight = share / max(size, 1) if longs == size else np.nan
-    terms.basket = share if basket else 0.0
+    terms.leaver_weight = share / max(size, 1) if longs == size and not shaped else np.nan
+    terms.basket = (books.baskets[week] if shaped else share) if basket else 0.0
+
+
+@kernel
+def write_target(books: Books, rules: BookRules, week: int, direction: int, target: Target) -> None:
+    _write_target(books, rules, week, direction, target)
 
 
 @kernel
 def retime(
-    books: Books, shorts_names: bool, directions: Ints, first: int, target: Target, plan: Plan
+    books: Books, rules: BookRules, directions: Ints, first: int, target: Target, plan: Plan
 ) -> None:
     """Write the plan that holds the recorded books, from decision `first`, in other directions."""
     for week in range(len(directions)):
-        _write_target(books, shorts_names, first + week, directions[week], target)
+        _write_target(books, rules, first + week, directions[week], target)
         place_target(plan, week, plan.rows[week], plan.untils[week], target)
 
 
@@ -174,7 +189,7 @@ def choose(
         zeros += score == 0
         ones += score == 1
     books.scales[week] = _scale(books, week, len(scores), scored, zeros, ones)
-    size = scored if rules.holds_all else min(rules.size, scored // 3)
+    size = scored if rules.holds_all else min(rules.size, scored // rules.parts)
     if books.scales[week] == TRUE_FALSE:
         size = min(rules.size, scored) if rules.size_is_set else scored
     if rules.shrinks:
@@ -187,4 +202,4 @@ def choose(
     for side in range(2 if rules.shorts_names else 1):
         exclusive = side == 1 and direction == BOTH
         _update_book(books, rules, week, day, side, exclusive, scores, columns, keep)
-    _write_target(books, rules.shorts_names, week, direction, target)
+    _write_target(books, rules, week, direction, target)

@@ -12,9 +12,8 @@ from flytrader.data.panel.panel import Panel
 from flytrader.engine.events import Announcer, Listener
 from flytrader.engine.ledger.arrays import Plan
 from flytrader.engine.ledger.ledger import Ledger, tape_of
+from flytrader.engine.portfolio.portfolio import exceeds, too_levered
 from flytrader.engine.record import Record
-
-LARGEST_SHORT_BOOK = 10.0
 
 
 def standing_targets(panel: Panel, targets: Targets, first: int, last: int) -> tuple[Ints, Ints]:
@@ -34,11 +33,11 @@ def standing_targets(panel: Panel, targets: Targets, first: int, last: int) -> t
 
 
 def plan_of(
-    panel: Panel, targets: Targets, first: int, last: int, positions: bool = True
+    panel: Panel, targets: Targets, first: int, last: int, settings: Settings
 ) -> tuple[Plan, list[str]]:
     """The plan for given weights, and notes on whatever could not be taken as given.
 
-    Without a ledger of `positions`, no order can wait for a stock's first price.
+    Without a ledger of positions, no order can wait for a stock's first price.
     """
     rows, used = standing_targets(panel, targets, first, last)
     sizes = np.diff(targets.starts)[used]
@@ -51,21 +50,13 @@ def plan_of(
             f"The market was closed on {moved} of the weights' dates; each waited for the next "
             "trading day."
         )
-    shorts = np.bincount(decision, np.maximum(-weights, 0), len(rows))
-    if shorts.max() > LARGEST_SHORT_BOOK:
-        raise DataError(
-            f"The short weights of {targets.dates[used[shorts.argmax()]]} add up to "
-            f"{shorts.max():g} times equity. Give weights as fractions: -0.05, not -5."
-        )
-    longs = np.bincount(decision, np.maximum(weights, 0), len(rows))
-    if (over := longs > 1 + 1e-9).any():
-        weights = weights / np.where((weights > 0) & over[decision], longs[decision], 1)
-        notes.append(
-            f"The long weights add up to more than 1 on {over.sum()} of {len(rows)} dates (at "
-            f"most {longs.max():.4g}). The account cannot borrow, so they were scaled down to 1."
-        )
+    gross = np.bincount(decision, np.abs(weights), len(rows))
+    if exceeds(gross.max(), settings.ledger.max_leverage):
+        day = targets.dates[used[gross.argmax()]]
+        raise DataError(f"The weights of {day} {too_levered(gross.max(), settings)}")
     stocks = targets.columns[entries].astype(np.int64)
-    if not positions and (unlisted := np.isnan(panel.share_price(rows[decision], stocks))).any():
+    waits = settings.rules.positions_ledger
+    if not waits and (unlisted := np.isnan(panel.share_price(rows[decision], stocks))).any():
         names = (panel.market.tickers[stock] for stock in np.unique(stocks[unlisted]))
         notes.append(f"Weights dated before a stock's first price stayed in cash: {some(names)}.")
         stocks, weights = stocks[~unlisted], weights[~unlisted]
@@ -76,6 +67,7 @@ def plan_of(
         starts=starts,
         stocks=stocks[np.newaxis],
         weights=weights,
+        drifts=np.full(len(weights), settings.book.drift or 0.0),
         basket=np.zeros(len(rows)),
         leaver_weight=np.full(len(rows), np.nan),
     )
@@ -86,13 +78,14 @@ def given_record(
     panel: Panel, settings: Settings, targets: Targets, first: int, last: int, stage: str
 ) -> Record:
     """An account that is ready to follow the weights."""
-    terms = (first, last, settings.rules.positions_ledger)
+    terms = (settings.rules.positions_ledger, settings.book.drift, settings.ledger.max_leverage)
     # Keeping the targets too keeps their id from passing to other ones.
     _, plan, notes, plan_memo = panel.memo.keep("given plans", lambda: Memo(2)).keep(
-        (id(targets), *terms), lambda: (targets, *plan_of(panel, targets, *terms), Memo())
+        (id(targets), first, last, *terms),
+        lambda: (targets, *plan_of(panel, targets, first, last, settings), Memo()),
     )
     charges, cost_notes = charges_of(panel, settings)
-    ledger = Ledger(tape_of(panel, settings, charges, 0.0), plan, settings.ledger.capital)
+    ledger = Ledger(tape_of(panel, settings, charges), plan, settings.ledger.capital)
     stages = [stage] * len(plan.rows)
     return Record(panel, settings, ledger, (*notes, *cost_notes), stages, plan_memo=plan_memo)
 

@@ -8,15 +8,35 @@ from flytrader.costs.charges import Charges
 from flytrader.engine.ledger.arrays import Target
 from flytrader.engine.ledger.ledger import Placement
 
-LONG, SHORT, BOTH = 1, -1, 0
-DIRECTION_NAMES = {LONG: "long", SHORT: "short", BOTH: "both"}
+LONG, SHORT, BOTH, CASH = 1, -1, 0, 2
+DIRECTION_NAMES = {LONG: "long", SHORT: "short", BOTH: "both", CASH: "cash"}
+BOOK_DRIFT = 0.25
+_ROUNDING = 1.0025  # weights that were rounded may add up to a little more than was meant
+
+
+def exceeds(gross: float, limit: float) -> bool:
+    return gross > limit * _ROUNDING
+
+
+def too_levered(gross: float, settings: Settings) -> str:
+    """The end of a sentence about weights."""
+    return (
+        f"add up to {gross:.4g} times equity, longs and shorts together, which is beyond "
+        f"ledger.max_leverage ({settings.ledger.max_leverage:g}). Most likely they are "
+        "percentages: give 0.05 for five percent. To borrow so much, raise that setting."
+    )
 
 
 class Portfolio:
-    """Turns each decision's scores into a target. An account gets a new one, from week `first`."""
+    """Turns each decision's scores into a target. An account gets a new one, from week `first`.
+
+    `brain` is the user's own code for it, if there is any, and otherwise the stock brain.
+    """
+
+    sees_account = False  # it reads the account in the week
 
     def __init__(
-        self, timeline: Timeline, first: int, picker: Brain, settings: Settings, charges: Charges
+        self, timeline: Timeline, first: int, brain: Brain, settings: Settings, charges: Charges
     ) -> None:
         self.most_entries = int(timeline.starts[-1] - timeline.starts[first])  # of all its targets
 

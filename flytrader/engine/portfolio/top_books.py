@@ -1,5 +1,7 @@
 """The default portfolio: the best scores in equal weights, kept while they stay near the top."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from flytrader.brains.protocol import GRADED, UNSURE, Brain, Week
@@ -12,14 +14,15 @@ from flytrader.costs.charges import Charges
 from flytrader.engine.ledger.arrays import Plan, Target
 from flytrader.engine.ledger.ledger import Placement, empty_plan, empty_target
 from flytrader.engine.portfolio.books import BY_COLUMN, BookRules, Books, choose, retime
-from flytrader.engine.portfolio.portfolio import Portfolio
+from flytrader.engine.portfolio.portfolio import BOOK_DRIFT, Portfolio
 from flytrader.engine.portfolio.ranking import tie_lots
 
 
 class TopBooks(Portfolio, Portable):
     """It updates the long and the short book at every decision, whichever is held."""
 
-    _left_behind = ("_choose",)
+    _left_behind: ClassVar[tuple[str, ...]] = ("_choose",)
+    _shaped = False  # it fills in `Books.weights`
 
     def __init__(
         self, timeline: Timeline, first: int, picker: Brain, settings: Settings, charges: Charges
@@ -30,10 +33,13 @@ class TopBooks(Portfolio, Portable):
         self._days: list[int] = panel.dates[timeline.rows].astype(np.int64).tolist()
         lots = panel.memo.keep("tie lots", lambda: tie_lots(panel.market.tickers))
         self._fair = settings.rules.fair_ties and not picker.holds_all
+        obeyed = book.size is not None and settings.rules.obeyed_size
         self._rules = BookRules(
             size=book.usual_size,
             size_is_set=book.size is not None,
+            parts=(2 if (book.sides, book.short) == ("both", "names") else 1) if obeyed else 3,
             keep=book.keep,
+            drift=BOOK_DRIFT if book.drift is None else book.drift,
             shrinks=settings.rules.strict_eligibility,
             shorts_names=book.short == "names",
             holds_all=picker.holds_all,
@@ -50,6 +56,9 @@ class TopBooks(Portfolio, Portable):
             sizes=np.zeros(decisions, np.int64),
             scales=np.zeros(decisions, np.int64),
             member_at=np.full((2, stocks), -2),
+            weights=np.zeros((2, entries * self._shaped)),
+            drifts=np.zeros((2, entries * self._shaped)),
+            baskets=np.zeros(decisions * self._shaped),
             ranking=np.empty(stocks, np.int64),
             claims=np.empty(stocks, np.int64),
             held=np.empty(stocks, np.bool_),
@@ -84,7 +93,7 @@ class TopBooks(Portfolio, Portable):
         other = empty_plan(len(directions), int(entries.sum()))
         other.rows[:], other.untils[:] = plan.rows, plan.untils
         target = empty_target(len(self._target.stocks))
-        retime(self.books, self._rules.shorts_names, directions, first, target, other)
+        retime(self.books, self._rules, directions, first, target, other)
         return other
 
     def state(self) -> State:

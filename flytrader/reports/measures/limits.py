@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from flytrader.brains.protocol import TRUE_FALSE
 from flytrader.core.errors import some
 from flytrader.data.loading.targets import Targets
 from flytrader.engine.ledger.arrays import (
@@ -64,7 +63,7 @@ def limits_of(record: Record) -> list[str]:
         )
     limits += price_limits(record) + _corrections(record) + _halted_holdings(record)
     limits += _unfilled_orders(record) + _waiting_orders(record)
-    limits += [*_small_universe(record), *record.notes]
+    limits += record.notes
     findings = (*market.findings, *record.panel.findings)
     limits += [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
     kinds = Counter(finding.kind for finding in findings if finding.kind not in (*_GRAVE, *REPAIRS))
@@ -94,15 +93,6 @@ def given_limits(record: Record, given: Targets, kind: str) -> list[str]:
             f"The {kind} stop on {given.dates[-1]}, and the last ones were used until {end}. "
             "--end stops the run earlier."
         )
-    if kind == "weights":
-        settings = record.settings
-        book = settings.book.model_dump(exclude={"drift"}, exclude_defaults=True)
-        unused = [f"book.{name}" for name in book]
-        unused += [
-            f"schedule.{name}" for name in settings.schedule.model_dump(exclude_defaults=True)
-        ]
-        if unused:
-            limits.append(f"Given weights are traded as they are, whatever {some(unused)} says.")
     return limits
 
 
@@ -200,30 +190,5 @@ def _waiting_orders(record: Record) -> list[str]:
         limits.append(
             f"Orders for {short_of.sum():.0%} of equity were still open at the end: "
             f"{some(tickers[stock] for stock in largest)}."
-        )
-    return limits
-
-
-def _small_universe(record: Record) -> list[str]:
-    if record.top_books is None:
-        return []
-    books = record.top_books.books
-    sizes, wanted = books.sizes[: record.decisions], record.settings.book.usual_size
-    limits = []
-    held = np.diff(books.starts[0, : record.decisions + 1])
-    if empty := np.count_nonzero(held == 0):
-        limits.append(f"No stock could be chosen at {empty} of {len(sizes)} decisions.")
-    ranked = books.scales[: record.decisions] != TRUE_FALSE
-    if ranked[-1] and not ranked.all():
-        limits.append(
-            f"At {np.count_nonzero(~ranked)} early decisions every score was 0 or 1, and was taken "
-            "for false or true. Add 2 to the scores to have them ranked throughout."
-        )
-    small = ranked & (sizes > 0) & (sizes < wanted)
-    small &= held < record.choices(record.plan.rows).sum(axis=1)
-    if small.any():
-        limits.append(
-            f"A book holds at most a third of the stocks scored, so at {small.sum()} of "
-            f"{len(sizes)} decisions it had fewer than {wanted} (as few as {sizes[small].min()})."
         )
     return limits

@@ -1,7 +1,7 @@
 """Return and risk measures. Returns are simple, per period, as fractions: 0.01 is 1%.
 
 A series that is empty or holds a NaN gives NaN. Deviations divide by n, as in the published
-study (Peganov 2026), and there is no risk-free rate.
+study (Peganov 2026). The ratios take returns beyond the risk-free rate.
 """
 
 import math
@@ -80,7 +80,9 @@ def max_drawdown(equity: ArrayLike) -> float:
     return float(as_series(drawdowns(equity)).min())
 
 
-def weekly_metrics(net: ArrayLike, benchmark: ArrayLike) -> dict[str, float]:
+def weekly_metrics(
+    net: ArrayLike, benchmark: ArrayLike, riskless: ArrayLike = 0.0
+) -> dict[str, float]:
     """The published study's measures of weekly returns.
 
     A year is 52 weeks, the drawdown runs between week ends without the starting capital, and
@@ -95,8 +97,8 @@ def weekly_metrics(net: ArrayLike, benchmark: ArrayLike) -> dict[str, float]:
         "benchmark_total_return": total_return(benchmark),
         "benchmark_annual_return": annual_return(benchmark, years),
         "volatility": volatility(net, WEEKS_PER_YEAR),
-        "sharpe": sharpe(net, WEEKS_PER_YEAR),
-        "sortino": sortino(net, WEEKS_PER_YEAR),
+        "sharpe": sharpe(np.subtract(net, riskless), WEEKS_PER_YEAR),
+        "sortino": sortino(np.subtract(net, riskless), WEEKS_PER_YEAR),
         "max_drawdown": max_drawdown(_growth(net)),
         "annual_excess": WEEKS_PER_YEAR * float(np.mean(as_series(net) - as_series(benchmark))),
     }

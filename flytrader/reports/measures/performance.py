@@ -6,11 +6,12 @@ import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.settings.rules import Rules
-from flytrader.engine.ledger.arrays import COST_NAMES
+from flytrader.costs.interest import DAYS_PER_YEAR
+from flytrader.data.panel.benchmark import benchmark_levels
+from flytrader.engine.ledger.arrays import COST_NAMES, INTEREST
 from flytrader.engine.portfolio.portfolio import SHORT
 from flytrader.engine.record import Record
 from flytrader.reports.measures import metrics
-from flytrader.reports.measures.benchmark import benchmark_levels
 from flytrader.reports.measures.return_kernels import add_up_weeks
 from flytrader.reports.measures.statistics import (
     FEWEST_TESTED_PERIODS,
@@ -41,6 +42,25 @@ def weekly_benchmark(record: Record) -> Floats:
     return levels[lasts] / levels[firsts] - 1
 
 
+def riskless_returns(record: Record, firsts: Ints, lasts: Ints) -> Floats:
+    """What cash earns between the closes of these rows."""
+    tape = record.ledger.tape
+    if not tape.terms.pays_interest:
+        return np.zeros(len(firsts))
+    nightly = np.log1p(tape.cash_rate[:-1] * np.diff(tape.calendar_day) / DAYS_PER_YEAR)
+    grown = np.append(0, nightly.cumsum())
+    returns: Floats = np.expm1(grown[lasts] - grown[firsts])
+    return returns
+
+
+def _interest(record: Record, first: int, last: int) -> float:
+    """The USD earned at the cash rate after row `first`, less what loans paid at that rate."""
+    if not record.ledger.tape.terms.pays_interest:
+        return 0.0
+    entries = record.ledger.entries_of(INTEREST)
+    return 0.0 - float(entries["value"][(first < entries["row"]) & (entries["row"] <= last)].sum())
+
+
 def weekly_totals(record: Record) -> Floats:
     """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`."""
     totals = np.zeros((record.periods, 1 + len(COST_NAMES)))
@@ -50,7 +70,7 @@ def weekly_totals(record: Record) -> Floats:
 
 
 def _calendar_metrics(
-    net: Floats, benchmark: Floats, equity: Floats, years: float
+    net: Floats, benchmark: Floats, equity: Floats, riskless: Floats, years: float
 ) -> dict[str, float]:
     """As `metrics.weekly_metrics`, but by calendar time, and with risk from daily equity."""
     returns = equity[1:] / equity[:-1] - 1
@@ -63,8 +83,8 @@ def _calendar_metrics(
         "benchmark_total_return": other[0],
         "benchmark_annual_return": metrics.annual_return(other, years),
         "volatility": metrics.volatility(returns, len(returns) * per_year),
-        "sharpe": metrics.sharpe(returns, len(returns) * per_year),
-        "sortino": metrics.sortino(returns, len(returns) * per_year),
+        "sharpe": metrics.sharpe(returns - riskless, len(returns) * per_year),
+        "sortino": metrics.sortino(returns - riskless, len(returns) * per_year),
         "max_drawdown": metrics.max_drawdown(equity),
         "annual_excess": (net - benchmark).sum() * per_year,
     }
@@ -92,10 +112,14 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
         years = metrics.calendar_years(dates[first], dates[last])
         inside = record.ledger.journal.equity[first + 1 : last]
         equity = np.concatenate(([opening], inside[~np.isnan(inside)], [closing]))
-        figures = _calendar_metrics(net, benchmark, equity, years)
+        rows = np.concatenate(([first], first + 1 + np.flatnonzero(~np.isnan(inside)), [last]))
+        riskless = riskless_returns(record, rows[:-1], rows[1:])
+        figures = _calendar_metrics(net, benchmark, equity, riskless, years)
     else:
         years = len(net) / metrics.WEEKS_PER_YEAR
-        figures = metrics.weekly_metrics(net, benchmark)
+        figures = metrics.weekly_metrics(
+            net, benchmark, riskless_returns(record, firsts, lasts)[weeks]
+        )
     t, p = lead_test(net - benchmark, settings.rules)
     low = high = np.nan
     if settings.luck.draws and len(net) >= FEWEST_TESTED_PERIODS:
@@ -113,6 +137,8 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
         "newey_west_t": t,
         "p_excess": p,
         "ruined": bool(closing == 0),
+        "cash_rate": float(record.ledger.tape.cash_rate[first : max(last, first + 1)].mean()),
+        "interest": _interest(record, first, last),
         **_trading(weekly_totals(record)[weeks], marks[weeks], years),
     }
 

@@ -5,14 +5,23 @@ import pandas as pd
 
 from flytrader.brains.inputs.ranks import rank_correlations
 from flytrader.core.arrays import Array, Ints
-from flytrader.engine.events import BASKET_NAME
+from flytrader.data.panel.benchmark import benchmark_levels
+from flytrader.engine.events import BASKET_NAME, CASH_NAME
 from flytrader.engine.feedback.outcomes import aftermath_of
-from flytrader.engine.ledger.arrays import BASKET, BOOKED, COST_NAMES, KIND_NAMES, UNFILLED
+from flytrader.engine.ledger.arrays import (
+    BASKET,
+    BOOKED,
+    COST_NAMES,
+    INTEREST,
+    KIND_NAMES,
+    UNFILLED,
+)
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
-from flytrader.reports.measures.benchmark import benchmark_levels
 from flytrader.reports.measures.performance import curve_of, weekly_benchmark, weekly_totals
 from flytrader.reports.text_columns import text_column
+
+_CASH = BASKET - 1
 
 
 def _dates(record: Record, rows: Ints) -> Array:
@@ -24,7 +33,7 @@ def _texts(names: tuple[str, ...], picks: Ints) -> pd.api.extensions.ExtensionAr
 
 
 def _tickers(record: Record, stocks: Ints) -> pd.api.extensions.ExtensionArray:
-    return _texts((*record.panel.market.tickers, BASKET_NAME), stocks)
+    return _texts((*record.panel.market.tickers, CASH_NAME, BASKET_NAME), stocks)
 
 
 def _long_books(record: Record, weeks: int) -> list[str]:
@@ -62,7 +71,7 @@ def weeks_table(record: Record) -> pd.DataFrame:
 def days_table(record: Record) -> pd.DataFrame:
     """Equity at each close; `benchmark` is the same capital put into the benchmark.
 
-    `owed` is what shorts and resumed stocks have cost beyond all the cash; the next sales pay it.
+    `owed` is a loan, or what shorts and resumed stocks have cost beyond all the cash.
     """
     curve = curve_of(record)
     levels = benchmark_levels(record.panel)[curve.rows]
@@ -90,7 +99,9 @@ def trades_table(record: Record) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "date": _dates(record, entries["row"]),
-            "ticker": _tickers(record, entries["stock"]),
+            "ticker": _tickers(
+                record, np.where(entries["kind"] >= INTEREST, _CASH, entries["stock"])
+            ),
             **{name: entries[name] for name in ("shares", "price", "value", *COST_NAMES)},
             "kind": _texts(KIND_NAMES, entries["kind"]),
         }

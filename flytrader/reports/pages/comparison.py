@@ -70,7 +70,10 @@ def _choices(run: Run) -> dict[str, str]:
         "market": document["market"]["name"],
         "data": document["data_hash"][:8],
         **{key: document["summary"][key] for key in ("start", "end")},
-        **{key: document["request"][key] for key in ("brain", "market_brain", "inputs")},
+        **{
+            key: document["request"][key]
+            for key in ("brain", "market_brain", "portfolio", "inputs")
+        },
         "rules": document["rules"],
     }
     return flattened(named) | flattened(document["settings"])

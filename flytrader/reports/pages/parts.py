@@ -100,7 +100,10 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 
 
 def title_of(document: Mapping[str, Any]) -> str:
-    brain, market = document.get("request", {}).get("brain"), document.get("market", {}).get("name")
+    request, market = document.get("request", {}), document.get("market", {}).get("name")
+    brain, portfolio = request.get("brain"), request.get("portfolio", "book")
+    if portfolio not in ("book", "weights"):
+        brain = f"{brain} with the portfolio {portfolio}"
     return " on ".join(filter(None, (brain, market))) or units.in_words(document["kind"])
 
 

@@ -256,7 +256,8 @@ def sweep_page(run: Run) -> Page:
         _cells_table(cells, varied, earnings),
     )
     page = study_page("Sweep", document, tiles, [table], _sections(run, table, earnings))
-    if {"brain", "market", "rules"} & set(varied):  # the document names only the central cell's
+    # The document names only the central cell's.
+    if {"brain", "portfolio", "weights", "market", "rules"} & set(varied):
         where = "" if "market" in varied else f" on {document['market']['name']}"
         page = replace(page, title=f"{len(cells):,} backtests{where}", facts=[])
     facts = [*page.facts, f"{len(cells):,} cells", f"varying {', '.join(varied) or 'nothing'}"]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from flytrader.brains.own import fresh_copy
-from flytrader.brains.registry import is_built_in
 from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError, some
 from flytrader.core.keywords import spelled_out
@@ -101,7 +100,8 @@ def _subjects(runs: _Runs, market: Market, result: Result) -> list[Rerunnable]:
         InputSubject(name, partial(lambda name: runs.inputs()[name], name), market)
         for name in strategy.inputs
     ]
-    if strategy.weights is not None or (strategy.scores and strategy.labels[1] == "long"):
+    only_ranks = strategy.labels[1] == "long" and result.record.top_books is not None
+    if strategy.weights is not None or (strategy.scores and only_ranks):
         return subjects
     if not audit_verdict.hindsight_of(result.settings.rules):
         return [*subjects, runs.subject(audit_verdict.BRAIN, {}, result.record)]
@@ -129,7 +129,7 @@ def _limits(result: Result, subjects: list[Rerunnable], found: Findings) -> list
         if isinstance(subject, InputSubject)
         and not (subject.reads_the_market or subject.name in found.erratic)
     ]
-    if not (is_built_in(strategy.brain) and is_built_in(strategy.market_brain)):
+    if strategy.own_code:
         unseen.append("whatever your code reads from files or variables of its own")
     if unseen:
         limits.append(

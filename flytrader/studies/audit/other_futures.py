@@ -16,7 +16,7 @@ _NEWS_FIELDS = ("total", "bullish", "bearish", "monitored", "tone")
 def replaced_after(market: Market, day: np.datetime64, seed: int = 0) -> Market:
     """The market with the same days and stocks, and every value dated after `day` drawn anew.
 
-    Later splits, dividends and changes of membership are gone.
+    Later splits, dividends and changes of membership or group are gone.
     """
     random = np.random.default_rng(seed)
 
@@ -61,6 +61,8 @@ def replaced_after(market: Market, day: np.datetime64, seed: int = 0) -> Market:
         benchmark=redrawn(market.benchmark),
         spreads=redrawn(market.spreads),
         membership=known.membership,
+        groups=known.groups,
+        rates=redrawn(market.rates),
         splits=known.splits,
         actions=known.actions,
         market_news=redrawn(market.market_news, _NEWS_FIELDS),

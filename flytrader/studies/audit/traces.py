@@ -48,7 +48,7 @@ def trace_of(record: Record) -> Trace:
             (np.concatenate(record.scores),),
         )
     targets = np.repeat(dates[plan.rows], np.diff(plan.starts))
-    items["the target"] = Items(targets, plan.stocks[0], (plan.weights,))
+    items["the target"] = Items(targets, plan.stocks[0], (plan.weights, plan.drifts))
     items["the short"] = Items(dates[plan.rows], np.full(len(plan.rows), BASKET), (plan.basket,))
     fills = ledger.entries_of(*BOOKED)
     paid = tuple(fills[name] for name in _FILL_FIELDS)

@@ -10,7 +10,9 @@ from flytrader.brains.registry import is_built_in
 from flytrader.core.arrays import Floats
 from flytrader.core.errors import BrainError
 from flytrader.core.progress import task
+from flytrader.core.settings.general import BookSettings
 from flytrader.engine.feedback.outcomes import aftermath_of
+from flytrader.engine.portfolio.registry import BOOK
 from flytrader.reports.pages.twin_verdict import ITSELF, Twin
 from flytrader.studies.run.result import Result
 
@@ -37,7 +39,11 @@ def recipes_for(result: Result) -> dict[str, Recipe]:
             other = (settings.seed if wired is None else wired) + 1
             recipes["rewired"] = Recipe({"brain.wiring_seed": other}, {})
     if strategy.labels[0] != "random":
-        recipes["random"] = Recipe({}, {"brain": "random", "scores": None, "checkpoint": None})
+        twin = {"brain": "random", "scores": None, "checkpoint": None}
+        if strategy.weighs:  # its book settings were idle, and the twin's must not need groups
+            recipes["random"] = Recipe({"book": BookSettings()}, twin | {"portfolio": BOOK})
+        else:
+            recipes["random"] = Recipe({}, twin)
     return recipes
 
 

@@ -10,7 +10,7 @@ from flytrader.core.pool import ahead, chunks
 from flytrader.core.progress import task
 from flytrader.engine.ledger.arrays import Plan
 from flytrader.engine.ledger.ledger import Ledger, plan_between
-from flytrader.engine.portfolio.portfolio import LONG, SHORT
+from flytrader.engine.portfolio.portfolio import LONG
 from flytrader.engine.record import Record
 from flytrader.reports.measures.metrics import calendar_years
 from flytrader.reports.measures.statistics import FEWEST_BLOCKS, mean_p, null_p
@@ -148,7 +148,7 @@ def luck_of(
         else:
             found[test] = trial.picked_at_random(matched, draws)
     directions = record.directions[trial.first : trial.stop]
-    timed = record.top_books is not None and LONG in directions and SHORT in directions
+    timed = record.top_books is not None and len(np.unique(directions)) > 1
     if timing and timed and len(directions) >= FEWEST_TIMED_WEEKS:
         found["timing"] = trial.shifted(directions, draws)
     observed = float(trial.mean_returns(trial.plan)[0]) if found else np.nan

@@ -45,6 +45,8 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     market, notes = None, []
     if kind != "school":
         market = stored.market(request.market, request.reading)
+        if stored.document["format_version"] < 3:
+            market = replace(market, groups=None, rates=None)
         if stored.document["format_version"] == 1:  # it read no dividend or split column
             market = replace(market, actions=None)
         if str(market.dates[0]) <= (last := stored.entry("market.last_day", str)) < _end(market):
@@ -52,6 +54,8 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
             market = market.until(last)
     fresh = _run_again(stored, market, settings, request)
 
+    if stored.document["format_version"] < 3 and "trades" in fresh.tables:
+        recorded.tables["trades"]["margin"] = 0.0
     skipped = (*_UPDATES_ALONE, *(("lead",) if has_rebuilt_lead(recorded) else ()))
     tables = {name: table for name, table in recorded.tables.items() if name not in skipped}
     checks = [table_check(name, table, fresh.tables.get(name)) for name, table in tables.items()]
@@ -85,7 +89,9 @@ def _run_again(
     if market is None:
         if request.market is not None:
             raise SettingsError("A school makes its own prices. Leave out MARKET.")
-        request.refuse("a school has neither", "market_brain", "input")
+        request.refuse(
+            "a school has no use for that", "market_brain", "portfolio", "weights", "input"
+        )
         brain = stored_brain(
             stored.entry("request.brain", str), request.choices["brain"], "--brain"
         )

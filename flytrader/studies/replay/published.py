@@ -31,7 +31,9 @@ from flytrader.studies.train.replications import (
 def replay_published(request: ReplayRequest) -> Replay:
     """The published rules and threshold apply, under whatever the request sets."""
     request.refuse("the study's stages have their own options", "start", "end")
-    request.refuse("the published study is the fly's", "brain", "market_brain", "input")
+    request.refuse(
+        "the published study is the fly's", "brain", "market_brain", "portfolio", "weights", "input"
+    )
     settings = changed(configure(dotted({"rules": "published"}) | request.keys), {"luck.draws": 0})
     given = request.market is not None
     market = request.loaded_market() if given or request.seeds else None

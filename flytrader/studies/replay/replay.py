@@ -24,7 +24,8 @@ MOST_SEEDS = 10_000
 
 class ReplayChoices(
     StageChoices, RangeChoices, BrainChoices, SettingChoices, ReadingChoices, total=False
-): ...
+):
+    weights: Any
 
 
 @spelled_out

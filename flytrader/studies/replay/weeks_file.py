@@ -41,7 +41,7 @@ SCHEMA = Schema(
     ),
 )
 _DIRECTIONS = {"1": "long", "+1": "long", "1.0": "long", "-1": "short", "-1.0": "short"}
-_DIRECTIONS |= {word: word for word in ("long", "short", "both")}
+_DIRECTIONS |= {word: word for word in ("long", "short", "both", "cash")}
 _STAGES = {name: name for name in (*PUBLISHED_DATES, BETWEEN, BACKTEST)}
 _STAGES |= {"pretraining": "pretrain", "train": "pretrain", "val": "validation"}
 _STAGES |= {"blindtest": "test", "blind": "test"}
@@ -87,7 +87,9 @@ def replay_weeks(source: Any, request: ReplayRequest) -> Replay:
             f"{origin} runs from {expected.dates[0]} to the week of {expected.dates[-1]}, and the "
             f"market from {market.dates[0]} to {market.dates[-1]}. Give the prices that made it."
         )
-    strategy = Strategy.of(market, **only(BrainChoices, request.choices))
+    strategy = Strategy.of(
+        market, weights=request.choices["weights"], **only(BrainChoices, request.choices)
+    )
     panel = panel_of(market, settings.rules)
     if _is_a_study(expected, stages, panel, strategy, settings, request):
         found, how = _study(expected, stages, market, strategy, settings, request)

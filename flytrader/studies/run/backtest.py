@@ -21,7 +21,9 @@ def backtest(
     `market` is anything that `load_market` takes, with its options. The strategy is the fly,
     unless one is given: a `brain` (a name, "FILE.py:NAME", a function of a `Week`, or a class that
     learns), target `weights`, or `scores` to rank by (each a file, or a DataFrame of dates by
-    tickers). `settings` holds dotted keys, such as {"book.size": 10}, and is applied last.
+    tickers). `weights` may also be code, as a brain is. `portfolio` turns scores into weights:
+    "book", "optimal", or a function of a `Week` and the scores.
+    `settings` holds dotted keys, such as {"book.size": 10}, and is applied last.
     `listener` is called with each event of `flytrader.engine.events`. Nothing is written until
     `Result.save`.
     """

@@ -18,6 +18,7 @@ class ReadingChoices(TypedDict, total=False):
     dates: str | None
     decimal: str | None
     encoding: str | None
+    groups: Any
 
 
 class RangeChoices(TypedDict, total=False):
@@ -34,6 +35,7 @@ class StageChoices(TypedDict, total=False):
 class BrainChoices(TypedDict, total=False):
     brain: BrainChoice
     market_brain: BrainChoice
+    portfolio: BrainChoice
     inputs: InputChoices
 
 

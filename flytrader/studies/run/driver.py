@@ -6,7 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from flytrader.brains.history import Shortfalls, more_history
 from flytrader.brains.own import OwnBrain
+from flytrader.brains.registry import is_built_in
 from flytrader.core.arrays import Floats
 from flytrader.core.errors import DataError
 from flytrader.core.pool import alongside
@@ -14,6 +16,8 @@ from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.engine.events import Listener
 from flytrader.engine.loop import trade
 from flytrader.engine.portfolio.given import follow_weights, given_record
+from flytrader.engine.portfolio.groups import require_groups
+from flytrader.engine.portfolio.registry import portfolio_kind
 from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
 from flytrader.engine.trader import Trader
@@ -23,7 +27,7 @@ from flytrader.studies.run.job import Job
 from flytrader.studies.run.layout import Layout, lay_out, span_of_weights
 from flytrader.studies.run.room import require_room
 from flytrader.studies.run.stages import BACKTEST, BETWEEN, SCHOOL, UNTRAINED, WARM_UP, DateRange
-from flytrader.studies.run.strategy import Brains
+from flytrader.studies.run.strategy import Brains, Strategy
 
 Watcher = Callable[[str, Brains], None]  # sees the brains untrained, after school and after a stage
 
@@ -106,17 +110,21 @@ def drive(
         follow_weights(record, listener)
         return Course([record], {BACKTEST: Traded(record, slice(None), _currency_gain(record))})
 
+    if is_built_in(strategy.portfolio) and not strategy.weighs:
+        require_groups(job.market, settings)
     brains = past.brains(job) if past else strategy.untrained(settings)
     layout = past.lay_out(job, brains) if past else lay_out(job, panel, brains)
     trader = Trader(layout.timeline, layout.untils, brains.picker, brains.timer, settings)
     if not past:
         watch(UNTRAINED, brains)
         watch(SCHOOL, brains := strategy.educate(brains, settings, job.schools))
+    if brains.allocator is not None:
+        brains.allocator.prepare(layout.timeline)
     records, traded, gained = [], {}, 0.0
     for leg in layout.legs:
         if leg.opens:
             counts, gained = leg.stage != WARM_UP, 0.0
-            record = trader.open_account(counts, listener if counts else None)
+            record = _open_account(trader, strategy, brains, counts, listener)
             records += [record] * counts
         if past:
             past.state.restore_trader(trader)
@@ -126,16 +134,36 @@ def drive(
         if leg.stage != BETWEEN and leg.stage in record.stages[: record.periods]:
             traded[leg.stage] = record, gained - before
             watch(leg.stage, brains)
-    for brain in brains[:2]:
+    for brain in brains.by_role.values():
         if isinstance(brain, OwnBrain):
             brain.finish()
-    record.notes += (*layout.notes, *brains.picker.notes)
+    record.notes += (*layout.notes, *brains.picker.notes, *_shortfall_notes(trader.shortfalls))
     stages = {
         stage: Traded(record, record.stage_weeks(stage), gain)
         for stage, (record, gain) in traded.items()
         if stage != WARM_UP
     }
     return Course([record for record in records if record.periods], stages, trader, brains)
+
+
+def _open_account(
+    trader: Trader, strategy: Strategy, brains: Brains, counts: bool, listener: Listener | None
+) -> Record:
+    """Paper trading holds the plain book, so that a portfolio meets no account but its own."""
+    if counts or strategy.weighs:
+        kind = portfolio_kind(strategy.portfolio, brains.picker, trader.settings)
+        return trader.open_account(counts, listener if counts else None, kind, brains.allocator)
+    return trader.open_account(recorded=False)
+
+
+def _shortfall_notes(shortfalls: Shortfalls) -> list[str]:
+    if not shortfalls:
+        return []
+    wanted = max(shortfalls.values())
+    return [
+        f"Your code asked for up to {wanted} days of history, and at {len(shortfalls):,} "
+        f"decision(s) got fewer, as few as {min(shortfalls)}. {more_history(wanted)}"
+    ]
 
 
 def _currency_gain(record: Record) -> float:

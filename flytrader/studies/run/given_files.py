@@ -42,6 +42,14 @@ def given_from(content: bytes, path: Path, market: Market) -> Targets:
         raise DataError(f"{path} is damaged ({error!r}). Copy it again.") from None
 
 
+def without_borrowing(weights: Targets) -> Targets:
+    """As a run before format 3 traded them: with longs that add up to at most 1."""
+    decision = np.repeat(np.arange(len(weights.dates)), np.diff(weights.starts))
+    longs = np.bincount(decision, np.maximum(weights.values, 0), len(weights.dates))[decision]
+    scaled = (weights.values > 0) & (longs > 1 + 1e-9)
+    return weights._replace(values=weights.values / np.where(scaled, longs, 1))
+
+
 def _entries(targets: Targets, decisions: Ints) -> tuple[Array, ...]:
     """The sizes, columns and values of some decisions, in ascending order."""
     sizes = np.diff(targets.starts)

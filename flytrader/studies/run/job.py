@@ -13,7 +13,7 @@ from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_o
 from flytrader.studies.run.stages import Stages
 from flytrader.studies.run.strategy import Strategy
 
-_STRATEGY = ("brain", "market_brain", "inputs", "weights", "scores", "checkpoint")
+_STRATEGY = ("brain", "market_brain", "inputs", "weights", "scores", "checkpoint", "portfolio")
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,8 @@ def _default_start(
     first = max(brains.history, FIRST_ELIGIBLE_ROW)
     own = brains.picker.code if isinstance(brains.picker, OwnBrain) else None
     if own is not None and not hasattr(own, "history") and first >= last:
-        first = max(brains.timer.history, FIRST_ELIGIBLE_ROW)  # it did not ask for a year
+        others = list(brains.by_role.values())[1:]  # it did not ask for a year
+        first = max(*(brain.history for brain in others), FIRST_ELIGIBLE_ROW)
     if first >= last:
         sooner = ""
         if last > FIRST_ELIGIBLE_ROW:

@@ -10,13 +10,14 @@ from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.state_files import state_bytes
 from flytrader.core.arrays import Floats
 from flytrader.data.market import Market
+from flytrader.data.panel.benchmark import benchmark_levels, benchmark_name
 from flytrader.data.parts import Finding
 from flytrader.engine.record import Record
 from flytrader.engine.state import state_of
-from flytrader.reports.measures.benchmark import benchmark_levels, benchmark_name
 from flytrader.reports.measures.doubts import repairs_of
 from flytrader.reports.measures.limits import given_limits, limits_of, membership_limits
 from flytrader.reports.measures.performance import curve_of
+from flytrader.reports.measures.portfolio_limits import portfolio_limits
 from flytrader.studies.luck.luck import SELECTION_TESTS, Luck, luck_of
 from flytrader.studies.run.driver import Course
 from flytrader.studies.run.given_files import given_bytes
@@ -90,6 +91,7 @@ class Result(Study):
         limits += [limit for record in self.course.records[::-1] for limit in limits_of(record)]
         for kind, given in (("weights", strategy.weights), ("scores", strategy.scores)):
             limits += given_limits(self.record, given, kind) if given else []
+        limits += portfolio_limits(self.record, strategy.weights is not None or strategy.weighs)
         if strategy.checkpoint is not None and strategy.checkpoint.missing:
             missing = ", ".join(strategy.checkpoint.missing)
             limits.append(f"The checkpoint lacks {missing}; starting values stand in.")
@@ -138,7 +140,7 @@ class Result(Study):
     @property
     def request(self) -> dict[str, Any]:
         """What was asked for besides the settings, and whether each brain's learning is saved."""
-        brains = self.course.brains[:2] if self.course.brains else ()
+        brains = self.course.brains.by_role.values() if self.course.brains else ()
         return {
             **(self.job.stages[BACKTEST] or DateRange())._asdict(),
             **self.strategy.request,

@@ -1,6 +1,7 @@
 """The market and the strategy that a run folder names. It never loads code."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.reports.run_folder import DOCUMENT, read_document
 from flytrader.studies.run.choices import BrainChoices, only
-from flytrader.studies.run.given_files import given_from
-from flytrader.studies.run.strategy import Strategy, stored_brain
+from flytrader.studies.run.given_files import given_from, without_borrowing
+from flytrader.studies.run.strategy import AS_WEIGHTS, Strategy, is_code, stored_brain
 
 _GIVEN = ("weights", "scores")
 
@@ -38,9 +39,11 @@ class StoredRun:
     def market(self, source: Any, options: Mapping[str, Any]) -> Market:
         """The market given, or else the run's own, read afresh and as the run read it."""
         if source is None and (source := self.text_or_none("market.source")) is None:
-            simulated = self.entry("market.simulated", bool)
-            if simulated and load_market().fingerprint == self.entry("data_hash", str):
-                return load_market()
+            if self.entry("market.simulated", bool):
+                with suppress(DataError):  # the groups may be those of another simulated market
+                    simulated = load_market(groups=self.reading(options)["groups"])
+                    if simulated.fingerprint == self.entry("data_hash", str):
+                        return simulated
             raise SettingsError("The run's market did not come from a file. Give the market.")
         if isinstance(source, str) and not Path(source).exists():
             raise DataError(f"There is no market at {source}. Give MARKET where it is now.")
@@ -49,7 +52,7 @@ class StoredRun:
     def reading(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """These reading options, with the run's own in place of those that are None."""
         stored = self.entry("market.load_options", dict)
-        return {name: given or stored.get(name) for name, given in options.items()}
+        return {name: stored.get(name) if own is None else own for name, own in options.items()}
 
     def content(self, name: str) -> bytes:
         return read_stored(self.folder / DOCUMENT, self.document, name)
@@ -70,12 +73,19 @@ class StoredRun:
         """The run's strategy. A user's own brains and inputs must be given again."""
         kind, names = self.entry("request.brain", str), self.entry("request.inputs", list)
         choices = only(BrainChoices, given)
-        if kind in _GIVEN:
+        portfolio = self.entry("request.portfolio", str)
+        if portfolio == AS_WEIGHTS:
+            code = given.get("weights") if is_code(given.get("weights")) else None
+            choices["weights"] = stored_brain(kind, code, "--weights")
+        elif kind in _GIVEN:
             file = f"given_{kind}.safetensors"
             choices[kind] = given_from(self.content(file), self.folder / file, market)
+            if kind == "weights" and self.document["format_version"] < 3:
+                choices[kind] = without_borrowing(choices[kind])
         else:
             choices["brain"] = stored_brain(kind, given["brain"], "--brain")
-        if kind != "weights":
+        if "weights" not in choices:
+            choices["portfolio"] = stored_brain(portfolio, given["portfolio"], "--portfolio")
             label = self.entry("request.market_brain", str)
             choices["market_brain"] = stored_brain(label, given["market_brain"], "--market-brain")
         strategy = Strategy.of(market, **choices)

@@ -9,11 +9,13 @@ from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.given_scores import GivenScores
 from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.own import fresh_copy, name_of
+from flytrader.brains.own_weights import OwnPortfolio, OwnWeights
 from flytrader.brains.protocol import Brain
 from flytrader.brains.registry import (
     MARKET_BRAINS,
     STOCK_BRAINS,
     BrainChoice,
+    code_of,
     is_built_in,
     is_seeded,
     label_of,
@@ -25,23 +27,34 @@ from flytrader.brains.timeline import OwnInputs
 from flytrader.core.errors import SettingsError, some
 from flytrader.core.memo import Memo
 from flytrader.core.pickling import Portable
-from flytrader.core.user_code import load_code
+from flytrader.core.user_code import names_code
 from flytrader.data.loading.targets import Targets, read_targets
 from flytrader.data.market import Market
-from flytrader.studies.run.choices import InputChoice, InputChoices
+from flytrader.engine.portfolio.registry import BOOK, PORTFOLIOS, checked_portfolio
+from flytrader.studies.run.choices import InputChoices
 from flytrader.studies.school.graduates import graduate
 from flytrader.studies.school.school import Exam
+
+ROLES = ("brain", "market_brain", "portfolio")
+AS_WEIGHTS = "weights"  # in place of a portfolio: the stock brain's answers are target weights
 
 
 class Brains(NamedTuple):
     picker: Brain
     timer: Brain
     exams: tuple[Exam, ...] = ()
+    allocator: OwnPortfolio | None = None
+
+    @property
+    def by_role(self) -> dict[str, Brain]:
+        """Under the names of the strategy's fields."""
+        brains = zip(ROLES, (self.picker, self.timer, self.allocator), strict=True)
+        return {role: brain for role, brain in brains if brain is not None}
 
     @property
     def history(self) -> int:
-        """The trading days that must pass before both can decide."""
-        return max(self.picker.history, self.timer.history)
+        """The trading days that must pass before all can decide."""
+        return max(brain.history for brain in self.by_role.values())
 
     @property
     def learn(self) -> bool:
@@ -58,6 +71,7 @@ class Strategy(Portable):
     weights: Targets | None = None
     scores: Targets | None = None
     checkpoint: Checkpoint | None = None
+    portfolio: BrainChoice = BOOK
 
     @staticmethod
     def of(
@@ -68,19 +82,26 @@ class Strategy(Portable):
         weights: Any = None,
         scores: Any = None,
         checkpoint: Checkpoint | str | Path | None = None,
+        portfolio: BrainChoice = None,
         **reading: Any,
     ) -> "Strategy":
         """Check the choices against each other. `reading` goes to the reader of given targets."""
         given = {"brain": brain, "weights": weights, "scores": scores}
         chosen = [name for name, choice in given.items() if choice is not None]
-        others = {"market brain": market_brain, "inputs": inputs or None, "checkpoint": checkpoint}
+        others = {"market brain": market_brain, "portfolio": portfolio}
+        if not (weighs := is_code(weights)):
+            others |= {"inputs": inputs or None, "checkpoint": checkpoint}
         if weights is not None:
             chosen += [name for name, choice in others.items() if choice is not None]
         if scores is not None and checkpoint is not None:
             chosen.append("checkpoint")
         if len(chosen) > 1:
             raise SettingsError(f"A run cannot use {' and '.join(chosen)} together. Give one.")
-        if weights is not None:
+        if weighs:
+            brain, market_brain, portfolio = weights, "long", AS_WEIGHTS
+        elif weights is None:
+            portfolio = checked_portfolio(portfolio)
+        else:
             targets = _targets(weights, "weight", market, reading)
             return Strategy("weights", "long", weights=targets)
         if isinstance(checkpoint, str | Path):
@@ -92,10 +113,10 @@ class Strategy(Portable):
         if brain is None:
             brain = "fly" if scores is None else "scores"
         if market_brain is None:
-            market_brain = "fly" if label_of(brain) == "fly" else "long"
+            market_brain = "fly" if label_of(brain) == "fly" and is_built_in(portfolio) else "long"
         targets_or_none = None if scores is None else _targets(scores, "score", market, reading)
         return Strategy(
-            brain, market_brain, named_inputs(inputs), None, targets_or_none, checkpoint
+            brain, market_brain, named_inputs(inputs), None, targets_or_none, checkpoint, portfolio
         )
 
     @property
@@ -103,11 +124,22 @@ class Strategy(Portable):
         return label_of(self.brain), label_of(self.market_brain)
 
     @property
+    def weighs(self) -> bool:
+        """Whether `brain` is a weights function."""
+        return label_of(self.portfolio) == AS_WEIGHTS
+
+    @property
+    def own_code(self) -> dict[str, BrainChoice]:
+        """The user's own choices, by role."""
+        return {role: code for role in ROLES if not is_built_in(code := getattr(self, role))}
+
+    @property
     def request(self) -> dict[str, Any]:
         """What `run.json` says of it."""
         return {
             "brain": self.labels[0],
             "market_brain": self.labels[1],
+            "portfolio": label_of(self.portfolio),
             "inputs": list(self.inputs),
         }
 
@@ -121,10 +153,8 @@ class Strategy(Portable):
 
     def unused(self) -> "Strategy":
         """The strategy with copies of the user's objects, so that no run teaches another."""
-        if isinstance(self.brain, str) and isinstance(self.market_brain, str):
-            return self
-        brain, market_brain = fresh_copy((self.brain, self.market_brain))
-        return replace(self, brain=brain, market_brain=market_brain)
+        objects = {role: code for role, code in self.own_code.items() if not isinstance(code, str)}
+        return replace(self, **fresh_copy(objects)) if objects else self
 
     def own_inputs(self, settings: Settings) -> OwnInputs:
         names = [*FEATURES, *settings.inputs.features, *self.inputs]
@@ -135,11 +165,21 @@ class Strategy(Portable):
     def untrained(self, settings: Settings) -> Brains:
         """Fresh brains. An object that the user made is used as it is."""
         timer = make_timer(self.market_brain, settings)
+        picker: Brain
         if self.scores is not None:
-            return Brains(GivenScores(self.scores), timer)
-        return Brains(
-            make_picker(self.brain, settings, (*FEATURES, *self.own_inputs(settings))), timer
-        )
+            picker = GivenScores(self.scores)
+        elif self.weighs:
+            picker = OwnWeights(code_of(self.brain))
+        else:
+            picker = make_picker(self.brain, settings, (*FEATURES, *self.own_inputs(settings)))
+        if is_built_in(self.portfolio):
+            return Brains(picker, timer)
+        if settings.book.short == "names" and self.labels[1] != "long":
+            raise SettingsError(
+                "Your portfolio chooses its own shorts, so a market brain's short call cannot "
+                "mean book.short=names. Choose basket or cash."
+            )
+        return Brains(picker, timer, allocator=OwnPortfolio(code_of(self.portfolio)))
 
     def educate(self, brains: Brains, settings: Settings, schools: Memo | None = None) -> Brains:
         """Give the brains what the checkpoint holds, or else what school teaches."""
@@ -166,15 +206,20 @@ class Strategy(Portable):
 
 def stored_brain(label: str, given: BrainChoice, option: str) -> BrainChoice:
     """The brain that a stored run or checkpoint used. A user's own must be given again."""
-    built_in = label in (*STOCK_BRAINS, "long")
+    built_in, role = label in (*STOCK_BRAINS, "long", *PORTFOLIOS), option[2:].split("-")[-1]
     if given is None and not built_in:
         raise SettingsError(
-            f"This was made by your own brain, {label}. A stored file never loads code, so give "
+            f"This was made by your own {role}, {label}. A stored file never loads code, so give "
             f"it again with {option} FILE.py:NAME."
         )
     if given is not None and (built_in or is_built_in(given)) and label_of(given) != label:
-        raise SettingsError(f"This was made by the brain {label}, not {label_of(given)}.")
+        raise SettingsError(f"This was made by the {role} {label}, not {label_of(given)}.")
     return label if given is None else given
+
+
+def is_code(weights: Any) -> bool:
+    """Whether they are a function, a class or FILE.py:NAME, and not a table."""
+    return callable(weights) or names_code(weights)
 
 
 def _targets(source: Any, kind: Any, market: Market, reading: dict[str, Any]) -> Targets:
@@ -182,14 +227,10 @@ def _targets(source: Any, kind: Any, market: Market, reading: dict[str, Any]) ->
 
 
 def named_inputs(inputs: InputChoices) -> dict[str, Callable[..., Any]]:
-    def code(choice: InputChoice) -> Callable[..., Any]:
-        loaded: Callable[..., Any] = load_code(choice) if isinstance(choice, str) else choice
-        return loaded
-
     if isinstance(inputs, Mapping):
-        return {str(name): code(choice) for name, choice in inputs.items()}
+        return {str(name): code_of(choice) for name, choice in inputs.items()}
     listed = [inputs] if isinstance(inputs, str) or callable(inputs) else list(inputs or ())
-    named = {name_of(function): function for function in map(code, listed)}
+    named = {name_of(function): function for function in map(code_of, listed)}
     if len(named) < len(listed):
         raise SettingsError("Two inputs have the same name. Give a dict of names and functions.")
     return named

@@ -18,7 +18,7 @@ def summary_of(
 ) -> dict[str, Any]:
     """Plain numbers; one that is undefined is None. Foresight covers the whole record."""
     foresight = foresight_of(record)
-    may_stray = record.timeline is None and record.panel.market.membership is not None
+    may_stray = record.top_books is None and record.panel.market.membership is not None
     summary: dict[str, Any] = plain(
         {
             **(figures := performance(record, weeks)),

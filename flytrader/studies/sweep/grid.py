@@ -11,7 +11,8 @@ from flytrader.core.settings.section import Section
 from flytrader.studies.configure import dotted
 
 MOST_CELLS = 10_000
-CHOICES = ("market", "brain", "market_brain", "start", "end", "rules", "costs")
+STRATEGY_CHOICES = ("brain", "market_brain", "portfolio", "weights")
+CHOICES = ("market", *STRATEGY_CHOICES, "start", "end", "rules", "costs")
 OVERVIEW: dict[str, Sequence[float]] = {
     "costs.commission": (0.0, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05),
     "ledger.capital": (1e4, 1e5, 1e6, 1e7, 1e8, 1e9),

@@ -26,8 +26,8 @@ _CLASS_MACHINERY = ("__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__
 
 def code_files(work: Work) -> dict[str, dict[str, bytes]]:
     """For each brain given as FILE.py:NAME, that file and those beside it which it imports."""
-    brains = [(each.strategy.brain, each.strategy.market_brain) for each in work.subjects]
-    references = sorted({brain for pair in brains for brain in pair if names_code(brain)})
+    codes = (code for each in work.subjects for code in each.strategy.own_code.values())
+    references = sorted(set(filter(names_code, codes)))
     return {reference: _with_imports(reference.rpartition(":")[0]) for reference in references}
 
 

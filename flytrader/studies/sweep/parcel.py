@@ -41,7 +41,7 @@ class Unpacked(Work):
             return here.get(brain, brain) if isinstance(brain, str) else brain
 
         for place, (_, strategy) in enumerate(subjects):
-            brains = {"brain": local(strategy.brain), "market_brain": local(strategy.market_brain)}
+            brains = {role: local(code) for role, code in strategy.own_code.items()}
             subjects[place] = subjects[place]._replace(strategy=replace(strategy, **brains))
         super().__init__(subjects, cells, settings)
 

@@ -20,10 +20,10 @@ from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_o
 from flytrader.studies.run.date_range import first_row, last_row
 from flytrader.studies.run.job import settings_for
 from flytrader.studies.run.stages import DateRange
-from flytrader.studies.run.strategy import Strategy, named_inputs
+from flytrader.studies.run.strategy import Strategy, is_code, named_inputs
 from flytrader.studies.sweep import grid
 from flytrader.studies.sweep.cells import Cell, Contender, Work
-from flytrader.studies.sweep.grid import CHOICES, Point, Varied
+from flytrader.studies.sweep.grid import CHOICES, STRATEGY_CHOICES, Point, Varied
 
 # Settings that leave inputs, codes and school as they are.
 _AFTER_SCORING = ("costs.", "ledger.", "fills.", "book.", "luck.")
@@ -48,7 +48,7 @@ def plan_of(
         points = grid.every_point(axes)
     else:
         keys = list(grid.OVERVIEW)
-        if request.get("weights") is not None:
+        if (weights := request.get("weights")) is not None and not is_code(weights):
             keys = keys[:2]
             notes.append("Given weights have their own dates and no seed, so neither was varied.")
         axes, points = grid.overview(base, keys)
@@ -84,9 +84,7 @@ class _Planner:
         self._settings: dict[tuple[Point, bool], Settings] = {}
         self._subject_at: dict[Point, int] = {}
         self._markets: list[Market] = []
-        self._strategy = {
-            name: request.get(name) for name in ("inputs", "weights", "scores", "checkpoint")
-        }
+        self._strategy = {name: request.get(name) for name in ("inputs", "scores", "checkpoint")}
         self.subjects: list[Contender] = []
 
     def _places(self, point: Point, *keys: str) -> Point:
@@ -118,10 +116,10 @@ class _Planner:
         self._strategy = self._strategy | {"inputs": named_inputs(self._strategy["inputs"])}
 
     def subject(self, point: Point) -> int:
-        places = self._places(point, "market", "brain", "market_brain")
+        places = self._places(point, "market", *STRATEGY_CHOICES)
         if places not in self._subject_at:
             chosen, market = self._request | self._chosen(point), self._markets[places[0]]
-            brains = {key: chosen[key] for key in ("brain", "market_brain")}
+            brains = {key: chosen[key] for key in STRATEGY_CHOICES}
             strategy = Strategy.of(
                 market, **brains, **self._strategy, **table_options(self._request)
             )
@@ -150,8 +148,8 @@ class _Planner:
             return names
         if key == "market":
             values = [market.name for market in self._markets]
-        elif key in ("brain", "market_brain"):
-            values = ["default" if value is None else label_of(value) for value in values]
+        elif key in STRATEGY_CHOICES:
+            values = list(map(_choice_name, values))
         elif key in ("start", "end"):
             values = list(map(_day, values))
         elif key not in CHOICES:
@@ -159,6 +157,14 @@ class _Planner:
             values = [attrgetter(key)(at[place]) for place in range(len(values))]
         labels = list(map(_label, values))
         return _told_apart(key, labels, [own is not None for own in map(_object_name, values)])
+
+
+def _choice_name(value: Any) -> str:
+    if isinstance(value, Path) or (isinstance(value, str) and "." in value):
+        return str(value)
+    if isinstance(value, str) or callable(value):
+        return label_of(value)
+    return "default" if value is None else "table"
 
 
 def _day(value: Any) -> str | None:
@@ -184,7 +190,7 @@ def _told_apart(key: str, labels: list[Any], named: list[bool]) -> list[Any]:
     """Objects of one name are numbered. A value given twice would count as two trials."""
     times, numbers = Counter(labels), count(1)
     for label, is_object in zip(labels, named, strict=True):
-        if times[label] > 1 and not is_object and key not in ("market", "brain", "market_brain"):
+        if times[label] > 1 and not is_object and key not in ("market", *STRATEGY_CHOICES):
             raise SettingsError(f"The grid gives {key} the value {label} twice. Keep one.")
     return [f"{label} {next(numbers)}" if times[label] > 1 else label for label in labels]
 

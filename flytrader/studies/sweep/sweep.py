@@ -91,7 +91,7 @@ class Sweep(Study):
     @property
     def document(self) -> dict[str, Any]:
         return provenance("sweep", self.market, self.settings) | {
-            "request": dict(zip(("brain", "market_brain"), self._strategy.labels, strict=True)),
+            "request": self._strategy.request,
             "sweep_hash": self._identity,
             "varied": self.varied,
             **self.curves,
@@ -127,9 +127,9 @@ def sweep(
 ) -> Sweep:
     """Run `backtest` for every combination of the `grid`'s values, and for `seeds` seeds.
 
-    A key is any setting, or market, brain, market_brain, start, end, rules or costs. Its values
-    are a list, or a dict of labels and values. With neither `grid` nor `seeds`, the commission,
-    the capital, the seed and the starting day are varied one at a time.
+    A key is any setting, or market, brain, market_brain, portfolio, weights, start, end, rules
+    or costs. Its values are a list, or a dict of labels and values. With neither `grid` nor
+    `seeds`, the commission, the capital, the seed and the starting day are varied one at a time.
 
     Cells run on all local cores, on an `executor` (concurrent.futures, or a Dask client), or on
     the Dask cluster at `scheduler`. A sweep that was stopped goes on where it was, unless `fresh`.

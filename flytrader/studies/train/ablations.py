@@ -7,7 +7,7 @@ import numpy as np
 from flytrader.core.arrays import Floats
 from flytrader.core.progress import task
 from flytrader.reports.measures import metrics
-from flytrader.reports.measures.performance import lead_test, performance
+from flytrader.reports.measures.performance import lead_test, performance, riskless_returns
 from flytrader.studies.luck.luck import never_short
 from flytrader.studies.run.driver import Course, drive
 from flytrader.studies.run.job import Job
@@ -39,9 +39,11 @@ def ablations_of(job: Job, full: Course) -> dict[str, dict[str, float]]:
             "p_full_better": lead_test(lead, record.settings.rules)[1],
         }
 
-    found = {}
-    with task("Ablations", len(RETRAINED)) as advance:
-        for ablation, change in RETRAINED.items():
+    found, retrained = {}, RETRAINED
+    if record.top_books is None:  # no other portfolio knows what it would have held
+        retrained = RETRAINED | {"never_short": {"book.sides": "long"}}
+    with task("Ablations", len(retrained)) as advance:
+        for ablation, change in retrained.items():
             course = drive(job.unused().with_settings(change | {"luck.draws": 0}))
             found[ablation] = compared(np.empty(0), np.nan, np.nan)
             if other := course.stages.get(name):
@@ -50,6 +52,10 @@ def ablations_of(job: Job, full: Course) -> dict[str, dict[str, float]]:
             if course.trader and course.trader.timeline is not record.timeline:
                 course.trader.timeline.memo.clear()
             advance(1)
+    if "never_short" in found:
+        return found
     net = never_short(record, stage.weeks)
-    sharpe = metrics.sharpe(net, len(net) / years)
+    sharpe = metrics.sharpe(
+        net - riskless_returns(record, *record.boundaries)[stage.weeks], len(net) / years
+    )
     return found | {"never_short": compared(net, metrics.annual_return(net, years), sharpe)}

@@ -10,16 +10,16 @@ from flytrader.core.arrays import Floats, frozen
 from flytrader.core.errors import DataError, some
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
+from flytrader.data.panel.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
 from flytrader.data.panel.closes import Closes, closes_of
 from flytrader.data.panel.panel import Panel
 from flytrader.data.parts import PRICE_FIELDS
 from flytrader.engine.ledger.arrays import CORRECTION
 from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
-from flytrader.reports.measures.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
 
 _NOTABLE_RESCALING = 1e-9
-_BY_STOCK = ("spreads", "membership", "splits", "actions", "stock_news")
+_BY_STOCK = ("spreads", "membership", "splits", "actions", "stock_news", "groups")
 
 
 def require_same_market(saved: AccountState, market: Market) -> None:

@@ -22,7 +22,7 @@ from flytrader.studies.configure import configure, dotted
 from flytrader.studies.run.choices import GivenChoices, only, table_options
 from flytrader.studies.run.given_files import spliced
 from flytrader.studies.run.stored import StoredRun
-from flytrader.studies.run.strategy import Brains, Strategy
+from flytrader.studies.run.strategy import ROLES, Brains, Strategy, is_code
 from flytrader.studies.study import STATE_FILE, state_hash
 
 if TYPE_CHECKING:
@@ -97,15 +97,17 @@ class EarlierRun(StoredRun):
     def continued(self, market: Market, choices: Mapping[str, Any]) -> tuple[Strategy, list[str]]:
         """The run's strategy with any newer weights or scores after its own; and notes."""
         saved, strategy, notes = self.saved, self.strategy(market, choices), []
-        labels = [self.entry(f"request.{role}", str) for role in ("brain", "market_brain")]
-        for before, after in zip(labels, strategy.labels, strict=True):
-            if own_name(before) != own_name(after):
-                notes.append(f"Up to {saved.last_day} the brain was {before}, not {after}.")
+        labels = [self.entry(f"request.{role}", str) for role in ROLES]
+        for role, before in zip(ROLES, labels, strict=True):
+            if own_name(before) != own_name(after := strategy.request[role]):
+                part = role.removeprefix("market_")
+                notes.append(f"Up to {saved.last_day} the {part} was {before}, not {after}.")
         for name, source in only(GivenChoices, choices).items():
-            if source is None:
+            if source is None or (strategy.weighs and name == "weights" and is_code(source)):
                 continue
-            if (own := getattr(strategy, name)) is None:
-                raise SettingsError(f"The run was made by {labels[0]}, so it cannot take {name}.")
+            if (own := getattr(strategy, name)) is None or is_code(source):
+                what = f"a function of {name}" if is_code(source) else name
+                raise SettingsError(f"The run was made by {labels[0]}, so it cannot take {what}.")
             reading = self.reading(table_options(choices))
             read = read_targets(
                 source, "weight" if name == "weights" else "score", market, **reading
@@ -118,7 +120,8 @@ class EarlierRun(StoredRun):
     def brains(self, strategy: Strategy, settings: Settings) -> Brains:
         """The brains as the run left them."""
         brains, left = strategy.untrained(settings), self.checkpoint("end")
-        for brain, kept in zip(brains[:2], self.entry("request.resumable", list), strict=False):
+        resumable = self.entry("request.resumable", list)
+        for brain, kept in zip(brains.by_role.values(), resumable, strict=False):
             require_resumable(brain, kept)
         if left is not None:
             if left.learned_until != str(self.saved.last_decision):
@@ -137,9 +140,9 @@ def require_resumable(brain: Brain, kept: bool) -> None:
     if isinstance(brain, OwnBrain) and not (kept and brain.can_resume):
         lacked = "has" if kept else "at the time of the run it had"
         raise BrainError(
-            f"The brain {brain.name} learns, but {lacked} no state() and restore(state), "
-            "so what it learned cannot be taken up. Give it both"
-            f"{'' if kept else ', and run the backtest again'}."
+            f"The {brain.role} {brain.name} {'learns' if hasattr(brain, 'learn') else 'changes'}, "
+            f"but {lacked} no state() and restore(state), so it cannot go on as it was. "
+            f"Give it both{'' if kept else ', and run the backtest again'}."
         )
 
 

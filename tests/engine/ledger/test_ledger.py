@@ -238,12 +238,6 @@ def test_a_ruined_account_holds_nothing():
     assert result.summary["ruined"] and result.holdings.empty
 
 
-@pytest.mark.filterwarnings("error")
-def test_long_weights_beyond_one_are_scaled_beside_a_date_without_longs():
-    result = run({"A": [10, 10, 10], "B": [10, 10, 10]}, {0: {"A": 1.5, "B": 0.5}, 1: {"A": -1}})
-    assert result.targets["weight"].tolist() == [0.75, 0.25, -1]
-
-
 def test_the_published_ledger_buys_no_stock_before_its_first_price():
     prices = market({"A": [10, 11, 11], "B": [NAN, 5, 10]})
     weights = table({"A": [0.5], "B": [0.5]})

@@ -117,7 +117,7 @@ def test_a_sale_whose_fee_cannot_be_paid_is_skipped_and_listed():
 
 
 def test_an_order_beyond_the_cash_fills_in_part_without_fees():
-    result = run({"A": [10, 10]}, {0: {"A": 200 / 105}}, 105, ledger__lot=1)
+    result = run({"A": [10, 10]}, {0: {"A": 1}}, 105, ledger__lot=1)
     assert fills(result) == [("A", 10)]
     assert result.days["cash"].iloc[-1] == approx(5)
 

@@ -139,7 +139,9 @@ def returns_table(document: Mapping[str, Any]) -> Table:
         *((MEASURES[key][0], own(key), "") for key in risks),
     ]
     head = ("Measure", "Strategy", document["benchmark"])
-    return Table("Return and risk", "In USD, after costs, with no risk-free rate.", head, rows)
+    rate = figures["cash_rate"]
+    riskless = f"a mean risk-free rate of {units.SHARE(rate)}" if rate else "no risk-free rate"
+    return Table("Return and risk", f"In USD, after costs, with {riskless}.", head, rows)
 
 
 def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
@@ -149,11 +151,21 @@ def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
 def gross_to_net(document: Mapping[str, Any]) -> Table:
     """A waterfall from what prices gave to what was kept."""
     figures, summary = Figures(document), document["summary"]
-    costs = costs_of(summary)
-    net, currency = summary["final_equity"] - summary["capital"], document["currency_gain"]
+    costs = {key: paid for key, paid in costs_of(summary).items() if paid or key != "cost_margin"}
+    net = summary["final_equity"] - summary["capital"]
     gross = net + sum(costs.values())
+    others = {
+        "Currency moves": (document["currency_gain"], figures.cell("currency_gain", units.DOLLARS)),
+        "Interest": (
+            summary["interest"],
+            figures.within("summary").cell("interest", units.DOLLARS),
+        ),
+    }
+    others = {name: source for name, source in others.items() if source[0]}
+    gains = [gain for gain, _ in others.values()]
+    earned = list(accumulate(gains, initial=gross - sum(gains)))
     left = list(accumulate((-paid for paid in costs.values()), initial=gross))
-    low, high = min(0, gross - currency, *left), max(0, gross - currency, *left)
+    low, high = min(0, *earned, *left), max(0, *earned, *left)
 
     def row(name: str, start: float, end: float, figure: Cell | None = None) -> list[Cell]:
         ends = sorted((amount - low) / (high - low or 1) for amount in (start, end))
@@ -162,13 +174,12 @@ def gross_to_net(document: Mapping[str, Any]) -> Table:
         shown = figure or Cell(units.DOLLARS(end), tone=tone)
         return [Cell(name, tone=tone), shown, bar if start != end else Cell()]
 
-    rows = [row("Before costs", 0, gross)]
-    if currency:
-        local = gross - currency
-        rows[:0] = [
-            row("Prices and dividends", 0, local, Cell(units.DOLLARS(local))),
-            row("Currency moves", local, gross, figures.cell("currency_gain", units.DOLLARS)),
-        ]
+    rows = [row("Prices and dividends", 0, earned[0], Cell(units.DOLLARS(earned[0])))] * bool(
+        others
+    )
+    for (name, (_, cell)), before, after in zip(others.items(), earned, earned[1:], strict=False):
+        rows.append(row(name, before, after, cell))
+    rows.append(row("Before costs", 0, gross))
     for key, before, after in zip(costs, left, left[1:], strict=False):
         paid = figures.within("summary").cell(key, units.DOLLARS)
         rows.append(row(f"Less {key.removeprefix('cost_').replace('_', ' ')}", before, after, paid))

@@ -6,10 +6,10 @@ import numpy as np
 
 from flytrader.core.arrays import Floats, frozen
 from flytrader.core.pool import in_chunks
+from flytrader.data.panel.benchmark_kernels import equal_weighted_returns, held_returns
 from flytrader.data.panel.calendars import LONGEST_CLOSURE
 from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.suspects import suspect_moves
-from flytrader.reports.measures.return_kernels import equal_weighted_returns, held_returns
 
 EQUAL_WEIGHTED = "Equal-weighted universe"
 _LONGEST_GAP = 60  # trading days; a stock that is away for longer joins afresh
@@ -22,19 +22,26 @@ def benchmark_name(panel: Panel) -> str:
 
 def benchmark_levels(panel: Panel) -> Floats:
     """The market's benchmark on each panel day, or else its stocks, equally weighted, in USD."""
-    if panel.benchmark is not None:
-        return panel.benchmark
+    return _own_stocks(panel, False) if panel.benchmark is None else panel.benchmark
 
+
+def known_benchmark_levels(panel: Panel) -> Floats:
+    """The same, as a decision at each close may know it."""
+    return _own_stocks(panel, True) if panel.known_benchmark is None else panel.known_benchmark
+
+
+def _own_stocks(panel: Panel, as_known: bool) -> Floats:
     def build() -> Floats:
-        returns = (_monthly if panel.rules.monthly_benchmark else _daily)(panel)
+        rates = panel.known_usd_rate if as_known else panel.usd_rate
+        returns = (_monthly if panel.rules.monthly_benchmark else _daily)(panel, rates)
         levels: Floats = np.cumprod(1 + np.nan_to_num(returns), dtype=np.float64)
         return frozen(levels)
 
-    return panel.memo.keep("equal weighted", build)
+    return panel.memo.keep(("equal weighted", as_known), build)
 
 
-def _daily(panel: Panel) -> Floats:
-    close, rates, currency_of = panel.close, panel.usd_rate, panel.currency_of
+def _daily(panel: Panel, rates: Floats) -> Floats:
+    close, currency_of = panel.close, panel.currency_of
     returns, longest_gap = np.zeros(len(close)), _LONGEST_GAP if panel.rules.book_gaps else 0
 
     def some(first: int, stop: int) -> None:
@@ -45,9 +52,9 @@ def _daily(panel: Panel) -> Floats:
     return returns
 
 
-def _monthly(panel: Panel) -> Floats:
+def _monthly(panel: Panel, rates: Floats) -> Floats:
     """Re-weighting every day would collect the bounce between bid and ask."""
-    close, rates, currency_of = panel.close, panel.usd_rate, panel.currency_of
+    close, currency_of = panel.close, panel.currency_of
     month_ends = np.flatnonzero(np.diff(panel.dates.astype("datetime64[M]")))
     edges = np.union1d(month_ends, (0, len(close) - 1)).tolist()
     doubtful = [move[1:4] for move in suspect_moves(panel) if move.is_doubtful]

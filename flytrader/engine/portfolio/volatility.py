@@ -1,0 +1,46 @@
+"""How volatile a set of weights has lately been."""
+
+import numpy as np
+
+from flytrader.brains.settings import Settings
+from flytrader.brains.timeline import Timeline
+from flytrader.core.arrays import Floats, Ints
+from flytrader.data.panel.panel import WINDOW
+
+TRADING_DAYS = 252
+
+
+def is_hedged(settings: Settings) -> bool:
+    return settings.book.sides == "both" and settings.rules.neutral_currency
+
+
+class RecentReturns:
+    """Simple daily returns over the 60 days up to one decision. A missing one is 0."""
+
+    def __init__(self, timeline: Timeline, week: int, settings: Settings) -> None:
+        self._panel, self._eligible = timeline.panel, timeline.eligible(week)
+        stop = int(timeline.rows[week]) + 1
+        self._days, self._in_usd = slice(max(stop - WINDOW, 1), stop), not is_hedged(settings)
+
+    def _local(self, stocks: Ints) -> Floats:
+        logs: Floats = np.nan_to_num(self._panel.returns[self._days].take(stocks, axis=1))
+        return logs
+
+    def of(self, stocks: Ints) -> Floats:
+        """Days by stocks, as the account would earn them: in USD, unless it is hedged."""
+        logs, panel = self._local(stocks), self._panel
+        if self._in_usd:
+            rates = np.log(panel.known_usd_rate[self._days.start - 1 : self._days.stop])
+            logs += np.nan_to_num(np.diff(rates, axis=0))[:, panel.currency_of[stocks]]
+        return np.expm1(logs)
+
+    def basket(self) -> Floats:
+        """By day. A future bears no currency."""
+        means: Floats = np.expm1(self._local(self._eligible)).mean(axis=1)
+        return means
+
+
+def yearly_volatility(returns: Floats, weights: Floats) -> float:
+    """Of constant weights in the columns of daily `returns`."""
+    daily = (returns * weights).sum(axis=1)  # a BLAS product's bits depend on its threads
+    return float(daily.std(ddof=1) * np.sqrt(TRADING_DAYS))

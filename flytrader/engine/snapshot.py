@@ -1,0 +1,81 @@
+"""The account at one decision, for the code that looks at it."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from flytrader.brains.account import Account, Positions
+from flytrader.brains.history import Shortfalls
+from flytrader.core.arrays import Floats, Ints
+from flytrader.costs.charges import write_side_costs
+from flytrader.engine.ledger.arrays import ACCOUNT, SLOT, Tape
+from flytrader.engine.ledger.ledger import Ledger
+
+
+class Snapshot(Account):
+    """A copy of a few bytes, since most brains never ask. A week may be kept for long."""
+
+    __slots__ = ("_book_size", "_positions", "_row", "_slots", "_tape", "_totals")
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        row: int,
+        book_size: int,
+        shortfalls: Shortfalls,
+        positions: Positions | None = None,
+    ) -> None:
+        self._tape, self._row, self._book_size = ledger.tape, row, book_size
+        self._totals, self._slots = ledger.copied()
+        self.shortfalls, self._positions = shortfalls, positions
+
+    def __deepcopy__(self, copies: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        stocks = np.arange(self._tape.close.shape[1])
+        return _Settled, (self.positions(), self.trade_costs(stocks))
+
+    def positions(self) -> Positions:
+        if self._positions is None:
+            totals, slots = np.frombuffer(self._totals, ACCOUNT), np.frombuffer(self._slots, SLOT)
+            self._positions = _positions(self._tape, self._row, totals, slots)
+        return self._positions
+
+    def trade_costs(self, stocks: Ints) -> Floats:
+        order, costs = float(self.positions().equity[0]) / self._book_size, np.empty(len(stocks))
+        write_side_costs(self._tape.charges, self._row, np.array(stocks), order, costs)
+        return costs
+
+
+class _Settled(Account):
+    """A snapshot in another process, which has no tape."""
+
+    __slots__ = ("_costs", "_positions")
+
+    def __init__(self, positions: Positions, costs: Floats) -> None:
+        super().__init__()
+        self._positions, self._costs = positions, costs
+
+    def positions(self) -> Positions:
+        return self._positions
+
+    def trade_costs(self, stocks: Ints) -> Floats:
+        costs: Floats = self._costs[stocks]
+        return costs
+
+
+def _positions(tape: Tape, row: int, totals: Any, slots: Any) -> Positions:
+    """At the exchange rates that a decision may know."""
+    keeps_positions = tape.terms.keeps_positions
+    held = np.flatnonzero(slots["units" if keeps_positions else "weight"])
+    held = held[slots["stock"][held].argsort()]
+    stocks, entered = slots["stock"][held], slots["entry_day"][held]
+    if keeps_positions:
+        rates = tape.known_usd_rate[row, tape.currency_of[stocks]]
+        values = slots["units"][held] * slots["price"][held] * rates
+        weights = values / (totals["cash"] - totals["owed"] + values.sum())
+        prices = slots["entry_price"][held]
+    else:
+        weights, prices = slots["weight"][held], tape.close[entered, stocks]
+    return Positions(stocks, weights, prices, row - entered, totals["known_equity"].copy())

@@ -1,0 +1,138 @@
+"""What a reader must know about how a run's money was put to work."""
+
+import numpy as np
+
+from flytrader.brains.protocol import TRUE_FALSE
+from flytrader.core.arrays import Floats
+from flytrader.core.errors import some
+from flytrader.engine.portfolio.weigher import FromScores
+from flytrader.engine.record import Record
+
+_NOTABLE = 0.01  # a share of equity
+
+
+def portfolio_limits(record: Record, given_weights: bool) -> list[str]:
+    """`given_weights` come from a table or from a function of the week."""
+    limits = _borrowing(record) + _interest(record) + _idle_settings(record, given_weights)
+    if record.top_books is not None:
+        limits += _weights_as_scores(record) + _small_universe(record) + _binding_caps(record)
+    if not given_weights and not isinstance(record.portfolio, FromScores):
+        limits += _ungrouped(record)
+    return limits
+
+
+def _totals(record: Record, values: Floats) -> Floats:
+    """By decision, from a value for each entry of the plan."""
+    return np.diff(np.append(0, values.cumsum())[record.plan.starts])
+
+
+def _borrowing(record: Record) -> list[str]:
+    longs = _totals(record, np.maximum(record.plan.weights, 0))
+    if not (levered := longs > 1 + _NOTABLE).any():
+        return []
+    return [
+        f"The account borrowed at {levered.sum():,} of {len(longs):,} decisions, for longs of up "
+        f"to {longs.max():.0%} of equity, at {record.settings.costs.margin:.1%} above the "
+        "cash rate. No broker's margin call is modelled."
+    ]
+
+
+def _interest(record: Record) -> list[str]:
+    settings, series = record.settings, record.panel.market.rates
+    if series is None or settings.ledger.cash_rate is not None or not settings.rules.market_rates:
+        return []
+    first, last = record.plan.rows[0], record.ledger.account["day"]
+    limits = []
+    if series.dates[0] > record.panel.dates[first] + np.timedelta64(7, "D"):
+        limits.append(
+            f"The interest rates begin on {series.dates[0]}. Until then cash earned none."
+        )
+    if series.dates[-1] < record.panel.dates[last] - np.timedelta64(366, "D"):
+        limits.append(
+            f"The interest rate of {series.dates[-1]} is the last, and held from then on."
+        )
+    return limits
+
+
+def _idle_settings(record: Record, given_weights: bool) -> list[str]:
+    settings, used = record.settings, {"drift"}
+    if isinstance(record.portfolio, FromScores):
+        used |= {"short", "sides"}
+    elif not given_weights:
+        return []
+    idle = [
+        f"book.{name}" for name in settings.book.model_dump(exclude=used, exclude_defaults=True)
+    ]
+    if record.timeline is None:
+        idle += [f"schedule.{name}" for name in settings.schedule.model_dump(exclude_defaults=True)]
+    return [f"Given weights are traded as they are, whatever {some(idle)} says."] if idle else []
+
+
+def _weights_as_scores(record: Record) -> list[str]:
+    def add_up_to_one(scores: Floats) -> bool:
+        return not (scores < 0).any() and bool(abs(np.nansum(scores) - 1) < 1e-3)
+
+    answers = [scores for scores in record.scores if np.nan_to_num(scores).any()]
+    if not answers or not all(map(add_up_to_one, answers)):
+        return []
+    if all(np.nanmax(scores) == 1 for scores in answers):
+        return []  # one true stock is held in full either way
+    return [
+        "These scores look like weights: none is negative, and they add up to 1. They were only "
+        "ranked. To trade them as they are, give them as weights= (--weights)."
+    ]
+
+
+def _small_universe(record: Record) -> list[str]:
+    assert record.top_books is not None
+    books, book = record.top_books.books, record.settings.book
+    sizes, wanted = books.sizes[: record.decisions], book.usual_size
+    limits = []
+    held = np.diff(books.starts[0, : record.decisions + 1])
+    if empty := np.count_nonzero(held == 0):
+        limits.append(f"No stock could be chosen at {empty} of {len(sizes)} decisions.")
+    ranked = books.scales[: record.decisions] != TRUE_FALSE
+    if ranked[-1] and not ranked.all():
+        limits.append(
+            f"At {np.count_nonzero(~ranked)} early decisions every score was 0 or 1, and was taken "
+            "for false or true. Add 2 to the scores to have them ranked throughout."
+        )
+    small = ranked & (sizes > 0) & (sizes < wanted)
+    small &= held < record.choices(record.plan.rows).sum(axis=1)
+    if small.any():
+        cause = "A book holds at most a third of the stocks scored"
+        if record.settings.rules.obeyed_size:
+            cause = (
+                "Too few stocks had a score" if book.size else f"{cause}, unless book.size is set"
+            )
+        limits.append(
+            f"{cause}, so at {small.sum()} of {len(sizes)} decisions it had fewer than {wanted} "
+            f"(as few as {sizes[small].min()})."
+        )
+    return limits
+
+
+def _binding_caps(record: Record) -> list[str]:
+    book, plan = record.settings.book, record.plan
+    if book.target_volatility or not (book.max_weight or book.max_group_weight):
+        return []
+    idle = 1 - _totals(record, np.abs(plan.weights)) - plan.basket
+    bound = (idle > _NOTABLE) & (np.diff(plan.starts) > 0)
+    if not bound.any():
+        return []
+    return [
+        f"The caps left room for only part of the money at {bound.sum():,} of {len(idle):,} "
+        f"decisions; on average {idle[bound].mean():.0%} of equity then stayed in cash. A larger "
+        "book.size spreads it further."
+    ]
+
+
+def _ungrouped(record: Record) -> list[str]:
+    book, timeline = record.settings.book, record.timeline
+    if timeline is None or not (book.neutral or book.max_group_weight):
+        return []
+    lacking = [timeline.eligible(week)[timeline.group_codes(week) < 0] for week in record.weeks]
+    if not len(stocks := np.unique(np.concatenate(lacking))):
+        return []
+    names = some(record.panel.market.tickers[stock] for stock in stocks)
+    return [f"These had no group at some decisions, and so no group's cap or rank: {names}."]
