@@ -40,9 +40,8 @@ class Prices(NamedTuple):
 
 def _on_one_scale(table: Table) -> Table:
     """Without raw opens, highs and lows if the only close is adjusted: fills would mix scales."""
-    meant = meanings(table)
-    raw = [name for name in ("open", "high", "low") if name in meant and name in table]
-    if not raw or not has_adjusted_close_only(table):
+    meant = meanings(table) if has_adjusted_close_only(table) else {}
+    if not (raw := [name for name in ("open", "high", "low") if name in meant and name in table]):
         return table
     detail = (
         f"The close of {table.origin} is adjusted and its {some(raw)} may not be, so those were "

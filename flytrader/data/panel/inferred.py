@@ -48,6 +48,8 @@ _USUAL_SPLITS = np.array(
         1000,
     ]
 )
+_RARE_SPLITS = np.array([14, 16, 32])  # those that would pass for a usual one
+_RARITY = 10.0
 _DEVIATIONS, _WEEK = 8.0, 5
 _SPIKE_BACK, _VERY_HEAVY = 2.0, 10.0
 _ROUGHLY = 1.25
@@ -110,10 +112,19 @@ def drop_unpaid_jumps(mending: Mending) -> None:
             mending.note(after, "split_moved", f"The step of ×{step:.3g} in adj_close falls here.")
 
 
+def _likeliest_ratios(jumps: Array) -> Floats:
+    """A rare ratio only where the usual one would leave too large a move for that stock."""
+    gaps = overnight(jumps)
+    usual, rare = usual_ratio(gaps), usual_ratio(gaps, _RARE_SPLITS)
+    gained = np.log(gaps * usual) ** 2 - np.log(gaps * rare) ** 2
+    is_rare = gained > 2 * np.log(_RARITY) * jumps["sd"] ** 2 * jumps["days"]
+    return np.where(is_rare, rare, usual)
+
+
 def _split_ratios(jumps: Array, units: Floats) -> Floats:
     """The split, or the change by its stock's `units`, that each jump is taken for; or NaN."""
     gap, move, days = jumps["gap"], jumps["move"], jumps["days"]
-    ratios = usual_ratio(overnight(jumps))
+    ratios = _likeliest_ratios(jumps)
     split = (size_of(gap * ratios) < NEAR) & (jumps["reach"] < CALM) & (jumps["traded"] < HEAVY)
     split &= np.log(size_of(gap)) > _DEVIATIONS * jumps["sd"] * np.sqrt(days)
     split &= jumps["history"] >= LEAST_HISTORY

@@ -17,6 +17,7 @@ from flytrader.data.ratios import JUMP, size_of
 _LONG_WEEKEND = np.timedelta64(4, "D")
 _MOST_STALE = np.timedelta64(7, "D")
 _LONGEST_HOLE = np.timedelta64(45, "D")
+_DEVIATIONS = 8.0
 _SPIKE, _BACK = JUMP, 1.1  # far less than for a stock: no index or currency moves so and back
 
 
@@ -52,13 +53,20 @@ def _mended(series: Series, name: str, doubt: str, findings: list[Finding]) -> S
         move, day = moves[place], str(dates[place + 1])
         ratio = float(usual_ratio(move))
         may_split = doubt != "doubtful_fx" and place >= LEAST_HISTORY
-        if size_of(move * ratio) < NEAR and (may_split or size_of(ratio) == PENCE):
+        is_unit = size_of(ratio) == PENCE or _is_slipped_point(moves[:place], move)
+        if size_of(move * ratio) < NEAR and (may_split or is_unit):
             values[place + 1 :] *= ratio
             detail = f"It moves ×{move:.3g} in a day, which is taken for a change of unit."
             findings.append(Finding("unit_change", detail, name, day))
         else:
             findings.append(Finding(doubt, f"{name} moves ×{move:.3g} on {day}. Check that value."))
     return Series(dates, values)
+
+
+def _is_slipped_point(earlier: Floats, move: float) -> bool:
+    """Whether it is tenfold but for an ordinary day's move. A peg's devaluation seldom is."""
+    ordinary = _DEVIATIONS * np.log(earlier).std() if len(earlier) >= LEAST_HISTORY else np.inf
+    return bool(abs(np.log(size_of(move) / 10)) <= min(ordinary + 1e-6, np.log(NEAR)))
 
 
 def as_of(series: Series, dates: Dates, *, lagged: bool = False) -> Floats:

@@ -273,8 +273,9 @@ def test_files_of_a_folder_may_know_different_things(tmp_path):
         ("成交额", 30_300, 3000),
         ("Turnover", 300, 30),
         ("Turnover", 0.3, 30),
-        ("Turnover", 3, 3000),  # lots of 100, and ten thousands
-        ("amount", 3000, 30),  # closes that are adjusted for a split of 10
+        ("成交额", 3, 3000),  # lots of 100, and ten thousands
+        ("Turnover", 3, 30),  # pence and pounds
+        ("amount", 3000, 300),
         ("Turnover", 1.7, 30),
     ],
 )

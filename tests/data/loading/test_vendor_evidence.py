@@ -81,7 +81,8 @@ def test_a_factor_that_the_closes_leave_in_doubt():
     with pytest.raises(DataError, match="factor=none"):
         load_market(frame)
     assert load_market(frame, columns="factor=adj_factor").vouched
-    assert load_market(frame.rename(columns={"adj_factor": "factor"})).adj_close is None
+    with pytest.raises(DataError, match="factor=none"):
+        load_market(frame.rename(columns={"adj_factor": "factor"}))
 
 
 @pytest.mark.parametrize("days", [45, 110, 300])
@@ -122,9 +123,33 @@ def test_a_benchmarks_step_that_nobody_was_paid(falls):
     assert any(finding.kind == "unpaid_jump" for finding in market.findings) == (not falls)
 
 
-def test_pence_beside_pounds_are_no_lots():
-    frame = bars(TOTAL, Volume=500, Turnover=5 * TOTAL)
-    assert_array_equal(load_market(frame, currency="GBp").volume, 500)
+@pytest.mark.parametrize(
+    ("ticker", "currency", "shares", "doubted"),
+    [
+        ("A", "GBp", 500, False),
+        ("A", "GBP", 500, True),
+        ("A", None, 500, True),
+        ("A", "CNY", 50_000, False),
+        ("600000", None, 50_000, False),
+    ],
+)
+def test_only_chinas_amounts_are_in_ten_thousands(ticker, currency, shares, doubted):
+    frame = bars(TOTAL, Volume=500, Turnover=5 * TOTAL, ticker=ticker)
+    market = load_market(frame, currency=currency)
+    assert_array_equal(market.volume, shares)
+    assert any(finding.kind == "doubtful_currency" for finding in market.findings) == doubted
+
+
+@pytest.mark.parametrize(("until", "shares"), [(len(ROW), 5000), (100, 500)])
+def test_lots_of_ten_last_and_a_split_of_ten_does_not(until, shares):
+    amount = 500 * TOTAL * np.where(until > ROW, 10, 1.2)
+    assert_array_equal(load_market(bars(TOTAL, Volume=500, amount=amount)).volume, shares)
+
+
+def test_a_return_of_zero_on_a_crash_is_a_blank():
+    close = TOTAL * np.where(ROW < 100, 1, 0.63)
+    returns = close.pct_change().mask(ROW == 100, 0).round(6)
+    assert_earns(load_market(pd.DataFrame({"close": close, "ret": returns})), close)
 
 
 def test_lots_of_ten_beside_raw_closes():

@@ -25,6 +25,11 @@ def test_an_unlisted_split_is_mended_and_the_nights_own_move_stays(ratio):
     assert as_given(bars, rules=ft.Rules(infer_splits=False))
 
 
+@pytest.mark.parametrize(("ratio", "night"), [(1 / 16, 1), (16, 1.01), (1 / 14, 1), (1 / 15, 1.02)])
+def test_a_rare_ratio_is_told_from_the_usual_one_beside_it(ratio, night):
+    assert closes(moved(calm(), night / ratio)) == approx(moved(calm(), night)["close"].to_numpy())
+
+
 def wild(bars):
     bars.loc[DATES[EVENT], "high"] *= 1.25
     return bars
@@ -121,12 +126,25 @@ def test_a_bar_of_one_price_is_no_real_spike():
     assert kinds(bars) == ["spike_set_aside"]
 
 
-@pytest.mark.parametrize(("factor", "until"), [(0.01, 31), (2.4, 33), (100, None)])
+@pytest.mark.parametrize(
+    ("factor", "until"), [(0.01, 31), (2.4, 33), (100, None), (10, 45), (0.1, None)]
+)
 def test_exchange_rates_and_benchmarks_are_mended_too(factor, until):
     series = pd.Series(150.0, DATES)
     series.iloc[30:until] *= factor
     found = panel(calm(), currency="JPY", fx={"JPY": series}, benchmark=series)
     assert found.usd_rate[:, 0] == approx(1 / 150) and found.benchmark == approx(150)
+
+
+def test_a_tenfold_rate_on_the_last_day_is_a_slip_but_a_pegs_devaluation_is_not():
+    last = np.arange(len(DATES)) == len(DATES) - 1
+    floating = pd.Series(TRUE, DATES)
+    found = panel(calm(), currency="JPY", fx={"JPY": floating * np.where(last, 10, 1)})
+    assert found.usd_rate[:, 0] == approx(1 / TRUE)
+    found = panel(
+        calm(), currency="LBP", fx={"LBP": pd.Series(np.where(last, 15e3, 1507.5), DATES)}
+    )
+    assert found.usd_rate[-1, 0] == 1 / 15e3
 
 
 def test_a_currency_may_halve_but_an_index_does_not():

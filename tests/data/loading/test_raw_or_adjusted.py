@@ -1,0 +1,106 @@
+"""Dividends are paid once, or the file is refused with the options that settle it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from flytrader import DataError, load_market
+
+BARS = ["open", "high", "low", "close"]
+HEADERS = ["dividend", "Dividends", "DIVIDENDS", "factor", "Adj_Factor"]
+
+
+def traded(seed, stocks=1, payments=12, share=0.004, own_noise=0.008, shared_noise=0.0):
+    """Bars in cents, with each dividend as `cash` and as a step in `level`, which ends at 1."""
+    rng, count = np.random.default_rng(seed), 63 * payments + 20
+    due, nights = np.arange(count) % 63 == 40, rng.normal(0, shared_noise, count)
+    frames = []
+    for stock in range(stocks):
+        days = rng.normal(0, 0.01, count)
+        moves = nights + rng.normal(0, own_noise, count) + days + np.log(1 - share * due)
+        close = 60 * np.exp(moves.cumsum())
+        opens, close = (close / np.exp(days)).round(2), close.round(2)
+        cash = (np.roll(close, 1) * share * due).round(2)
+        level = np.cumprod(1 / (1 - cash / np.roll(close, 1)))
+        prices = opens, np.maximum(opens, close), np.minimum(opens, close), close
+        columns = {"date": pd.bdate_range("2020-01-01", periods=count), "ticker": f"S{stock}"}
+        columns |= dict(zip(BARS, prices, strict=True)) | {"cash": cash, "level": level / level[-1]}
+        frames.append(pd.DataFrame(columns))
+    return pd.concat(frames, ignore_index=True)
+
+
+def scaled(frame, by):
+    return frame.assign(**{name: frame[name] * by for name in BARS})
+
+
+def reading(frame, header, **options):
+    is_factor = "factor" in header.lower()
+    given = frame.rename(columns={"level" if is_factor else "cash": header})
+    try:
+        market = load_market(given, **options)
+    except DataError as error:
+        name = "factor" if is_factor else "dividend"
+        assert f"{name}=none" in str(error) and f"{name}={header}" in str(error)
+        return "refused"
+    is_paid = market.vouched or (market.actions is not None and not market.actions.applied.any())
+    return "raw" if is_paid else "adjusted"
+
+
+@pytest.mark.parametrize("header", HEADERS)
+@pytest.mark.parametrize("payments", [2, 12])
+def test_small_dividends_of_one_stock(header, payments):
+    frames = [traded(seed, payments=payments) for seed in range(8)]
+    raw = [reading(frame, header) for frame in frames]
+    assert "adjusted" not in raw and raw.count("raw") >= 6
+    for frame in frames:
+        for level in (frame["level"], frame["level"] / frame["level"][0]):
+            assert reading(scaled(frame, level), header) == "adjusted"
+
+
+@pytest.mark.parametrize("header", HEADERS)
+def test_many_stocks_gaps_settle_what_decimals_do_not(header):
+    frame = traded(0, stocks=20)
+    assert reading(scaled(frame, 0.731), header) == "raw"
+    assert (
+        reading(scaled(frame, frame["level"]).round(dict.fromkeys(BARS, 2)), header) == "adjusted"
+    )
+
+
+def test_stocks_that_move_together_are_one_witness():
+    frame = traded(0, stocks=30, payments=3, own_noise=0.001, shared_noise=0.01)
+    assert reading(scaled(frame, 0.731), "dividend") == "refused"
+
+
+@pytest.mark.parametrize(("name", "header"), [("dividend", "Dividends"), ("factor", "factor")])
+def test_the_options_settle_an_open_case(name, header):
+    frame = scaled(traded(0, payments=3), 0.731)
+    assert reading(frame, header) == "refused"
+    assert reading(frame, header, columns={name: header}) == "raw"
+    assert reading(frame, header, columns={name: "none"}) == "adjusted"
+
+
+def test_no_refusal_beside_an_adj_close_or_over_a_trifle():
+    frame = scaled(traded(0, payments=3), 0.731)
+    assert reading(frame.assign(adj_close=frame["close"] / 2), "dividend") == "raw"
+    assert reading(frame.assign(adj_close=frame["close"]), "dividend") != "refused"
+    assert reading(frame.assign(cash=frame["cash"] / 50), "dividend") != "refused"
+
+
+def test_closes_that_fall_at_a_split_are_raw():
+    frame = traded(0, payments=3)
+    frame = scaled(frame, np.where(frame.index < 70, 0.731, 0.731 / 2))
+    assert reading(frame.assign(split=np.where(frame.index == 70, 2, 1)), "dividend") == "raw"
+
+
+def test_qlibs_factor_leads_back_to_cents():
+    frame = traded(0, payments=3)
+    frame["level"] /= frame["level"][0] * frame["close"][0]
+    frame = scaled(frame, frame["level"]).astype(dict.fromkeys([*BARS, "level"], "float32"))
+    assert reading(frame, "factor") == "adjusted"
+
+
+def test_yfinances_layout_is_adjusted_unless_it_is_in_cents():
+    frame, titles = traded(0, payments=3), {name: name.title() for name in BARS}
+    adjusted = scaled(frame, 0.97 * frame["level"])
+    assert reading(adjusted.rename(columns=titles), "Dividends") == "adjusted"
+    assert reading(frame.rename(columns=titles), "Dividends") == "refused"
