@@ -146,7 +146,7 @@ class _Seed(TypedDict):
     seed: Seed
 
 
-class _Checkpoint(TypedDict):
+class CheckpointOptions(TypedDict):
     checkpoint: Annotated[
         Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
     ]
@@ -158,4 +158,4 @@ class StudyOptions(
     """What every study of a brain on a market takes."""
 
 
-class BacktestOptions(RangeOptions, GivenOptions, _Checkpoint, StudyOptions): ...
+class BacktestOptions(RangeOptions, GivenOptions, CheckpointOptions, StudyOptions): ...

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -109,11 +110,20 @@ class Market:
 
         return replace(self, **replaced_fields(self, changes))
 
-    def frame(self, name: str = "adj_close") -> "pd.DataFrame":
-        """One price field as a DataFrame of dates by tickers."""
+    def frame(self, name: str = "adj_close", **choices: Any) -> "pd.DataFrame":
+        """One price field as a DataFrame of dates by tickers.
+
+        "eligible" gives the stocks that a decision at each close may pick. It alone takes the
+        `costs`, `rules`, `config` and `settings` of a backtest.
+        """
         import pandas as pd
 
-        values = getattr(self, name) if name in PRICE_FIELDS else None
+        if name == "eligible":  # that is for the rules and the costs to say, which build on this
+            values = import_module("flytrader.studies.eligible").eligible_in(self, **choices)
+        elif choices:
+            raise TypeError(f'Only frame("eligible") takes {min(choices)}.')
+        else:
+            values = getattr(self, name) if name in PRICE_FIELDS else None
         if values is None and name != "adj_close":
             raise DataError(f"{self.name} has no {name} column.")
         return pd.DataFrame(

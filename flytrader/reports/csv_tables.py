@@ -11,7 +11,16 @@ from pyarrow import csv
 from flytrader.core.errors import DataError
 from flytrader.core.text import guarded, unguarded
 
-TEXT_COLUMNS = ("ticker", "long_book", "stage", "market", "brain", "error", "input")
+TEXT_COLUMNS: tuple[str, ...] = (
+    "ticker",
+    "long_book",
+    "stage",
+    "market",
+    "brain",
+    "error",
+    "input",
+)
+TEXT_COLUMNS += ("factor", "other", "group", "liquidity")
 
 
 def _each_text(column: pa.ChunkedArray, change: Callable[[str], str]) -> pa.ChunkedArray:

@@ -48,16 +48,22 @@ def own_inputs(
     inputs = StockInputs(tuple(own), starts, columns)
     blocks = chunks(len(rows), weeks_per_block(panel))
     for name, function in own.items():
-        if function is None:
-            values = _latest(_feature(panel.market, name), panel, rows)
-        else:
-            values = input_values(name, function, panel.market)[panel.market_rows[rows]]
+        values = own_values(panel, name, function, rows)
         for first, stop in blocks:
             inputs.put(name, first, np.ascontiguousarray(values[first:stop]))
     scores = np.empty((len(columns), len(own)))
     for first, stop in blocks:
         inputs.fill(first, stop, scores[starts[first] :])
     return scores
+
+
+def own_values(
+    panel: Panel, name: str, function: Callable[[Market], Any] | None, rows: Ints
+) -> Floats:
+    """One of the user's inputs before it is ranked, as (rows, stocks)."""
+    if function is None:
+        return _latest(_feature(panel.market, name), panel, rows)
+    return input_values(name, function, panel.market)[panel.market_rows[rows]]
 
 
 def _feature(market: Market, name: str) -> Facts:

@@ -99,6 +99,32 @@ def correlate_codes(left: Array, right: Array, counts: Ints, out: Floats) -> Non
 
 
 @kernel
+def keep_codes(codes: Array, kept: Array, tally: Array, out: Array, counts: Ints) -> None:
+    """Rank again among the places where `kept` is not 0. Codes are counted, and not sorted."""
+    for row in range(len(codes)):
+        old, new = codes[row], out[row]
+        count = total = 0
+        for column in range(len(old)):
+            code = old[column] * np.uint16(kept[row, column] != 0)
+            new[column] = code
+            count += code != 0
+            total += np.int64(code)
+        counts[row] = count
+        if total > count * count:  # else they are the codes of so many stocks already
+            stop = np.int64(new.max()) + 1
+            tally[:stop] = 0
+            for column in range(len(new)):
+                tally[new[column]] += 1
+            below = tally[0] = 0
+            for code in range(1, stop):
+                tied = tally[code]
+                tally[code] = 2 * below + tied
+                below += tied
+            for column in range(len(new)):
+                new[column] = tally[new[column]]
+
+
+@kernel
 def spread_segments(a: Floats, b: Floats, starts: Ints, out: Floats) -> None:
     """Lay each segment of `a` and of `b` on a row of `out`, keeping pairs that are both finite."""
     for segment in range(len(starts) - 1):

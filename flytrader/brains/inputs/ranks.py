@@ -7,6 +7,7 @@ import numpy as np
 from flytrader.brains.inputs.normal_table import score_tables
 from flytrader.brains.inputs.rank_kernels import (
     correlate_codes,
+    keep_codes,
     pack_keys,
     spread_segments,
     unpack_codes,
@@ -62,6 +63,19 @@ def correlations(left: Ranks, right: Ranks) -> Floats:
     out = np.empty(len(left.counts))
     correlate_codes(left.codes, right.codes, left.counts, out)
     return out
+
+
+def ranks_among(codes: Array, kept: Array) -> Ranks:
+    """Rank codes, or some columns of them, ranked again where `kept` is not 0."""
+    ranks = Ranks(np.empty(codes.shape, np.uint16), np.empty(len(codes), np.int64))
+    keep_codes(codes, kept, np.empty(2 * MOST_STOCKS, np.uint16), *ranks)
+    return ranks
+
+
+def shared_correlations(left: Array, right: Array, fewest: int) -> Floats:
+    """`correlations` of rank codes, over the places that both have; NaN with under `fewest`."""
+    shared = ranks_among(left, right)
+    return np.where(shared.counts < fewest, np.nan, correlations(shared, ranks_among(right, left)))
 
 
 def rank_correlations(a: Floats, b: Floats, starts: Ints) -> Floats:

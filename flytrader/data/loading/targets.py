@@ -118,6 +118,20 @@ def _market_columns(entries: _Entries, kind: Kind, market: Market, findings: lis
     return columns
 
 
+def wide_grid(source: Any, kind: Kind, market: Market, findings: list[Finding]) -> Grid | None:
+    """A DataFrame of dates by tickers as it lies in memory; None if it must be read as a table."""
+    if isinstance(source, str | os.PathLike):
+        return None
+    import pandas as pd
+
+    if not isinstance(source, pd.DataFrame):
+        return None
+    dating = partial(decision_days, market, f"{kind}s", findings)
+    grid = grid_of(f"the {kind}s DataFrame", source, market.tickers, dating)
+    is_long = grid and len(grid.tickers) < 4 and kind in map(str.lower, grid.tickers)
+    return None if is_long else grid
+
+
 def read_targets(source: Any, kind: Kind, market: Market, **reading: Any) -> Targets:
     """Read a path or a DataFrame: long (date, ticker, weight or score) or dates by tickers.
 
@@ -126,19 +140,11 @@ def read_targets(source: Any, kind: Kind, market: Market, **reading: Any) -> Tar
     `decimal` and `encoding`, as for `load_market`.
     """
     findings: list[Finding] = []
-    entries, dating = None, partial(decision_days, market, f"{kind}s", findings)
-    if not isinstance(source, str | os.PathLike):
-        import pandas as pd
-
-        origin = f"the {kind}s DataFrame"
-        grid = (
-            grid_of(origin, source, market.tickers, dating)
-            if isinstance(source, pd.DataFrame)
-            else None
-        )
-        is_long = grid and len(grid.tickers) < 4 and kind in map(str.lower, grid.tickers)
-        entries = _grid_entries(origin, grid, kind) if grid and not is_long else None
-    entries = entries or _table_entries(source, kind, findings, dating=dating, **reading)
+    if grid := wide_grid(source, kind, market, findings):
+        entries = _grid_entries(f"the {kind}s DataFrame", grid, kind)
+    else:
+        dating = partial(decision_days, market, f"{kind}s", findings)
+        entries = _table_entries(source, kind, findings, dating=dating, **reading)
     if not entries.decided.any():
         raise DataError(f"{entries.origin} has no {kind}s: every one is empty.")
     if len(blank := entries.dates[~entries.decided]):

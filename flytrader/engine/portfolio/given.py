@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.brains.settings import Settings
-from flytrader.core.arrays import Ints
+from flytrader.core.arrays import Dates, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.core.memo import Memo
 from flytrader.costs.model import charges_of
@@ -16,17 +16,17 @@ from flytrader.engine.portfolio.portfolio import exceeds, too_levered
 from flytrader.engine.record import Record
 
 
-def standing_targets(panel: Panel, targets: Targets, first: int, last: int) -> tuple[Ints, Ints]:
+def standing_targets(panel: Panel, dates: Dates, first: int, last: int) -> tuple[Ints, Ints]:
     """The rows from `first` to `last` on which a target takes effect, and which target that is.
 
     One dated on a closed day waits for the next close, so it is never used before its date. The
     latest one before `first` takes effect on `first`.
     """
-    rows = np.maximum(np.searchsorted(panel.dates, targets.dates), first)
+    rows = np.maximum(np.searchsorted(panel.dates, dates), first)
     latest = np.flatnonzero((np.diff(rows, append=len(panel.dates) + 1) > 0) & (rows <= last))
     if not len(latest):
         raise DataError(
-            f"The given targets start on {targets.dates[0]}, after the run's last day, "
+            f"The given targets start on {dates[0]}, after the run's last day, "
             f"{panel.dates[last]}. Give targets or dates that overlap."
         )
     return rows[latest], latest
@@ -39,7 +39,7 @@ def plan_of(
 
     Without a ledger of positions, no order can wait for a stock's first price.
     """
-    rows, used = standing_targets(panel, targets, first, last)
+    rows, used = standing_targets(panel, targets.dates, first, last)
     sizes = np.diff(targets.starts)[used]
     starts = np.append(0, np.cumsum(sizes))
     entries = np.arange(starts[-1]) + np.repeat(targets.starts[used] - starts[:-1], sizes)

@@ -13,6 +13,7 @@ from flytrader.engine.ledger.arrays import Plan
 from flytrader.engine.record import Record
 from flytrader.reports.measures.foresight_limits import HONEST_LIMITS, Foresight
 from flytrader.reports.measures.return_kernels import foresight_scores
+from flytrader.reports.measures.statistics import whole_windows
 
 _LOOKS_PER_HORIZON = 3  # windows that overlap more than this add time, and little else
 _YEAR = 252
@@ -51,11 +52,11 @@ def _measure(plan: Plan, close: Floats, bar_days: int) -> list[Foresight]:
         own, by_chance = scores[known, column].T
         stretch = stretches[:, column]
         covered = stretch.searchsorted(stretch[known], "right") - known
-        found.append(_judged(days, own, by_chance, plan.rows[known] * bar_days, int(covered.sum())))
+        found.append(judged(days, own, by_chance, plan.rows[known] * bar_days, int(covered.sum())))
     return found
 
 
-def _judged(days: int, scores: Floats, by_chance: Floats, rows: Ints, decisions: int) -> Foresight:
+def judged(days: int, scores: Floats, by_chance: Floats, rows: Ints, decisions: int) -> Foresight:
     """`by_chance` is the variance of each score among random books.
 
     Windows that overlap count as the whole ones that they cover. They are too much alike to show
@@ -65,7 +66,7 @@ def _judged(days: int, scores: Floats, by_chance: Floats, rows: Ints, decisions:
     if len(scores) < 2:
         mean = float(scores[0]) if len(scores) else np.nan
         return Foresight(days, mean, np.nan, decisions, HONEST_LIMITS[days])
-    windows, chance = 1 + np.minimum(np.diff(rows), days).sum() / days, by_chance.mean()
+    windows, chance = whole_windows(rows, days), by_chance.mean()
     variance = max(scores.var(ddof=1), chance if windows < len(scores) else 0)
     limit = max(HONEST_LIMITS[days], round(math.sqrt(chance * days / _YEAR), 2))
     return Foresight(days, float(scores.mean()), math.sqrt(variance / windows), decisions, limit)

@@ -4,8 +4,11 @@ from collections import Counter
 
 import numpy as np
 
+from flytrader.brains.settings import Settings
 from flytrader.core.errors import some
 from flytrader.data.loading.targets import Targets
+from flytrader.data.market import Market
+from flytrader.data.panel.panel import Panel
 from flytrader.engine.ledger.arrays import (
     CORRECTION,
     DOUBTED,
@@ -44,6 +47,16 @@ def limits_of(record: Record) -> list[str]:
         limits.append(
             f"Equity reached zero on {record.panel.dates[account['day']]}: the run ends there."
         )
+    limits += setup_limits(market, record.settings)
+    limits += price_limits(record) + _corrections(record) + _halted_holdings(record)
+    limits += _unfilled_orders(record) + _waiting_orders(record)
+    limits += record.notes
+    return limits + data_limits(record.panel)
+
+
+def setup_limits(market: Market, settings: Settings) -> list[str]:
+    """Those of the market's kind, and of the rules."""
+    limits = []
     if market.simulated:
         limits.append("The prices are simulated. They say nothing about any real market.")
     if market.survivors_only:
@@ -51,21 +64,22 @@ def limits_of(record: Record) -> list[str]:
             "The market holds survivors only. Failed companies are missing, which flatters "
             "any strategy."
         )
-    if not record.settings.rules.positions_ledger:
+    if not settings.rules.positions_ledger:
         limits.append(
             "The published rules fill at the signal's own close, re-balance for free and drop "
             "gaps. They reproduce the study; the realistic rules measure."
         )
-    elif record.settings.fills_at == "close":
+    elif settings.fills_at == "close":
         limits.append(
             "Orders fill at the close on which they were decided. Nobody can trade so on a signal "
             "that uses that close."
         )
-    limits += price_limits(record) + _corrections(record) + _halted_holdings(record)
-    limits += _unfilled_orders(record) + _waiting_orders(record)
-    limits += record.notes
-    findings = (*market.findings, *record.panel.findings)
-    limits += [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
+    return limits
+
+
+def data_limits(panel: Panel) -> list[str]:
+    findings = (*panel.market.findings, *panel.findings)
+    limits = [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
     kinds = Counter(finding.kind for finding in findings if finding.kind not in (*_GRAVE, *REPAIRS))
     if kinds:
         listed = some(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in kinds.items())

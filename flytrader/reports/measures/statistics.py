@@ -6,12 +6,13 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flytrader.core.arrays import Floats
+from flytrader.core.arrays import Floats, Ints
 from flytrader.core.pool import chunks
 from flytrader.reports.measures.metrics import ROUND_OFF, as_series, sharpe
 
 FEWEST_BLOCKS = 10  # with a position, for a paired test
 FEWEST_TESTED_PERIODS = 20  # on fewer, Newey-West and the bootstrap are far too confident
+FEWEST_WINDOWS = 8  # whole ones, for a test of overlapping windows
 _NORMAL = NormalDist()
 _DRAWS_PER_CALL = 4096
 
@@ -55,6 +56,33 @@ def newey_west(excess: ArrayLike, small_sample: bool = False) -> tuple[float, fl
         reach = min((lags + 1) / periods, 1)
         return t, _student_tail(t * math.sqrt(1 - reach + reach**2 / 3), 1.5 / reach)
     return t, math.erfc(t / math.sqrt(2)) / 2
+
+
+def whole_windows(rows: Ints, days: int) -> float:
+    """How many windows of `days` would cover, end to end, what those that begin on `rows` do."""
+    return float(1 + np.minimum(np.diff(rows), days).sum() / days)
+
+
+def overlapping_t(values: Floats, rows: Ints, days: int) -> tuple[float, float]:
+    """(t, p) for a positive mean of figures that each cover `days` from their row. NaN is skipped.
+
+    The variance is the mean square of the series' ν slowest cosines, and t has Student's
+    distribution with ν degrees of freedom (Lazarus, Lewis, Stock and Watson 2018). Their ν is
+    0.4 n^(2/3); here it is also at most half of the w whole windows. Overlap damps cosine j by
+    sinc(j / 2w), which is undone. Both are NaN with under `FEWEST_WINDOWS`.
+    """
+    from scipy.fft import dct
+
+    known = ~np.isnan(values)
+    series, windows = values[known], whole_windows(rows[known], days)
+    if windows < FEWEST_WINDOWS:
+        return math.nan, math.nan
+    freedom = int(min(max(0.4 * len(series) ** (2 / 3), FEWEST_WINDOWS / 2), windows / 2))
+    waves = np.arange(1, freedom + 1)
+    damping = np.sinc(waves / (2 * windows)) / np.sinc(waves / (2 * len(series)))
+    variance = float(np.mean((dct(series, norm="ortho")[waves] / damping) ** 2))
+    t = float(series.mean()) / math.sqrt(max(variance, ROUND_OFF**2) / len(series))
+    return t, _student_tail(t, freedom)
 
 
 def holm(p_values: ArrayLike) -> Floats:

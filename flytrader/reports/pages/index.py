@@ -15,6 +15,7 @@ _MODULES = {
     "replay": "replay",
     "sweep": "sweep",
     "audit": "audit",
+    "factor": "factor",
     "school": "school",
     "calibrate": "calibration",
 }

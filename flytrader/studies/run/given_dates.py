@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from flytrader.brains.settings import Settings
+from flytrader.core.arrays import Dates
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.memo import Memo
 from flytrader.data.loading.targets import Targets
@@ -25,34 +26,41 @@ def fitted_to(panel: Panel, strategy: Strategy, settings: Settings) -> Strategy:
             "--set fills.at=close."
         )
     given = strategy.weights or strategy.scores
-    at_daily_closes = settings.fills_at == "close" and panel.bar_days == 1
-    if given is None or at_daily_closes or not settings.rules.own_calendars:
+    if given is None:
         return strategy
+
+    def fitted() -> Targets:
+        dates = fitted_dates(panel, given.dates, settings)
+        return given if dates is given.dates else given._replace(dates=dates)
+
     # Keeping the targets too keeps their id from passing to other ones.
     _, moved = panel.memo.keep("moved targets", lambda: Memo(2)).keep(
-        id(given), lambda: (given, _moved_back(panel, given))
+        (id(given), settings.fills_at == "close"), lambda: (given, fitted())
     )
     return replace(strategy, weights=moved) if strategy.weights else replace(strategy, scores=moved)
 
 
-def _moved_back(panel: Panel, given: Targets) -> Targets:
-    """Dated by the last bar before them, if no later one can have opened by then."""
+def fitted_dates(panel: Panel, given: Dates, settings: Settings) -> Dates:
+    """Each moves to the last bar before it, if no later one can have opened by then."""
+    at_daily_closes = settings.fills_at == "close" and panel.bar_days == 1
+    if at_daily_closes or not settings.rules.own_calendars:
+        return given
     days = panel.dates
-    rows = np.searchsorted(days, given.dates, "right") - 1
+    rows = np.searchsorted(days, given, "right") - 1
     ends = panel.bar_ends[rows]
-    idle = np.busday_count(ends + 1, given.dates + 1) <= 0
+    idle = np.busday_count(ends + 1, given + 1) <= 0
     if panel.bar_days == 1:  # after the data's end, only a weekend is known to be closed
         idle = (rows < len(days) - 1) | (idle & np.is_busday(days[-10:]).all())
-    dates = np.where((rows >= 0) & idle, days[rows], given.dates)
-    if np.array_equal(dates, given.dates):
+    dates = np.where((rows >= 0) & idle, days[rows], given)
+    if np.array_equal(dates, given):
         return given
     if 1 < panel.bar_days < 21 and panel.bar_ends is not days:
         raise DataError(
             f"The bars of {panel.market.name} are dated by Mondays, which may begin or end them, "
-            f"so it is unclear when the weights of {given.dates[dates != given.dates][0]} can "
+            f"so it is unclear when the weights of {given[dates != given][0]} can "
             "fill. Date each by the last bar whose close it knew."
         )
-    return given._replace(dates=dates)
+    return dates
 
 
 def opening_day(asked: Targets, fitted: Targets, start: str | None) -> str | None:

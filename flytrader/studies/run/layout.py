@@ -52,7 +52,7 @@ def span_of_weights(panel: Panel, weights: Targets, start: Any, end: Any) -> tup
     last = last_row(panel, end)
     first = 0 if start is None else first_row(panel, start)
     if first < last:
-        first = int(standing_targets(panel, weights, first, last)[0][0])
+        first = int(standing_targets(panel, weights.dates, first, last)[0][0])
     require_days(panel, first, last)
     return first, last
 

@@ -1,0 +1,197 @@
+"""`factor`: from the choices to a `Sample` of ranked factors, and its study."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from numbers import Integral
+from typing import Any, Unpack
+
+import numpy as np
+
+from flytrader.brains.inputs.names import FEATURES
+from flytrader.brains.inputs.ranks import ranks_of
+from flytrader.brains.registry import label_of
+from flytrader.core.arrays import Bools, Floats, Ints
+from flytrader.core.errors import DataError, SettingsError, some
+from flytrader.core.keywords import spelled_out
+from flytrader.core.limits import MOST_DAYS, require_memory
+from flytrader.costs.universe import Universe, universe_of
+from flytrader.data.panel.panel import panel_of
+from flytrader.studies.factor import sources
+from flytrader.studies.factor.quantiles import FEWEST_STOCKS
+from flytrader.studies.factor.result import FactorStudy
+from flytrader.studies.factor.sample import Ranked, Sample, in_blocks
+from flytrader.studies.run.choices import (
+    BrainChoices,
+    RangeChoices,
+    ReadingChoices,
+    SettingChoices,
+    table_options,
+)
+from flytrader.studies.run.date_range import last_row
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import one_stage
+
+HORIZONS, QUANTILES = (1, 5, 21, 63), 5
+_MOST_HORIZONS, _MOST_QUANTILES = 20, 20
+_OF_A_BRAIN = ("market_brain", "portfolio", "checkpoint")
+
+
+class FactorChoices(RangeChoices, BrainChoices, SettingChoices, ReadingChoices, total=False):
+    scores: Any
+    checkpoint: Any
+
+
+@spelled_out
+def factor(
+    market: Any = None,
+    *,
+    horizons: Sequence[int] | int | str = HORIZONS,
+    quantiles: int = QUANTILES,
+    only: Sequence[str] | str | None = None,
+    **choices: Unpack[FactorChoices],
+) -> FactorStudy:
+    """Measure whether scores foretell returns, for how long, and whether that pays its costs.
+
+    The factors are `brain` and `scores`, each as in `backtest`, or a list of them, or a dict by
+    name. Without either they are the built-in inputs and your own `inputs`; `only` names some of
+    those. `horizons` are trading days from the first fill. The other arguments are those of
+    `backtest`.
+    """
+    days, quantiles = _horizons(horizons), _quantiles(quantiles)
+    brains = sources.named(choices["brain"], label_of)
+    tables = sources.named(choices["scores"], sources.name_of_scores)
+    _check(choices, bool(brains), bool(tables), only)
+    plain = dict(choices) | dict.fromkeys(("brain", "scores", *_OF_A_BRAIN))
+    job = Job.of(market, one_stage(choices), plain)
+    panel = panel_of(job.market, job.settings.rules)
+    panel.require_daily("a factor study", "backtest given --weights")
+    last, universe = last_row(panel, choices["end"]), universe_of(panel, job.settings.costs)
+    if choices["checkpoint"] is not None and not brains:
+        brains = [("checkpoint", None)]
+    loaded = dict(choices) | dict.fromkeys(("scores", *ReadingChoices.__annotations__))
+    found = [
+        sources.from_brain(Job.of(job.market, job.stages, loaded | {"brain": brain}))
+        for _, brain in brains
+    ]
+    reading = table_options(choices)
+    found += [sources.from_scores(job, panel, last, table, reading) for _, table in tables]
+    given = dict(zip(_distinct([name for name, _ in (*brains, *tables)]), found, strict=True))
+    wants_inputs = only is not None or not given
+    inputs = sources.input_names(job, only) if wants_inputs else []
+    if repeated := given.keys() & inputs:
+        raise SettingsError(f"There is already an input called {some(repeated)}. Rename yours.")
+    rows, chosen, factors = _ranked(job, universe, given, inputs, quantiles)
+    stocks = np.arange(chosen.shape[1])
+    sample = Sample(panel, job.settings, days, quantiles, last, rows, stocks, chosen, factors)
+    sample, left_out = _measurable(sample)
+    notes = [note for source in found for note in source.notes]
+    if missed := [name for name in left_out if only is not None or name not in FEATURES]:
+        notes.append(f"These never tell enough stocks apart, and are left out: {some(missed)}.")
+    return FactorStudy(job.market, sample, notes)
+
+
+def _horizons(given: Any) -> tuple[int, ...]:
+    listed = list(given) if isinstance(given, Iterable) else [given]
+    if isinstance(given, str):
+        words = given.replace(",", " ").split()
+        listed = [int(word) if word.isdecimal() and len(word) < 9 else None for word in words]
+    whole = all(isinstance(days, Integral) and 1 <= int(days) <= MOST_DAYS for days in listed)
+    if not whole or not 1 <= len(listed) <= _MOST_HORIZONS:
+        raise SettingsError(
+            f"The horizons are {given!r:.60}; give up to {_MOST_HORIZONS} whole numbers of "
+            "trading days from 1, such as 1,5,21."
+        )
+    return tuple(sorted(set(map(int, listed))))
+
+
+def _quantiles(given: Any) -> int:
+    if not isinstance(given, Integral) or not 2 <= int(given) <= _MOST_QUANTILES:
+        raise SettingsError(
+            f"quantiles is {given!r:.60}; give a whole number from 2 to {_MOST_QUANTILES}."
+        )
+    return int(given)
+
+
+def _check(choices: Mapping[str, Any], brains: bool, tables: bool, only: Any) -> None:
+    for name, given in (("brain", brains), ("scores", tables)):
+        if choices[name] is not None and not given:
+            raise SettingsError(f"{name} is empty. Give one or more, or leave it out.")
+    if brains or choices["checkpoint"] is not None:
+        return
+    for name in _OF_A_BRAIN:
+        if choices[name] is not None:
+            raise SettingsError(f"{name} shapes a brain's backtest. Give a brain, or leave it out.")
+    if tables and choices["inputs"] and only is None:
+        raise SettingsError("To study inputs beside scores, name them with --only.")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return [
+        f"{name} {names[: place + 1].count(name)}" if names.count(name) > 1 else name
+        for place, name in enumerate(names)
+    ]
+
+
+def _ranked(
+    job: Job,
+    universe: Universe,
+    given: Mapping[str, sources.Source],
+    inputs: list[str],
+    quantiles: int,
+) -> tuple[Ints, Bools, dict[str, Ranked]]:
+    """The decision rows of all factors, the eligible stocks on them, and each factor's ranks."""
+    scheduled = sources.input_rows(job, universe.panel) if inputs else np.empty(0, np.int64)
+    rows = reduce(np.union1d, (source.rows for source in given.values()), scheduled).copy()
+    chosen, names = universe.eligible[rows], (*given, *inputs)
+    stocks = chosen.shape[1]
+    require_memory(f"A study of {len(names):,} factor(s)", 3 * chosen.size * len(names))
+    factors = {name: Ranked.empty(chosen.shape) for name in names}
+
+    def put(name: str, own_rows: Ints, values: Floats) -> None:
+        decisions = rows.searchsorted(own_rows)
+        if not (eligible := chosen[decisions]).all():
+            values = np.where(eligible, values, np.nan)
+        factors[name].put(decisions, ranks_of(values), quantiles)
+
+    def put_source(name: str, source: sources.Source) -> None:
+        events = source.lists_events(stocks)
+
+        def block(part: slice) -> None:
+            values = source.read(source.places[part])
+            put(name, source.rows[part], np.nan_to_num(values) if events else values)
+
+        in_blocks(block, len(source.rows), stocks)
+
+    def put_input(name: str, first: int, values: Floats) -> None:
+        own_rows = scheduled[first:]
+        in_blocks(lambda part: put(name, own_rows[part], values[part]), len(values), stocks)
+
+    for name, source in given.items():
+        put_source(name, source)
+    sources.put_inputs(job, universe, scheduled, inputs, put_input)
+    return rows, chosen, factors
+
+
+def _measurable(sample: Sample) -> tuple[Sample, list[str]]:
+    """Without the factors that never tell enough stocks apart, and their names."""
+    kept = {name: factor for name, factor in sample.factors.items() if factor.members.any()}
+    if not kept and np.count_nonzero(sample.chosen, axis=1).max() < FEWEST_STOCKS:
+        raise DataError(
+            f"A factor ranks at least {FEWEST_STOCKS} stocks, and no decision has so many that "
+            "are eligible. `flytrader check` shows how many are eligible, and when."
+        )
+    if not kept:
+        raise DataError(
+            f"{some(sample.factors)} never gives {FEWEST_STOCKS} eligible stocks scores that "
+            "differ. To compare a few scored stocks with the rest, give the rest 0, or write "
+            "the scores as 1 and -1."
+        )
+    left_out = [name for name in sample.factors if name not in kept]
+    sample = replace(sample, factors=kept)
+    if np.isnan(sample.gross.ic).all():
+        raise SettingsError(
+            f"No decision is followed by {sample.horizons[0]:,} trading day(s) of prices up to "
+            f"{sample.panel.dates[sample.last]}. Give a later end, or a shorter horizon."
+        )
+    return sample, left_out

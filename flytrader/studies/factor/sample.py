@@ -1,0 +1,231 @@
+"""`Sample`: factors on their decision days and stocks, and what is measured at each decision."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from flytrader.brains.inputs.own import known_groups
+from flytrader.brains.inputs.ranks import Ranks, ranks_among, ranks_of, shared_correlations
+from flytrader.brains.settings import Settings
+from flytrader.core.arrays import Array, Bools, Floats, Ints
+from flytrader.core.pickling import Portable
+from flytrader.core.pool import ahead, in_chunks
+from flytrader.costs.model import charges_of
+from flytrader.data.panel.panel import Panel
+from flytrader.studies.factor.later_returns import later_returns, price_tape
+from flytrader.studies.factor.quantiles import (
+    FEWEST_STOCKS,
+    NO_EARLIER,
+    SOLD,
+    TURNOVER,
+    add_up_trades,
+    mean_returns,
+    quantiles_of,
+)
+
+YEAR = 252
+LIQUIDITY = ("low", "middle", "high")
+_CELLS = 1 << 16  # a block's tables stay in the processor's cache
+T = TypeVar("T")
+
+
+def in_blocks(work: Callable[[slice], T], decisions: int, stocks: int) -> list[T]:
+    return in_chunks(lambda *ends: work(slice(*ends)), decisions, max(_CELLS // stocks, 16))
+
+
+class Ranked(NamedTuple):
+    """One factor, as decisions by stocks: rank codes, and quantiles."""
+
+    codes: Array
+    members: Array
+
+    @staticmethod
+    def empty(shape: tuple[int, ...]) -> "Ranked":
+        return Ranked(np.zeros(shape, np.uint16), np.zeros(shape, np.uint8))
+
+    def put(self, decisions: slice | Ints, ranks: Ranks, quantiles: int) -> None:
+        self.codes[decisions], self.members[decisions] = ranks.codes, quantiles_of(ranks, quantiles)
+
+    @property
+    def decided(self) -> Bools:
+        """The decisions at which it tells enough stocks apart."""
+        return np.asarray(self.members.max(axis=1) > 0)
+
+
+class Gross(NamedTuple):
+    """Factors by horizons by decisions. `returns` also has quantiles, where 0 is all of them."""
+
+    ic: Floats
+    returns: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Portable):
+    """`chosen` is decision `rows` by `stocks`: where one counts. No price after `last` does."""
+
+    panel: Panel
+    settings: Settings
+    horizons: tuple[int, ...]
+    quantiles: int
+    last: int
+    rows: Ints
+    stocks: Ints
+    chosen: Bools
+    factors: Mapping[str, Ranked]
+
+    def over_returns(
+        self, work: Callable[[slice, Floats], T], horizons: tuple[int, ...], settings: Settings
+    ) -> list[T]:
+        """Call `work` with each block of decisions and its `later_returns`."""
+        tape, days = price_tape(self.panel, settings), np.array(horizons)
+
+        def block(part: slice) -> T:
+            rows, chosen = self.rows[part], self.chosen[part]
+            return work(part, later_returns(tape, rows, self.stocks, chosen, days, self.last))
+
+        return in_blocks(block, *self.chosen.shape)
+
+    def ic_with(self, part: slice, returns: Floats) -> Floats:
+        """Factors by tables of `returns` by decisions."""
+        later = [ranks_of(table).codes for table in returns]
+        return np.array(
+            [
+                [shared_correlations(factor.codes[part], codes, FEWEST_STOCKS) for codes in later]
+                for factor in self.factors.values()
+            ]
+        )
+
+    @cached_property
+    def gross(self) -> Gross:
+        def block(part: slice, returns: Floats) -> tuple[Floats, Floats]:
+            members = (factor.members[part] for factor in self.factors.values())
+            means = [mean_returns(table, returns, self.quantiles) for table in members]
+            return self.ic_with(part, returns), np.array(means)
+
+        blocks = self.over_returns(block, self.horizons, self.settings)
+        return Gross(*(np.concatenate(parts, axis=2) for parts in zip(*blocks, strict=True)))
+
+    @cached_property
+    def decay(self) -> Floats:
+        """Like the IC, with only the return that each horizon adds to the one before it."""
+
+        @np.errstate(all="ignore")
+        def block(part: slice, returns: Floats) -> Floats:
+            returns[1:] = (1 + returns[1:]) / (1 + returns[:-1]) - 1
+            return self.ic_with(part, returns)
+
+        return np.concatenate(self.over_returns(block, self.horizons, self.settings), axis=2)
+
+    def _replaced(self, factor: Ranked, days: int) -> Ints:
+        """For each decision, the factor's own that lies `days` before it, give or take a quarter."""
+        if not len(own := np.flatnonzero(factor.decided)):
+            return np.full(len(self.rows), NO_EARLIER)
+        rows, due = self.rows[own], self.rows - days
+        nearest = np.searchsorted((rows[1:] + rows[:-1]) / 2, due)
+        found = np.where(abs(rows[nearest] - due) <= days // 4, own[nearest], SOLD)
+        return np.where(due < rows[0], NO_EARLIER, found)
+
+    def _each(self, work: Callable[[Ranked, int], Floats]) -> Floats:
+        pairs = [(factor, days) for factor in self.factors.values() for days in self.horizons]
+        tables = np.array(list(ahead(lambda pair: work(*pair), pairs)))
+        return tables.reshape(len(self.factors), len(self.horizons), *tables.shape[1:])
+
+    @cached_property
+    def trades(self) -> Floats:
+        """Shaped like the gross returns, with what `add_up_trades` gives on one more axis."""
+        charges, capital = charges_of(self.panel, self.settings)[0], self.settings.ledger.capital
+
+        def traded(factor: Ranked, days: int) -> Floats:
+            replaced, width = self._replaced(factor, days), self.quantiles + 1
+            out, scratch = np.zeros((len(self.rows), width, 3)), np.empty((2, width))
+            held = factor.members, self.rows, self.stocks, replaced
+            add_up_trades(charges, *held, capital, days / YEAR, scratch, out)
+            out[replaced == NO_EARLIER, :, TURNOVER] = np.nan
+            return out
+
+        trades = self._each(traded)
+        trades[np.isnan(self.gross.returns)] = np.nan
+        return trades
+
+    @cached_property
+    def autocorrelation(self) -> Floats:
+        """Like the IC, with the factor's own ranks of a horizon earlier."""
+
+        def lagged(factor: Ranked, days: int) -> Floats:
+            replaced = self._replaced(factor, days)
+            return np.where(replaced < 0, np.nan, self._likeness(factor, factor, replaced.clip(0)))
+
+        return self._each(lagged)
+
+    def _likeness(self, one: Ranked, other: Ranked, decisions: Ints) -> Floats:
+        def block(part: slice) -> Floats:
+            return shared_correlations(one.codes[part], other.codes[decisions[part]], FEWEST_STOCKS)
+
+        return np.concatenate(in_blocks(block, *self.chosen.shape))
+
+    @cached_property
+    def correlations(self) -> Floats:
+        """Factors by factors: their mean rank correlation, on the days that both have."""
+        factors, days = list(self.factors.values()), np.arange(len(self.rows))
+        table, pairs = np.eye(len(factors)), list(combinations(range(len(factors)), 2))
+        daily = ahead(lambda pair: self._likeness(factors[pair[0]], factors[pair[1]], days), pairs)
+        for pair, values in zip(pairs, daily, strict=True):
+            table[pair] = table[pair[::-1]] = known_mean(values)
+        return table
+
+    def among(self, kept: Bools) -> "Sample":
+        """The same study of fewer stocks, which are ranked and sorted among themselves."""
+        kept = kept & self.chosen
+        places = np.flatnonzero(kept.any(axis=0))
+        kept = kept.take(places, axis=1)
+
+        def ranked(factor: Ranked) -> Ranked:
+            fewer = Ranked.empty(kept.shape)
+
+            def block(part: slice) -> None:
+                codes = factor.codes[part].take(places, axis=1)
+                fewer.put(part, ranks_among(codes, kept[part]), self.quantiles)
+
+            in_blocks(block, *kept.shape)
+            return fewer
+
+        factors = {name: ranked(factor) for name, factor in self.factors.items()}
+        return replace(self, stocks=self.stocks[places], chosen=kept, factors=factors)
+
+    def _classes(self, names: Array, classes: list[Array]) -> Iterator[tuple[str, "Sample"]]:
+        table = np.concatenate(classes)
+        for number, name in enumerate(names.tolist()):
+            kept = (table == number) & self.chosen
+            if np.count_nonzero(kept, axis=1).max() >= FEWEST_STOCKS:
+                yield name, self.among(kept)
+
+    def by_group(self) -> Iterator[tuple[str, "Sample"]]:
+        if self.panel.market.groups is not None:
+            names = known_groups(self.panel, self.rows[:1])[0][:-1]
+
+            def block(part: slice) -> Array:
+                return known_groups(self.panel, self.rows[part])[1].astype(np.int16)
+
+            yield from self._classes(names, in_blocks(block, *self.chosen.shape))
+
+    def by_liquidity(self) -> Iterator[tuple[str, "Sample"]]:
+        """Thirds of each decision's stocks, by their median turnover."""
+        if self.panel.market.volume is not None:
+            turnover = self.panel.median_turnover
+
+            def block(part: slice) -> Array:
+                ranks = ranks_of(np.where(self.chosen[part], turnover[self.rows[part]], np.nan))
+                return quantiles_of(ranks, len(LIQUIDITY)).astype(np.int8) - 1
+
+            yield from self._classes(np.array(LIQUIDITY), in_blocks(block, *self.chosen.shape))
+
+
+@np.errstate(invalid="ignore")
+def known_mean(values: Floats, axis: int = 0) -> Floats:
+    """The mean without NaN, which is NaN if there is nothing else."""
+    mean: Floats = np.nansum(values, axis) / np.sum(~np.isnan(values), axis)
+    return mean
