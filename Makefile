@@ -21,6 +21,7 @@ versions:
 
 bench: $(VENV)/.installed .venv-peers/.installed
 	$(BIN)/python benchmarks/peers.py --peer-python .venv-peers/$(notdir $(BIN))/python $(ARGS)
+	$(BIN)/python benchmarks/factor.py --peer-python .venv-peers/$(notdir $(BIN))/python
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

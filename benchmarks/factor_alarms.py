@@ -1,9 +1,9 @@
 """How often a factor study finds a signal on copies of a market that have none, or a planted one.
 
-factor_alarms.py MARKET [PLACEBOS] [PLANTED]
+factor_alarms.py MARKET [PLACEBOS] [PLANTED] [WITH_INPUTS]
 
-Each copy is studied with all built-in inputs at once, and with each of a few factors alone. The
-fixed ones never change, which is the hardest case for a test of overlapping returns.
+Each copy is studied with each of a few factors alone, and the first WITH_INPUTS with all built-in
+inputs at once. A fixed factor never changes: the hardest case for a test of overlapping returns.
 """
 
 import sys
@@ -34,8 +34,9 @@ def factors_of(market, rng):
     return {name: table.iloc[260:] for name, table in tables.items()}
 
 
-def studies_of(market, rng):
-    yield "all inputs", ft.factor(market)
+def studies_of(market, rng, with_inputs):
+    if with_inputs:
+        yield "all inputs", ft.factor(market)
     tables = factors_of(market, rng)
     for name, table in tables.items():
         yield name, ft.factor(market, scores=table.iloc[::5])
@@ -45,11 +46,11 @@ def studies_of(market, rng):
         yield f"{name}, 252 days", ft.factor(market, scores=tables[name].iloc[::5], horizons=252)
 
 
-def main(path, placebos=100, planted=20):
+def main(path, placebos=100, planted=20, with_inputs=100):
     panel, seen = panel_of(ft.load_market(path), ft.Rules()), defaultdict(list)
     for number in range(int(placebos)):
         rng = np.random.default_rng(number)
-        for name, study in studies_of(placebo_of(panel, rng), rng):
+        for name, study in studies_of(placebo_of(panel, rng), rng, number < int(with_inputs)):
             found = study.summary["factors"].values()
             verdicts, usual = {one["verdict"] for one in found}, np.nan
             if len(found) == 1:

@@ -54,6 +54,7 @@ STUDIES = {
     "audit": lambda: ft.audit(market(), cuts=1, **QUICK),
     "calibration": lambda: ft.calibrate(market(), placebos=2, planted=0, brain="momentum"),
     "replay": lambda: ft.replay(ft.backtest(market(), **QUICK).save("run"), market()),
+    "factor": lambda: ft.factor(market(), brain=["momentum", "reversal"], **RANGE),
     "school": lambda: ft.school(settings=SMALL),
 }
 

@@ -103,13 +103,13 @@ def keep_codes(codes: Array, kept: Array, tally: Array, out: Array, counts: Ints
     """Rank again among the places where `kept` is not 0. Codes are counted, and not sorted."""
     for row in range(len(codes)):
         old, new = codes[row], out[row]
-        count = total = stop = 0
+        count = total = stop = np.int64(0)
         for column in range(len(old)):
             code = old[column] * np.uint16(kept[row, column] != 0)
             new[column] = code
             count += code != 0
             total += np.int64(code)
-            stop = max(stop, np.int64(code) + 1)
+            stop = np.maximum(stop, np.int64(code) + 1)
         counts[row] = count
         if total > count * count:  # else they are the codes of so many stocks already
             tally[:stop] = 0

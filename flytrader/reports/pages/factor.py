@@ -33,6 +33,7 @@ from flytrader.reports.render.units import (
 from flytrader.reports.run_folder import Run
 
 _MOST_DETAILED = 3
+_LIKENESS = Unit("{:z.2f}".format)
 _COLUMNS = {
     "ic": ("IC", CORRELATION),
     "t": ("t", RATIO),
@@ -41,7 +42,7 @@ _COLUMNS = {
     "net_spread": ("Net spread", RETURN),
     "net_lead": ("Net lead", RETURN),
     "turnover": ("Turnover", SHARE),
-    "autocorrelation": ("Autocorr.", RATIO),
+    "autocorrelation": ("Autocorr.", _LIKENESS),
 }
 _DECAY = {"added_ic": ("IC", CORRELATION), "added_t": ("t", RATIO)}
 _SPLITS = {
@@ -94,16 +95,16 @@ def _overview(factors: Figures, horizons: Sequence[int], tests: int) -> Table:
             name,
             Cell(verdict, tone=_TONES.get(verdict, "muted")),
             *(horizon.cell("ic", CORRELATION) for horizon in _rows(found)),
-            found.cell("p_signal", PROBABILITY),
+            *(found.cell(key, PROBABILITY) for key in ("p_ranks", "p_signal")),
             str(lasts or ""),
             outcome(found.values["pays"] if verdict == "signal" else None, ("yes", "no", "")),
         ]
 
     return Table(
         "Factors, the strongest first",
-        f"IC at each horizon, in days. p is the best horizon's, and allows for all {tests:,} "
-        "tests. Ranks only: the IC is beyond luck, and the spread in mean return is not.",
-        ("Factor", "Verdict", *(f"IC {days}" for days in horizons), "p", "Lasts", "Pays"),
+        "IC at each horizon, in days. p needs the spread in mean return too; where only the IC is "
+        f"beyond luck, the verdict is ranks only. Both allow for all {tests:,} tests.",
+        ("Factor", "Verdict", *(f"IC {days}" for days in horizons), "p IC", "p", "Lasts", "Pays"),
         [row(name, factors.within(name)) for name in factors.values],
         text_columns=2,
         wide=True,
@@ -119,8 +120,8 @@ def _quantile_chart(row: Mapping[str, Any], quantiles: int) -> Chart:
         "The mean return of each quantile held long, from the lowest scores to the highest.",
         np.arange(quantiles),
         [
-            Series("Before costs", returns("gross"), "bars"),
-            Series("After costs", returns("net"), "dots", "second"),
+            Series("Before costs", returns("gross"), "joined"),
+            Series("After costs", returns("net"), "joined", "second"),
         ],
         Axis("Mean return", SMALL_RETURN, includes=[0]),
         Axis("Quantile", names=[str(number + 1) for number in range(quantiles)]),
@@ -178,7 +179,7 @@ def _leak_table(found: Figures) -> Table:
 
 def _correlation_table(run: Run, names: list[str]) -> Table:
     pairs = run.tables["correlations"].pivot(index="factor", columns="other", values="correlation")
-    cells = shaded(pairs.reindex(index=names, columns=names).to_numpy(), RATIO)
+    cells = shaded(pairs.reindex(index=names, columns=names).to_numpy(), _LIKENESS)
     return Table(
         "Correlations",
         "The mean rank correlation of the scores. Factors that are alike are one finding.",

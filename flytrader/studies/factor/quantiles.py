@@ -5,6 +5,7 @@ import numpy as np
 from flytrader.brains.inputs.ranks import Ranks
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.core.limits import MOST_STOCKS
 from flytrader.costs.charges import Charges, at, side_cost
 
 FEWEST_STOCKS = 5
@@ -47,7 +48,7 @@ def _write_quantiles(codes: Array, counts: Ints, quantiles: int, tally: Array, o
             tally[ranked[column]] += 1
         quantile, tally[0] = 1, 0
         for code in range(1, 2 * count):
-            tied = np.int64(tally[code])
+            tied = int(tally[code])
             if tied == 1:
                 while (code // 2) * quantiles > quantile * (count - 1):
                     quantile += 1
@@ -62,7 +63,7 @@ def _write_quantiles(codes: Array, counts: Ints, quantiles: int, tally: Array, o
 def quantiles_of(ranks: Ranks, quantiles: int) -> Array:
     """From 1, the lowest. It is 0 without a rank, and in a row of too few or only equal ones."""
     out = np.empty(ranks.codes.shape, np.uint8)
-    _write_quantiles(*ranks, quantiles, np.empty(2 * out.shape[1], np.uint16), out)
+    _write_quantiles(*ranks, quantiles, np.empty(2 * MOST_STOCKS, np.int32), out)
     return out
 
 

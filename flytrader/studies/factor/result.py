@@ -9,12 +9,11 @@ import pandas as pd
 
 from flytrader.core.arrays import Floats
 from flytrader.core.text import plain
-from flytrader.costs.model import charges_of
 from flytrader.data.market import Market
-from flytrader.reports.measures.limits import data_limits, setup_limits
 from flytrader.reports.run_folder import Rows
 from flytrader.studies.factor import figures, verdict
 from flytrader.studies.factor.leaks import foresight_of
+from flytrader.studies.factor.limits import limits_of
 from flytrader.studies.factor.quantiles import LONG_COST, TURNOVER
 from flytrader.studies.factor.sample import Sample, known_mean
 from flytrader.studies.study import Study, provenance
@@ -134,7 +133,8 @@ class FactorStudy(Study):
     @cached_property
     def summary(self) -> dict[str, Any]:
         """`headline` is the answer in words, and `factors` has each one's verdict and figures."""
-        findings, foresight = {}, foresight_of(self._sample)
+        findings: dict[str, dict[str, Any]] = {}
+        foresight = foresight_of(self._sample)
         for name, direction, seen in zip(self.factors, self._directions, foresight, strict=True):
             rows = [row for row in self._figures if row["factor"] == name]
             found = verdict.finding_of(rows, direction, seen)
@@ -169,14 +169,11 @@ class FactorStudy(Study):
 
     @cached_property
     def limits(self) -> list[str]:
-        panel = self._sample.panel
-        limits = [*setup_limits(panel.market, self.settings), *self._notes]
-        limits += [*charges_of(panel, self.settings)[1], *data_limits(panel)]
-        return list(dict.fromkeys(limits))
+        return limits_of(self._sample, self._notes)
 
     @property
     def document(self) -> dict[str, Any]:
-        request = {"factors": self.factors, "horizons": self.horizons}
+        request: dict[str, Any] = {"factors": self.factors, "horizons": self.horizons}
         request["brain"] = (
             self.factors[0] if len(self.factors) == 1 else f"{len(self.factors)} factors"
         )
@@ -192,6 +189,8 @@ class FactorStudy(Study):
         tables = {"factors": self.table, "ic": ic.rename(columns="ic_{}".format).reset_index()}
         tables |= {name: getattr(self, name) for name in ("by_year", "by_group", "by_liquidity")}
         if len(self.factors) > 1:
-            pairs = self.correlations.rename_axis(columns="other").stack()
-            tables["correlations"] = pairs.to_frame("correlation").reset_index()
+            pairs = self.correlations.melt(
+                var_name="other", value_name="correlation", ignore_index=False
+            )
+            tables["correlations"] = pairs.reset_index()
         return {name: table for name, table in tables.items() if len(table)}, {}

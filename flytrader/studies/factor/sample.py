@@ -121,7 +121,7 @@ class Sample(Portable):
         return np.concatenate(self.over_returns(block, self.horizons, self.settings), axis=2)
 
     def _replaced(self, factor: Ranked, days: int) -> Ints:
-        """For each decision, the factor's own that lies `days` before it, give or take a quarter."""
+        """For each decision, the factor's own of `days` earlier, give or take a quarter."""
         if not len(own := np.flatnonzero(factor.decided)):
             return np.full(len(self.rows), NO_EARLIER)
         rows, due = self.rows[own], self.rows - days

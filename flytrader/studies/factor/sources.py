@@ -145,9 +145,8 @@ def from_brain(job: Job) -> Source:
     notes = record.notes
     if record.ledger.account["ruined"]:
         day = record.panel.dates[record.ledger.account["day"]]
-        notes += (
-            f"The backtest of {label_of(job.strategy.brain)} was ruined on {day}, and its scores end there.",
-        )
+        name = label_of(job.strategy.brain)
+        notes += (f"The backtest of {name} was ruined on {day}, and its scores end there.",)
     return Source(timeline.rows[weeks], np.arange(len(weeks)), read, notes)
 
 

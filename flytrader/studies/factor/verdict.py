@@ -120,11 +120,14 @@ def headline_of(findings: Mapping[str, Mapping[str, Any]], strongest: str) -> st
 
     if len(those(UNTESTED)) == len(findings):
         return f"None of the {len(findings)} factors has enough decisions to be tested."
-    parts = [said(those(SIGNAL), "has a signal", "have a signal")]
+    parts = [said(those(SIGNAL), "shows a signal", "show a signal")]
     if those(SIGNAL):
         paying = [name for name, found in findings.items() if found["pays"]]
         parts.append(said(paying, "is shown to pay its costs", "are shown to pay their costs"))
     if those(LEAK):
         parts.append(said(those(LEAK), "seems to know the future", "seem to know the future"))
     headline = f"Of {len(findings)} factors, allowing for their number, {' and '.join(parts)}."
+    if ranking := those(RANKS_ONLY):
+        ranked = said(ranking, "ranks stocks beyond luck", "rank stocks beyond luck")
+        headline += f" {ranked}, without a clear lead in mean return."
     return f"{headline} {findings[strongest]['sentence']}" if those(SIGNAL) else headline

@@ -9,7 +9,13 @@ from hypothesis import strategies as st
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from flytrader.brains.inputs.ranks import normal_scores, rank_correlations, ranks_of
+from flytrader.brains.inputs.ranks import (
+    normal_scores,
+    rank_correlations,
+    ranks_among,
+    ranks_of,
+    shared_correlations,
+)
 from flytrader.core.errors import DataError
 
 
@@ -75,3 +81,18 @@ def test_empty_and_constant_segments_have_no_correlation():
     a, b = np.array([1.0, 1, 1, 1, 2, 3, 9]), np.array([1.0, 2, 3, 9, 5, 4, np.inf])
     np.testing.assert_equal(rank_correlations(a, b, np.array([0, 0, 3, 7])), [np.nan, np.nan, -1])
     assert rank_correlations(a, b, np.array([0])).shape == (0,)
+
+
+def test_codes_are_ranked_again_among_those_that_are_kept():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((2, 50, 90)) < 0.1, np.nan, rng.integers(0, 40, (2, 50, 90)))
+    left, right = ranks_of(values).codes
+    for columns in (np.arange(90), np.arange(0, 90, 11)):
+        for kept in (right[:, columns], np.ones((50, len(columns)), np.uint16)):
+            found = ranks_among(left.take(columns, axis=1), np.ascontiguousarray(kept))
+            expected = plain_codes(np.where(kept > 0, values[0][:, columns], np.nan))
+            assert found.codes.tolist() == expected.tolist()
+            assert found.counts.tolist() == np.count_nonzero(expected, axis=1).tolist()
+    flat = rank_correlations(*values.reshape(2, -1), np.arange(51) * 90)
+    assert shared_correlations(left, right, 2).tolist() == flat.tolist()
+    assert np.isnan(shared_correlations(left, right, 90)).all()

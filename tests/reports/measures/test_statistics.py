@@ -18,6 +18,7 @@ from flytrader.reports.measures.statistics import (
     holm,
     newey_west,
     null_p,
+    overlapping_t,
 )
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -42,6 +43,21 @@ def test_newey_west_agrees_with_statsmodels(periods, lags):
 def test_newey_west_without_variance_or_data():
     assert newey_west([0.1] * 7) == newey_west([0.3]) == (0, 0.5)
     assert np.isnan([newey_west([]), newey_west([0.1, math.nan])]).all()
+
+
+@pytest.mark.parametrize(("every", "days"), [(5, 1), (1, 21), (5, 63), (5, 252)])
+def test_the_t_of_overlapping_windows_has_its_stated_size(every, days):
+    walks = np.random.default_rng(0).normal(size=(2000, 2600)).cumsum(axis=1)
+    rows = np.arange(0, 2600 - days, every)
+    windows = walks[:, rows + days] - walks[:, rows]
+    assert 0.035 < np.mean([overlapping_t(one, rows, days)[1] < 0.05 for one in windows]) < 0.065
+
+
+def test_the_t_of_windows_apart_is_the_plain_one_and_needs_enough_of_them():
+    values, rows = np.random.default_rng(0).normal(0.1, 1, 20_000), np.arange(20_000) * 5
+    assert overlapping_t(values, rows, 5)[0] == approx(stats.ttest_1samp(values, 0)[0], rel=0.1)
+    assert np.isnan(overlapping_t(values[:80], rows[:80], 63)).all()
+    assert np.isnan(overlapping_t(values[:80] * np.nan, rows[:80], 1)).all()
 
 
 def test_the_published_t_is_recomputed(shared, published):

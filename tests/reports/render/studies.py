@@ -79,6 +79,9 @@ STUDIES = {
     "calibrate": lambda: ft.calibrate(
         market(), brain="momentum", placebos=4, planted=2, strengths=[0.1], settings=QUICK
     ),
+    "factor": lambda: ft.factor(market(), brain="momentum"),
+    "factors": lambda: ft.factor(market(), scores={MARKUP: leaky_weights() > 0}, only="beta"),
+    "factor_of_days": lambda: ft.factor(market(), brain="reversal", start="2024-12-10"),
     "leak": lambda: ft.backtest(market(), weights=leaky_weights(), settings=QUICK),
     "one_week": lambda: fly(start="2024-12-23", end="2024-12-30"),
     "sweep_of_days": lambda: sweep({"costs.commission": [0, 0.01]}, seeds=2, start="2024-12-20"),
