@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: backtest test lint versions bench
+.PHONY: backtest test lint versions bench bench-factor
 
 backtest: $(VENV)/.installed
 	$(BIN)/flytrader backtest $(ARGS)
@@ -21,6 +21,8 @@ versions:
 
 bench: $(VENV)/.installed .venv-peers/.installed
 	$(BIN)/python benchmarks/peers.py --peer-python .venv-peers/$(notdir $(BIN))/python $(ARGS)
+
+bench-factor: $(VENV)/.installed .venv-peers/.installed
 	$(BIN)/python benchmarks/factor.py --peer-python .venv-peers/$(notdir $(BIN))/python
 
 $(VENV)/pyvenv.cfg:

@@ -27,8 +27,12 @@ TARGETS = {"polars": 8, "alphalens": 100}
 TOLERANCE = 1e-9
 
 
+def volume_of(close):
+    return close * 0 + 1e7
+
+
 def market_of(close):
-    return ft.Market.from_frames(close=close, volume=1e9 / close)
+    return ft.Market.from_frames(close, volume=volume_of(close))
 
 
 def study(market):
@@ -46,7 +50,7 @@ def answers(market):
 
 def compare(stocks, python, peers):
     close = job.closes(stocks)
-    market, volume = market_of(close), 1e9 / close
+    market, volume = market_of(close), volume_of(close)
     seconds, ours = best_of(7, lambda: answers(market), seconds=2)
     times = {
         "market loaded": seconds,

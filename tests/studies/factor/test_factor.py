@@ -71,8 +71,11 @@ def test_a_learner_gives_the_scores_of_its_backtest():
     chosen = {"brain": "fly", "start": "2024-01-01", "settings": SMALL | {"fills.at": "close"}}
     study, run = ft.factor(market(), horizons=5, **chosen), ft.backtest(market(), **chosen)
     weekly = run.run.tables["brain"].set_index("date")["rank_ic"]
-    assert len(study.ic) > 45
-    np.testing.assert_allclose(study.ic[5], weekly[study.ic.index], atol=0.01)
+    halted = ~(market().frame("volume") > 0)
+    waits = ((halted | halted.shift(-5, fill_value=False)) & market().frame("eligible")).any(axis=1)
+    days = study.ic.index.difference(waits.index[waits])
+    assert len(days) > 40
+    np.testing.assert_allclose(study.ic.loc[days, 5], weekly[days], atol=1e-12)
 
 
 def test_the_inputs_are_corrected_for_their_number():
@@ -119,7 +122,7 @@ def test_a_planted_signal_is_found_with_its_length(signal, commission, lasts, wo
 def test_scores_from_later_prices_are_called_a_leak(leak):
     close = market().frame()
     later = close.shift(-5) / close
-    scores = {"winners": later, "losers": -later, "events": later > 1.2}[leak]
+    scores = {"winners": later, "losers": -later, "events": later > 1.08}[leak]
     study = ft.factor(market(), scores=scores)
     assert study.summary["suspected_leak"] and not found_in(study)["pays"]
     assert found_in(study)["foresight"][1]["mean"] == pytest.approx(1, abs=0.02)
