@@ -1,5 +1,6 @@
 """A table of a week's past, which copies only what is asked for."""
 
+import copy
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -68,7 +69,7 @@ class History:
         return values
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self[:], dtype=dtype, copy=copy or None)
+        return np.asarray(self[:], dtype=dtype)
 
     def __iter__(self) -> Iterator[Floats]:
         return iter(self[:])
@@ -99,22 +100,17 @@ class _Formula(History):
     def __init__(self, like: History, apply: Callable[..., Any], terms: tuple[Any, ...]) -> None:
         super().__init__(like._past, like._columns, like._shortfalls)
         self._apply = apply
-        self._terms = [
-            t._whole.copy() if getattr(t, "_whole", None) is not None else t for t in terms
-        ]
+        self._terms = [copy.copy(term) for term in terms]  # one may be assigned to later
         self._whole: Floats | None = None
 
     def _rows(self, days: Any) -> Floats:
         if self._whole is not None:
-            return self._whole[days]  # type: ignore[no-any-return]
-        terms = (
-            t._rows(days) if isinstance(t, History) else t if np.isscalar(t) else t[days]
-            for t in self._terms
-        )
+            return np.array(self._whole[days])
+        terms = (term._rows(days) if isinstance(term, History) else term for term in self._terms)
         values: Floats = self._apply(*terms)
         return values
 
     def __setitem__(self, index: Any, values: Any) -> None:
         index = np.asarray(index) if isinstance(index, History) else index
-        self._whole = self[:]
+        self._whole = self[:].copy()
         self._whole[index] = values

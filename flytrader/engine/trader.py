@@ -46,10 +46,11 @@ class Trader(Portable):
         self.untils = frozen(untils.astype(np.int64))
         self._periods = list(zip(timeline.rows.tolist(), self.untils.tolist(), strict=True))
         charges, self._cost_notes = charges_of(timeline.panel, settings)
-        takes_sides = not isinstance(picker, OwnWeights)  # those are traded as a table is
-        self._tape = tape_of(timeline.panel, settings, charges, takes_sides and is_hedged(settings))
-        rules, sides = settings.rules, settings.book.sides if takes_sides else "long"
-        self._fewest = 0 if rules.strict_eligibility or rules.book_gaps else PUBLISHED_FEWEST_STOCKS
+        ranks = not isinstance(picker, OwnWeights)  # weights are traded as a table of them is
+        self._tape = tape_of(timeline.panel, settings, charges, ranks and is_hedged(settings))
+        rules, sides = settings.rules, settings.book.sides if ranks else "long"
+        drops_thin_weeks = ranks and not (rules.strict_eligibility or rules.book_gaps)
+        self._fewest = PUBLISHED_FEWEST_STOCKS if drops_thin_weeks else 0
         self._timed, self._usual_direction = sides == "timed", BOTH if sides == "both" else LONG
         self._short = CASH if settings.book.short == "cash" else SHORT
         self._teacher = self._new_teacher()

@@ -48,6 +48,9 @@ class Weigher(Portfolio, Portable):
         kept = np.isnan(weights)
         weights = np.where(kept, present, weights)
         stocks = np.flatnonzero(weights)
+        if not settings.rules.positions_ledger:  # no order can wait for a first price
+            row = int(self.timeline.rows[week.number])
+            stocks = stocks[self.timeline.panel.last_priced(row, stocks) >= 0]
         weights, kept, present = weights[stocks], kept[stocks], present[stocks]
         # Prices alone may carry what is left as it is beyond the limit.
         gross, drifted = np.abs(weights).sum(), np.abs(held.weights).sum() * kept.any()

@@ -42,13 +42,15 @@ class PlainAccount:
         self.cash, self.units = self.terms.capital, dict.fromkeys(range(close.shape[1]), 0.0)
         self.last_price, self.last_traded = dict(self.units), dict(self.units)
         self.orders, self.written_off, self.fills = {}, {}, []
+        self.asked, self.credit, self.levered, self.fresh = 0.0, 0.0, False, False
 
     def follow(self, targets):
         """`targets` is {day: weights}. Returns the equity at each close after the first."""
         equity = []
         for day in range(min(targets), len(self.close)):
             self.day, self.known = day, day - (self.at != "close")
-            self.pay_borrow()
+            if day > min(targets):
+                self.pay_overnight()
             self.resume()
             if day in targets and self.at == "close":
                 self.orders = {}
@@ -65,6 +67,8 @@ class PlainAccount:
         return equity[1:]
 
     def decide(self, weights):
+        longs = sum(weight for weight in weights if weight > 0)
+        self.asked, self.fresh = longs - 1 if longs > 1 + ROUND_OFF else 0.0, True
         self.orders = {
             stock: Order(weight)
             for stock, weight in enumerate(weights)
@@ -77,9 +81,27 @@ class PlainAccount:
     def shorts(self, prices):
         return sum(max(-units, 0) * prices[stock] for stock, units in self.units.items())
 
-    def pay_borrow(self):
+    def loan(self, prices):
+        return max(self.shorts(prices) - self.cash, 0)
+
+    def pay_overnight(self):
         days = (self.dates[self.day] - self.dates[self.day - 1]).days
-        self.cash -= self.shorts(self.last_price) * self.costs.borrow * days / 365
+        yearly = self.cash * (self.terms.cash_rate or 0)
+        yearly -= self.loan(self.last_price) * self.costs.margin * self.levered
+        yearly -= self.shorts(self.last_price) * self.costs.borrow
+        self.cash += yearly * days / 365
+
+    def after_costs(self, equity):
+        left = equity
+        for _ in range(32):
+            costs = 0
+            for stock, order in self.orders.items():
+                priced = not isnan(self.fill_price[self.day, stock])
+                if priced and order.left is None and (units := self.size(stock, left)):
+                    order.known = self.known
+                    costs += sum(self.outlay(stock, units, True)) - units * self.price[stock]
+            left = max(equity - costs, 0)
+        return left
 
     def resume(self):
         for stock, (day, units, last, received) in list(self.written_off.items()):
@@ -107,6 +129,12 @@ class PlainAccount:
         self.price = [self.last_price[s] if isnan(p) else p for s, p in enumerate(today)]
         equity, self.room = max(self.equity(self.price), 0), {}
         self.sold = self.sale_waits = False
+        if not (self.fresh or self.orders):
+            return
+        if self.levered or self.asked:
+            equity = self.after_costs(equity)
+        if self.fresh:
+            self.credit, self.fresh = self.asked * equity, False
         for stock, order in list(self.orders.items()):
             order.lacks_cash &= not isnan(today[stock])
             if isnan(today[stock]) and self.units[stock] <= 0:
@@ -123,6 +151,9 @@ class PlainAccount:
         self.sell([stock for stock in self.room if self.orders[stock].left < 0])
         self.buy(covering=True)
         self.buy(covering=False)
+        self.levered = self.asked > 0 or (
+            self.levered and self.loan(self.price) > ROUND_OFF * equity
+        )
 
     def size(self, stock, equity):
         held, target = self.units[stock], self.orders[stock].weight * equity / self.price[stock]
@@ -178,7 +209,7 @@ class PlainAccount:
         needs = {s: sum(self.outlay(s, *sale)) if sale[0] else 0 for s, sale in sales.items()}
         for dear in (False, True):
             group = [stock for stock in stocks if (needs[stock] > 0) == dear]
-            if dear and sum(needs[stock] for stock in group) > self.cash:
+            if dear and sum(needs[stock] for stock in group) > self.cash + self.credit:
                 break
             for stock in group:
                 units, last = sales[stock]
@@ -198,7 +229,7 @@ class PlainAccount:
                 asked[stock] = min(order.left, -self.units[stock]) if covering else order.left
         wanted = {stock: min(units, self.room[stock]) for stock, units in asked.items()}
         last = {s: not self.sale_waits and wanted[s] == self.orders[s].left for s in asked}
-        cash = self.cash - (0 if covering else self.shorts(self.price))
+        cash = self.cash + self.credit - (0 if covering else self.shorts(self.price))
         scale = self.scale(wanted, last, cash)
         for stock, units in wanted.items():
             order = self.orders[stock]

@@ -23,6 +23,7 @@ CHOICES = {
     "costs.min_commission": [0, 20],
     "costs.sell_tax": [0, 0.002],
     "book.drift": [0, 0.25],
+    "ledger.cash_rate": [None, 0.2],
 }
 
 
@@ -36,6 +37,8 @@ def random_case(seed):
     weights = rng.random((len(rows), STOCKS)) * (rng.random((len(rows), STOCKS)) < 0.6)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
     weights *= np.where(rng.random(weights.shape) < (seed % 3) / 4, -1, 1)
+    if seed % 4 == 3:
+        weights *= rng.choice([1, 1.5, 2], (len(rows), 1))
     settings = {key: values[rng.integers(len(values))] for key, values in CHOICES.items()}
     settings |= {"costs.half_spread": 0.001, "luck.draws": 0}
     return frames, rows, weights, settings | {"rules.own_calendars": False}  # no halt is a holiday

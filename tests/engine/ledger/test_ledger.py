@@ -133,6 +133,8 @@ choices = st.fixed_dictionaries(
         "costs.min_commission": st.sampled_from([0, 20]),
         "costs.sell_tax": st.sampled_from([0, 0.002]),
         "book.drift": st.sampled_from([0, 0.25]),
+        "ledger.cash_rate": st.sampled_from([None, 0.1]),
+        "ledger.max_leverage": st.sampled_from([1, 1, 2, 3]),
         "luck.draws": st.just(0),
     }
 )
@@ -146,6 +148,7 @@ def random_run(seed, settings, rename=str):
     weights = rng.random(template.shape) * (rng.random(template.shape) < 0.5)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
     weights *= np.where(rng.random(template.shape) < (seed % 3) / 4, -1, 1)
+    weights[::2] *= settings.get("ledger.max_leverage", 1)
     renamed = {
         name: value if name in ("currency", "fx") else value.rename(columns=rename)
         for name, value in frames.items()
@@ -176,10 +179,15 @@ def test_trades_alone_account_for_cash_and_equity(seed, settings):
         assert cash.iloc[-1] + holdings.iloc[-1] <= tolerance
         cash.iloc[-1] = holdings.iloc[-1] = 0
     assert (days["cash"] >= 0).all()
-    # No trade adds to a debt: only a short's fees, a write-off and a resumption can.
+    # Without leverage no trade adds to a debt: only fees, a write-off and a resumption can.
     forced = outlay.clip(lower=0)[trades["kind"] != "trade"].groupby(trades["date"]).sum()
     borrowed = (-cash).clip(lower=0).diff().fillna(0)
-    assert (borrowed <= forced.reindex(days.index, fill_value=0) + tolerance).all()
+    if settings.get("ledger.max_leverage", 1) == 1:
+        assert (borrowed <= forced.reindex(days.index, fill_value=0) + tolerance).all()
+        assert result.summary["cost_margin"] == 0
+    nights = days.index.to_series().diff().dt.days / 365
+    earned = (cash.shift() * nights).sum() * (settings.get("ledger.cash_rate") or 0)
+    assert result.summary["interest"] == approx(earned, abs=tolerance)
     assert (days["cash"] - days["owed"]).tolist() == approx(cash.tolist(), abs=tolerance)
     assert days["equity"].tolist() == approx((cash + holdings).tolist(), abs=tolerance)
     assert np.prod(1 + result.weeks["net"]) * settings["ledger.capital"] == approx(
@@ -198,7 +206,7 @@ def test_another_sale_pays_the_fee_of_one_that_is_too_small(large, small):
 @given(seeds, choices)
 def test_column_order_changes_no_fill(seed, settings):
     def flipped(ticker):
-        return f"S{7 - int(ticker[1:]):03}"
+        return ticker if ticker == "(cash)" else f"S{7 - int(ticker[1:]):03}"
 
     trades = random_run(seed, settings)[1].trades
     others = random_run(seed, settings, flipped)[1].trades

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+import flytrader as ft
+from flytrader.brains.history import History
+from flytrader.data.synthetic.simulated import exchangeable_market
+
+FORMULAS = [
+    lambda a, b: a * b,
+    lambda a, b: (1 - a / b) ** 2 + -abs(b - 3),
+    lambda a, b: (a > b) & ~(a == 1),
+    lambda a, b: a / a[-1] * b[:],
+    lambda a, b: np.log(a * b),
+]
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_arithmetic_is_numpys(formula):
+    tables, columns = np.random.default_rng(0).lognormal(size=(2, 9, 6)), np.array([0, 2, 5])
+    lazy = formula(*(History(table, columns, {}) for table in tables))
+    plain = formula(*tables[:, :, columns])
+    for index in (-1, slice(-4, None), (slice(2), 1), [0, -2], plain > 0, (..., 0)):
+        np.testing.assert_array_equal(lazy[index], plain[index])
+    np.testing.assert_array_equal(lazy.mean(axis=0), plain.mean(axis=0))
+    before = lazy + 0
+    lazy[lazy > 0.5] = 0
+    np.testing.assert_array_equal(before, plain)
+    np.testing.assert_array_equal(lazy + 0, np.where(plain > 0.5, 0, plain))
+
+
+def test_a_look_back_beyond_the_history_says_how_to_ask_for_more():
+    market = exchangeable_market(0, 12, 400)
+
+    def row(week):
+        return week.close[-1] / week.close[-300]
+
+    with pytest.raises(ft.BrainError, match=r"300 days back.*only 261.*`history = 300`"):
+        ft.backtest(market, brain=row)
+    row.history = 300
+    assert ft.backtest(market, brain=row).summary["start"] == str(market.dates[300])
+    sliced = ft.backtest(market, brain=lambda week: week.close[-300:].mean(axis=0))
+    assert any("`history = 300`" in limit for limit in sliced.limits)

@@ -1,0 +1,180 @@
+"""Every kind of portfolio in every study."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import flytrader as ft
+from benchmarks.factor_market import factor_market
+from flytrader.data.loading.save import save_market
+from flytrader.studies.luck.luck import luck_of
+from tests.studies.small_study import SMALL
+
+START, JUNE = "2021-01-04", "2021-06-30"
+CODE = """
+import numpy as np
+
+def nosy(week, scores=0):
+    '''Its weights depend on all that a week says of the account.'''
+    held = week.holdings
+    mixed = week.equity + week.benchmark[-1] + week.benchmark[-70] + held.sum().sum()
+    mixed += week.weights + np.nan_to_num(week.entry_price) + week.days_held + week.trade_cost
+    mixed += (week.groups == "A") + np.nan_to_num(scores + (week.close * week.volume)[-1])
+    draws = mixed * 1e3 % 1
+    return np.where(draws < 0.3, np.nan, (draws > 0.8) * 0.03 - (draws < 0.4) * 0.02)
+
+class Peak:
+    def __init__(self):
+        self.peak = 0.0
+
+    def __call__(self, week, scores=None):
+        self.peak = max(self.peak, week.equity)
+        return (week.equity / self.peak) ** 5 / len(week)
+
+class KeptPeak(Peak):
+    def state(self):
+        return {"peak": self.peak}
+
+    def restore(self, state):
+        self.peak = float(state["peak"])
+
+class Learner(KeptPeak):
+    def learn(self, outcome):
+        week = outcome.week
+        self.peak += week.equity / 1e3 + np.nansum(week.entry_price * week.weights * week.days_held)
+"""
+BOOKS = {
+    "score": {"weighting": "score", "max_weight": 0.12},
+    "groups": {"weighting": "inverse_volatility", "neutral": True, "max_group_weight": 0.4},
+    "volatility": {"target_volatility": 0.3, "short": "names"},
+    "both": {"sides": "both", "target_volatility": 0.1},
+}
+STRATEGIES = {
+    "weights": {"weights": "code.py:nosy"},
+    "weights class": {"weights": "code.py:Learner"},
+    "portfolio": {"brain": "momentum", "portfolio": "code.py:nosy"},
+    "portfolio class": {"brain": "momentum", "portfolio": "code.py:KeptPeak"},
+    **{name: {"brain": "momentum", "settings": {"book": book}} for name, book in BOOKS.items()},
+}
+each_strategy = pytest.mark.parametrize("strategy", STRATEGIES.values(), ids=STRATEGIES)
+
+
+@pytest.fixture(scope="module")
+def market():
+    """In yen, without a benchmark, and with groups and rates that change."""
+    plain, rng = ft.simulated_market(0, 80, "2019-10-01", "2021-12-31"), np.random.default_rng(0)
+    days = plain.dates[::20]
+    groups = pd.MultiIndex.from_product([days, plain.tickers], names=["date", "ticker"]).to_frame()
+    groups = groups.reset_index(drop=True).assign(group=rng.choice(list("ABC"), len(groups)))
+    rates = pd.Series(rng.uniform(0, 0.1, len(plain.dates)), plain.dates)
+    return plain.replace(groups=groups, rates=rates, benchmark=None)
+
+
+@pytest.fixture(autouse=True)
+def code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("code.py").write_text(CODE)
+
+
+def own_code(strategy):
+    return {name: value for name, value in strategy.items() if ".py:" in value}
+
+
+@each_strategy
+def test_none_looks_ahead(market, strategy):
+    found = ft.audit(market, start=START, cuts=2, **strategy)
+    assert found.cuts["identical"].tolist() == [True] * 4 and not found.looks_ahead
+
+
+def test_a_weights_function_that_looks_ahead_is_caught(market):
+    inputs = {"next": lambda market: market.frame().shift(-1) / market.frame()}
+    found = ft.audit(market, weights=lambda week: (week.input("next") > 1) / 20, inputs=inputs)
+    assert found.summary["leaks"] == ["input next", "brain"]
+
+
+@each_strategy
+def test_an_update_equals_the_whole_run(market, strategy):
+    whole = ft.backtest(market, start=START, **strategy)
+    half = ft.backtest(market.until(JUNE), start=START, **strategy)
+    folder = half.save("half")
+    updates = (
+        ft.update(half, market),
+        ft.update(half, market),
+        ft.update(pickle.loads(pickle.dumps(half)), market),
+        ft.update(folder, market, **own_code(strategy)),
+    )
+    for updated in updates:
+        assert updated.summary == whole.summary
+        pd.testing.assert_frame_equal(updated.trades, whole.trades)
+    assert ft.replay(updated.save("whole", report=False), market, **own_code(strategy))
+
+
+@pytest.mark.parametrize("role", ["weights", "portfolio"])
+def test_a_class_that_changes_needs_its_state_in_a_folder_alone(market, role):
+    strategy = {role: "code.py:Peak"} | ({"brain": "equal"} if role == "portfolio" else {})
+    half = ft.backtest(market, start=START, end=JUNE, **strategy)
+    assert ft.update(half).summary == ft.backtest(market, start=START, **strategy).summary
+    folder = half.save("half", report=False)
+    with pytest.raises(ft.SettingsError, match=f"--{role} FILE.py:NAME"):
+        ft.update(folder, market)
+    with pytest.raises(ft.BrainError, match=r"Peak changes.*state\(\)"):
+        ft.update(folder, market, **own_code(strategy))
+
+
+def test_the_fly_takes_a_portfolio_through_training(market):
+    stages = {
+        "pretrain": ":2021-02-28",
+        "validation": "2021-03-01:2021-05-31",
+        "test": "2021-06-01:",
+    }
+    trained = ft.train(market, portfolio="code.py:nosy", settings=SMALL, ablations=True, **stages)
+    assert trained.request["market_brain"] == "long"
+    assert trained.document["ablations"]["never_short"]["full_minus_this"] == 0
+    assert (trained.save("trained") / "report.html").exists()
+
+
+def test_the_commands_take_code_and_groups(market, cli):
+    Path("market").mkdir()
+    save_market(market.replace(groups=None), "market")
+    pd.DataFrame({"ticker": market.tickers, "sector": ["A", "B"] * 40}).to_csv("g.csv", index=False)
+    weights, run = ("--weights", "code.py:nosy"), ("market", "--groups", "g.csv", "--start", START)
+    for command in (
+        ("backtest", *run, *weights, "--end", JUNE, "--out", "june"),
+        ("update", "june", *weights, "--out", "december"),
+        ("replay", "december", *weights),
+        ("calibrate", *run, *weights, "--placebos", 2, "--planted", 0),
+        ("sweep", *run, "--brain", "momentum", "--grid", "portfolio=book,code.py:nosy"),
+    ):
+        status, _, error = cli(*command)
+        assert status == 0, error
+
+
+def test_a_sweep_varies_weights_and_books(market):
+    functions = ["code.py:nosy", "code.py:Peak"]
+    swept = ft.sweep(market, {"weights": functions}, start=START)
+    singles = [ft.backtest(market, weights=each, start=START).summary for each in functions]
+    assert swept.cells["final_equity"].tolist() == [each["final_equity"] for each in singles]
+
+
+def test_the_luck_tests_keep_their_promise():
+    def stopped(week):
+        losers = week.close[-1] < 0.95 * week.entry_price
+        calm = np.argsort(np.argsort(week.returns[-59:].std(axis=0))) < 25
+        return np.where(losers, 0, np.where(week.weights > 0, np.nan, calm * 0.03))
+
+    books = [{"brain": "low-volatility", "settings": {"book": book}} for book in BOOKS.values()]
+    alarms = []
+    for seed in range(200):
+        market = factor_market(seed, 90, 260)
+        market = market.replace(groups={t: "ABC"[n % 3] for n, t in enumerate(market.tickers)})
+        strategy = [*books, {"weights": stopped, "settings": {}}][seed % 5]
+        strategy = strategy | {"settings": strategy["settings"] | {"luck.draws": 0}}
+        record = ft.backtest(market, start=market.dates[60], costs="none", **strategy).record
+        luck = luck_of(record, draws=1)
+        alarms.append([luck.p("selection") < 0.05, luck.p("selection_matched") < 0.05])
+    least, most = stats.binom.interval(0.99, len(alarms), 0.05)
+    assert all(least <= count <= most for count in np.sum(alarms, axis=0))
