@@ -128,6 +128,7 @@ def _merge(draft: Path, path: Path, old: Collection[str]) -> None:
         (marker := draft / "gone" / name).parent.mkdir(parents=True, exist_ok=True)
         marker.touch()
     inside, spare = (beside(path / name, "draft") for name in ("flytrader", "spare"))
+    litter = [inside, spare]
     try:
         for name in filter(lambda name: (path / name).exists(), old):
             (spare / name).parent.mkdir(parents=True, exist_ok=True)
@@ -136,11 +137,19 @@ def _merge(draft: Path, path: Path, old: Collection[str]) -> None:
         try:
             _move_in(path)
         except OSError:  # such as a file that is held open
-            (path / _INCOMING).rename(inside)
-            _put_back(spare, path, set(written) - set(old))
+            litter.remove(spare)  # it may hold the only copies, until they are back
+            try:
+                (path / _INCOMING).rename(inside)
+                _put_back(spare, path, set(written) - set(old))
+            except OSError as error:
+                if not visible_files(spare):
+                    raise
+                reason = f"{error.strerror}. Earlier files that are not back are kept in {spare}"
+                raise OSError(error.errno, reason, str(path)) from error
+            litter.append(spare)
             raise
     finally:
-        for folder in (inside, spare):
+        for folder in litter:
             shutil.rmtree(folder, ignore_errors=True)
 
 

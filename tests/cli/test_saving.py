@@ -151,6 +151,27 @@ def test_a_file_that_is_held_open_beside_a_hidden_one_leaves_the_old_run(run, mo
     assert files_in(run) == before and read_run(raised.value.folder)
 
 
+def test_files_that_cannot_be_put_back_are_kept_and_named(run, monkeypatch):
+    (run / ".DS_Store").touch()
+    before, replace, moves = files_in(run), Path.replace, []
+
+    def failing_midway(source, target):
+        if Path(target).is_relative_to(run.resolve()):
+            moves.append(target)
+            if len(moves) > 3:
+                raise OSError(errno.EIO, "Input/output error")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", failing_midway)
+    with pytest.raises(ft.SavedElsewhere) as raised:
+        ft.backtest(MARKET, scores=MARKET.frame()).save(run, overwrite=True)
+    (spare,) = run.resolve().glob(".spare*")
+    assert f"kept in {spare}" in str(raised.value)
+    now = files_in(run)
+    lost = [path for path, content in before.items() if content and now.get(path) != content]
+    assert lost and all((spare / p.relative_to(run)).read_bytes() == before[p] for p in lost)
+
+
 def test_a_reader_may_finish_a_save_that_is_under_way(run, monkeypatch):
     (run / ".DS_Store").touch()
     replace = Path.replace
