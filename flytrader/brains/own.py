@@ -58,7 +58,7 @@ class OwnBrain(Brain):
     def _rebuild(self) -> None:
         if hasattr(self, "learn"):
             if earlier := _last_teachers.get(key := (id(self.code), type(self))):
-                earlier.moved_on = "a later run has taught the same object"
+                earlier.moved_on = earlier.moved_on or "a later run has taught the same object"
             _last_teachers[key] = self
 
     def finish(self) -> None:
@@ -101,6 +101,9 @@ class OwnBrain(Brain):
     def state(self) -> State:
         if self.left_state is not None or not self._offers("state"):
             return {name: np.copy(values) for name, values in (self.left_state or {}).items()}
+        return self.state_now()
+
+    def state_now(self) -> State:
         state = self._doing("Saving", self.code.state)
         if isinstance(state, Mapping):
             arrays = {str(name): np.array(values) for name, values in state.items()}

@@ -2,11 +2,14 @@
 
 import copy
 import copyreg
+import dis
 import gc
+import sys
 import weakref
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from io import IOBase
 from socket import socket
+from sqlite3 import Connection
 from threading import Lock, RLock
 from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -14,12 +17,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from flytrader.core.seals import digest
+from flytrader.core.user_code import is_users
+
 T = TypeVar("T")
 
 _CONTAINERS = frozenset({dict, list, tuple, CellType, MethodType})
 _ATOMS = frozenset({int, float, str, bytes, bool, type(None), CodeType, property, weakref.ref})
-# These lead outside, and hold nothing learned.
-_SHARED = (ModuleType, IOBase, socket, type(Lock()), type(RLock()))
+# These lead outside. What is written to a database can be noticed, by `shared_state`.
+_SHARED = (ModuleType, IOBase, socket, Connection, type(Lock()), type(RLock()))
 _FUNCTION_PARTS = "__qualname__", "__module__", "__defaults__", "__kwdefaults__", "__dict__"
 
 
@@ -29,25 +35,45 @@ class LiveCopy(NamedTuple, Generic[T]):
 
 
 class _Survey:
-    """Goes through all that `deepcopy` would, and finds what that does not copy."""
+    """Goes through all that `deepcopy` would, and finds what that does not copy.
 
-    def __init__(self, value: Any, shared: Iterable[Any]) -> None:
+    A `wide` one also goes through the globals and class attributes of the user's code.
+    """
+
+    def __init__(self, value: Any, shared: Iterable[Any], wide: bool = False) -> None:
+        self.changeable: list[Any] = []
+        self.outside: list[Any] = []  # the globals and class attributes that it left out
         self.functions: list[FunctionType] = []  # those that may hold a state
         self.methods: list[BuiltinMethodType] = []
         self.arrays: list[Any] = []
+        self.self_copying: list[Any] = []
         self.blockers: list[Any] = []
         self.shared = list(shared)
         waiting = [value]
         seen = {id(part): part for part in self.shared}  # kept, so that no id is used again
         while waiting:
             part = waiting.pop()
-            if not (type(part) in _ATOMS or isinstance(part, type) or id(part) in seen):
+            if not (type(part) in _ATOMS or id(part) in seen):
                 seen[id(part)] = part
                 waiting += self._inside(part)
-        self.blockers += _overlapping(self.arrays)
+                (waiting if wide else self.outside).extend(_named_by(part))
+
+    def common(self, other: "_Survey") -> list[Any]:
+        theirs = {id(_owner(part)) for part in other.changeable}
+        return [part for part in self.changeable if id(_owner(part)) in theirs]
+
+    def _note(self, part: Any) -> None:
+        """What is hashed by its value cannot change."""
+        frozen = isinstance(part, np.ndarray) and not _owner(part).flags.writeable
+        hashing: Any = type(part).__hash__
+        if hashing in (None, object.__hash__) and not frozen:
+            self.changeable.append(part)
 
     def _inside(self, part: Any) -> list[Any]:
+        if isinstance(part, type):
+            return []
         if type(part) in _CONTAINERS:
+            self._note(part)
             return gc.get_referents(part)
         if isinstance(part, FunctionType):
             defaults = *(part.__defaults__ or ()), *(part.__kwdefaults__ or {}).values()
@@ -64,20 +90,59 @@ class _Survey:
             self.shared.append(part)
             return []
         if hasattr(type(part), "__deepcopy__"):
+            self._note(part)
             if isinstance(part, np.ndarray):
                 self.arrays.append(part)
-            if _copies_shallowly(part):
-                self.blockers.append(part)
+            else:
+                self.self_copying.append(part)
             return []
         try:
             reduce = copyreg.dispatch_table.get(type(part))
             recipe = reduce(part) if reduce else part.__reduce_ex__(4)
         except Exception:
-            (self.shared if isinstance(part, _SHARED) else self.blockers).append(part)
+            if isinstance(part, _SHARED):
+                self.shared.append(part)
+            else:
+                self.blockers.append(part)
+                self._note(part)
             return []
         if isinstance(recipe, str):
             return []
+        self._note(part)
         return [*recipe[1:3], *(list(items) for items in recipe[3:5] if items is not None)]
+
+
+def _owner(part: Any) -> Any:
+    """An array counts as the one that it views."""
+    while isinstance(part, np.ndarray) and isinstance(part.base, np.ndarray):
+        part = part.base
+    return part
+
+
+def _named_by(part: Any) -> list[Any]:
+    """The globals that a user's function names, the members of a class, or an object's class."""
+    if not isinstance(part, type | FunctionType):
+        return [type(part)]
+    if not is_users(sys.modules.get(part.__module__)):
+        return []
+    if isinstance(part, FunctionType):
+        return [part.__globals__.get(name) for name in _global_names(part.__code__)]
+    members = [member for name, member in vars(part).items() if name != "__init__"]
+    unwrapped = (
+        getattr(member, "fget" if isinstance(member, property) else "__func__")
+        if isinstance(member, property | staticmethod | classmethod)
+        else member
+        for member in members
+    )
+    return [*part.__bases__, *unwrapped]
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    for step in dis.get_instructions(code):
+        if step.opname == "LOAD_GLOBAL":
+            yield step.argval
+        elif isinstance(step.argval, CodeType):
+            yield from _global_names(step.argval)
 
 
 def _copies_shallowly(part: Any) -> bool:
@@ -103,11 +168,41 @@ def _overlapping(arrays: list[Any]) -> list[Any]:
     return found
 
 
-def live_copy(value: T, shared: Iterable[Any] = ()) -> LiveCopy[T]:
-    """A deep copy that takes in closures and default arguments, but not what is `shared`."""
+def reaches_into(others: Any, whole: Any) -> bool:
+    """Whether they get at a changeable part of `whole` by any way but through `whole` itself."""
     try:
-        found = _Survey(value, shared)
-        return LiveCopy(value if found.blockers else _copied(value, found), found.blockers)
+        return bool(_Survey(others, [whole], wide=True).common(_Survey(whole, (), wide=True)))
+    except Exception:  # an object's own way of taking itself apart has failed
+        return True
+
+
+def _globals_in(value: Any, users: Any) -> list[Any]:
+    """Its changeable parts that the code of `users` also finds in a global or a class."""
+    return _Survey(value, ()).common(_Survey(_Survey(users, ()).outside, (), wide=True))
+
+
+def shared_state(value: Any, users: Any) -> object:
+    """Stays equal until something changes that its copies share: a database, or a global."""
+    import cloudpickle
+
+    try:
+        databases = [part for part in _Survey(value, ()).shared if isinstance(part, Connection)]
+        content = cloudpickle.dumps(_globals_in(value, users))
+        return [database.total_changes for database in databases], digest(content)
+    except Exception:  # then nothing shows that it stays the same
+        return object()
+
+
+def live_copy(value: T, shared: Collection[Any] = ()) -> LiveCopy[T]:
+    """A deep copy that takes in closures and default arguments, but no global, nor the `shared`."""
+    try:
+        found = _Survey(value, [*shared, *_globals_in(value, value)])
+        blockers = [
+            *found.blockers,
+            *filter(_copies_shallowly, found.self_copying),
+            *_overlapping(found.arrays),
+        ]
+        return LiveCopy(value if blockers else _copied(value, found), blockers)
     except Exception:  # an object's own way of copying itself has failed
         return LiveCopy(value, [value])
 
@@ -115,9 +210,11 @@ def live_copy(value: T, shared: Iterable[Any] = ()) -> LiveCopy[T]:
 def _copied(value: T, found: _Survey) -> T:
     """Functions are made empty and filled last, since they may refer to what holds them."""
     copies = {id(part): part for part in found.shared}
-    cells = {id(c): (c, CellType()) for each in found.functions for c in each.__closure__ or ()}
+    own = (c for each in found.functions for c in each.__closure__ or () if id(c) not in copies)
+    cells = {id(cell): (cell, CellType()) for cell in own}
+    copies |= {key: new for key, (_, new) in cells.items()}
     for function in found.functions:
-        closure = tuple(cells[id(cell)][1] for cell in function.__closure__ or ())
+        closure = tuple(copies[id(cell)] for cell in function.__closure__ or ())
         copies[id(function)] = FunctionType(
             function.__code__, function.__globals__, function.__name__, None, closure
         )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import SGDRegressor
 
-from flytrader.core.live_copy import live_copy
+from flytrader.core.live_copy import live_copy, shared_state
 
 
 def test_everyday_things_are_copied_or_harmlessly_shared():
@@ -35,3 +35,22 @@ def test_an_object_that_refuses_to_be_copied_is_shared():
             raise RuntimeError
 
     assert live_copy(own := [Single()]) == (own, [own])
+
+
+def test_what_code_also_finds_in_a_global_is_shared_and_watched():
+    def counter():
+        count = 0
+
+        def counted():
+            nonlocal count
+            return (count := count + 1)
+
+        return counted
+
+    held, whole = counter(), np.zeros(4)
+    code = eval("lambda: (held(), whole[0])", {"held": held, "whole": whole})
+    own = held, whole[:2], code
+    before, (copy, blockers) = shared_state(own, own), live_copy(own)
+    assert not blockers and shared_state(own, own) == before
+    copy[1][0] = copy[0]()
+    assert copy[2]() == (2, 1) and shared_state(own, own) != before

@@ -1,16 +1,19 @@
 """A result in memory, read in order to continue it with the code that it ran."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from safetensors.numpy import load
 
 from flytrader.brains.own import OwnBrain
 from flytrader.brains.settings import Settings
+from flytrader.brains.state_files import state_bytes
 from flytrader.core.errors import BrainError, SettingsError, some
-from flytrader.core.live_copy import live_copy
+from flytrader.core.live_copy import live_copy, reaches_into, shared_state
 from flytrader.core.text import to_json
 from flytrader.data.market import Market
 from flytrader.reports.run_folder import FORMAT_VERSION
@@ -25,10 +28,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROLES = {"brain": "--brain", "market_brain": "--market-brain"}
+_shared_states: "WeakKeyDictionary[OwnBrain, object]" = WeakKeyDictionary()  # as first seen
 
 
 class LiveRun(EarlierRun):
-    """It has no folder. The user's brains are restored or copied, so it can go on again."""
+    """It has no folder. The user's brains are copied or restored, so it can go on again."""
 
     def __init__(self, result: Study) -> None:
         if not isinstance(result, Result) or result.kind != "backtest":
@@ -86,24 +90,54 @@ class LiveRun(EarlierRun):
         return choice is own
 
     def brains(self, strategy: Strategy, settings: Settings) -> Brains:
-        restored = {role: brain.code for role, brain in self._live.items() if brain.left_state}
-        copied = {role: brain for role, brain in self._live.items() if role not in restored}
-        for brain in copied.values():
-            if brain.moved_on:
-                raise BrainError(
-                    f"The brain {brain.name} is no longer as this run left it: {brain.moved_on}. "
-                    "Update the later result, or run the backtest again with a new object."
-                )
-        # Together, since both brains may work on one object.
-        codes, blockers = live_copy({role: b.code for role, b in copied.items()}, restored.values())
-        brains = replace(strategy, **codes, **restored).untrained(settings)
-        for brain in copied.values():
-            # One that does not learn only reads its connection or cache, but uses up a generator.
-            spent = [b for b in blockers if hasattr(brain, "learn") or isinstance(b, Iterator)]
-            if names := sorted({type(blocker).__name__ for blocker in spent}):
-                brain.moved_on = f"an update went on with its {some(names)}, which cannot be copied"
+        codes, restored = _going_on(self._live)
+        brains = replace(strategy, **codes).untrained(settings)
         for (role, left), new in zip(self._left.items(), brains[:2], strict=True):
-            if role not in copied:
+            if role in restored or role not in codes:
                 require_resumable(new, getattr(left, "can_resume", True))
                 new.restore(left.state())
         return brains
+
+
+def _going_on(live: Mapping[str, OwnBrain]) -> tuple[dict[str, Any], Collection[str]]:
+    """By role, the user's objects to go on with; and the roles whose state must be restored.
+
+    They are copied together, since they may work on the same things. Failing that, those that
+    can be restored without parting from another go on themselves, and the rest are tried again.
+    """
+    own = {role: brain.code for role, brain in live.items()}
+    moved = {role: why for role, brain in live.items() if (why := _moved_on(brain, own))}
+    if not moved and not (copy := live_copy(own)).blockers:
+        return copy.value, ()
+    restored = {
+        role: own[role]
+        for role, brain in live.items()
+        if brain.left_state is not None
+        and not reaches_into([own[other] for other in own if other != role], own[role])
+    }
+    rest = {role: code for role, code in own.items() if role not in restored}
+    for role in rest:
+        if role in moved:
+            raise BrainError(
+                f"{live[role].name} is no longer as this run left it: {moved[role]}. "
+                "Update the later result, or run the backtest again with a new object."
+            )
+    copies, blockers = live_copy(rest, restored.values())
+    if names := sorted({type(blocker).__name__ for blocker in blockers}):
+        for role in rest:
+            live[
+                role
+            ].moved_on = f"an update went on with its {some(names)}, which cannot be copied"
+    return copies | restored, restored
+
+
+def _moved_on(brain: OwnBrain, users: Any) -> str:
+    """Why it is not as its run left it, if that is known. A state may lie outside the object."""
+    if _shared_states.setdefault(brain, now := shared_state(brain.code, users)) != now:
+        return "a database Connection or a global that it holds has changed"
+    if brain.moved_on or not brain.left_state:
+        return brain.moved_on
+    with suppress(BrainError):
+        if state_bytes(brain.left_state) == state_bytes(brain.state_now()):
+            return ""
+    return "its state has changed since"

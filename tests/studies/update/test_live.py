@@ -163,6 +163,139 @@ def test_a_brain_that_only_reads_a_database_goes_on_again():
         assert_same(ft.update(june), whole)
 
 
+class Drawing:
+    """It has no `learn`, and yet changes."""
+
+    def __init__(self, make, add, count):
+        self.rng, self.held, self.add, self.count = np.random.default_rng(1), make(self), add, count
+
+    def __call__(self, week):
+        self.add(self.held)
+        return self.rng.random(len(week)) + week.inputs[:, int(self.count(self.held)) % 7]
+
+
+@pytest.mark.parametrize("kind", HARD_TO_COPY)
+def test_a_brain_that_changes_without_learning_never_gives_another_answer(kind):
+    june = run(JUNE, brain=Drawing(*HARD_TO_COPY[kind]))
+    assert_same(ft.update(june), run(brain=Drawing(*HARD_TO_COPY[kind])))
+    with pytest.raises(ft.BrainError, match=kind):
+        ft.update(june)
+
+
+@pytest.mark.parametrize("rules", ["realistic", "published"])
+def test_a_random_generator_is_copied_beside_a_database_that_is_only_read(rules):
+    def brain():
+        return Drawing(with_a_database, id, lambda h: h.execute("select 3").fetchone()[0])
+
+    june, whole = run(JUNE, brain=brain(), rules=rules), run(brain=brain(), rules=rules)
+    for _ in range(2):
+        assert_same(ft.update(june), whole)
+
+
+class Stateful:
+    """Its `restore` makes a new array, and so would part from whoever holds the old one."""
+
+    def __init__(self, held=None):
+        self.lessons, self.held = np.zeros(2), held
+
+    def __call__(self, week):
+        return week.inputs[:, int(self.lessons[0]) % 7]
+
+    def learn(self, outcome):
+        self.lessons += 1
+
+    def state(self):
+        return {"lessons": self.lessons}
+
+    def restore(self, state):
+        self.lessons = state["lessons"]
+
+
+class Watching:
+    def __init__(self, lessons):
+        self.lessons = lessons
+
+    def __call__(self, week):
+        return self.lessons[0] % 3 - 0.5
+
+
+class StatefulWatching(Watching):
+    def state(self):
+        return {"nothing": np.zeros(1)}
+
+    def restore(self, state):
+        pass
+
+
+def by_a_global(picker):
+    return eval("lambda week: picker.lessons[0] % 3 - 0.5", {"picker": picker})
+
+
+# How the market brain gets at the picker's array, what else the picker holds, and whether the
+# result can go on twice.
+PAIRS = {
+    "the array": (lambda p: Watching(p.lessons), None, True),
+    "the array, with a state": (lambda p: StatefulWatching(p.lessons), None, True),
+    "the array, and no copy": (lambda p: Watching(p.lessons), queue.SimpleQueue(), False),
+    "a view": (lambda p: Watching(p.lessons[:1]), None, False),
+    "the picker, and no copy": (
+        lambda p: lambda w: p.lessons[0] % 3 - 0.5,
+        queue.SimpleQueue(),
+        True,
+    ),
+    "a global picker": (by_a_global, None, True),
+    "a global array": (lambda p: by_a_global(Watching(p.lessons)), None, False),
+}
+
+
+@pytest.mark.parametrize("kind", PAIRS)
+def test_brains_that_work_on_one_array_do_not_part(kind):
+    timer_of, held, twice = PAIRS[kind]
+
+    def pair():
+        return {"brain": (picker := Stateful(held)), "market_brain": timer_of(picker)}
+
+    june, whole = run(JUNE, **pair()), run(**pair())
+    assert whole.weeks["direction"].nunique() == 2
+    assert_same(ft.update(ft.update(june, end="2024-09-10")), whole)
+    if twice:
+        assert_same(ft.update(june), whole)
+    else:
+        with pytest.raises(ft.BrainError, match="no longer as this run left it"):
+            ft.update(june)
+
+
+def test_a_brain_without_a_state_that_the_other_knows_as_a_global_goes_on_itself():
+    def pair():
+        (picker := Stateful()).restore = None
+        return {"brain": picker, "market_brain": by_a_global(picker)}
+
+    assert_same(ft.update(run(JUNE, **pair())), run(**pair()))
+
+
+@pytest.mark.parametrize("rules", ["realistic", "published"])
+def test_tables_that_one_holds_and_the_other_reads_as_globals_are_no_obstacle(rules):
+    tables = {"market": market(), "table": pd.DataFrame({"a": [1.0], "b": ["x"]})}
+    timer = eval("lambda week: table.a.sum() + market.close.shape[1]", dict(tables))
+
+    def pair():
+        (picker := Hoarder()).tables = tables
+        return {"brain": picker, "market_brain": timer, "rules": rules}
+
+    june, whole = run(JUNE, **pair()), run(**pair())
+    for _ in range(2):
+        assert_same(ft.update(june), whole)
+
+
+def test_a_database_may_get_new_rows_between_one_update_and_the_next():
+    def brain():
+        return Drawing(with_a_database, id, lambda h: h.execute("select 3").fetchone()[0])
+
+    september = ft.update(run(JUNE, brain=(own := brain())), end="2024-09-10")
+    own.held.execute("insert into t values(1)")
+    assert_same(ft.update(september), run(brain=brain()))
+
+
 def test_a_mark_is_still_itself():
     unset = object()
 
