@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import flytrader as ft
@@ -116,28 +118,96 @@ def test_a_sweep_that_is_taken_up_again(tmp_path):
     assert "cells.journal" in holds_up(run, other, [page(run), again])
 
 
-@pytest.mark.parametrize("change", ["has changed", "is missing"])
-def test_a_run_names_a_changed_table_of_a_market_that_we_wrote(tmp_path, change):
-    def warnings():
-        limits = ft.backtest(tmp_path / "market", weights=WEIGHTS).limits
-        return [limit for limit in limits if "benchmark.csv" in limit]
-
-    ft.check(MARKET.replace(benchmark=MARKET.frame().mean(axis=1)), out=tmp_path / "market")
-    assert not warnings()
-    path = tmp_path / "market/benchmark.csv"
-    header, _, *rows = path.read_bytes().splitlines(keepends=True)
-    path.unlink() if change == "is missing" else path.write_bytes(b"".join([header, *rows]))
-    assert change in warnings()[0]
+def written_market(folder, seed=0):
+    market = exchangeable_market(seed, 24, 340)
+    close, tickers = market.frame(), list(market.tickers[seed : seed + 3])
+    splits = pd.DataFrame({"date": close.index[100:103], "ticker": tickers, "ratio": 1.25})
+    whole = market.replace(
+        benchmark=close.mean(axis=1), splits=splits, features={"size": close}, name=f"No. {seed}"
+    )
+    return ft.check(whole, out=folder).saved_to
 
 
-def test_the_prices_of_a_market_that_we_wrote(tmp_path):
-    ft.check(MARKET, out=tmp_path / "market")
-    path = tmp_path / "market/prices.parquet"
-    whole, rng = path.read_bytes(), np.random.default_rng(0)
-    for damage in (cut, zeroed) * 10:
-        path.write_bytes(damage(whole, rng, None))
-        with pytest.raises(ft.DataError, match=r"prices\.parquet"):
+def changes_in(folder):
+    return [f.detail for f in ft.load_market(folder).findings if f.kind == "changed_file"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_market_that_we_wrote(tmp_path, seed):
+    folder, other = written_market(tmp_path / "0"), written_market(tmp_path / "1", 1)
+
+    def read():
+        for name in files_of(folder):
+            # Another market's whole text cannot be told from an edit, and is named as one.
+            text = (folder / name).read_bytes()
+            if name.suffix in (".csv", ".toml") and text == (other / name).read_bytes():
+                raise ft.DataError(changes_in(folder))
+        market = ft.load_market(folder)
+        return market.fingerprint, market.name, market.survivors_only, market.simulated
+
+    assert holds_up(folder, other, [read], seed) == {name.name for name in files_of(folder)}
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_table_that_is_cut_anywhere_is_refused(tmp_path, line_end):
+    path = written_market(tmp_path / "market") / "benchmark.csv"
+    whole = path.read_bytes().replace(b"\n", line_end)
+    end = len(whole) - len(line_end)
+    for size in (*range(0, end, 97), *range(end - 60, end)):
+        path.write_bytes(whole[:size])
+        with pytest.raises(ft.DataError, match=r"benchmark\.csv is cut short"):
             ft.load_market(path.parent)
+
+
+@pytest.mark.parametrize("name", ["benchmark.csv", "features.parquet", "market.toml"])
+def test_a_missing_file_is_refused_until_the_record_is_deleted(tmp_path, name):
+    folder = written_market(tmp_path / "market")
+    (folder / "market.toml").write_text('currency = "USD"\n', encoding="utf-8")
+    (folder / name).unlink()
+    with pytest.raises(ft.DataError, match=rf"{name} is missing.*delete .*written\.json"):
+        ft.load_market(folder, currency="USD")
+    (folder / "written.json").unlink()
+    assert ft.load_market(folder, currency="USD").tickers == MARKET.tickers
+
+
+EDITS = {
+    "first row deleted": lambda rows: [rows[0], *rows[2:]],
+    "last but one deleted": lambda rows: [*rows[:-2], rows[-1]],
+    "most rows deleted": lambda rows: [*rows[:2], rows[-1]],
+    "last value shortened": lambda rows: [*rows[:-1], rows[-1][:-2] + b"\n"],
+    "row added": lambda rows: [*rows, b"2030" + rows[-1][4:]],
+    "replaced": lambda rows: [rows[0], b"2030" + rows[-1][4:]],
+}
+
+
+@pytest.mark.parametrize("name", ["benchmark.csv", "splits.csv"])
+def test_an_edited_table_loads_and_a_run_names_it(tmp_path, name):
+    folder = written_market(tmp_path / "market")
+    assert not changes_in(folder)
+    rows = (folder / name).read_bytes().splitlines(keepends=True)
+    for kind, edit in EDITS.items():
+        (folder / name).write_bytes(b"".join(edit(rows)))
+        assert f"{name} has changed" in changes_in(folder)[0], kind
+    (folder / name).write_bytes(b"".join(EDITS["row added"](rows)))
+    assert any(name in limit for limit in ft.backtest(folder, weights=WEIGHTS).limits)
+
+
+def test_edited_prices_load_in_any_form(tmp_path):
+    path = written_market(tmp_path / "market") / "prices.parquet"
+    pq.write_table(shorter := pq.read_table(path)[:-1], path)  # which keeps the mark
+    assert "prices.parquet has changed" in changes_in(path.parent)[0]
+    shorter.to_pandas().to_parquet(path)
+    assert "prices.parquet has changed" in changes_in(path.parent)[0]
+    path.unlink()
+    shorter.to_pandas().to_csv(path.with_suffix(".csv"), index=False)
+    assert "prices.parquet was replaced" in changes_in(path.parent)[0]
+
+
+def test_a_record_of_hashes_alone_still_opens(tmp_path):
+    record = written_market(tmp_path / "market") / "written.json"
+    record.write_text(json.dumps({"hashes": json.loads(record.read_bytes())["hashes"]}))
+    (record.parent / "splits.csv").unlink()
+    assert "splits.csv is missing" in changes_in(record.parent)[0]
 
 
 @pytest.mark.parametrize("old", [False, True])

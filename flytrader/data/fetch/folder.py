@@ -14,6 +14,7 @@ from flytrader.core.folders import atomic_folder, recover, visible_files
 from flytrader.core.seals import digest, is_unchanged
 from flytrader.data.fetch import clock
 from flytrader.data.loading.save import save_market
+from flytrader.data.loading.written import WRITTEN, record_files
 from flytrader.data.market import Market
 from flytrader.data.tables.sources import table_stem
 
@@ -27,6 +28,7 @@ FILES = {
     "spreads": "spreads.csv",
     "news": "news.csv",
 }
+FETCHED_AGAIN = tuple(name for part, name in FILES.items() if part != "prices")  # once deleted
 
 
 class FetchRecord(BaseModel):
@@ -109,6 +111,8 @@ class Folder:
         for part in parts:
             if (place / FILES[part]).exists():
                 self.record.written[part] = digest((place / FILES[part]).read_bytes())
+        if parts:
+            record_files(place, [FILES[part] for part in parts], self.path)
         write_atomically(place / RECORD, self.record.model_dump_json(indent=2))
 
     def replace(self, market: Market, parts: Collection[str]) -> list[str]:
@@ -118,7 +122,7 @@ class Folder:
         """
         edited = self.files_of("prices") if self.is_users("prices") else []
         kept = {file: f"edited-{clock.now():%Y%m%d-%H%M%S}-{file.name}" for file in edited}
-        replaced = {RECORD} | {file.name for part in parts for file in self.files_of(part)}
+        replaced = {RECORD, WRITTEN} | {file.name for part in parts for file in self.files_of(part)}
         with atomic_folder(self.path, replaced) as draft:
             save_market(market, draft)
             for part, name in FILES.items():

@@ -18,6 +18,7 @@ from flytrader.data.fetch.yahoo import connect
 from flytrader.data.loading.currencies import currency_code
 from flytrader.data.loading.folder import contents_of
 from flytrader.data.loading.save import save_market
+from flytrader.data.loading.written import record_files
 from flytrader.data.market import Market
 
 
@@ -57,7 +58,9 @@ def complete_market(
     if copy:
         with atomic_folder(folder.path) as draft:
             save_market(market, draft)
+            written = [file.name for file in draft.iterdir()]
             folder.claim(parts, draft)
+            record_files(draft, written)
         return market, report_of(folder, market, FILES, notes)
 
     for part, content in _as_files(market, parts).items():

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from flytrader.core.errors import DataError, SettingsError, some
-from flytrader.data.fetch.folder import FILES, Folder
+from flytrader.data.fetch.folder import FETCHED_AGAIN, FILES, Folder
 from flytrader.data.fetch.into import complete_market, folder_for
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.news import fetch_news
@@ -18,7 +18,7 @@ from flytrader.data.fetch.request import Day, FetchRequest, company_names, reque
 from flytrader.data.fetch.spreads import accumulated, fetch_quotes
 from flytrader.data.fetch.stocks import Stocks
 from flytrader.data.fetch.yahoo import connect
-from flytrader.data.loading.load import load_market
+from flytrader.data.loading.load import read_market
 from flytrader.data.market import Market
 
 PathLike = str | Path
@@ -54,8 +54,10 @@ def fetch(
     """
     named = company_names(companies)
     news = news or bool(named)
+    options = {"currency": currency, "columns": columns, "dates": dates, "decimal": decimal}
+    options["encoding"] = encoding
     if into is None:
-        if any((currency, columns, dates, decimal, encoding)):
+        if any(options.values()):
             raise SettingsError(
                 "--currency, --columns, --dates, --decimal and --encoding describe your own "
                 "prices, so they go only with --into."
@@ -78,14 +80,7 @@ def fetch(
         if into is None:
             market, report = _fetch_market(request, folder, journal, overwrite)
         else:
-            own = load_market(
-                into,
-                currency=currency,
-                columns=columns,
-                dates=dates,
-                decimal=decimal,
-                encoding=encoding,
-            )
+            own = read_market(into, options, FETCHED_AGAIN if out is None else ())
             market, report = complete_market(own, folder, journal, overwrite, copy=out is not None)
     except Outage as outage:
         raise DataError(
@@ -103,7 +98,7 @@ def _fetch_market(
     request: FetchRequest, folder: Folder, journal: Downloads, overwrite: bool
 ) -> tuple[Market, Fetched]:
     record = folder.record
-    old = load_market(folder.path) if record.tickers and not overwrite else None
+    old = read_market(folder.path, {}, FETCHED_AGAIN) if record.tickers and not overwrite else None
     request = request.continuing(record, old)
     editable = ("market", "actions", "benchmark", "fx", "spreads")
     users = [] if overwrite else folder.users_parts(editable)

@@ -1,7 +1,7 @@
 """`load_market`: a market from a folder, a file or a DataFrame."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -44,13 +44,19 @@ def load_market(
         return source
     given = {"currency": currency, "columns": columns, "dates": dates, "decimal": decimal}
     given["encoding"] = encoding
+    return read_market(source, given)
+
+
+def read_market(source: Any, options: dict[str, Any], may_lack: Collection[str] = ()) -> Market:
+    """`may_lack` names files that were written there, and are about to be written again."""
+    given = {key: value for key, value in options.items() if value is not None}
     try:
-        return _loaded(source, {key: value for key, value in given.items() if value is not None})
+        return _loaded(source, given, may_lack)
     except OSError as error:
         raise DataError(f"Cannot read {error.filename or source}: {error.strerror}.") from None
 
 
-def _loaded(source: Any, given: dict[str, Any]) -> Market:
+def _loaded(source: Any, given: dict[str, Any], may_lack: Collection[str]) -> Market:
     from flytrader.data.loading.currencies import settle_currencies
     from flytrader.data.loading.folder import Contents, contents_of
     from flytrader.data.loading.prices import folder_table, price_table, prices_of
@@ -63,6 +69,7 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
     from flytrader.data.zones import checked_zone, days_in, zone_of
 
     path = path_of(source)
+    changed = changed_files(path, may_lack) if path else []
     contents = contents_of(path) if path else Contents(source, {}, {})
     stated = contents.stated | given
     options = ReadOptions.checked(*map(stated.get, ReadOptions._fields))
@@ -99,7 +106,6 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
     columns = {ours: own[0] if len(own) == 1 else own for ours, own in options.columns.items()}
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
     own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"
-    changed = changed_files(path) if path else []
     return Market(
         name=stated.get("name") or own_name,
         dates=prices.dates,

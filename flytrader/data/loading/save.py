@@ -16,6 +16,7 @@ from flytrader.core.progress import task
 from flytrader.core.text import guarded
 from flytrader.data.loading.side_tables import NEWS_VALUES
 from flytrader.data.loading.vendor.volume import looks_split_adjusted
+from flytrader.data.loading.written import MARK
 from flytrader.data.market import Market
 from flytrader.data.parts import ALWAYS, FOREVER, PRICE_FIELDS, News
 
@@ -135,7 +136,7 @@ def _write_prices(market: Market, path: Path) -> bool:
         task("Writing prices", len(spans)) as advance,
         pq.ParquetWriter(
             path,
-            group(0, 0).schema,
+            group(0, 0).schema.with_metadata({MARK: market.fingerprint}),
             use_dictionary=["ticker", "currency"],
             write_page_checksum=True,
         ) as writer,
@@ -154,4 +155,6 @@ def _write_features(market: Market, path: Path) -> None:
     for name, facts in market.features.items():
         table[name] = np.full(len(keys), np.nan)
         table[name][np.searchsorted(keys, own[name])] = facts.values
-    pq.write_table(pa.table(table), path, write_page_checksum=True)
+    pq.write_table(
+        pa.table(table, metadata={MARK: market.fingerprint}), path, write_page_checksum=True
+    )

@@ -128,6 +128,19 @@ def test_a_shortened_benchmark_keeps_its_past(yahoo, fetched):
     )
 
 
+def test_a_cut_or_missing_table_is_refused_and_a_deleted_one_is_fetched_again(fetched):
+    path = fetched / "benchmark.csv"
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-3]))
+    for command in (ft.load_market, lambda out: ft.fetch(out=out)):
+        with pytest.raises(ft.DataError, match=r"benchmark\.csv is cut short"):
+            command(fetched)
+    path.unlink()
+    with pytest.raises(ft.DataError, match=r"benchmark\.csv is missing"):
+        ft.load_market(fetched)
+    assert "benchmark.csv" in ft.fetch(out=fetched).written
+    assert "changed_file" not in {finding.kind for finding in ft.load_market(fetched).findings}
+
+
 def test_the_users_files_and_edits_survive(fetched):
     (fetched / "notes").mkdir()
     own = {
