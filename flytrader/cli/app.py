@@ -13,6 +13,7 @@ import typer
 from flytrader.cli import commands
 from flytrader.cli.progress import showing_progress
 from flytrader.core.errors import FlytraderError
+from flytrader.core.limits import is_out_of_memory, out_of_memory
 from flytrader.core.version import VERSION
 
 BAD_INPUT = 2
@@ -73,10 +74,11 @@ def run(arguments: list[str]) -> None:
     try:
         with showing_progress():
             build()(arguments, prog_name="flytrader")
-    except (FlytraderError, OSError, MemoryError) as error:
-        from flytrader.core.limits import out_of_memory
+    except (FlytraderError, OSError, MemoryError, ImportError) as error:
+        if isinstance(error, ImportError) and not is_out_of_memory(error):
+            raise
         from flytrader.core.text import printable
 
-        message = out_of_memory(error) if isinstance(error, MemoryError) else str(error)
+        message = out_of_memory(error) if is_out_of_memory(error) else str(error)
         print(f"Error: {printable(message)}", file=sys.stderr)
         sys.exit(BAD_INPUT)

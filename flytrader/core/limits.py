@@ -9,6 +9,7 @@ MOST_CELLS = 200_000_000  # five tables of this size are 8 GB
 MOST_TEXT_BYTES = 2_000_000_000  # of a CSV or xlsx file, unpacked
 KEPT_BYTES = 512 << 20  # of a brain's codes are kept for later runs; more are made as needed
 _NOTABLE_BYTES = 64 << 20  # for less, asking the system would take longer than the work
+_NO_ROOM = "failed to map segment", "cannot map zero-fill pages", "Cannot allocate memory"
 _REMEDY = "Keep fewer stocks or a shorter period, or give it more memory."
 
 
@@ -21,7 +22,16 @@ def require_memory(what: str, size: int) -> None:
         )
 
 
-def out_of_memory(error: MemoryError) -> str:
+def is_out_of_memory(error: BaseException) -> bool:
+    """A library that finds no room to load says so only in the words of Linux's loader."""
+    if isinstance(error, ImportError):
+        return any(words in str(error) for words in _NO_ROOM) or (
+            (cause := error.__cause__ or error.__context__) is not None and is_out_of_memory(cause)
+        )
+    return isinstance(error, MemoryError)
+
+
+def out_of_memory(error: Exception) -> str:
     """What to tell the user. NumPy and Arrow say how much they asked for."""
     return f"There is not enough memory{f' ({error})' if str(error) else ''}. {_REMEDY}"
 

@@ -87,7 +87,14 @@ def test_a_run_asks_for_no_more_than_it_then_keeps(monkeypatch, rules, costs, gi
     assert not any(asked[1:])
 
 
-@pytest.mark.parametrize("error", [MemoryError(), pa.ArrowMemoryError("malloc of size 9 failed")])
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        pa.ArrowMemoryError("malloc of size 9 failed"),
+        ImportError("libopenblas.so: failed to map segment from shared object"),
+    ],
+)
 def test_a_memory_error_that_still_comes_is_a_clear_error(cli, tmp_path, monkeypatch, error):
     def fail(*arguments):
         raise error
