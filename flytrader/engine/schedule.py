@@ -28,7 +28,7 @@ def decision_rows(dates: Dates, every: int | str, anchor: int) -> Ints:
     if isinstance(every, int):
         return np.arange(anchor % every, len(dates), every)
     if every == "month_end":
-        following = np.append(dates[1:], np.busday_offset(dates[-1] + 1, 0, roll="forward"))
+        following = np.append(dates[1:], np.busday_offset(dates[-1], 1, roll="backward"))
         return np.flatnonzero(following.astype("datetime64[M]") != dates.astype("datetime64[M]"))
     days = dates.astype(np.int64)
     weeks = (days + 3 - WEEKDAYS.index(every)) // 7  # day 0 was a Thursday

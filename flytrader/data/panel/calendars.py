@@ -4,6 +4,7 @@ import numpy as np
 
 from flytrader.core.arrays import Bools, Dates, Floats, Ints, frozen
 from flytrader.core.compiled.compile import kernel
+from flytrader.core.days import ONE_DAY
 from flytrader.data.loading.currencies import foreign_tickers
 from flytrader.data.market import Market
 
@@ -30,7 +31,7 @@ def bar_ends(dates: Dates, days: int) -> Dates:
     if 1 < days < 21 and np.is_busday(dates, "Mon Tue").mean() > 0.9:
         return np.busday_offset(dates, days // 5 - 1, "forward", "Fri")
     if days >= 21 and ((dates - months).astype(np.int64) < 5).mean() > 0.9:
-        ends: Dates = (months + days // 21).astype("datetime64[D]") - 1
+        ends: Dates = (months + np.timedelta64(days // 21, "M")).astype(dates.dtype) - ONE_DAY
         return ends
     return dates
 

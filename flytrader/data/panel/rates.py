@@ -47,7 +47,7 @@ def _mended(series: Series, name: str, doubt: str, findings: list[Finding]) -> S
         findings.append(Finding("spike_set_aside", detail, name, str(day)))
     dates, values = dates[~spiked], values[~spiked]
     moves = values[1:] / values[:-1]
-    sudden = np.diff(dates) <= (_MOST_STALE if daily else 0)
+    sudden = np.diff(dates) <= _MOST_STALE * int(daily)
     for place in np.flatnonzero(sudden & (size_of(moves) > JUMP)):
         move, day = moves[place], str(dates[place + 1])
         ratio = float(usual_ratio(move))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from flytrader.core.arrays import Dates, Floats
+from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import SettingsError
 from flytrader.core.limits import MOST_CELLS
 from flytrader.core.pool import chunks
@@ -98,7 +99,7 @@ def exchangeable_market(seed: int, stocks: int, days: int) -> Market:
 def _weekdays(start: Day, end: Day) -> Dates:
     try:
         first, last = (np.datetime64(day).astype("datetime64[D]") for day in (start, end))
-        calendar = np.arange(first, last + 1)
+        calendar = np.arange(first, last + ONE_DAY)
     except ValueError:
         raise SettingsError(
             f"Cannot simulate from {start!r} to {end!r}. Write dates like 2024-01-31."
@@ -151,7 +152,7 @@ def _benchmark(rng: Generator, dates: Dates, days: Days, drift: float) -> Series
 
 
 def _news(rng: Generator, dates: Dates) -> News:
-    calendar = np.arange(dates[0], dates[-1] + 1)
+    calendar = np.arange(dates[0], dates[-1] + ONE_DAY)
     mood = _slow_wave(rng, len(calendar))[:, np.newaxis]
     bullish, bearish, neutral = (
         rng.poisson(mean * np.exp(tilt * mood)).astype(np.float64)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints, frozen
+from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import SettingsError
 from flytrader.data.market import Market
 from flytrader.data.parts import ALWAYS, News, Quotes
@@ -27,7 +28,7 @@ _TICKERS = tuple(f"S{column:03d}" for column in range(STOCKS))
 _COLUMNS = frozen(np.arange(STOCKS))
 _QUOTES = Quotes(np.full(STOCKS, ALWAYS), _COLUMNS, np.full(STOCKS, SPREAD), np.ones(STOCKS, bool))
 _PREVIOUS_WEEK = np.maximum(np.arange(DAYS) // 5 - 1, 0)
-_NEWS_DATES = frozen(np.arange(_DATES[0], _DATES[-1] + 1))
+_NEWS_DATES = frozen(np.arange(_DATES[0], _DATES[-1] + ONE_DAY))
 
 
 class World(NamedTuple):

@@ -65,7 +65,7 @@ def _date_ticks(low: float, high: float) -> dict[float, str]:
     first, last = np.array([math.ceil(low), math.floor(high)], "datetime64[D]")
     for unit, step, pattern in _DATE_STEPS:
         kind = f"datetime64[{unit}]"
-        starts = np.arange(first.astype(kind), last.astype(kind) + 1)
+        starts = np.append(np.arange(first.astype(kind), last.astype(kind)), last.astype(kind))
         days = starts[starts.astype(np.int64) % step == 0].astype("datetime64[D]")
         ticks = days[days >= first]
         if len(ticks) <= _MOST_DATES:

@@ -8,6 +8,7 @@ import numpy as np
 
 from flytrader.brains.inputs.own import input_values
 from flytrader.core.arrays import Dates, Floats
+from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import FlytraderError
 from flytrader.core.progress import task
 from flytrader.core.settings.rules import Rules
@@ -27,7 +28,6 @@ METHODS: dict[str, Callable[[Market, np.datetime64], Market]] = {
     "replace": replaced_after,
 }
 _HINDSIGHT = ("spike_set_aside", "split_moved_back")  # repairs that only a later day reveals
-_DAY = np.timedelta64(1, "D")
 
 
 class Cut(NamedTuple):
@@ -107,11 +107,11 @@ class RunSubject(Rerunnable):
         """
         _, scheduled, spikes = values
         if day in self.original[1] and day not in scheduled:
-            day -= _DAY
+            day -= ONE_DAY
         for date, ticker in sorted(spikes ^ self._spikes):
             if np.datetime64(date) <= day:
                 self.excused.add(f"{ticker} on {date}")
-                day = np.datetime64(date) - _DAY
+                day = np.datetime64(date) - ONE_DAY
         return day
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from flytrader.brains.settings import Settings
+from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.memo import Memo
 from flytrader.data.loading.targets import Targets
@@ -40,7 +41,7 @@ def _moved_back(panel: Panel, given: Targets) -> Targets:
     days = panel.dates
     rows = np.searchsorted(days, given.dates, "right") - 1
     ends = panel.bar_ends[rows]
-    idle = np.busday_count(ends + 1, given.dates + 1) <= 0
+    idle = np.busday_count(ends + ONE_DAY, given.dates + ONE_DAY) <= 0
     if panel.bar_days == 1:  # after the data's end, only a weekend is known to be closed
         idle = (rows < len(days) - 1) | (idle & np.is_busday(days[-10:]).all())
     dates = np.where((rows >= 0) & idle, days[rows], given.dates)
