@@ -47,7 +47,7 @@ def _skip_halts(
     bars: Bars, close: Floats, carried: bool, has_volume: bool, rows: Ints, columns: Ints
 ) -> None:
     for place, column in enumerate(columns):
-        before = _last_close(close, rows[place], column)
+        before = _last_close(close, min(rows[place], len(close)), column)
         stale = bars.close[bars.rows[before], column] if carried and before >= 0 else np.nan
         while rows[place] < len(close):
             today = bars.rows[rows[place]]
