@@ -6,7 +6,9 @@ import dis
 import gc
 import sys
 import weakref
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from functools import cache
+from importlib.util import module_from_spec
 from io import IOBase
 from socket import socket
 from sqlite3 import Connection
@@ -207,9 +209,25 @@ def live_copy(value: T, shared: Collection[Any] = ()) -> LiveCopy[T]:
         return LiveCopy(value, [value])
 
 
+@cache
+def _deepcopy() -> Callable[[Any, dict[int, Any]], Any]:
+    """One that looks for a function among the copies made, as Python's does not from 3.14 on."""
+    own: Any = copy
+    if hasattr(copy, "_atomic_types"):
+        own = module_from_spec(spec := own.__spec__)
+        spec.loader.exec_module(own)
+        kinds = {FunctionType, BuiltinMethodType}
+        own._atomic_types = own._atomic_types - kinds
+        own._deepcopy_dispatch |= dict.fromkeys(kinds, lambda function, copies: function)
+    deepcopy: Callable[[Any, dict[int, Any]], Any] = own.deepcopy
+    if deepcopy(_copied, {id(_copied): 0}) != 0:
+        raise NotImplementedError  # no copy is better than a false one
+    return deepcopy
+
+
 def _copied(value: T, found: _Survey) -> T:
     """Functions are made empty and filled last, since they may refer to what holds them."""
-    copies = {id(part): part for part in found.shared}
+    deepcopy, copies = _deepcopy(), {id(part): part for part in found.shared}
     own = (c for each in found.functions for c in each.__closure__ or () if id(c) not in copies)
     cells = {id(cell): (cell, CellType()) for cell in own}
     copies |= {key: new for key, (_, new) in cells.items()}
@@ -219,11 +237,12 @@ def _copied(value: T, found: _Survey) -> T:
             function.__code__, function.__globals__, function.__name__, None, closure
         )
     for method in found.methods:
-        copies[id(method)] = getattr(copy.deepcopy(method.__self__, copies), method.__name__)
+        copies[id(method)] = getattr(deepcopy(method.__self__, copies), method.__name__)
     for function in found.functions:
         for name in _FUNCTION_PARTS:
-            setattr(copies[id(function)], name, copy.deepcopy(getattr(function, name), copies))
+            setattr(copies[id(function)], name, deepcopy(getattr(function, name), copies))
     for old, new in cells.values():
         for contents in gc.get_referents(old):  # none, if the variable is not yet set
-            new.cell_contents = copy.deepcopy(contents, copies)
-    return copy.deepcopy(value, copies)
+            new.cell_contents = deepcopy(contents, copies)
+    copied: T = deepcopy(value, copies)
+    return copied
