@@ -68,3 +68,25 @@ def test_weights_of_format_1_keep_their_pool_in_a_replay_and_their_positions_in_
         ft.update(run, later, end="2016-02-01").lead for run in (stored / "weights_run", same)
     )
     pd.testing.assert_frame_equal(old, new, atol=1e-9)
+
+
+def test_longs_that_format_1_scaled_down_stay_so():
+    """The run was given longs of up to 2, beside shorts of up to 1.5."""
+    stored = Path(__file__).parent / "stored/format_1"
+    old = read_run(stored / "levered_run").tables
+    updated = ft.update(stored / "levered_run", stored / "market")
+    for name in ("days", "targets"):
+        past = getattr(updated, name).head(len(old[name]))
+        pd.testing.assert_frame_equal(past, old[name], check_dtype=False)
+    assert ft.replay(stored / "levered_run", stored / "market")
+
+
+@each_format
+def test_a_stored_account_knows_its_entries(stored):
+    end = read_run(stored / "run").document["summary"]["end"]
+    updated = ft.update(stored / "run", stored / "market", end=end)
+    anew = ft.backtest(stored / "market", settings=updated.settings, end=end)
+    slots = (result.record.ledger.slots for result in (updated, anew))
+    old, new = (each[each["units"] != 0] for each in slots)
+    assert len(old) and old["entry_day"].tolist() == new["entry_day"].tolist()
+    assert old["entry_price"] == pytest.approx(new["entry_price"])

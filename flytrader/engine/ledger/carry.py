@@ -19,12 +19,16 @@ from flytrader.engine.ledger.arrays import (
     recording,
     usd_rate,
 )
+from flytrader.engine.ledger.fills import DUST
 
 
 @inlined
 def _pay_interest(tape: Tape, journal: Journal, account: Any, day: int, years: float) -> None:
     """A short future earns the rate on its size, as the proceeds of a short sale do."""
-    earned = (account.cash - account.owed + account.basket) * tape.cash_rate[day - 1] * years
+    balance = account.cash - account.owed + account.basket
+    earned = (
+        balance * tape.cash_rate[day - 1] * years if abs(balance) > DUST * account.equity else 0.0
+    )
     margin = loan(account) * tape.charges.margin * years if account.levered else 0.0
     if earned != 0 or margin != 0:
         receive(account, earned - margin)

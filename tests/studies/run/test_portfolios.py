@@ -178,3 +178,14 @@ def test_the_luck_tests_keep_their_promise():
         alarms.append([luck.p("selection") < 0.05, luck.p("selection_matched") < 0.05])
     least, most = stats.binom.interval(0.99, len(alarms), 0.05)
     assert all(least <= count <= most for count in np.sum(alarms, axis=0))
+
+
+def test_entry_prices_follow_a_vendor_who_rescales_the_past(market):
+    def stops(week):
+        gains = week.close[-1] / week.entry_price
+        return np.where(np.isnan(gains), 1 / 80, np.where(abs(gains - 1) < 0.1, np.nan, 0))
+
+    half = ft.backtest(market, weights=stops, start=START, end=JUNE)
+    rescaled = market.replace(adj_close=market.frame() * 0.8)
+    whole = ft.backtest(market, weights=stops, start=START).summary["final_equity"]
+    assert ft.update(half, rescaled).summary["final_equity"] == pytest.approx(whole, rel=1e-9)
