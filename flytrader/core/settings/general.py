@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from flytrader.core.settings.charge import STORED_BY_NAME, Charge, charge_up_to
+from flytrader.core.settings.optimal import OptimalSettings
 from flytrader.core.settings.rules import Rules
 from flytrader.core.settings.section import Section, setting
 
@@ -178,6 +179,7 @@ class GeneralSettings(Section):
     fills: FillSettings = FillSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     book: BookSettings = BookSettings()
+    optimal: OptimalSettings = OptimalSettings()
     inputs: InputSettings = InputSettings()
     learning: LearningSettings = LearningSettings()
     luck: LuckSettings = LuckSettings()

@@ -1,0 +1,1 @@
+"""The portfolio that maximises forecast less risk and costs."""
