@@ -3,6 +3,7 @@
 from typing import Any
 
 from flytrader.core.settings.general import BookSettings, Costs
+from flytrader.core.settings.optimal import OptimalSettings
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
 
 _LATER_SWITCHES = (
@@ -53,6 +54,7 @@ def _from_format_2(document: dict[str, Any]) -> None:
         if request.get("brain") == "weights":  # longs of 1 beside shorts of up to 10
             settings["ledger"]["max_leverage"] = 11.0
         settings["book"] = BookSettings().model_dump() | settings["book"]
+        settings["optimal"] = OptimalSettings().model_dump()
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}

@@ -229,6 +229,11 @@ class GeneralSettings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.optimal.gross > self.ledger.max_leverage:
+            raise ValueError(
+                f"optimal.gross ({self.optimal.gross:g}) is beyond ledger.max_leverage "
+                f"({self.ledger.max_leverage:g}). To borrow so much, raise that setting."
+            )
         if not self.rules.positions_ledger:
             for key, unsupported in (
                 ("fills.at", self.fills.at not in (None, "close")),

@@ -18,8 +18,6 @@ class OptimalSettings(Section):
     risk_aversion: float = setting(
         5.0, "variance counts half this much against return", ge=0.001, le=1e6
     )
-    gross: float | None = setting(
-        None, "long plus short weight; 1 if unset, or 2 with both sides", gt=0, le=100
-    )
+    gross: float = setting(1.0, "longs plus shorts, in times equity", ge=0.01, le=20)
     factors: int = setting(10, "factors of the risk model", ge=0, le=40)
     risk_days: int = setting(250, "trading days of returns behind the risk model", ge=20, le=2520)

@@ -34,6 +34,7 @@ class Portfolio:
     """
 
     sees_account = False  # it reads the account in the week
+    optimises = False  # the `optimal` settings are its own
 
     def __init__(
         self, timeline: Timeline, first: int, brain: Brain, settings: Settings, charges: Charges

@@ -13,7 +13,7 @@ from flytrader.engine.portfolio.top_books import TopBooks
 from flytrader.engine.portfolio.weigher import AsAsked, FromScores
 
 BOOK = "book"
-PORTFOLIOS = {BOOK: "top_books:TopBooks"}
+PORTFOLIOS = {BOOK: "top_books:TopBooks", "optimal": "optimal.portfolio:Optimal"}
 
 
 def checked_portfolio(choice: BrainChoice) -> BrainChoice:

@@ -14,7 +14,7 @@ from flytrader.engine.portfolio import sizing
 from flytrader.engine.portfolio.books import write_target
 from flytrader.engine.portfolio.groups import within_groups
 from flytrader.engine.portfolio.top_books import TopBooks
-from flytrader.engine.portfolio.volatility import RecentReturns, yearly_volatility
+from flytrader.engine.portfolio.volatility import RecentReturns, basket_at_target
 
 _HELD_TOGETHER = {"both": [[0, 1]], "long": [[0]], "timed": [[0], [1]]}
 
@@ -63,9 +63,7 @@ class ShapedBooks(TopBooks):
         )
         if not len(stocks):
             if has_basket and target:
-                volatility = yearly_volatility(recent.basket()[:, np.newaxis], np.ones(1))
-                most = settings.ledger.max_leverage
-                budget = target / volatility if volatility * most > target else most
+                budget = basket_at_target(recent, settings)
             if has_basket:
                 books.baskets[decision] = budget
             return

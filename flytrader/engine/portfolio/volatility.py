@@ -44,3 +44,10 @@ def yearly_volatility(returns: Floats, weights: Floats) -> float:
     """Of constant weights in the columns of daily `returns`."""
     daily = (returns * weights).sum(axis=1)  # a BLAS product's bits depend on its threads
     return float(daily.std(ddof=1) * np.sqrt(TRADING_DAYS))
+
+
+def basket_at_target(recent: RecentReturns, settings: Settings) -> float:
+    """The share of equity at which the short basket alone has `book.target_volatility`."""
+    target, most = settings.book.target_volatility or 0.0, settings.ledger.max_leverage
+    volatility = yearly_volatility(recent.basket()[:, np.newaxis], np.ones(1))
+    return target / volatility if volatility * most > target else most

@@ -15,7 +15,9 @@ def portfolio_limits(record: Record, given_weights: bool) -> list[str]:
     """`given_weights` come from a table or from a function of the week."""
     limits = _borrowing(record) + _interest(record) + _idle_settings(record, given_weights)
     if record.top_books is not None:
-        limits += _weights_as_scores(record) + _small_universe(record) + _binding_caps(record)
+        limits += _weights_as_scores(record) + _small_universe(record)
+        limits += _binding_caps(record, 1.0, " A larger book.size spreads it further.")
+    limits += _optimiser(record)
     if not given_weights and not isinstance(record.portfolio, FromScores):
         limits += _ungrouped(record)
     return limits
@@ -68,6 +70,24 @@ def _idle_settings(record: Record, given_weights: bool) -> list[str]:
     return [f"Given weights are traded as they are, whatever {some(idle)} says."] if idle else []
 
 
+def _optimiser(record: Record) -> list[str]:
+    settings = record.settings
+    own = [f"optimal.{name}" for name in settings.optimal.model_dump(exclude_defaults=True)]
+    if record.portfolio is None or not record.portfolio.optimises:
+        return [f"{some(own)} had no effect without portfolio=optimal."] if own else []
+    unused = {"size", "keep", "weighting"}
+    ranks = settings.optimal.scores == "ranks"
+    changed = settings.book.model_dump(
+        include=unused if ranks else unused | {"neutral"}, exclude_defaults=True
+    )
+    idle = [f"book.{name}" for name in changed]
+    idle += ["optimal.ic"] if "optimal.ic" in own and not ranks else []
+    limits = [f"The optimiser takes no notice of {some(idle)}."] if idle else []
+    if ranks and settings.book.sides != "both":
+        limits += _binding_caps(record, settings.optimal.gross, "")
+    return limits
+
+
 def _weights_as_scores(record: Record) -> list[str]:
     def add_up_to_one(scores: Floats) -> bool:
         return not (scores < 0).any() and bool(abs(np.nansum(scores) - 1) < 1e-3)
@@ -112,18 +132,17 @@ def _small_universe(record: Record) -> list[str]:
     return limits
 
 
-def _binding_caps(record: Record) -> list[str]:
+def _binding_caps(record: Record, budget: float, remedy: str) -> list[str]:
     book, plan = record.settings.book, record.plan
     if book.target_volatility or not (book.max_weight or book.max_group_weight):
         return []
-    idle = 1 - _totals(record, np.abs(plan.weights)) - plan.basket
+    idle = budget - _totals(record, np.abs(plan.weights)) - plan.basket
     bound = (idle > _NOTABLE) & (np.diff(plan.starts) > 0)
     if not bound.any():
         return []
     return [
         f"The caps left room for only part of the money at {bound.sum():,} of {len(idle):,} "
-        f"decisions; on average {idle[bound].mean():.0%} of equity then stayed in cash. A larger "
-        "book.size spreads it further."
+        f"decisions; on average {idle[bound].mean():.0%} of equity then stayed in cash.{remedy}"
     ]
 
 

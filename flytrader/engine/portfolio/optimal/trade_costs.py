@@ -9,6 +9,8 @@ from flytrader.costs.charges import Charges, at, trade_rates
 from flytrader.costs.given import constant
 from flytrader.engine.portfolio.optimal.problem import TradeCosts
 
+_USUAL_ORDER = 0.01  # of equity
+
 
 @kernel
 def _write_costs(
@@ -20,6 +22,7 @@ def _write_costs(
     held: Floats,
     equity: float,
     years: float,
+    least_rate: float,
     out: Floats,
 ) -> None:
     costs = TradeCosts(out[0], out[1], out[2], out[3], out[4])
@@ -31,14 +34,17 @@ def _write_costs(
             costs.root[place] = trade_rates(root_law, row, stock, equity)[1]
             impact = 0.0
         tax = at(charges.sell_tax, row, stock) if held[place] > 0 else 0.0
-        costs.buy[place] = spread + commission + impact
+        costs.buy[place] = spread + max(commission, least_rate) + impact
         costs.sell[place] = costs.buy[place] + tax
         # A sale that goes on into a short is taxed too, and that counts toward its borrow.
         costs.borrow[place] = max(at(charges.borrow, row, stock) * years - tax, 0.0)
 
 
 class CostReader:
-    """It leaves out the cap on impact, which would make the problem's costs concave."""
+    """What is concave is left out, or made linear.
+
+    Impact has no cap, and a least commission counts as its share of a usual order.
+    """
 
     def __init__(self, charges: Charges, holding_years: float) -> None:
         uncapped, none = charges._replace(max_impact=np.inf), constant(0.0)
@@ -49,5 +55,7 @@ class CostReader:
     def __call__(self, row: int, columns: Ints, held: Floats, equity: float) -> TradeCosts:
         """As known at the close of panel row `row`."""
         out = np.zeros((len(TradeCosts._fields), len(columns)))
-        self._write(*self._charges, row, columns, held, equity, self._years, out)
+        equity = max(equity, 1.0)
+        least_rate = self._charges[0].min_commission / (_USUAL_ORDER * equity)
+        self._write(*self._charges, row, columns, held, equity, self._years, least_rate, out)
         return TradeCosts(*out)
