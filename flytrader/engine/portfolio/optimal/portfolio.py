@@ -82,9 +82,8 @@ class Optimal(Weigher):
         net = direction * optimal.gross
         # Ranks cannot tell whether cash is better than all the stocks; returns can.
         least, most = sorted((net, net if optimal.scores == "ranks" else 0.0))
-        return Limits(
-            -cap * may_short, cap * may_buy, groups + 1, group_caps, optimal.gross, least, most
-        )
+        lowest, highest = np.where(may_short, -cap, 0.0), np.where(may_buy, cap, 0.0)
+        return Limits(lowest, highest, groups + 1, group_caps, optimal.gross, least, most)
 
     def _problem(
         self, week: Week, columns: Ints, scores: Floats, groups: Ints, limits: Limits, side: int
@@ -97,7 +96,7 @@ class Optimal(Weigher):
         if optimal.scores == "returns":
             forecast = self._checked_returns(week, scores) - self._cash_returns[row]
         else:
-            scores = np.nan_to_num(scores)
+            scores = scores.clip(-1e300, 1e300)  # infinities are ranked too
             ranked = within_groups(scores, groups) if self.settings.book.neutral else scores
             forecast = forecast_from_ranks(ranked, risk.volatility * np.sqrt(days), optimal.ic)
             equal = np.full(len(columns), side * optimal.gross / len(columns))

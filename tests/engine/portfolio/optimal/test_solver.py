@@ -32,9 +32,11 @@ def test_cvxpy_finds_nothing_better(seed):
     weights = solve(problem)
     assert oracle.breach(problem.limits, weights) < 1e-6
     ours = oracle.objective(problem, weights)
-    theirs = oracle.objective(problem, oracle.best_weights(problem, max(abs(ours), 1e-4)))
+    if (best := oracle.best_weights(problem, max(abs(ours), 1e-4))) is None:
+        pytest.skip("cvxpy could not solve this one")
+    theirs = oracle.objective(problem, best)
     assert theirs - ours <= 1e-6 * np.clip(abs(ours), 1e-3, 1)
-    assert ours - theirs <= 1e-5 * max(abs(ours), 1)  # cvxpy's own error: the check has a subject
+    assert ours - theirs <= 1e-5 * max(abs(ours), 1)  # cvxpy is the less exact
 
 
 def test_hard_problems_are_all_solved_within_their_limits():
