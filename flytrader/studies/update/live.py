@@ -1,34 +1,44 @@
 """A result in memory, read in order to continue it with the code that it ran."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from safetensors.numpy import load
 
 from flytrader.brains.own import OwnBrain
 from flytrader.brains.settings import Settings
+from flytrader.brains.state_files import state_bytes
 from flytrader.core.errors import BrainError, SettingsError, some
-from flytrader.core.live_copy import live_copy
+from flytrader.core.live_copy import live_copy, reaches_into, shared_state
 from flytrader.core.text import to_json
 from flytrader.data.market import Market
 from flytrader.reports.run_folder import FORMAT_VERSION
 from flytrader.studies.configure import dotted
 from flytrader.studies.run.given_files import given_bytes, given_in
 from flytrader.studies.run.result import Result
-from flytrader.studies.run.strategy import Brains, Strategy, named_inputs, stored_brain
+from flytrader.studies.run.strategy import (
+    ROLES,
+    Brains,
+    Strategy,
+    is_code,
+    named_inputs,
+    stored_brain,
+)
 from flytrader.studies.study import Study
 from flytrader.studies.update.earlier import KEPT_TABLES, EarlierRun, own_name, require_resumable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROLES = {"brain": "--brain", "market_brain": "--market-brain"}
+_shared_states: "WeakKeyDictionary[OwnBrain, object]" = WeakKeyDictionary()  # as first seen
 
 
 class LiveRun(EarlierRun):
-    """It has no folder. The user's brains are restored or copied, so it can go on again."""
+    """It has no folder. The user's brains are copied or restored, so it can go on again."""
 
     def __init__(self, result: Study) -> None:
         if not isinstance(result, Result) or result.kind != "backtest":
@@ -40,8 +50,7 @@ class LiveRun(EarlierRun):
         self._result, self._tables = result, result._tables()
         self.document = {"format_version": FORMAT_VERSION} | json.loads(to_json(result.document))
         self._take_up(load(result._state(self._tables.get("brain"))), "the run")
-        left = result.course.brains[:2] if result.course.brains else ()
-        self._left = dict(zip(_ROLES, left, strict=False))
+        self._left = result.course.brains.by_role if result.course.brains else {}
         self._live = {role: b for role, b in self._left.items() if isinstance(b, OwnBrain)}
 
     def tables(self) -> dict[str, "pd.DataFrame"]:
@@ -61,13 +70,15 @@ class LiveRun(EarlierRun):
             if (targets := getattr(own, name)) is not None:
                 stored = load(given_bytes(targets, self._result.record.panel.market))
                 changes[name] = given_in(stored, market)
-        for (role, option), label in zip(_ROLES.items(), own.labels, strict=True):
-            if (choice := given[role]) is None:
+        for name in (*ROLES, "weights"):
+            if (choice := given[name]) is None or (name == "weights" and not is_code(choice)):
                 continue
-            if own.weights is not None or (role == "brain" and own.scores is not None):
-                raise SettingsError(f"The run was made by {own.labels[0]}, so it takes no {role}.")
+            role, weighs = "brain" if name == "weights" else name, name == "weights"
+            if own.weights or weighs != own.weighs or (role == "brain" and own.scores is not None):
+                raise SettingsError(f"The run was made by {own.labels[0]}, so it takes no {name}.")
             if not self._names_its_own(role, choice):
-                changes[role] = stored_brain(label, choice, option)
+                option = f"--{name.replace('_', '-')}"
+                changes[role] = stored_brain(own.request[role], choice, option)
                 self._live.pop(role, None)
         if inputs := named_inputs(given["inputs"]):
             if inputs.keys() != own.inputs.keys():
@@ -86,24 +97,55 @@ class LiveRun(EarlierRun):
         return choice is own
 
     def brains(self, strategy: Strategy, settings: Settings) -> Brains:
-        restored = {role: brain.code for role, brain in self._live.items() if brain.left_state}
-        copied = {role: brain for role, brain in self._live.items() if role not in restored}
-        for brain in copied.values():
-            if brain.moved_on:
-                raise BrainError(
-                    f"The brain {brain.name} is no longer as this run left it: {brain.moved_on}. "
-                    "Update the later result, or run the backtest again with a new object."
-                )
-        # Together, since both brains may work on one object.
-        codes, blockers = live_copy({role: b.code for role, b in copied.items()}, restored.values())
-        brains = replace(strategy, **codes, **restored).untrained(settings)
-        for brain in copied.values():
-            # One that does not learn only reads its connection or cache, but uses up a generator.
-            spent = [b for b in blockers if hasattr(brain, "learn") or isinstance(b, Iterator)]
-            if names := sorted({type(blocker).__name__ for blocker in spent}):
-                brain.moved_on = f"an update went on with its {some(names)}, which cannot be copied"
-        for (role, left), new in zip(self._left.items(), brains[:2], strict=True):
-            if role not in copied:
+        codes, restored = _going_on(self._live)
+        brains = replace(strategy, **codes).untrained(settings)
+        for role, new in brains.by_role.items():
+            left = self._left[role]
+            if role in restored or role not in codes:
                 require_resumable(new, getattr(left, "can_resume", True))
                 new.restore(left.state())
         return brains
+
+
+def _going_on(live: Mapping[str, OwnBrain]) -> tuple[dict[str, Any], Collection[str]]:
+    """By role, the user's objects to go on with; and the roles whose state must be restored.
+
+    They are copied together, since they may work on the same things. Failing that, those that
+    can be restored without parting from another go on themselves, and the rest are tried again.
+    """
+    own = {role: brain.code for role, brain in live.items()}
+    moved = {role: why for role, brain in live.items() if (why := _moved_on(brain, own))}
+    if not moved and not (copy := live_copy(own)).blockers:
+        return copy.value, ()
+    restored = {
+        role: own[role]
+        for role, brain in live.items()
+        if brain.left_state is not None
+        and not reaches_into([own[other] for other in own if other != role], own[role])
+    }
+    rest = {role: code for role, code in own.items() if role not in restored}
+    for role in rest:
+        if role in moved:
+            raise BrainError(
+                f"{live[role].name} is no longer as this run left it: {moved[role]}. "
+                "Update the later result, or run the backtest again with a new object."
+            )
+    copies, blockers = live_copy(rest, restored.values())
+    if names := sorted({type(blocker).__name__ for blocker in blockers}):
+        for role in rest:
+            live[
+                role
+            ].moved_on = f"an update went on with its {some(names)}, which cannot be copied"
+    return copies | restored, restored
+
+
+def _moved_on(brain: OwnBrain, users: Any) -> str:
+    """Why it is not as its run left it, if that is known. A state may lie outside the object."""
+    if _shared_states.setdefault(brain, now := shared_state(brain.code, users)) != now:
+        return "a database Connection or a global that it holds has changed"
+    if brain.moved_on or not brain.left_state:
+        return brain.moved_on
+    with suppress(BrainError):
+        if state_bytes(brain.left_state) == state_bytes(brain.state_now()):
+            return ""
+    return "its state has changed since"
