@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from flytrader.core.settings.charge import STORED_BY_NAME, Charge, charge_up_to
+from flytrader.core.settings.optimal import OptimalSettings
 from flytrader.core.settings.rules import Rules
 from flytrader.core.settings.section import Section, setting
 
@@ -215,6 +216,7 @@ class GeneralSettings(Section):
     fills: FillSettings = FillSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     book: BookSettings = BookSettings()
+    optimal: OptimalSettings = OptimalSettings()
     inputs: InputSettings = InputSettings()
     learning: LearningSettings = LearningSettings()
     luck: LuckSettings = LuckSettings()
@@ -227,6 +229,11 @@ class GeneralSettings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.optimal.gross > self.ledger.max_leverage:
+            raise ValueError(
+                f"optimal.gross ({self.optimal.gross:g}) is beyond ledger.max_leverage "
+                f"({self.ledger.max_leverage:g}). To borrow so much, raise that setting."
+            )
         if not self.rules.positions_ledger:
             for key, unsupported in (
                 ("fills.at", self.fills.at not in (None, "close")),
