@@ -5,7 +5,7 @@
 Each placebo draws its stocks afresh from a real market and gives each day random signs. A simulated
 market with sectors, skew and changing volatility joins them. The benchmark is the placebo's own
 stocks and exchange rates stand still, since the real ones have a drift. The fly trades every fourth
-placebo.
+placebo. `--portfolios` tries the shaped books, a stop-loss and the optimiser instead.
 """
 
 import argparse
@@ -57,6 +57,30 @@ BOOKS = {
     "high volatility": {"brain": high_volatility},
     "long-short": {"brain": momentum, "settings": {"book.sides": "both", "book.short": "names"}},
 }
+
+
+def stopped(week):
+    """Levered, in volatile stocks, which it keeps until they fall or are a quarter old."""
+    wild = np.argsort(np.argsort(-high_volatility(week))) < 20
+    ends = (week.close[-1] < 0.9 * week.entry_price) | (week.days_held > 60)
+    weights = np.where(week.weights > 0, np.where(ends, 0, np.nan), 0.0)
+    room = max(int((1.5 - week.weights.sum()) / 0.06), 0)
+    weights[np.flatnonzero(wild & (week.weights == 0))[:room]] = 0.06
+    return weights
+
+
+SHAPES = {
+    "score": {"weighting": "score", "max_weight": 0.1},
+    "inverse volatility": {"weighting": "inverse_volatility"},
+    "groups": {"neutral": True, "max_group_weight": 0.15},
+    "volatility target": {"target_volatility": 0.2},
+    "both sides": {"sides": "both", "target_volatility": 0.1},
+}
+PORTFOLIOS = {
+    **{name: {"brain": momentum, "settings": {"book": book}} for name, book in SHAPES.items()},
+    "stop-loss": {"weights": stopped},
+    "optimal": {"brain": momentum, "portfolio": "optimal"},
+}
 TIMERS = {"trend timer": trend, "contrary timer": contrary}
 
 
@@ -102,7 +126,7 @@ def windows(record, number):
 
 
 def trial(job):
-    source, number, stocks = job
+    source, number, stocks, portfolios = job
     market, found = placebo(source, number, stocks), []
 
     def run(settings=None, **choices):
@@ -118,6 +142,14 @@ def trial(job):
             for test in tests:
                 note(strategy, weeks, test, luck.p(test))
 
+    if portfolios:
+        groups = {ticker: str(place % 8) for place, ticker in enumerate(market.tickers)}
+        market = market.replace(groups=groups)
+        for name, choices in PORTFOLIOS.items():
+            note_luck(name, run(**choices), ("selection", "selection_matched"))
+        book = {"book": SHAPES["volatility target"] | {"short": "cash"}}
+        note_luck("cash timer", run(book, brain=momentum, market_brain=trend), ["timing"])
+        return found
     books = BOOKS | {"ten names": {"weights": ten_names(market, number)}}
     for name, choices in (books | ({} if number % 4 else {"fly": {}})).items():
         tests = ("selection", "selection_matched", *["timing"] * (name == "fly"))
@@ -144,7 +176,7 @@ def report(found):
             worst = "{}, {}, {} weeks".format(*cases.idxmax())
             print(
                 f"| `p_{test}` | {level:.0%} | {rates[0]:.1%} | {worst} | {cases.max():.1%} | "
-                f"{rates[1]:.1%} | {'yes' if held else 'NO'} |"
+                f"{'' if fly.empty else format(rates[1], '.1%')} | {'yes' if held else 'NO'} |"
             )
 
 
@@ -155,9 +187,14 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first placebo's seed")
     parser.add_argument("--stocks", type=int, default=300)
     parser.add_argument("--out", help="a CSV file for every p-value")
+    parser.add_argument("--portfolios", action="store_true")
     asked = parser.parse_args()
     numbers = range(asked.first, asked.first + asked.placebos)
-    jobs = [(source, n, asked.stocks) for source in (*asked.markets, SIMULATED) for n in numbers]
+    jobs = [
+        (source, n, asked.stocks, asked.portfolios)
+        for source in (*asked.markets, SIMULATED)
+        for n in numbers
+    ]
     os.environ |= {"FLYTRADER_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with multiprocessing.get_context("spawn").Pool() as pool:
         rows = [row for part in pool.imap(trial, jobs, 4) for row in part]
