@@ -23,6 +23,7 @@ class Charges(NamedTuple):
     square_root: Floats  # the multiple of σ·√(order / turnover); 0 where the impact is given
     volatility: Floats  # σ, daily
     commission: Floats
+    buy_tax: Floats
     sell_tax: Floats
     borrow: Floats  # per year
     turnover: Floats  # the median, in USD a day; infinite if nothing needs it
@@ -30,6 +31,7 @@ class Charges(NamedTuple):
     impact_scale: float
     max_impact: float
     min_commission: float
+    fixed_fee: float
     participation: float  # share of `turnover` that can fill in a day; infinite without a cap
     margin: float  # per year, on a loan, beyond the cash rate
     basket_fee: float
@@ -96,8 +98,8 @@ def trade_rates(charges: Charges, row: int, stock: int, order: float) -> tuple[f
 def side_cost(charges: Charges, row: int, stock: int, order: float) -> float:
     """The cost of one side of a trade before tax, as a fraction of the order."""
     spread, impact, commission = trade_rates(charges, row, stock, order)
-    if charges.min_commission > 0 and order > 0:
-        commission = max(commission, charges.min_commission / order)
+    if charges.min_commission + charges.fixed_fee > 0 and order > 0:
+        commission = max(commission, charges.min_commission / order) + charges.fixed_fee / order
     return impact + spread + commission
 
 

@@ -25,10 +25,10 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
     costs, rules = settings.costs, settings.rules
     notes: list[str] = []
     half_spread = _half_spread(panel, settings, notes)
-    commission, sell_tax, borrow = (
-        given_table(panel, costs, name) for name in ("commission", "sell_tax", "borrow")
+    commission, buy_tax, sell_tax, borrow = (
+        given_table(panel, costs, name) for name in ("commission", "buy_tax", "sell_tax", "borrow")
     )
-    notes += commission.notes + sell_tax.notes + borrow.notes
+    notes += commission.notes + buy_tax.notes + sell_tax.notes + borrow.notes
     if isinstance(costs.min_turnover, Mapping):
         notes += given_table(panel, costs, "min_turnover").notes
     if rules.basket_borrow and settings.book.short == "basket" and borrow.table.size > 1:
@@ -44,6 +44,7 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
         square_root=square_root,
         volatility=volatilities(panel) if rooted else _FREE,
         commission=commission.table,
+        buy_tax=buy_tax.table,
         sell_tax=sell_tax.table,
         borrow=borrow.table,
         turnover=panel.median_turnover if rooted or participation < np.inf else _UNLIMITED,
@@ -51,6 +52,7 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
         impact_scale=costs.impact_scale,
         max_impact=costs.max_impact,
         min_commission=costs.min_commission,
+        fixed_fee=costs.fixed_fee,
         participation=participation,
         margin=costs.margin,
         basket_fee=costs.basket_fee,

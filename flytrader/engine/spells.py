@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints, State
-from flytrader.engine.ledger.arrays import BASKET, TRADE, WRITE_OFF
+from flytrader.engine.ledger.arrays import BASKET, DIVIDEND, TRADE, WRITE_OFF
 from flytrader.engine.ledger.price_marks import mark_prices
 from flytrader.engine.record import Record
 
@@ -40,7 +40,11 @@ def unit_prices(record: Record, days: Ints, stocks: Ints, last: int | None = Non
 def fills_among(entries: Array | State) -> Ints:
     """The places of the journal entries that change a stock's position."""
     kinds = entries["kind"]
-    return np.flatnonzero(((kinds == TRADE) & (entries["stock"] != BASKET)) | (kinds == WRITE_OFF))
+    return np.flatnonzero(
+        ((kinds == TRADE) & (entries["stock"] != BASKET))
+        | (kinds == WRITE_OFF)
+        | (kinds == DIVIDEND)
+    )
 
 
 def _changes(record: Record) -> tuple[Ints, Ints, Floats]:

@@ -100,7 +100,7 @@ class Trader(Portable):
             timeline, first, allocator or self.picker, settings, self._tape.charges
         )
         own_code = any(isinstance(brain, OwnBrain) for brain in (self.picker, self.timer))
-        self._shows_account = own_code or kind.sees_account or listener is not None
+        self._shows_account = own_code or self.portfolio.sees_account or listener is not None
         self.shortfalls: Shortfalls = {}
         plan = empty_plan(len(timeline) - first, self.portfolio.most_entries)
         ledger = Ledger(self._tape, plan, settings.ledger.capital, recorded)

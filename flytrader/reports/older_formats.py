@@ -17,7 +17,7 @@ LATER_SETTINGS: dict[str, Any] = {
     "costs.max_volume_share": None,
     "ledger.resume_days": 0,
 }
-_PORTFOLIO_SWITCHES = ("market_rates", "obeyed_size", "neutral_currency")
+_PORTFOLIO_SWITCHES = ("market_rates", "obeyed_size", "neutral_currency", "whole_lots")
 _LATER_FIGURES = (
     "annual_lead",
     "annual_lead_matched",
@@ -50,6 +50,7 @@ def _from_format_2(document: dict[str, Any]) -> None:
     if settings := document.get("settings"):
         settings["rules"] |= dict.fromkeys(_PORTFOLIO_SWITCHES, False)
         settings["costs"]["margin"] = Costs().margin if settings["costs"]["borrow"] else 0.0
+        settings["costs"] |= {"buy_tax": 0.0, "fixed_fee": 0.0}
         settings["ledger"] |= {"cash_rate": None, "max_leverage": 2.0}
         if request.get("brain") == "weights":  # longs of 1 beside shorts of up to 10
             settings["ledger"]["max_leverage"] = 11.0

@@ -24,6 +24,7 @@ class Costs(Section):
         0.001, "commission on each trade, as a fraction"
     )
     min_commission: float = setting(0.0, "least commission, in USD", ge=0, le=10_000)
+    fixed_fee: float = setting(0.0, "a sum on each order, beside the commission", ge=0, le=10**6)
     half_spread: Annotated[Charge | None, charge_up_to(0.25), STORED_BY_NAME] = setting(
         None, "half the bid-ask spread, as a fraction; quoted or estimated if unset"
     )
@@ -39,6 +40,9 @@ class Costs(Section):
         le=10,
     )
     max_impact: float = setting(0.05, "the cap on one trade's impact", ge=0, le=0.5)
+    buy_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = setting(
+        0.0, "tax on each purchase, such as stamp duty, as a fraction"
+    )
     sell_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = setting(
         0.0, "tax on the sale of a long position, as a fraction"
     )
@@ -63,7 +67,7 @@ class Costs(Section):
 
     @model_validator(mode="after")
     def _only_estimates_may_be_unset(self) -> Self:
-        for name in ("commission", "sell_tax", "borrow", "min_turnover"):
+        for name in ("commission", "buy_tax", "sell_tax", "borrow", "min_turnover"):
             if getattr(self, name) is None:
                 raise ValueError(f"{name} cannot be unset; 0 turns it off")
         return self
@@ -240,6 +244,7 @@ class GeneralSettings(Section):
                 ("ledger.lot", self.ledger.lot),
                 ("ledger.delisting_return", self.ledger.delisting_return),
                 ("costs.min_commission", self.costs.min_commission),
+                ("costs.fixed_fee", self.costs.fixed_fee),
                 ("book.drift", self.book.drift),
             ):
                 if unsupported:

@@ -58,6 +58,9 @@ class Rules(Section):
     market_rates: bool = setting(True, "cash earns the interest in the market's rates.csv")
     obeyed_size: bool = setting(True, "a book.size that is set holds, even in a small market")
     neutral_currency: bool = setting(True, "book.sides=both hedges its currencies")
+    whole_lots: bool = setting(
+        True, "with lots, dividends come as cash, and a book passes over a lot that is too dear"
+    )
 
     @property
     def label(self) -> str:

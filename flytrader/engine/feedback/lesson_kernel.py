@@ -16,8 +16,11 @@ def _switch_cost(plan: Plan, charges: Charges, week: int, order: float) -> float
     for entry in range(plan.starts[previous], plan.starts[week + 1]):
         stock, weight = plan.stocks[0, entry], 1.0 if alike else abs(plan.weights[entry])
         total += side_cost(charges, row, stock, order) * weight
-        if entry < plan.starts[week] and plan.weights[entry] > 0:
+        leaves, is_long = entry < plan.starts[week], plan.weights[entry] > 0
+        if leaves and is_long:
             total += at(charges.sell_tax, row, stock) * weight
+        elif leaves or is_long:
+            total += at(charges.buy_tax, row, stock) * weight
     total *= plan.leaver_weight[week] if alike else 1.0
     baskets = plan.basket[week] + (plan.basket[previous] if week else 0.0)
     cost: float = total + baskets * charges.basket_fee
@@ -54,5 +57,6 @@ def write_lesson(
             place += 1
         if columns[place] == stock:
             lesson[0, place] = np.sign(target.weights[entry])
-            lesson[1, place] = lesson[2, place] if target.entering[entry] else 0.0
+            tax = at(charges.buy_tax, plan.rows[week], stock) if lesson[0, place] > 0 else 0.0
+            lesson[1, place] = lesson[2, place] + tax if target.entering[entry] else 0.0
     return _switch_cost(plan, charges, week, order) if switched else 0.0

@@ -17,11 +17,13 @@ TRADE, BORROW, WRITE_OFF, BIG_MOVE, NO_PRICE, SIZE_CAP, NO_CASH, ODD_LOT = range
 RESUMED, DOUBTED = range(8, 10)  # a written-off stock traded again: booked, or not
 CORRECTION = 10  # by an update; its `held` is the USD of the shares that it adds
 INTEREST, HEDGE = range(11, 13)  # as for a sale, their value is negative if cash comes in
+DIVIDEND = 13  # with lots; also the cash for a part of a share that a split leaves
 KIND_NAMES = (
     *("trade", "borrow", "write_off", "big_move", "no_price", "size_cap", "cash", "lot"),
-    *("resumed", "doubted", "correction", "interest", "hedge"),
+    *("resumed", "doubted", "correction", "interest", "hedge", "dividend"),
 )
-BOOKED = (TRADE, BORROW, WRITE_OFF, RESUMED, CORRECTION, INTEREST, HEDGE)  # cash or shares move
+# Those that move cash or shares.
+BOOKED = (TRADE, BORROW, WRITE_OFF, RESUMED, CORRECTION, INTEREST, HEDGE, DIVIDEND)
 UNFILLED = (NO_PRICE, SIZE_CAP, NO_CASH, ODD_LOT)  # why an order was given up
 BIG_MOVE_RATIO = 1.25  # a held stock's move beyond this is journalled, for the data checks
 
@@ -51,10 +53,10 @@ ACCOUNT = _record(
 # is sized, order_row is the last close then known, and filled its units traded, without sign.
 # unit_value, room and wanted last one trading session: USD per unit, USD left under the size
 # cap, and units to buy before scaling. entry_day: of the position's first fill.
-# entry_price: the mean price of its units. drift: as in `Plan`.
+# entry_price: the mean price of its units. drift: as in `Plan`. shares: with `whole_shares`.
 SLOT = _record(
     "stock traded_day order_row status obstacle entry_day",
-    "units price weight order filled unit_value room wanted entry_price drift",
+    "units price weight order filled unit_value room wanted entry_price drift shares",
 )
 # A written-off holding that may still trade again. price: its last, of `priced_day`. received:
 # the USD that the write-off brought.
@@ -74,6 +76,8 @@ class Terms(NamedTuple):
     pays_interest: bool  # `cash_rate` is not all zero
     hedged: bool  # against every move of its holdings' currencies
     lot: int
+    whole_shares: bool  # dividends come as cash
+    reinvests_at_close: bool  # `close` takes a dividend at its ex-day's close, not the one before
     volume_share: float  # of a day's own volume that can fill; infinite for any
     write_off_days: int
     resume_days: int
@@ -187,6 +191,15 @@ def shares_per_unit(tape: Tape, row: int, stock: int) -> float:
 
 
 @inlined
+def shares_in(tape: Tape, row: int, slot: Any, units: float) -> float:
+    """The shares that some of a slot's units are, before they are traded."""
+    shares = units * shares_per_unit(tape, row, slot.stock)
+    if tape.terms.whole_shares:
+        shares = -slot.shares if units == -slot.units else np.rint(shares)
+    return shares
+
+
+@inlined
 def can_fill(tape: Tape, row: int, stock: int) -> bool:
     return at(tape.fill_kinds, row, stock) != NO_FILL and not np.isnan(tape.close[row, stock])
 
@@ -231,5 +244,5 @@ def open_slot(account: Any, slots: Array, stock: int) -> Any:
     slot.units = 0.0
     slot.price = 0.0
     slot.order = 0.0
-    slot.drift = 0.0
+    slot.drift = slot.shares = 0.0
     return slot

@@ -26,6 +26,7 @@ from flytrader.engine.ledger.arrays import (
     note,
     receive,
     recording,
+    shares_in,
     shares_per_unit,
     spendable,
     usd_rate,
@@ -80,11 +81,19 @@ def _rates(tape: Tape, slot: Any, day: int, units: float, last: bool) -> tuple[f
 
 
 @inlined
+def _fixed_fee(tape: Tape, slot: Any) -> float:
+    """Only an order's first fill pays it."""
+    return tape.charges.fixed_fee if slot.status == UNSIZED or slot.filled == 0 else 0.0
+
+
+@inlined
 def _fees(tape: Tape, slot: Any, day: int, units: float, rate: float) -> tuple[float, float]:
-    """The commission at this rate, and the tax."""
-    commission = max(rate * (abs(units) * slot.unit_value), tape.charges.min_commission)
-    long_sold = max(min(-units, slot.units), 0.0) * slot.unit_value
-    return commission, long_sold * at(tape.charges.sell_tax, day - tape.terms.fill_lag, slot.stock)
+    """The commission at this rate, with any fixed fee; and the tax."""
+    charges, size = tape.charges, abs(units) * slot.unit_value
+    commission = max(rate * size, charges.min_commission) + _fixed_fee(tape, slot)
+    taxes = charges.buy_tax if units > 0 else charges.sell_tax
+    taxed = size if units > 0 else max(min(-units, slot.units), 0.0) * slot.unit_value
+    return commission, taxed * at(taxes, day - tape.terms.fill_lag, slot.stock)
 
 
 @inlined
@@ -109,7 +118,8 @@ def _fill(
 ) -> float:
     """Trade and pay, and return 0. Without `may_spend`, return any cash that it needs instead."""
     stock = slot.stock
-    if abs(slot.units + units) <= DUST * abs(units):  # round-off would stay as a position
+    all_shares = tape.terms.whole_shares and shares_in(tape, day, slot, units) == -slot.shares
+    if all_shares or abs(slot.units + units) <= DUST * abs(units):  # round-off is no position
         units = -slot.units
     value = units * slot.unit_value
     size = abs(value)
@@ -121,7 +131,9 @@ def _fill(
     receive(account, -min(outlay, spendable(account)))  # min: round-off
     account.short_value += (max(-slot.units - units, 0.0) - max(-slot.units, 0.0)) * slot.unit_value
     price = fill_price(tape, day, stock)
+    shares = shares_in(tape, day, slot, units)
     _note_entry(slot, day, units, price)
+    slot.shares += shares if tape.terms.whole_shares else 0.0
     slot.units += units
     slot.order -= units
     slot.filled += abs(units)
@@ -129,10 +141,9 @@ def _fill(
     slot.traded_day = day
     if recording(journal):
         entry = note(journal, account, TRADE, day, stock, value)
-        per_unit = shares_per_unit(tape, day, stock)
-        entry.shares = units * per_unit
+        entry.shares = shares
         entry.held = slot.units * slot.unit_value
-        entry.price = price / per_unit
+        entry.price = price / shares_per_unit(tape, day, stock)
         entry.spread = spread * size
         entry.impact = impact * size
         entry.commission = commission
@@ -224,29 +235,40 @@ def _affordable(
 ) -> float:
     """The common factor, at most 1, at which the buys and their costs fit the budget."""
     charges = tape.charges
-    scale = 1.0
+    scale, fitting, too_much = 1.0, 0.0, 1.0
     for _ in range(64):
         scaling = fixed = 0.0
         for index in buyers:
             slot = slots[index]
             units = scale * slot.wanted
+            if tape.terms.whole_shares:
+                units = _whole_lots(tape, day, slot, units)
             if units == 0:
                 continue
             size = units * slot.unit_value
             spread, impact, rate = _rates(tape, slot, day, units, _ends_today(slot, cash_to_come))
-            scaling += size * (1 + spread + impact)
+            tax = at(charges.buy_tax, day - tape.terms.fill_lag, slot.stock)
+            scaling += size * (1 + spread + impact + tax)
+            fixed += _fixed_fee(tape, slot)
             if rate * size < charges.min_commission:
                 fixed += charges.min_commission
             else:
                 scaling += rate * size
-        if scaling + fixed <= budget * (1 + 1e-13):
+        fits = scaling + fixed <= budget * (1 + 1e-13)
+        if tape.terms.whole_shares:  # the outlay rises in steps, so halve the interval
+            fitting, too_much = (scale, too_much) if fits else (fitting, scale)
+            if too_much - fitting < 1e-7:
+                break
+            scale = (fitting + too_much) / 2
+            continue
+        if fits:
             return scale
         if fixed >= budget * (1 - DUST):
             break
         scale *= (budget - fixed) / scaling
         if charges.min_commission == 0:
             return scale  # the remaining costs shrink at least in proportion
-    return 0.0
+    return fitting
 
 
 @inlined

@@ -52,7 +52,7 @@ def follow(tape: Tape, plan: Plan, accounts: Accounts, journal: Journal, stop: i
                 if not (placing or fills_now or account.day < until):
                     break
                 most_entries = (account.count + account.claim_count + last - first + 2) * (
-                    6 if positions else until - row + 3
+                    7 if positions else until - row + 3
                 )
                 if recording(journal) and journal.used[0] + most_entries > len(journal.entries):
                     return False

@@ -66,6 +66,8 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = F
             pays_interest=bool(cash_rate.any()),
             hedged=hedged and panel.currencies != ("USD",),
             lot=settings.ledger.lot,
+            whole_shares=settings.ledger.lot > 0 and settings.rules.whole_lots,
+            reinvests_at_close=panel.market.adj_close is None or panel.market.vouched,
             volume_share=volume_share,
             write_off_days=math.ceil(settings.ledger.write_off_days / panel.bar_days),
             resume_days=math.ceil(settings.ledger.resume_days / panel.bar_days),
@@ -221,7 +223,7 @@ class Ledger(Portable):
         live, slots = self.slots, np.zeros(len(self.slots), SLOT)  # the rest of a slot is scratch
         kept, entered = ["stock", "weight"], live["entry_day"]
         if self.tape.terms.keeps_positions:
-            kept += ["status", "obstacle", "units", "price", "order", "drift"]
+            kept += ["status", "obstacle", "units", "price", "order", "drift", "shares"]
             entered = np.where(live["units"] != 0, entered, last)
             slots["entry_price"] = np.where(live["units"] != 0, live["entry_price"], 0)
             slots["traded_day"] = np.where(live["units"] != 0, live["traded_day"], last) - first

@@ -24,6 +24,7 @@ from flytrader.engine.ledger.arrays import (
     usd_rate,
 )
 from flytrader.engine.ledger.carry import carries, carry
+from flytrader.engine.ledger.dividends import pay_dividends
 from flytrader.engine.ledger.fills import DUST, on_target, tidy, trade
 from flytrader.engine.ledger.write_offs import settle_claims, write_off
 
@@ -156,6 +157,8 @@ def advance_positions(
             carry(tape, journal, account, slots, day)
         if recording(journal):
             _survey(tape, journal, account, slots, day)
+        if tape.terms.whole_shares:
+            pay_dividends(tape, journal, account, slots, day)
         if account.claim_count:
             settle_claims(tape, journal, account, claims, day)
     replaced = decides_again and day == until and tape.terms.fill_lag == 0
@@ -164,6 +167,7 @@ def advance_positions(
     if not at_this_close:
         receive(account, -account.basket * tape.basket[day, AFTER_FILL])
     eventful = account.pending or carries(tape, account) or account.owed > 0
+    eventful |= tape.terms.whole_shares
     write_off_near = until - account.stalest >= tape.terms.write_off_days
     daily = eventful or write_off_near or account.claim_count > 0 or recording(journal)
     _close(tape, journal, account, slots, claims, day if daily else until)

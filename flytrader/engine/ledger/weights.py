@@ -43,6 +43,7 @@ def _pay_for_trade(
     row, size = account.day, abs(weight) * account.equity
     spread, impact, commission = trade_rates(tape.charges, row, stock, size)
     tax = at(tape.charges.sell_tax, row, stock) if taxed else 0.0
+    tax += at(tape.charges.buy_tax, row, stock) if weight > 0 else 0.0
     account.week_paid += size * (spread + impact + commission + tax)
     if recording(journal):
         entry = note(journal, account, TRADE, row, stock, weight * account.equity)

@@ -17,6 +17,7 @@ from flytrader.engine.ledger.arrays import (
     note,
     receive,
     recording,
+    shares_in,
     shares_per_unit,
     usd_rate,
 )
@@ -34,7 +35,7 @@ def write_off(
     if recording(journal):
         entry = note(journal, account, WRITE_OFF, day, slot.stock, -value)
         per_unit = shares_per_unit(tape, slot.traded_day, slot.stock)
-        entry.shares = -slot.units * per_unit
+        entry.shares = shares_in(tape, slot.traded_day, slot, -slot.units)
         entry.price = price / per_unit
     if tape.terms.resume_days:
         claim = claims[account.claim_count]
@@ -45,7 +46,7 @@ def write_off(
             tape.close[claim.priced_day, slot.stock]
         ):
             claim.priced_day -= 1
-    slot.units, slot.status = 0.0, IDLE
+    slot.units, slot.shares, slot.status = 0.0, 0.0, IDLE
 
 
 @inlined

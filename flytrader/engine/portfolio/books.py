@@ -38,6 +38,9 @@ class Books(NamedTuple):
     weights: Floats  # as `stocks`, and without sign; it has no entries if all are equal
     drifts: Floats  # as `weights`
     baskets: Floats  # with `weights`: the size of the short basket at each decision
+    passed: Floats  # with lots: the share of the stocks scored that were too dear, by decision
+    lot_costs: Floats  # with lots: by place, the share of equity for one; 0 for a holding
+    open_scores: Floats  # scratch
     ranking: Ints  # scratch
     claims: Ints  # scratch
     held: Bools  # scratch
@@ -77,13 +80,13 @@ def _update_book(
     scores: Floats,
     columns: Ints,
     keep: int,
+    takes_all: bool,
 ) -> None:
     """Keep the members among the `keep` best scores, then fill up with the best others.
 
     An `exclusive` book leaves out the members of the long one.
     """
     member_at, size, scale = books.member_at[side], books.sizes[week], books.scales[week]
-    takes_all = rules.holds_all or (scale == TRUE_FALSE and not rules.size_is_set)
     for place in range(len(columns)):
         stock = columns[place]
         held = books.held[place] = member_at[stock] == week - 1
@@ -115,6 +118,26 @@ def _update_book(
             books.joined[side, entry - books.starts[side, week]] = not books.held[place]
             entry += 1
     books.starts[side, week + 1] = entry
+
+
+@inlined
+def _affordable_size(
+    books: Books, week: int, scores: Floats, size: int, sides: int, budget: float
+) -> int:
+    """The most stocks, up to `size`, of which each can be given a lot's worth of `budget`."""
+    scale, least, most = books.scales[week], 0, size
+    while least < most:
+        tried = (least + most + 1) // 2
+        candidates = fitting = 0
+        for place in range(len(scores)):
+            may_hold = _may_hold(scale, 0, scores[place])
+            candidates += may_hold
+            fitting += may_hold and books.lot_costs[place] * tried <= budget
+        if fitting >= min(tried * sides, candidates):
+            least = tried
+        else:
+            most = tried - 1
+    return least
 
 
 @inlined
@@ -194,6 +217,23 @@ def choose(
         size = min(rules.size, scored) if rules.size_is_set else scored
     if rules.shrinks:
         size = max(size, min(scored, 1))
+    takes_all = rules.holds_all or (books.scales[week] == TRUE_FALSE and not rules.size_is_set)
+    if len(books.passed):
+        budget, signal = 0.5 if direction == BOTH else 1.0, books.scales[week] == TRUE_FALSE
+        wanted = min(size, ones) if signal and ones else size
+        sides = 2 if direction == BOTH and rules.shorts_names and not signal else 1
+        fits = _affordable_size(books, week, scores, wanted, sides, budget)
+        if fits < wanted:
+            size, takes_all = fits, False
+        before = scored
+        for place in range(len(scores)):
+            too_dear = books.lot_costs[place] * max(fits, 1) > budget and not np.isnan(
+                scores[place]
+            )
+            books.open_scores[place] = np.nan if too_dear else scores[place]
+            scored -= too_dear
+        scores, size = books.open_scores[: len(scores)], min(size, scored)
+        books.passed[week] = 1 - scored / max(before, 1)
     keep = min(int(rules.keep * size * keep_factor + 1e-9), scored)
     if rules.shrinks:
         keep = min(keep, max(size, scored // 2))
@@ -201,5 +241,5 @@ def choose(
     books.starts[1, week + 1] = books.starts[1, week]
     for side in range(2 if rules.shorts_names else 1):
         exclusive = side == 1 and direction == BOTH
-        _update_book(books, rules, week, day, side, exclusive, scores, columns, keep)
+        _update_book(books, rules, week, day, side, exclusive, scores, columns, keep, takes_all)
     _write_target(books, rules, week, direction, target)

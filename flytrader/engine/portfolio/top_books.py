@@ -50,6 +50,8 @@ class TopBooks(Portfolio, Portable):
         if not picker.holds_all and (book.size is not None or picker.scale == GRADED):
             entries = min(entries, decisions * book.usual_size)
         self.most_entries = entries * (1 + self._rules.shorts_names)
+        self._lot = settings.ledger.lot if settings.rules.whole_lots else 0
+        self.sees_account = self._lot > 0
         self.books = Books(
             starts=np.zeros((2, decisions + 1), np.int64),
             stocks=np.empty((2, entries), np.int64),
@@ -59,6 +61,9 @@ class TopBooks(Portfolio, Portable):
             weights=np.zeros((2, entries * self._shaped)),
             drifts=np.zeros((2, entries * self._shaped)),
             baskets=np.zeros(decisions * self._shaped),
+            passed=np.zeros(decisions if self._lot else 0),
+            lot_costs=np.empty(stocks),
+            open_scores=np.empty(stocks),
             ranking=np.empty(stocks, np.int64),
             claims=np.empty(stocks, np.int64),
             held=np.empty(stocks, np.bool_),
@@ -73,6 +78,8 @@ class TopBooks(Portfolio, Portable):
     def __call__(self, week: Week, scores: Floats, direction: int) -> Target:
         picker, number = self._picker, self._decided
         self.books.scales[number] = picker.scale if self._fair else BY_COLUMN
+        if self._lot:
+            self._price_lots(week)
         self._choose(
             self.books,
             self._rules,
@@ -86,6 +93,14 @@ class TopBooks(Portfolio, Portable):
         )
         self._decided += 1
         return self._target
+
+    def _price_lots(self, week: Week) -> None:
+        panel, stocks = self._timeline.panel, self._timeline.eligible(week.number)
+        row = int(self._timeline.rows[week.number])
+        prices = (
+            panel.share_price(row, stocks) * panel.known_usd_rate[row, panel.currency_of[stocks]]
+        )
+        self.books.lot_costs[: len(stocks)] = (week.weights == 0) * self._lot * prices / week.equity
 
     def retimed(self, plan: Plan, first: int, directions: Ints) -> Plan:
         """A plan of its decisions from `first` on, with the same books held in other directions."""
@@ -104,6 +119,7 @@ class TopBooks(Portfolio, Portable):
             "short_books": books.stocks[1, : books.starts[1, decisions]],
             "book_sizes": books.sizes[:decisions],
             "scales": books.scales[:decisions],
+            "passed": books.passed[:decisions],
             "member_at": books.member_at,
         }
 
@@ -114,5 +130,6 @@ class TopBooks(Portfolio, Portable):
             books.stocks[side, : len(stocks)] = where.columns[stocks]
         books.sizes[:decisions] = state["book_sizes"]
         books.scales[:decisions] = state.get("scales", UNSURE)
+        books.passed[:decisions] = state.get("passed", 0)
         books.member_at[:, where.columns[:-1]] = state["member_at"]
         self._decided = decisions

@@ -7,13 +7,16 @@ from flytrader.core.arrays import Floats
 from flytrader.core.errors import some
 from flytrader.engine.portfolio.weigher import FromScores
 from flytrader.engine.record import Record
+from flytrader.reports.measures.performance import curve_of
 
 _NOTABLE = 0.01  # a share of equity
+_TOO_SMALL = 0.1  # of the stocks passed over, or of equity left idle
 
 
 def portfolio_limits(record: Record, given_weights: bool) -> list[str]:
     """`given_weights` come from a table or from a function of the week."""
     limits = _borrowing(record) + _interest(record) + _idle_settings(record, given_weights)
+    limits += _dear_lots(record)
     if record.top_books is not None:
         limits += _weights_as_scores(record) + _small_universe(record)
         limits += _binding_caps(record, 1.0, " A larger book.size spreads it further.")
@@ -119,6 +122,8 @@ def _small_universe(record: Record) -> list[str]:
         )
     small = ranked & (sizes > 0) & (sizes < wanted)
     small &= held < record.choices(record.plan.rows).sum(axis=1)
+    if len(books.passed):
+        small &= books.passed[: len(small)] == 0
     if small.any():
         cause = "A book holds at most a third of the stocks scored"
         if record.settings.rules.obeyed_size:
@@ -128,6 +133,40 @@ def _small_universe(record: Record) -> list[str]:
         limits.append(
             f"{cause}, so at {small.sum()} of {len(sizes)} decisions it had fewer than {wanted} "
             f"(as few as {sizes[small].min()})."
+        )
+    return limits
+
+
+def _dear_lots(record: Record) -> list[str]:
+    lot, top = record.settings.ledger.lot, record.top_books
+    if not lot:
+        return []
+    passed = (
+        float(top.books.passed[: record.decisions].mean()) if top and len(top.books.passed) else 0.0
+    )
+    curve, plan = curve_of(record), record.plan
+    week = (plan.rows.searchsorted(curve.rows[1:]) - 1).clip(0)
+    planned = 1 - _totals(record, plan.weights)[week]
+    idle = np.mean(
+        curve.cash[1:] / np.where(curve.equity[1:] > 0, curve.equity[1:], np.inf) - planned
+    )
+    said = []
+    if passed > _NOTABLE:
+        said.append(
+            f"{passed:.0%} of the stocks were passed over, since a lot cost more than its share"
+        )
+    if idle > _TOO_SMALL:
+        said.append(f"{idle:.0%} of equity stayed in cash unasked")
+    limits = [f"On average {', and '.join(said)}."] if said else []
+    if max(passed, idle) > _TOO_SMALL:
+        advice = "Raise ledger.capital, or hold fewer stocks."
+        limits = [
+            f"The capital is too small for this book in lots of {lot:,}. {limits[0]} {advice}"
+        ]
+    if passed > _NOTABLE:
+        limits.append(
+            "If the closes are adjusted for later splits, as Yahoo's are, the lots that seem to "
+            "fit are those of later winners, which flatters the result. Give closes as quoted."
         )
     return limits
 

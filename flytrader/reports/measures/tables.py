@@ -12,10 +12,12 @@ from flytrader.engine.ledger.arrays import (
     BASKET,
     BOOKED,
     COST_NAMES,
+    HEDGE,
     INTEREST,
     KIND_NAMES,
     UNFILLED,
 )
+from flytrader.engine.ledger.dividends import NOISE
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.performance import curve_of, weekly_benchmark, weekly_totals
@@ -100,7 +102,8 @@ def trades_table(record: Record) -> pd.DataFrame:
         {
             "date": _dates(record, entries["row"]),
             "ticker": _tickers(
-                record, np.where(entries["kind"] >= INTEREST, _CASH, entries["stock"])
+                record,
+                np.where(np.isin(entries["kind"], (INTEREST, HEDGE)), _CASH, entries["stock"]),
             ),
             **{name: entries[name] for name in ("shares", "price", "value", *COST_NAMES)},
             "kind": _texts(KIND_NAMES, entries["kind"]),
@@ -150,7 +153,9 @@ def holdings_table(record: Record) -> pd.DataFrame:
     basket = account["basket"]
     if not positions:
         value, basket = slots["weight"] * account["equity"], basket * account["equity"]
-    columns = {"shares": value / rate / price, "price": price, "value": value}
+    shares = value / rate / price
+    shares = np.where(np.isclose(shares, slots["shares"], NOISE, 0), slots["shares"], shares)
+    columns = {"shares": shares, "price": price, "value": value}
     if basket and not account["ruined"]:
         stocks = np.append(stocks, BASKET)
         extra = {"shares": np.nan, "price": np.nan, "value": -basket}

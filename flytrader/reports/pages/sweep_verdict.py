@@ -77,7 +77,7 @@ def _range(returns: Sequence[float]) -> str:
 
 
 def charge_text(key: str, value: float) -> str:
-    if key == "costs.min_commission":
+    if key in ("costs.min_commission", "costs.fixed_fee"):
         return dollars(value, digits=2)
     return f"{value:.3g}×" if key in _MULTIPLES else f"{100 * value:.3g}%"
 

@@ -24,7 +24,7 @@ def _trade_costs(charges: Charges, rows: Ints, order: float) -> Floats:
 
     impact = np.empty((len(rows), charges.illiquidity.shape[1]))
     write_impacts(charges, np.array(rows, np.int64), order, impact)
-    fees = of(charges.commission) + of(charges.sell_tax) / 2
+    fees = of(charges.commission) + (of(charges.buy_tax) + of(charges.sell_tax)) / 2
     return of(charges.half_spread) * charges.spread_scale + impact + fees
 
 

@@ -1,5 +1,6 @@
 """The realistic ledger as docs/costs-and-rules.md words it, in plain Python, for given weights."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from math import copysign, floor, isnan, sqrt
 
@@ -41,7 +42,7 @@ class PlainAccount:
 
         self.cash, self.units = self.terms.capital, dict.fromkeys(range(close.shape[1]), 0.0)
         self.last_price, self.last_traded = dict(self.units), dict(self.units)
-        self.orders, self.written_off, self.fills = {}, {}, []
+        self.orders, self.written_off, self.fills, self.shares = {}, {}, [], {}
         self.asked, self.credit, self.levered, self.fresh = 0.0, 0.0, False, False
 
     def follow(self, targets):
@@ -51,6 +52,7 @@ class PlainAccount:
             self.day, self.known = day, day - (self.at != "close")
             if day > min(targets):
                 self.pay_overnight()
+            self.pay_dividends()
             self.resume()
             if day in targets and self.at == "close":
                 self.orders = {}
@@ -102,6 +104,17 @@ class PlainAccount:
                     costs += sum(self.outlay(stock, units, True)) - units * self.price[stock]
             left = max(equity - costs, 0)
         return left
+
+    def pay_dividends(self):
+        """The rough markets have no splits, and adjust at the close before the ex-day."""
+        for stock, units in self.units.items():
+            if self.terms.lot and units and not isnan(self.close[self.day, stock]):
+                kept = self.shares[stock] / self.shares_per_unit[self.day, stock]
+                if abs(kept / units - 1) > 1e-4:
+                    self.cash += (units - kept) * self.last_price[stock]
+                    self.units[stock], order = kept, self.orders.get(stock)
+                    if order and order.left is not None:
+                        order.left = -kept if order.left == -units else order.left * kept / units
 
     def resume(self):
         for stock, (day, units, last, received) in list(self.written_off.items()):
@@ -187,8 +200,10 @@ class PlainAccount:
         else:
             impact = costs.impact * size / 10_000
         tax = costs.sell_tax * max(min(-units, self.units[stock]), 0) * price
+        tax += costs.buy_tax * size * (units > 0)
         moved = size * (costs.half_spread + min(impact, costs.max_impact))
-        return units * price + moved + tax, max(costs.commission * size, costs.min_commission)
+        commission = max(costs.commission * size, costs.min_commission)
+        return units * price + moved + tax, commission, costs.fixed_fee * (order.done == 0)
 
     def fill(self, stock, units, last):
         order = self.orders[stock]
@@ -196,6 +211,7 @@ class PlainAccount:
             units = -self.units[stock]
         self.cash -= sum(self.outlay(stock, units, last))
         self.units[stock] += units
+        self.shares[stock] = round(self.units[stock] * self.shares_per_unit[self.day, stock])
         self.room[stock] -= abs(units)
         order.left, order.done = order.left - units, order.done + abs(units)
         self.sold |= units < 0
@@ -240,12 +256,22 @@ class PlainAccount:
             if not (turns_long or (self.sale_waits if order.lacks_cash else units < asked[stock])):
                 del self.orders[stock]
 
+    def scale_in_lots(self, wanted, last, cash):
+        def fits(scale):
+            buys = {stock: self.in_lots(stock, scale * units) for stock, units in wanted.items()}
+            cost = sum(sum(self.outlay(s, units, last[s])) for s, units in buys.items() if units)
+            return cost <= cash * (1 + 1e-13)
+
+        return (bisect(range(2**24 + 1), False, key=lambda n: not fits(n / 2**24)) - 1) / 2**24
+
     def scale(self, wanted, last, cash):
         scale = 1.0
+        if self.terms.lot and cash > ROUND_OFF * self.terms.capital:
+            return self.scale_in_lots(wanted, last, cash)
         while cash > ROUND_OFF * self.terms.capital:
             parts = [self.outlay(s, scale * units, last[s]) for s, units in wanted.items() if units]
             cost = sum(map(sum, parts))
-            aside = sum(fee for _, fee in parts if fee == self.costs.min_commission)
+            aside = sum(fee * (fee == self.costs.min_commission) + fixed for _, fee, fixed in parts)
             if cost <= cash * (1 + 1e-13):
                 return scale
             if aside >= cash:

@@ -24,6 +24,8 @@ CHOICES = {
     "costs.sell_tax": [0, 0.002],
     "book.drift": [0, 0.25],
     "ledger.cash_rate": [None, 0.2],
+    "costs.buy_tax": [0, 0.005],
+    "costs.fixed_fee": [0, 0, 3],
 }
 
 

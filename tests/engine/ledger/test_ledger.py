@@ -132,6 +132,8 @@ choices = st.fixed_dictionaries(
         "ledger.delisting_return": st.sampled_from([0, -0.5]),
         "costs.min_commission": st.sampled_from([0, 20]),
         "costs.sell_tax": st.sampled_from([0, 0.002]),
+        "costs.buy_tax": st.sampled_from([0, 0.005]),
+        "costs.fixed_fee": st.sampled_from([0, 3]),
         "book.drift": st.sampled_from([0, 0.25]),
         "ledger.cash_rate": st.sampled_from([None, 0.1]),
         "ledger.max_leverage": st.sampled_from([1, 1, 2, 3]),
@@ -171,6 +173,9 @@ def test_trades_alone_account_for_cash_and_equity(seed, settings):
     per_share = (frames["close"] / frames["adj_close"]).where(traded).ffill()
     moved = trades.pivot_table("shares", "date", "ticker", "sum").reindex_like(per_share)
     units = (moved * per_share).fillna(0).cumsum()
+    if settings.get("ledger.lot"):
+        assert (moved.fillna(0) % 1 == 0).all(axis=None)
+        units = moved.fillna(0).cumsum() * (frames["close"] / frames["adj_close"]).ffill()
     rate = 1 / frames["fx"].set_index("date")["units_per_usd"] if "fx" in frames else 1
     holdings = ((units * frames["adj_close"].ffill()).sum(axis=1) * rate).reindex(days.index)
 

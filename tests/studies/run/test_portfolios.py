@@ -58,6 +58,7 @@ STRATEGIES = {
     "weights class": {"weights": "code.py:Learner"},
     "portfolio": {"brain": "momentum", "portfolio": "code.py:nosy"},
     "portfolio class": {"brain": "momentum", "portfolio": "code.py:KeptPeak"},
+    "lots": {"brain": "momentum", "settings": {"ledger.lot": 100, "ledger.capital": 9e3}},
     **{name: {"brain": "momentum", "settings": {"book": book}} for name, book in BOOKS.items()},
 }
 each_strategy = pytest.mark.parametrize("strategy", STRATEGIES.values(), ids=STRATEGIES)

@@ -22,10 +22,9 @@ def _write_costs(
     held: Floats,
     equity: float,
     years: float,
-    least_rate: float,
     out: Floats,
 ) -> None:
-    costs = TradeCosts(out[0], out[1], out[2], out[3], out[4])
+    costs, usual = TradeCosts(out[0], out[1], out[2], out[3], out[4]), _USUAL_ORDER * equity
     for place, stock in enumerate(columns):
         spread, impact, commission = trade_rates(charges, row, stock, equity)
         if charges.actual_size:
@@ -34,8 +33,11 @@ def _write_costs(
             costs.root[place] = trade_rates(root_law, row, stock, equity)[1]
             impact = 0.0
         tax = at(charges.sell_tax, row, stock) if held[place] > 0 else 0.0
-        costs.buy[place] = spread + max(commission, least_rate) + impact
-        costs.sell[place] = costs.buy[place] + tax
+        either = (
+            spread + max(commission, charges.min_commission / usual) + charges.fixed_fee / usual
+        )
+        costs.buy[place] = either + impact + at(charges.buy_tax, row, stock)
+        costs.sell[place] = either + impact + tax
         # A sale that goes on into a short is taxed too, and that counts toward its borrow.
         costs.borrow[place] = max(at(charges.borrow, row, stock) * years - tax, 0.0)
 
@@ -43,7 +45,7 @@ def _write_costs(
 class CostReader:
     """What is concave is left out, or made linear.
 
-    Impact has no cap, and a least commission counts as its share of a usual order.
+    Impact has no cap, and a least commission or a fixed fee counts as its share of a usual order.
     """
 
     def __init__(self, charges: Charges, holding_years: float) -> None:
@@ -56,6 +58,5 @@ class CostReader:
         """As known at the close of panel row `row`."""
         out = np.zeros((len(TradeCosts._fields), len(columns)))
         equity = max(equity, 1.0)
-        least_rate = self._charges[0].min_commission / (_USUAL_ORDER * equity)
-        self._write(*self._charges, row, columns, held, equity, self._years, least_rate, out)
+        self._write(*self._charges, row, columns, held, equity, self._years, out)
         return TradeCosts(*out)
