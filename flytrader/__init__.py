@@ -30,6 +30,7 @@ _HOMES = {
     "fetch": "data.fetch.market",
     "lab_charts": "studies.lab.charts",
     "lab_forecast": "studies.lab.forecast",
+    "lab_patterns": "studies.lab.patterns",
     "load_market": "data.loading.load",
     "replay": "studies.replay.replay",
     "report": "reports.render.html",

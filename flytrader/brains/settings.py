@@ -7,6 +7,7 @@ from pydantic import model_validator
 from flytrader.brains.companions.flyhash.settings import FlyhashSettings
 from flytrader.brains.companions.forager.settings import ForagerSettings
 from flytrader.brains.companions.network.settings import NetworkSettings
+from flytrader.brains.companions.patterns.settings import PatternSettings
 from flytrader.brains.fly.settings import FlySettings, SchoolSettings
 from flytrader.brains.gated.settings import GatedSettings
 from flytrader.core.settings.general import GeneralSettings
@@ -19,6 +20,7 @@ class Settings(GeneralSettings):
     flyhash: FlyhashSettings = FlyhashSettings()
     forager: ForagerSettings = ForagerSettings()
     network: NetworkSettings = NetworkSettings()
+    patterns: PatternSettings = PatternSettings()
 
     @model_validator(mode="after")
     def _possible_fly(self) -> Self:
@@ -26,6 +28,8 @@ class Settings(GeneralSettings):
         return self
 
 
-BRAIN_SECTIONS = tuple(
-    name for name in Settings.model_fields if name not in GeneralSettings.model_fields
+BRAIN_SECTIONS = tuple(  # the pattern detector is no brain, so no checkpoint holds its settings
+    name
+    for name in Settings.model_fields
+    if name not in (*GeneralSettings.model_fields, "patterns")
 )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from flytrader.brains.companions.patterns.settings import PatternSettings
 from flytrader.core.settings.general import BookSettings, Costs
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
 
@@ -47,6 +48,7 @@ def _from_format_2(document: dict[str, Any]) -> None:
     if "market_brain" in request:
         request["portfolio"] = "book"
     if settings := document.get("settings"):
+        settings["patterns"] = PatternSettings().model_dump()
         settings["rules"] |= dict.fromkeys(_PORTFOLIO_SWITCHES, False)
         settings["costs"]["margin"] = Costs().margin if settings["costs"]["borrow"] else 0.0
         settings["ledger"] |= {"cash_rate": None, "max_leverage": 2.0}

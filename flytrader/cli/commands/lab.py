@@ -1,10 +1,11 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Unpack
 
 from typer import Argument, Option, Typer
 
 from flytrader.cli import options
-from flytrader.cli.output import show, twin_choices
+from flytrader.cli.output import perform, show, twin_choices
 from flytrader.core.keywords import spelled_out
 
 command = Typer(
@@ -18,6 +19,9 @@ command = Typer(
 class _Options(options.ReadingOptions, options.SettingOptions):
     seed: options.Seed
     as_json: options.Json
+
+
+class _PatternOptions(options.ReadingOptions, options.SettingOptions, options.SavingOptions): ...
 
 
 @command.command()
@@ -67,3 +71,18 @@ def forecast(
 
     found = lab_forecast(file, tickers=tickers, **twin_choices(chosen))
     show(found, found.as_dict(), chosen)
+
+
+@command.command()
+@spelled_out
+def patterns(market: options.MarketPath = None, **chosen: Unpack[_PatternOptions]) -> None:
+    """Find 17 classical chart patterns by their pivots and trend lines.
+
+    It writes the finds, a report that draws the latest, a queue to label for lab charts, and
+    scores for factor and backtest.
+
+    Example: flytrader lab patterns market --out found --set patterns.hold_days=10
+    """
+    from flytrader.studies.lab.patterns import lab_patterns
+
+    perform(partial(lab_patterns, market), chosen)

@@ -15,6 +15,7 @@ _MODULES = {
     "replay": "replay",
     "sweep": "sweep",
     "audit": "audit",
+    "patterns": "patterns",
     "school": "school",
     "calibrate": "calibration",
 }

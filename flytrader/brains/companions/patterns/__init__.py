@@ -1,0 +1,1 @@
+"""A rule detector of classical chart patterns, after Scanr's."""

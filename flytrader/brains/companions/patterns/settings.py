@@ -1,0 +1,18 @@
+"""The pattern detector's settings."""
+
+from flytrader.core.settings.section import Section, setting
+
+
+class PatternSettings(Section):
+    swing: float = setting(
+        1.5, "the smallest turn that confirms a pivot, in usual daily moves", ge=1, le=100
+    )
+    scales: int = setting(12, "sizes of turn, each 1.25 times the one before", ge=1, le=30)
+    tolerance: float = setting(
+        0.2, "the share of a pattern's height within which prices are level", gt=0, le=0.4
+    )
+    shortest: int = setting(10, "the fewest closes from first pivot to last", ge=2, le=100)
+    longest: int = setting(250, "the most closes from first pivot to last", ge=100, le=2520)
+    max_gap: int = setting(10, "the most missing closes in a row within a pattern", ge=0, le=2520)
+    hold_days: int = setting(20, "trading days over which a find's score fades", ge=1, le=2520)
+    drawn: int = setting(4, "the latest finds of each pattern that the report draws", ge=0, le=20)
