@@ -32,7 +32,9 @@ def find_chart(find: int, finds: pd.DataFrame, points: pd.DataFrame, drawn: pd.D
     for turn, colour in (("high", "second"), ("low", "third")):
         if (line := placed(own[own["turn"] == turn], "line")).notna().any():
             series.append(
-                Series(f"Line of {turn}s", line.interpolate(limit_area="inside"), colour=colour)
+                Series(
+                    f"Line of {turn}s", line.interpolate("time", limit_area="inside"), colour=colour
+                )
             )
     return Chart(
         f"{about['ticker']}, {about['date']:%Y-%m-%d}",

@@ -8,7 +8,7 @@ from flytrader.brains.companions.patterns.settings import PatternSettings
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.pool import in_chunks
 
-_SCALE_STEP = 1.25
+_SCALE_STEP = 1.2
 _STOCKS_PER_TASK = 32
 
 
@@ -66,6 +66,6 @@ def scores_of(finds: Array, close: Floats, hold_days: int) -> Floats:
     bends, sides = np.zeros((days + hold_days + 1, stocks)), sides_of(finds)
     for later, bend in ((0, hold_days), (1, -hold_days - 1), (hold_days + 1, 1)):
         np.add.at(bends, (finds["row"] + later, finds["column"]), bend * sides)
-    scores = bends[:days].cumsum(axis=0).cumsum(axis=0) / hold_days
+    scores: Floats = bends[:days].cumsum(axis=0).cumsum(axis=0) / hold_days
     scores[np.isnan(close)] = np.nan
     return scores

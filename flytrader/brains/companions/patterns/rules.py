@@ -42,8 +42,11 @@ _RETRACED = 2 / 3  # of its pole, a flag gives back less
 _NARROWED = 0.75  # of their first width, lines that converge keep less
 _LEVEL_SHARE = 0.25  # a level top falls by less than this share of a triangle's narrowing
 _WEDGE_SHARE = 0.4  # and rises by less than this
+_SYMMETRICAL_SHARE = 0.9  # a symmetrical triangle's top falls by less
 _LOPSIDED = 4  # the longest leg over the shortest
-_ROUND = 0.64  # a cup's mean depth over its middle third's: 0.6 for a V, and 0.69 for a parabola
+_HANDLE = 0.55  # of its cup's depth, a handle dips less
+_ROUND = 0.63  # a cup's mean depth over its middle third's: 0.6 for a V, and 0.69 for a parabola
+_FLOORED = 0.7  # its middle third's mean depth over its greatest
 
 
 @kernel
@@ -109,14 +112,14 @@ def _cup(y: Floats, sign: int, pivots: Ints, tolerance: float) -> int:
     """Level rims round a bowl, then a shorter dip in its upper half."""
     left, bottom, right, handle = y[pivots[0]], y[pivots[1]], y[pivots[2]], y[pivots[3]]
     depth, days = max(left, right) - bottom, pivots[2] - pivots[0]
-    if sign < 0 or abs(left - right) > tolerance * depth or right - handle > 0.55 * depth:
+    if sign < 0 or abs(left - right) > tolerance * depth or right - handle > _HANDLE * depth:
         return NONE
     if not _is_even(pivots[:3]) or 2 * (pivots[3] - pivots[2]) > days:
         return NONE
     rim, third = (left + right) / 2, days // 3
     whole = rim - y[pivots[0] : pivots[2]].mean()
     middle = rim - y[pivots[0] + third : pivots[2] - third + 1].mean()
-    return CUP if whole >= _ROUND * middle > 0 else NONE
+    return CUP if whole >= _ROUND * middle and middle >= _FLOORED * (rim - bottom) else NONE
 
 
 @inlined
@@ -125,7 +128,11 @@ def _between_lines(y: Floats, sign: int, pivots: Ints, tolerance: float) -> int:
     top, top_end, top_miss = trend_line(y, pivots, 0)
     bottom, bottom_end, bottom_miss = trend_line(y, pivots, 1)
     height, end_height = sign * (top - bottom), sign * (top_end - bottom_end)
-    if min(height, end_height) <= 0 or max(top_miss, bottom_miss) > 0.6 * tolerance * height:
+    if (
+        height <= 0
+        or end_height < -tolerance * height
+        or max(top_miss, bottom_miss) > 0.6 * tolerance * height
+    ):
         return NONE
     top_rise, bottom_rise = sign * (top_end - top) / height, sign * (bottom_end - bottom) / height
     converge = end_height < _NARROWED * height
@@ -153,7 +160,7 @@ def _between_lines(y: Floats, sign: int, pivots: Ints, tolerance: float) -> int:
         return WEDGE
     if from_above <= _LEVEL_SHARE:
         return ASCENDING
-    return SYMMETRICAL if from_above < 1 - _LEVEL_SHARE and from_below else NONE
+    return SYMMETRICAL if from_above < _SYMMETRICAL_SHARE and from_below else NONE
 
 
 @kernel

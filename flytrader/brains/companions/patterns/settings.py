@@ -5,9 +5,9 @@ from flytrader.core.settings.section import Section, setting
 
 class PatternSettings(Section):
     swing: float = setting(
-        1.5, "the smallest turn that confirms a pivot, in usual daily moves", ge=1, le=100
+        1.2, "the smallest turn that confirms a pivot, in usual daily moves", ge=1, le=100
     )
-    scales: int = setting(12, "sizes of turn, each 1.25 times the one before", ge=1, le=30)
+    scales: int = setting(16, "sizes of turn, each 1.2 times the one before", ge=1, le=30)
     tolerance: float = setting(
         0.2, "the share of a pattern's height within which prices are level", gt=0, le=0.4
     )

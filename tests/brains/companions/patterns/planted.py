@@ -89,7 +89,7 @@ def plant(name, random, noise=NOISE):
 def market_of(logs):
     """Days by stocks."""
     days = pd.bdate_range("2015-01-01", periods=len(logs))
-    tickers = [f"S{number:04}" for number in range(logs.shape[1])]
+    tickers = [f"S{number:05}" for number in range(logs.shape[1])]
     return ft.Market.from_frames(pd.DataFrame(100 * np.exp(logs), days, tickers))
 
 
@@ -123,12 +123,12 @@ def share_found(market, truth):
 
 
 if __name__ == "__main__":
-    market, truth = planted_market(500, seed=1)
-    counts = ft.lab_patterns(random_walks(2520, 1000, seed=1)).finds["pattern"].value_counts()
+    market, truth = planted_market(1000, seed=3)
+    counts = ft.lab_patterns(random_walks(2520, 1000, seed=3)).finds["pattern"].value_counts()
     table = {
         "found": share_found(market, truth),
-        "twice the noise": share_found(*planted_market(500, 1, 2 * np.array(NOISE))),
-        "nothing planted": share_found(random_walks(DAYS, len(truth), seed=1), truth),
+        "twice the noise": share_found(*planted_market(1000, 3, 2 * np.array(NOISE))),
+        "nothing planted": share_found(random_walks(DAYS, len(truth), seed=3), truth),
         "finds a year in a random walk": counts / 10_000,
     }
     table = pd.DataFrame(table).loc[NAMES]
