@@ -1,6 +1,5 @@
 """A table of a week's past, which copies only what is asked for."""
 
-import copy
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -68,8 +67,11 @@ class History:
         values: Floats = self._past[days].take(self._columns, axis=-1)
         return values
 
+    def _table(self) -> Floats:
+        return self[:]
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.asarray(self[:], dtype=dtype)
+        return np.array(self._table(), dtype=dtype, copy=copy or None)
 
     def __iter__(self) -> Iterator[Floats]:
         return iter(self[:])
@@ -77,7 +79,7 @@ class History:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"A week's table is like a NumPy array, and has no {name}.")
-        return getattr(self[:], name)
+        return getattr(self._table(), name)
 
     __add__, __radd__ = _operator(operator.add), _operator(operator.add, True)
     __sub__, __rsub__ = _operator(operator.sub), _operator(operator.sub, True)
@@ -100,17 +102,28 @@ class _Formula(History):
     def __init__(self, like: History, apply: Callable[..., Any], terms: tuple[Any, ...]) -> None:
         super().__init__(like._past, like._columns, like._shortfalls)
         self._apply = apply
-        self._terms = [copy.copy(term) for term in terms]  # one may be assigned to later
+        self._terms = [term._frozen() if isinstance(term, _Formula) else term for term in terms]
         self._whole: Floats | None = None
 
     def _rows(self, days: Any) -> Floats:
         if self._whole is not None:
-            return np.array(self._whole[days])
+            rows: Floats = self._whole[days]
+            return rows
         terms = (term._rows(days) if isinstance(term, History) else term for term in self._terms)
         values: Floats = self._apply(*terms)
         return values
 
     def __setitem__(self, index: Any, values: Any) -> None:
         index = np.asarray(index) if isinstance(index, History) else index
-        self._whole = self[:].copy()
-        self._whole[index] = values
+        self._table()[index] = values
+
+    def _table(self) -> Floats:
+        """Once it is whole it stays so, since it may be changed in place."""
+        if self._whole is None:
+            self._whole = self[:]
+        return self._whole
+
+    def _frozen(self) -> "_Formula":
+        other = _Formula(self, self._apply, tuple(self._terms))
+        other._whole = None if self._whole is None else self._whole.copy()
+        return other

@@ -105,7 +105,9 @@ class Record(Portable):
         plan = self.plan
         shorts = np.diff(np.append(0, np.cumsum(plan.weights < 0))[plan.starts])
         own = np.where(shorts == 0, LONG, np.where(shorts == np.diff(plan.starts), SHORT, BOTH))
-        return own if self.timeline is None else np.where(called == LONG, own, called)
+        return (
+            own if self.timeline is None else np.where(np.isin(called, (LONG, BOTH)), own, called)
+        )
 
     def choices(self, rows: Ints) -> Bools:
         """The stocks that could have been chosen on each row: eligible, or else priced members."""

@@ -74,7 +74,9 @@ def _positions(tape: Tape, row: int, totals: Any, slots: Any) -> Positions:
     if keeps_positions:
         rates = tape.known_usd_rate[row, tape.currency_of[stocks]]
         values = slots["units"][held] * slots["price"][held] * rates
-        weights = values / (totals["cash"] - totals["owed"] + values.sum())
+        # A hedge has settled in cash at the day's own rate, which may not be known yet.
+        worth = totals["cash"] - totals["owed"] + values.sum()
+        weights = values / (totals["known_equity"] if tape.terms.hedged else worth)
         prices = slots["entry_price"][held]
     else:
         weights, prices = slots["weight"][held], tape.close[entered, stocks]

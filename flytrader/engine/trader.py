@@ -150,6 +150,8 @@ class Trader(Portable):
         record, decision = self.record, len(self.record.weeks)
         if direction != LONG and not self._basket_priced:
             self.price_basket()
+        if self.portfolio.unbounded:
+            record.ledger.reserve(record.ledger.plan.starts[decision] + target.terms[0]["count"])
         record.ledger.place(decision, *self._periods[week.number], target)
         record.weeks.append(week.number)
         record.stages.append(stage)

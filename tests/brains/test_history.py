@@ -22,7 +22,9 @@ def test_arithmetic_is_numpys(formula):
     for index in (-1, slice(-4, None), (slice(2), 1), [0, -2], plain > 0, (..., 0)):
         np.testing.assert_array_equal(lazy[index], plain[index])
     np.testing.assert_array_equal(lazy.mean(axis=0), plain.mean(axis=0))
-    before = lazy + 0
+    before, in_order = lazy + 0, lazy + 0
+    in_order.sort(axis=0)
+    np.testing.assert_array_equal(in_order[-1], plain.max(axis=0))
     lazy[lazy > 0.5] = 0
     np.testing.assert_array_equal(before, plain)
     np.testing.assert_array_equal(lazy + 0, np.where(plain > 0.5, 0, plain))

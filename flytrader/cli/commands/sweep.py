@@ -31,8 +31,8 @@ def command(
         list[str] | None,
         Option(
             metavar="KEY=A,B,C",
-            help="Values of a setting, or of market, brain, start, end, rules or costs. "
-            "Repeatable: every combination runs.",
+            help="Values of a setting, or of market, brain, portfolio, weights, start, end, rules "
+            "or costs. Repeatable: every combination runs.",
         ),
     ] = None,
     seeds: Annotated[int | None, Option(metavar="N", help="Run each with N seeds.")] = None,

@@ -188,8 +188,6 @@ def _side_parts(
         sources["benchmark"] = benchmark.to_frame("close")
         if isinstance(benchmark.name, str) and "close" not in benchmark.name.lower():
             parts["benchmark_name"] = benchmark.name
-    if isinstance(rates := given["rates"], pd.Series):
-        sources["rates"] = rates.to_frame("rate")
     if isinstance(spreads := given["spreads"], Mapping | pd.Series):
         sources["spreads"] = pd.DataFrame(list(spreads.items()), columns=["ticker", "spread"])
     if sources := {name: source for name, source in sources.items() if source is not None}:

@@ -1,5 +1,6 @@
 """`load_market`: a market from a folder, a file or a DataFrame."""
 
+import json
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 
 from flytrader.core.errors import DataError
 from flytrader.data.market import Market
-from flytrader.data.parts import ALWAYS, Finding
+from flytrader.data.parts import Finding
 
 
 @cache
@@ -67,21 +68,21 @@ def read_market(source: Any, options: dict[str, Any], may_lack: Collection[str] 
 
 def _grouped(market: Market, source: Any, reading: dict[str, Any]) -> Market:
     """Its `load_options` hold the groups or their path, for an update or a replay."""
-    from flytrader.data.loading.side_tables import SideTables
+    import pandas as pd
+
+    from flytrader.data.loading.side_tables import SideTables, groups_table
     from flytrader.data.tables.sources import path_of
 
-    if isinstance(source, list):
-        import pandas as pd
-
-        source = pd.DataFrame(source)
+    source = pd.DataFrame(source) if isinstance(source, list) else groups_table(source)
     sides = SideTables(market.tickers, **reading)
     groups = sides.read({"groups": source})["groups"]
-    again: Any = [
-        {"ticker": market.tickers[column], "group": name, "date": "" if day == ALWAYS else str(day)}
-        for day, column, name in zip(*groups or (), strict=True)
-    ]
     if path := path_of(source):
         again = str(path.resolve())
+    else:
+        rows = source.reset_index(
+            drop=not any(source.index.names) and source.index.dtype.kind == "i"
+        )
+        again = json.loads(rows.to_json(orient="records", date_format="iso"))
     findings = (*market.findings, *sides.findings)
     options = {**market.load_options, "groups": again or None}
     return replace(market, groups=groups, findings=findings, load_options=options)

@@ -1,7 +1,7 @@
 """The tables that lie beside the prices, from the benchmark to the interest rates."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -136,13 +136,23 @@ def _dates_or_always(table: Table) -> Array:
     return dates
 
 
-def _by_ticker(groups: Any) -> Any:
+def groups_table(groups: Any) -> Any:
     """A mapping or a Series of groups as a table; any other source as it is."""
     if not hasattr(groups, "items") or hasattr(groups, "columns"):
         return groups
     import pandas as pd
 
     return pd.DataFrame(list(groups.items()), columns=["ticker", "group"], dtype=object)
+
+
+def _rates_table(rates: Any) -> Any:
+    """A Series as a table. FRED's name for it says that it is in percent."""
+    if not hasattr(rates, "to_frame"):
+        return rates
+    return rates.to_frame(rates.name if str(rates.name).upper() in _FRED_RATES else "rate")
+
+
+_AS_TABLE: dict[str, Callable[[Any], Any]] = {"groups": groups_table, "rates": _rates_table}
 
 
 def _quoted(text: str, table: Table) -> tuple[str, bool]:
@@ -179,8 +189,9 @@ class SideTables:
                     str(key): self._facts(self._table(frame, _ONE_FEATURE), ["value"])["value"]
                     for key, frame in source.items()
                 }
-            elif name == "groups":
-                parts[name] = self._groups(self._table(_by_ticker(source), SCHEMAS[name]))
+            elif name in _AS_TABLE:
+                table = self._table(_AS_TABLE[name](source), SCHEMAS[name])
+                parts[name] = getattr(self, f"_{name}")(table)
             elif name == "news":
                 parts |= self._news(self._table(source, SCHEMAS[name]))
             else:
@@ -318,7 +329,14 @@ class SideTables:
         rule = "it must be a yearly fraction: write 5% or 0.05 for five percent"
         _require(table, "rate", rates, (rates < _LOWEST_RATE) | (rates > _HIGHEST_RATE), rule)
         rows = self._distinct(table, ~np.isnan(rates), dates, 0, rates)
-        return Series(dates[rows], rates[rows]) if len(rows) else None
+        dates, rates = dates[rows], rates[rows]
+        leaps = (np.diff(rates) != 0) & (np.diff(dates) <= np.timedelta64(31, "D"))
+        if np.count_nonzero(leaps) >= 5 and np.allclose(rates, rates.round(2), 0, 1e-9):
+            raise DataError(
+                f"The rates in {table.origin} leap by whole points within weeks, so they look like "
+                'percentages. Head the column "rate (%)", or divide them by 100.'
+            )
+        return Series(dates, rates) if len(rows) else None
 
     def _membership(self, table: Table) -> Membership:
         columns, starts, ends = self._columns(table), table["start_date"], table["end_date"]

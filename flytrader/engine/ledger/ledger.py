@@ -168,6 +168,17 @@ class Ledger(Portable):
         assert self.make_tape is not None
         return self.make_tape()
 
+    def reserve(self, entries: int) -> None:
+        """Make room for so many in the plan of its one account."""
+        plan = self.plan
+        if entries > len(plan.weights):
+            room = np.zeros(2 * entries - len(plan.weights))
+            self.plan = plan._replace(
+                stocks=np.append(plan.stocks, [room.astype(np.int64)], axis=1),
+                weights=np.append(plan.weights, room),
+                drifts=np.append(plan.drifts, room),
+            )
+
     def place(self, number: int, row: int, until: int, target: Target) -> None:
         """Add decision `number` to the plan. `follow` turns it into orders."""
         self._place(self.plan, number, row, until, target)
@@ -318,6 +329,7 @@ class Ledger(Portable):
 
     def restore_plan(self, plan: State, where: Placement) -> None:
         """Take up the stored decisions, where they were not known in advance."""
+        self.reserve(len(plan["weights"]))
         for name, values in plan.items():
             if name in ("rows", "untils"):
                 values = values + where.first

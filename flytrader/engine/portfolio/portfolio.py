@@ -18,12 +18,13 @@ def exceeds(gross: float, limit: float) -> bool:
     return gross > limit * _ROUNDING
 
 
-def too_levered(gross: float, settings: Settings) -> str:
-    """The end of a sentence about weights."""
+def too_levered(gross: float, settings: Settings, cause: str | None = None) -> str:
+    """The end of a message about weights."""
+    cause = cause or "Most likely they are percentages: give 0.05 for five percent."
     return (
         f"add up to {gross:.4g} times equity, longs and shorts together, which is beyond "
-        f"ledger.max_leverage ({settings.ledger.max_leverage:g}). Most likely they are "
-        "percentages: give 0.05 for five percent. To borrow so much, raise that setting."
+        f"ledger.max_leverage ({settings.ledger.max_leverage:g}). {cause} To borrow so much, raise "
+        "that setting."
     )
 
 
@@ -34,6 +35,7 @@ class Portfolio:
     """
 
     sees_account = False  # it reads the account in the week
+    unbounded = False  # `most_entries` is not known, and the plan grows as it goes
     optimises = False  # the `optimal` settings are its own
 
     def __init__(

@@ -6,8 +6,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints
 from flytrader.data.panel.panel import WINDOW
-
-TRADING_DAYS = 252
+from flytrader.engine.ledger.weights import TRADING_DAYS_PER_YEAR
 
 
 def is_hedged(settings: Settings) -> bool:
@@ -43,7 +42,7 @@ class RecentReturns:
 def yearly_volatility(returns: Floats, weights: Floats) -> float:
     """Of constant weights in the columns of daily `returns`."""
     daily = (returns * weights).sum(axis=1)  # a BLAS product's bits depend on its threads
-    return float(daily.std(ddof=1) * np.sqrt(TRADING_DAYS))
+    return float(daily.std(ddof=1) * np.sqrt(TRADING_DAYS_PER_YEAR))
 
 
 def basket_at_target(recent: RecentReturns, settings: Settings) -> float:

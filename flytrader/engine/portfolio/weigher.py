@@ -18,14 +18,14 @@ from flytrader.engine.portfolio.portfolio import CASH, SHORT, Portfolio, exceeds
 class Weigher(Portfolio, Portable):
     """Add `weights`. A call for cash, or for the short basket, overrules it."""
 
-    sees_account = True
+    sees_account = unbounded = True
 
     def __init__(
         self, timeline: Timeline, first: int, brain: Brain, settings: Settings, charges: Charges
     ) -> None:
         self.timeline, self.brain, self.settings = timeline, brain, settings
-        self._target = empty_target(stocks := timeline.panel.close.shape[1])
-        self.most_entries = (len(timeline) - first) * stocks
+        self._target = empty_target(timeline.panel.close.shape[1])
+        self.most_entries = 0
 
     def weights(self, week: Week, scores: Floats, direction: int) -> Floats:
         """By the market's column, so that an ineligible holding can stay. NaN trades nothing."""
@@ -55,7 +55,15 @@ class Weigher(Portfolio, Portable):
         # Prices alone may carry what is left as it is beyond the limit.
         gross, drifted = np.abs(weights).sum(), np.abs(held.weights).sum() * kept.any()
         if exceeds(gross, max(settings.ledger.max_leverage, drifted)):
-            raise BrainError(f"The weights of {week.date:%Y-%m-%d} {too_levered(gross, settings)}")
+            left = np.abs(weights[kept]).sum()
+            cause = (
+                f"Of that, {left:.4g} is in positions that NaN leaves as they are."
+                if left
+                else None
+            )
+            raise BrainError(
+                f"The weights of {week.date:%Y-%m-%d} {too_levered(gross, settings, cause)}"
+            )
         count, terms = len(stocks), target.terms[0]
         target.stocks[:count], target.weights[:count] = stocks, weights
         target.drifts[:count] = np.where(kept, np.inf, settings.book.drift or 0.0)

@@ -48,6 +48,7 @@ def riskless_returns(record: Record, firsts: Ints, lasts: Ints) -> Floats:
     if not tape.terms.pays_interest:
         return np.zeros(len(firsts))
     nightly = np.log1p(tape.cash_rate[:-1] * np.diff(tape.calendar_day) / DAYS_PER_YEAR)
+    nightly[: record.ledger.plan.rows[0]] = 0  # so that earlier rates change no bit
     grown = np.append(0, nightly.cumsum())
     returns: Floats = np.expm1(grown[lasts] - grown[firsts])
     return returns

@@ -7,6 +7,7 @@ from flytrader.core.arrays import Floats
 from flytrader.core.errors import some
 from flytrader.engine.portfolio.weigher import FromScores
 from flytrader.engine.record import Record
+from flytrader.reports.measures.metrics import calendar_years, volatility
 from flytrader.reports.measures.performance import curve_of
 
 _NOTABLE = 0.01  # a share of equity
@@ -16,13 +17,13 @@ _TOO_SMALL = 0.1  # of the stocks passed over, or of equity left idle
 def portfolio_limits(record: Record, given_weights: bool) -> list[str]:
     """`given_weights` come from a table or from a function of the week."""
     limits = _borrowing(record) + _interest(record) + _idle_settings(record, given_weights)
-    limits += _dear_lots(record)
+    limits += _hedge(record) + _dear_lots(record)
     if record.top_books is not None:
         limits += _weights_as_scores(record) + _small_universe(record)
         limits += _binding_caps(record, 1.0, " A larger book.size spreads it further.")
     limits += _optimiser(record)
     if not given_weights and not isinstance(record.portfolio, FromScores):
-        limits += _ungrouped(record)
+        limits += _ungrouped(record) + _missed_volatility(record)
     return limits
 
 
@@ -40,6 +41,29 @@ def _borrowing(record: Record) -> list[str]:
         f"to {longs.max():.0%} of equity, at {record.settings.costs.margin:.1%} above the "
         "cash rate. No broker's margin call is modelled."
     ]
+
+
+def _hedge(record: Record) -> list[str]:
+    if not record.ledger.tape.terms.hedged:
+        return []
+    return [
+        "With book.sides=both the currencies were hedged daily, at no cost and with no difference "
+        "of interest rates."
+    ]
+
+
+def _missed_volatility(record: Record) -> list[str]:
+    target, curve = record.settings.book.target_volatility, curve_of(record)
+    if not target or len(curve.rows) < 60 or record.ledger.account["ruined"]:
+        return []
+    years = calendar_years(*record.panel.dates[curve.rows[[0, -1]]])
+    reached = volatility(curve.equity[1:] / curve.equity[:-1] - 1, (len(curve.rows) - 1) / years)
+    if 0.8 < reached / target < 1.25:
+        return []
+    cause = "Caps, cash calls or ledger.max_leverage can keep it lower."
+    if reached > target:
+        cause = "The last 60 days, by which it is sized, understated the risk."
+    return [f"The volatility was {reached:.1%}, against a target of {target:.1%}. {cause}"]
 
 
 def _interest(record: Record) -> list[str]:

@@ -183,6 +183,7 @@ class Result(Study):
         panel, state = self.record.panel, state_of(self.record, self.trader)
         rows = np.searchsorted(panel.dates.astype(np.int64), state["calendar"])
         state["benchmark"] = benchmark_levels(panel)[rows]
+        state["cash_rate"] = self.record.ledger.tape.cash_rate[rows]
         if brain is not None:
             state["rank_ic"] = brain["rank_ic"].to_numpy()
         return state_bytes(state)

@@ -13,7 +13,8 @@ from flytrader.data.market import Market
 from flytrader.data.panel.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
 from flytrader.data.panel.closes import Closes, closes_of
 from flytrader.data.panel.panel import Panel
-from flytrader.data.parts import PRICE_FIELDS
+from flytrader.data.panel.rates import as_of
+from flytrader.data.parts import PRICE_FIELDS, Series
 from flytrader.engine.ledger.arrays import CORRECTION
 from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
@@ -78,6 +79,16 @@ def _widened(saved: AccountState, market: Market) -> Market:
     return replace(market, dates=dates, tickers=tickers, currencies=currencies, **changes)
 
 
+def _joined_rates(saved: AccountState, market: Market) -> Series | None:
+    """The interest that the run really earned, and the market's from its last day on."""
+    earned, new = saved.state.get("cash_rate", np.zeros(len(saved.calendar))), market.rates
+    if new is None:
+        return Series(saved.calendar, earned) if earned.any() else None
+    days = np.append(saved.last_day, new.dates[new.dates > saved.last_day])
+    values = np.nan_to_num(as_of(new, days), nan=earned[-1])
+    return Series(np.append(saved.calendar[:-1], days), np.append(earned[:-1], values))
+
+
 class ContinuedPanel(Panel):
     """Keeps the run's own trading days and benchmark, whatever the vendor now says of them.
 
@@ -90,8 +101,8 @@ class ContinuedPanel(Panel):
         self.cut = int(np.searchsorted(self.dates, saved.last_day))
         self.first_priced = int(np.searchsorted(self.dates, self._first_day))
         self.benchmark = self._joined(benchmark_levels(self), saved.state["benchmark"])
-        if market.benchmark is None:
-            self.market = replace(self.market, benchmark_name=EQUAL_WEIGHTED)
+        name = EQUAL_WEIGHTED if market.benchmark is None else market.benchmark_name
+        self.market = replace(self.market, benchmark_name=name, rates=_joined_rates(saved, market))
 
     def _carried(self) -> dict[str, Any]:
         return super()._carried() | {"benchmark": self.benchmark, "market": self.market}

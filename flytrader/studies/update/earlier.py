@@ -138,11 +138,12 @@ class EarlierRun(StoredRun):
 def require_resumable(brain: Brain, kept: bool) -> None:
     """`kept` says whether the run's own brain could give its state."""
     if isinstance(brain, OwnBrain) and not (kept and brain.can_resume):
+        does = "learns" if hasattr(brain, "learn") else "may change"
         lacked = "has" if kept else "at the time of the run it had"
         raise BrainError(
-            f"The {brain.role} {brain.name} {'learns' if hasattr(brain, 'learn') else 'changes'}, "
-            f"but {lacked} no state() and restore(state), so it cannot go on as it was. "
-            f"Give it both{'' if kept else ', and run the backtest again'}."
+            f"The {brain.role} {brain.name} {does}, but {lacked} no state() and restore(state), "
+            "so it cannot go on as it was. Give it both"
+            f"{'' if kept else ', and run the backtest again'}."
         )
 
 

@@ -5,6 +5,8 @@ import flytrader as ft
 from flytrader.data.loading.save import save_market
 from flytrader.data.synthetic.simulated import exchangeable_market
 
+NEAR_ZERO = "".join(f"2021-01-1{day},0.0{9 - day}\n" for day in range(8))
+
 
 @pytest.fixture
 def folder(tmp_path):
@@ -47,6 +49,7 @@ def test_rates_as_people_save_them(folder, text):
     ("files", "message"),
     [
         ({"rates": "date,rate\n2024-01-02,5.25\n"}, "write 5% or 0.05"),
+        ({"rates": "date,rate\n" + NEAR_ZERO}, "look like percentages"),
         ({"groups": "ticker,group\nA,Tech\nA,Oil\n"}, "twice with different values"),
         ({"groups": "ticker,group\nZ,Tech\n"}, "Spell them alike"),
     ],
@@ -54,6 +57,11 @@ def test_rates_as_people_save_them(folder, text):
 def test_what_is_unclear_is_refused(folder, files, message):
     with pytest.raises(ft.DataError, match=message):
         loaded(folder, **files)
+
+
+def test_a_series_is_in_percent_by_its_name(folder):
+    bills = pd.Series([0.09], pd.to_datetime(["2024-01-02"]), name="DTB3")
+    assert loaded(folder).replace(rates=bills).rates.values.tolist() == pytest.approx([0.0009])
 
 
 def test_both_are_saved_and_cut(folder):

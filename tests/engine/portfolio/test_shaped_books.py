@@ -86,6 +86,11 @@ def test_a_cap_that_never_binds_changes_nothing(prices):
     assert any("stayed in cash" in limit for limit in book(prices, max_weight=0.02).limits)
 
 
+def test_a_volatility_that_the_caps_rule_out_is_named(prices):
+    limits = book(prices, max_weight=0.01, target_volatility=0.25).limits
+    assert any("against a target of 25.0%" in limit for limit in limits)
+
+
 def test_ranks_within_groups_match_pandas():
     rng = np.random.default_rng(0)
     scores, groups = pd.Series(rng.integers(0, 9, 50) / 1.0), rng.integers(-1, 4, 50)

@@ -1,7 +1,9 @@
 """Every kind of portfolio in every study."""
 
 import pickle
+from collections import defaultdict
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -122,7 +124,7 @@ def test_a_class_that_changes_needs_its_state_in_a_folder_alone(market, role):
     folder = half.save("half", report=False)
     with pytest.raises(ft.SettingsError, match=f"--{role} FILE.py:NAME"):
         ft.update(folder, market)
-    with pytest.raises(ft.BrainError, match=r"Peak changes.*state\(\)"):
+    with pytest.raises(ft.BrainError, match=r"Peak may change.*state\(\)"):
         ft.update(folder, market, **own_code(strategy))
 
 
@@ -190,3 +192,99 @@ def test_entry_prices_follow_a_vendor_who_rescales_the_past(market):
     rescaled = market.replace(adj_close=market.frame() * 0.8)
     whole = ft.backtest(market, weights=stops, start=START).summary["final_equity"]
     assert ft.update(half, rescaled).summary["final_equity"] == pytest.approx(whole, rel=1e-9)
+
+
+def in_a_default_dict():
+    class Code:
+        def __init__(self):
+            self.calls = defaultdict(lambda: 0)
+
+        def __call__(self, week):
+            self.calls["all"] += 1
+            return 0.01
+
+    return Code
+
+
+def in_slots():
+    class Code:
+        __slots__ = ("day",)
+
+        def __call__(self, week):
+            self.day = week.date
+            return 0.01
+
+    return Code
+
+
+def in_the_class():
+    class Code:
+        days: ClassVar = []
+
+        def __call__(self, week):
+            return self.days.append(week.date) or 0.01
+
+    return Code
+
+
+def in_a_closure():
+    days = []
+    return lambda week: days.append(week.date) or 0.01
+
+
+@pytest.mark.parametrize("make", [in_a_default_dict, in_slots, in_the_class, in_a_closure])
+def test_no_memory_is_silently_reset(market, make):
+    folder = ft.backtest(market, weights=make(), end=JUNE).save("half", report=False)
+    with pytest.raises(ft.BrainError, match=r"state\(\)"):
+        ft.update(folder, market, weights=make())
+
+
+def test_code_that_only_reads_a_table_goes_on(market):
+    table = market.frame().rolling(5).mean()
+
+    def reader(week):
+        return (table.loc[week.date] > 1000) / 80
+
+    folder = ft.backtest(market, weights=reader, end=JUNE).save("half", report=False)
+    whole = ft.backtest(market, weights=reader)
+    assert ft.update(folder, market, weights=reader).summary == whole.summary
+
+
+def test_rates_that_come_later_leave_the_past_alone(market):
+    def half_in(week):
+        return 0.5 / len(week)
+
+    half = ft.backtest(market.replace(rates=None), weights=half_in, end=JUNE)
+    assert ft.update(half, market, end=JUNE).summary == half.summary
+    late = pd.Series(market.rates.values, market.rates.dates)[JUNE:]
+    whole = ft.backtest(market.replace(rates=late), weights=half_in)
+    assert ft.update(half, market).summary == whole.summary
+
+
+def test_given_groups_serve_tickers_that_come_later(market):
+    groups = pd.DataFrame({"group": ["A", "B"] * 40}, pd.Index(market.tickers, name="ticker"))
+    close = market.frame()
+    early = ft.Market.from_frames(close.iloc[:, :40]).until(JUNE)
+    for given in (groups, groups["group"], groups.reset_index().assign(date=market.dates[0])):
+        half = ft.backtest(early, weights=lambda week: 0, groups=given, costs="none")
+        updated = ft.update(half, ft.Market.from_frames(close))
+        assert updated.market.groups.names.tolist() == ["A", "B"] * 40
+
+
+def test_a_hedged_week_knows_no_rate_of_its_own_day(market):
+    def seen_on_last_day(rates):
+        weeks = []
+        choices = {"start": START, "end": "2021-03-01", "settings": {"book.sides": "both"}}
+        brain = lambda week: weeks.append(week) or week.close[-1]  # noqa: E731
+        ft.backtest(market.replace(fx={"JPY": rates}), brain=brain, **choices)
+        return str(weeks[-1].date.date()), weeks[-1].weights.tolist(), weeks[-1].equity
+
+    rates = pd.Series(market.fx["JPY"].values, market.fx["JPY"].dates)
+    moved = rates.where(rates.index < "2021-03-01", rates * 1.05)
+    day, weights, equity = seen_on_last_day(rates)
+    assert day == "2021-03-01" and any(weights)
+    assert seen_on_last_day(moved) == (
+        day,
+        pytest.approx(weights, 1e-12),
+        pytest.approx(equity, 1e-12),
+    )

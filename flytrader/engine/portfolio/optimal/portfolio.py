@@ -9,6 +9,7 @@ from flytrader.core.arrays import Bools, Floats, Ints
 from flytrader.core.errors import BrainError
 from flytrader.costs.charges import Charges
 from flytrader.costs.interest import cash_rates
+from flytrader.engine.ledger.weights import TRADING_DAYS_PER_YEAR
 from flytrader.engine.portfolio.groups import within_groups
 from flytrader.engine.portfolio.optimal.forecast import forecast_from_ranks, implied_returns
 from flytrader.engine.portfolio.optimal.problem import Limits, Problem
@@ -17,7 +18,7 @@ from flytrader.engine.portfolio.optimal.solver import solve
 from flytrader.engine.portfolio.optimal.trade_costs import CostReader
 from flytrader.engine.portfolio.optimal.volatility_target import at_volatility
 from flytrader.engine.portfolio.portfolio import LONG, SHORT
-from flytrader.engine.portfolio.volatility import TRADING_DAYS, RecentReturns, basket_at_target
+from flytrader.engine.portfolio.volatility import RecentReturns, basket_at_target
 from flytrader.engine.portfolio.weigher import Weigher
 
 _LARGEST_RETURN = 100.0
@@ -33,7 +34,7 @@ class Optimal(Weigher):
         self, timeline: Timeline, first: int, brain: Brain, settings: Settings, charges: Charges
     ) -> None:
         super().__init__(timeline, first, brain, settings, charges)
-        years = settings.optimal.holding_days / TRADING_DAYS
+        years = settings.optimal.holding_days / TRADING_DAYS_PER_YEAR
         self._costs = CostReader(charges, years)
         self._margin = charges.margin * years
         self._cash_returns = cash_rates(timeline.panel, settings) * years
