@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from flytrader.brains.fly.checkpoint import read_card
+from flytrader.brains.gated.settings import EARLIER_SETTINGS
 from flytrader.brains.protocol import Brain
 from flytrader.brains.settings import BRAIN_SECTIONS, Settings
 from flytrader.brains.state_files import (
@@ -106,7 +107,7 @@ class Checkpoint:
                 date and str(np.datetime64(date, "D"))
                 for date in (config["learned_until"], config.get("scaled_until"))
             )
-            settings = dict(config["settings"])
+            settings = EARLIER_SETTINGS | dict(config["settings"])
         except (KeyError, TypeError, ValueError) as error:
             raise DataError(f"{folder / CONFIG} is damaged ({error!r}).") from None
         stock, market = (read_brain(folder, name) for name in _FILES)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from flytrader.brains.gated.settings import EARLIER_SETTINGS
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
 
 _LATER_SWITCHES = (
@@ -30,6 +31,14 @@ _OLD_SWEEP = (
     "drew pickers, and deflated the Sharpe ratio of the whole return, the market's rise included. "
     "Run it again."
 )
+
+
+def add_earlier_settings(document: dict[str, Any]) -> None:
+    """In any format, a run goes on with the gated brain that it had."""
+    if settings := document.get("settings"):
+        for key, value in EARLIER_SETTINGS.items():
+            section, _, name = key.partition(".")
+            settings[section].setdefault(name, value)
 
 
 def upgrade_format_1(document: dict[str, Any]) -> None:

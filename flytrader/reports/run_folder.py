@@ -20,7 +20,7 @@ from flytrader.core.seals import (
     sealed,
 )
 from flytrader.core.text import plain, to_json
-from flytrader.reports.older_formats import upgrade_format_1
+from flytrader.reports.older_formats import add_earlier_settings, upgrade_format_1
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,6 +152,8 @@ def read_document(folder: str | Path) -> dict[str, Any]:
             )
         if version == 1:
             upgrade_format_1(document)
+        if version <= FORMAT_VERSION:
+            add_earlier_settings(document)
     except DataError:
         raise
     except OSError:

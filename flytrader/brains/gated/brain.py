@@ -1,15 +1,16 @@
-"""The gated brain: a forecast for the style that is paying, less what trading on it costs."""
+"""The gated brain: a forecast over the holding time, less what trading on it costs."""
 
 import numpy as np
 
 from flytrader.brains.companions.states import WiredBrain, fingerprint, wiring_generator
 from flytrader.brains.gated.gates import COMPARTMENTS, Gates
+from flytrader.brains.gated.lasting import Lasting
 from flytrader.brains.gated.readouts import Readouts
 from flytrader.brains.inputs.ranks import normal_scores
 from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
-from flytrader.core.arrays import Floats, Ints, State, frozen
+from flytrader.core.arrays import Floats, Ints, State, frozen, prefixed, under
 
 _FROZEN = (
     "The gated brain hears of its book and its costs with each outcome, so with "
@@ -24,7 +25,7 @@ def _stock_keys(timeline: Timeline) -> Ints:
 
 
 class Gated(WiredBrain):
-    """Forecasts the normal score of each stock's next return, and adds a toll for trading it.
+    """Forecasts the normal scores of a stock's returns while it is held, and adds a toll to trade.
 
     A day that is earlier than the last, or shares no stock with it, starts another market.
     """
@@ -43,6 +44,8 @@ class Gated(WiredBrain):
         self.gates = Gates(settings.gated)
         random = wiring_generator(settings, "gated")
         self.readouts = Readouts(len(COMPARTMENTS), len(input_names), settings.gated, random)
+        self.lasting = Lasting(len(input_names), settings.gated.horizon_days)
+        self._looks_further = settings.gated.horizon_days > 0
         self._wiring = fingerprint(COMPARTMENTS, input_names)
         self._day = np.zeros(1, np.int64)
         self._make_room(0)
@@ -58,15 +61,18 @@ class Gated(WiredBrain):
             return np.empty(0)
         inputs = self._arrive(week)
         scores = self._tolls.copy()
-        self.readouts.add_forecasts(inputs, self.gates.openings, scores)
+        gates = self.gates.openings * self.lasting.readouts_share
+        self.readouts.add_forecasts(inputs, gates, self.lasting.weights, scores)
         return scores
 
     def learn(self, outcome: Outcome) -> None:
         known = np.isfinite(outcome.excess)
         if not known.any():
             return
-        inputs = frozen(self._arrive(outcome.week)[known])
-        self.readouts.learn(inputs, normal_scores(outcome.returns[known]), self.gates.openings)
+        inputs, targets = self._arrive(outcome.week), normal_scores(outcome.returns[known])
+        moments = self.readouts.learn(frozen(inputs[known]), targets, self.gates.openings)
+        if self._looks_further:
+            self.lasting.learn(inputs, outcome.position, moments, len(targets))
         cost = outcome.trade_cost
         if not (priced := np.isfinite(cost)).all():
             cost = np.where(priced, cost, cost.max(where=priced, initial=0))
@@ -81,6 +87,9 @@ class Gated(WiredBrain):
 
     def restore(self, state: State) -> None:
         self._make_room(np.size(state.get("stocks", ())))
+        if not under("lasting", state):  # it had no horizon, and learns what lasts from here on
+            self.lasting.forget(len(self._stocks))
+            state = state | prefixed("lasting", self.lasting.arrays())
         super().restore(state)
 
     def _arrive(self, week: Week) -> Floats:
@@ -91,32 +100,41 @@ class Gated(WiredBrain):
         same_stocks = np.array_equal(stocks, self._stocks)
         if same_stocks and not days_passed:
             return inputs
-        tolls = self._next_tolls if same_stocks else self._tolls_of(stocks)
-        if tolls is None or days_passed < 0:
+        places = None if same_stocks else self._places_of(stocks)
+        if days_passed < 0 or (places is not None and places.max() < 0):
             self.gates.forget()
             self.readouts.leave_market()
+            self.lasting.forget(len(stocks))
             tolls, days_passed = np.zeros(len(stocks)), 0
+        else:
+            tolls = self._next_tolls if places is None else self._tolls_at(places)
+            if self._looks_further:
+                self.lasting.arrive(places, days_passed)
         self.gates.see(inputs, days_passed)
         self._day[0], self._stocks = self._days[number], stocks
         self._tolls, self._next_tolls = tolls, np.zeros(len(stocks))
         return inputs
 
-    def _tolls_of(self, stocks: Ints) -> Floats | None:
-        """The last outcome's tolls, with their median for a newcomer; None if all are new."""
+    def _places_of(self, stocks: Ints) -> Ints:
+        """Each stock's place in the last decision, or -1."""
         _, now, before = np.intersect1d(stocks, self._stocks, True, return_indices=True)
-        if not len(now):
-            return None
-        tolls = np.full(len(stocks), np.median(self._next_tolls))
-        tolls[now] = self._next_tolls[before]
-        return tolls
+        places = np.full(len(stocks), -1)
+        places[now] = before
+        return places
+
+    def _tolls_at(self, places: Ints) -> Floats:
+        """The last outcome's tolls, with their median for a newcomer."""
+        return np.where(places < 0, np.median(self._next_tolls), self._next_tolls[places])
 
     def _make_room(self, stocks: int) -> None:
         self._stocks = np.zeros(stocks, np.int64)
         self._tolls = np.zeros(stocks)
         self._next_tolls = np.zeros(stocks)
+        self.lasting.make_room(stocks)
 
     def _arrays(self) -> State:
-        return {
+        lasting = prefixed("lasting", self.lasting.arrays()) if self._looks_further else {}
+        return lasting | {
             "wiring": self._wiring,
             "weights": self.readouts.weights,
             "present_evidence": self.readouts.present,

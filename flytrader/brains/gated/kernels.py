@@ -38,10 +38,12 @@ def open_gates(payoffs: Floats, thresholds: Floats, sharpness: float, gates: Flo
 
 
 @kernel
-def add_forecasts(inputs: Floats, gates: Floats, weights: Floats, scores: Floats) -> None:
+def add_forecasts(
+    inputs: Floats, gates: Floats, weights: Floats, ungated: Floats, scores: Floats
+) -> None:
     width = inputs.shape[1]
     for column in range(width):
-        weight = 0.0
+        weight = ungated[column]
         for gate in range(len(gates)):
             weight += gates[gate] * weights[gate * width + column]
         for stock in range(len(inputs)):

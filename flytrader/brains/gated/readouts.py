@@ -21,13 +21,15 @@ class Readouts:
         precision = (np.eye(compartments) - shared / (own + compartments * shared)) / own
         self.earlier[:, :size] = np.kron(precision, np.eye(inputs))
 
-    def add_forecasts(self, inputs: Floats, gates: Floats, scores: Floats) -> None:
-        add_forecasts(inputs, gates, self.weights, scores)
+    def add_forecasts(self, inputs: Floats, gates: Floats, ungated: Floats, scores: Floats) -> None:
+        add_forecasts(inputs, gates, self.weights, ungated, scores)
 
-    def learn(self, inputs: Floats, targets: Floats, gates: Floats) -> None:
-        width = inputs.shape[1]
-        add_evidence(inputs, targets, gates, np.zeros((width, width + 1)), self.present)
+    def learn(self, inputs: Floats, targets: Floats, gates: Floats) -> Floats:
+        """Returns the period's XᵀX, with Xᵀy as a last column."""
+        moments = np.zeros((inputs.shape[1], inputs.shape[1] + 1))
+        add_evidence(inputs, targets, gates, moments, self.present)
         self._fit()
+        return moments
 
     def leave_market(self) -> None:
         if self.present.any():

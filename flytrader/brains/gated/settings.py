@@ -2,6 +2,9 @@
 
 from flytrader.core.settings.section import Section, setting
 
+# What a run or a checkpoint that was stored without these settings ran with.
+EARLIER_SETTINGS = {"gated.horizon_days": 0.0}
+
 
 class GatedSettings(Section):
     sharpness: float = setting(
@@ -36,5 +39,11 @@ class GatedSettings(Section):
         le=1,
     )
     cost_weight: float = setting(
-        1.0, "the share of a trade's cost that one period's forecast must cover", ge=0, le=100
+        1.0, "the share of a trade's cost that the forecast must cover", ge=0, le=100
+    )
+    horizon_days: float = setting(
+        364.0,
+        "calendar days in which a later period's weight falls by e; 0 uses the readouts alone",
+        ge=0,
+        le=36_500,
     )
