@@ -9,6 +9,7 @@ the planted copy less that on its placebo. ± is a standard error over copies.
 """
 
 import argparse
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,8 @@ STRENGTHS = {"momentum": 0.02, "reversal": 0.08}
 GATED = {"gated": {}, "gated, horizon 0": {"gated.horizon_days": 0}}
 
 
-def annual_returns(market, signal, brain, settings, arguments):
-    """Of the placebos, and of the planted copies."""
+def annual_returns(market, arguments, signal, brain, settings):
+    """Of the placebos, which only a gain needs, and of the planted copies."""
     copies = pd.concat(
         calibrate(
             market,
@@ -29,7 +30,7 @@ def annual_returns(market, signal, brain, settings, arguments):
             seed=seed,
             signal=signal,
             strengths=[STRENGTHS[signal]],
-            placebos=arguments.copies,
+            placebos=arguments.copies if signal == "momentum" else 1,
             planted=arguments.copies,
             settings={"luck.draws": 20, "schedule.every": arguments.every} | settings,
         ).markets
@@ -61,20 +62,25 @@ def main():
     parser.add_argument("--copies", type=int, default=20)
     parser.add_argument("--every", default="5")
     arguments = parser.parse_args()
-    market, placebos = load_market(arguments.market), {}
-    for signal, strength in STRENGTHS.items():
-        rule_placebo, rule = annual_returns(market, signal, signal, {}, arguments)
-        print(f"{signal} at {strength}: the rule makes {mean(rule)}", end="")
-        print(f" and gains {mean(rule - rule_placebo)}", flush=True)
-        for name, settings in GATED.items():
-            placebos[name], planted = annual_returns(market, signal, "gated", settings, arguments)
-            gain = planted - placebos[name]
-            print(
-                f"  {name}: leads the rule by {mean(planted - rule)}; gains {mean(gain)}, "
-                f"{share(gain, rule - rule_placebo)} of the rule's",
-                flush=True,
-            )
-    print(f"placebos: {' less '.join(GATED)} is {mean(np.subtract(*placebos.values()))}")
+    market = load_market(arguments.market)
+    returns = partial(annual_returns, market, arguments)
+    rule_placebo, rule = returns("momentum", "momentum", {})
+    _, reversal_rule = returns("reversal", "reversal", {})
+    print(f"The momentum rule gains {mean(rule - rule_placebo)}", flush=True)
+    placebos = []
+    for name, settings in GATED.items():
+        placebo, momentum = returns("momentum", "gated", settings)
+        _, reversal = returns("reversal", "gated", settings)
+        placebos.append(placebo)
+        print(
+            f"{name}\n"
+            f"  share of that gain         {share(momentum - placebo, rule - rule_placebo)}\n"
+            f"  lead on the momentum rule  {mean(momentum - rule)}\n"
+            f"  lead on the reversal rule  {mean(reversal - reversal_rule)}\n"
+            f"  return on placebos         {mean(placebo)}",
+            flush=True,
+        )
+    print(f"The horizon changes the return on placebos by {mean(placebos[0] - placebos[1])}")
 
 
 if __name__ == "__main__":
