@@ -17,6 +17,7 @@ from flytrader.data.synthetic.simulated import simulated_market
 from flytrader.studies.configure import configure
 
 FREE = {"gated.cost_weight": 0}
+READOUTS_ALONE = {"gated.horizon_days": 0}
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +95,7 @@ PRIOR = np.kron(np.linalg.inv(0.005**2 * (np.eye(4) + 1)), np.eye(22))
 
 def test_forecasts_are_the_posterior_mean_of_a_regression_on_gated_inputs(market):
     weeks = weeks_of(market)
-    brain = built(weeks[0], FREE)
+    brain = built(weeks[0], FREE | READOUTS_ALONE)
     gram, moment = plain_evidence(weeks[:-1])
     expected = plain_forecast(gram + 0.1 * PRIOR, moment, weeks)
     np.testing.assert_allclose(taught(brain, weeks)[-1], expected, atol=1e-10)
@@ -109,7 +110,7 @@ def test_another_market_clears_gates_and_tolls_and_outweighs_the_last(move, mark
     else:
         second = weeks_of(reshaped(market, lambda frame: frame.add_prefix("X")))[15:23]
     (gram, moment), (new_gram, new_moment) = plain_evidence(first), plain_evidence(second[:-1])
-    paying, free = built(first[0]), built(first[0], FREE)
+    paying, free = built(first[0]), built(first[0], FREE | READOUTS_ALONE)
     for brain in (paying, free):
         taught(brain, first)
     on_arrival = plain_forecast(gram + PRIOR, moment, second[:1])
@@ -163,6 +164,20 @@ def test_a_restored_brain_continues_bit_for_bit_on_another_timeline(decided, mar
     assert np.concatenate(taught(second, rest)).tobytes() == np.concatenate(whole[9:]).tobytes()
 
 
+def test_a_state_without_a_horizon_keeps_its_readouts_and_goes_on_to_learn_what_lasts(market):
+    weeks = weeks_of(market)
+    before, after = built(weeks[0], READOUTS_ALONE), built(weeks[0])
+    taught(before, weeks[:9])
+    taught(after, weeks[:5])
+    after.restore(before.state())
+    old, new = taught(before, weeks[9:]), taught(after, weeks[9:])
+    assert np.array_equal(old[0], new[0]) and not np.array_equal(old[-1], new[-1])
+    state = after.state()
+    del state["lasting.pairs"]
+    with pytest.raises(DataError, match=r"lacks lasting\.pairs"):
+        after.restore(state)
+
+
 def test_a_state_of_other_inputs_or_another_brain_or_with_nan_is_refused(market):
     week = weeks_of(market)[0]
     state = built(week).state()
@@ -182,6 +197,8 @@ def test_a_state_of_other_inputs_or_another_brain_or_with_nan_is_refused(market)
     [
         {},
         {"gated.sharpness": 100, "gated.calm_threshold": -10, "gated.memory_days": 0.01},
+        {"gated.horizon_days": 1e-9},
+        {"gated.horizon_days": 36_500},
         {"gated.trust": 0.001, "gated.shared_prior": 0.1, "gated.own_prior": 0.1},
     ],
 )

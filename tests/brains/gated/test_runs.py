@@ -1,9 +1,15 @@
 """The gated brain in school and in the engine."""
 
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import flytrader as ft
+from flytrader.core.seals import hashes_of, sealed
+from flytrader.data.panel.panel import panel_of
+from flytrader.data.synthetic.placebo import placebo_of
 from flytrader.data.synthetic.simulated import simulated_market
 
 QUICK = {"learning.school": False, "luck.draws": 0}
@@ -30,8 +36,49 @@ def test_knowing_costs_more_than_halves_its_turnover(market):
     assert 0 < paying["turnover"] < free["turnover"] / 2
 
 
-def test_it_passes_the_look_ahead_test(market):
-    assert ft.audit(market, brain="gated", cuts=2, settings=QUICK).summary["looks_ahead"] is False
+@pytest.mark.parametrize("every", [1, 5, "month_end"])
+def test_it_passes_the_look_ahead_test(every, market):
+    audit = ft.audit(market, brain="gated", cuts=2, settings=QUICK | {"schedule.every": every})
+    assert audit.summary["looks_ahead"] is False
+
+
+@pytest.mark.parametrize("every", [1, 5])
+def test_it_follows_a_slow_signal_that_no_single_period_would_pay_for(every):
+    plain = simulated_market(stocks=200, start="2015-01-01", end="2021-12-31")
+    planted = placebo_of(panel_of(plain, ft.Rules()), np.random.default_rng(0), 0.04)
+    settings = QUICK | {"schedule.every": every, "costs.commission": 0.01}
+
+    def annual_return(brain, **more):
+        result = ft.backtest(planted, brain=brain, start="2019-01-01", settings=settings | more)
+        return result.summary["annual_return"]
+
+    equal = annual_return("equal")
+    short_sighted = annual_return("gated", **{"gated.horizon_days": 0}) - equal
+    assert (
+        annual_return("gated") - equal > 0.7 * (annual_return("momentum") - equal) > short_sighted
+    )
+
+
+def test_what_was_stored_before_it_had_a_horizon_goes_on_without_one(market, tmp_path):
+    none, start = {"gated.horizon_days": 0}, "2021-01-04"
+    part = run(market.until("2021-06-30"), none, start=start)
+    folder = part.save(tmp_path / "run", report=False)
+    config, document = folder / "checkpoints/end/config.json", folder / "run.json"
+    stored = json.loads(config.read_bytes())
+    del stored["settings"]["gated.horizon_days"]
+    config.write_text(json.dumps(sealed(stored, stored["hashes"])))
+    stored = json.loads(document.read_bytes())
+    del stored["settings"]["gated"]["horizon_days"]
+    hashes = stored["hashes"] | hashes_of({"checkpoints/end/config.json": config.read_bytes()})
+    document.write_text(json.dumps(sealed(stored, hashes)))
+
+    pd.testing.assert_frame_equal(
+        ft.update(folder, market).days, run(market, none, start=start).days
+    )
+    assert ft.replay(folder, market)
+    for given, horizon in (({}, 0), ({"gated.horizon_days": 364}, 364)):
+        later = run(market, given, checkpoint=config.parent, start="2021-07-01")
+        assert later.settings.gated.horizon_days == horizon
 
 
 def test_an_update_continues_a_run_bit_for_bit(market):
