@@ -35,10 +35,10 @@ _OLD_SWEEP = (
 
 def add_earlier_settings(document: dict[str, Any]) -> None:
     """In any format, a run goes on with the gated brain that it had."""
-    if settings := document.get("settings"):
+    if isinstance(settings := document.get("settings"), dict):
         for key, value in EARLIER_SETTINGS.items():
             section, _, name = key.partition(".")
-            settings[section].setdefault(name, value)
+            settings.get(section, {}).setdefault(name, value)
 
 
 def upgrade_format_1(document: dict[str, Any]) -> None:

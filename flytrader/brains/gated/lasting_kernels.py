@@ -75,7 +75,7 @@ def _search(moments: Floats, prior: float, scratch: Floats, pays: Floats) -> flo
 def find_pays(
     moments: Floats, squares: Floats, periods: Floats, prior: float, scratch: Floats, pays: Floats
 ) -> float:
-    """Single-effect regressions (Wang et al., 2020), each on what those before left unexplained.
+    """Single-effect regressions, each on what those before left unexplained.
 
     Fills zeroed `pays`, whose prior variance is `prior`. Returns the chance that any input pays.
     """
