@@ -59,8 +59,9 @@ def main(path, placebos=100, planted=20, with_inputs=100):
             seen[name].append(
                 alarms | {"pays": any(one["pays"] for one in found), "Newey-West": usual}
             )
-    rates = {name: pd.DataFrame(trials).astype(float).mean() for name, trials in seen.items()}
-    print(f"False alarms on {placebos} placebo copies of {path}\n{pd.DataFrame(rates).T.round(3)}")
+        if (number + 1) % 10 == 0 or number + 1 == int(placebos):
+            rates = {name: pd.DataFrame(one).astype(float).mean() for name, one in seen.items()}
+            print(f"False alarms on {number + 1} placebos\n{pd.DataFrame(rates).T.round(3)}")
     for signal in ("momentum", "reversal") if int(planted) else ():
         for strength in STRENGTHS:
             found = []

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from flytrader.core.settings.charge import STORED_BY_NAME, Charge, charge_up_to
+from flytrader.core.settings.optimal import OptimalSettings
 from flytrader.core.settings.rules import Rules
 from flytrader.core.settings.section import Section, setting
 
@@ -23,6 +24,7 @@ class Costs(Section):
         0.001, "commission on each trade, as a fraction"
     )
     min_commission: float = setting(0.0, "least commission, in USD", ge=0, le=10_000)
+    fixed_fee: float = setting(0.0, "a sum on each order, beside the commission", ge=0, le=10**6)
     half_spread: Annotated[Charge | None, charge_up_to(0.25), STORED_BY_NAME] = setting(
         None, "half the bid-ask spread, as a fraction; quoted or estimated if unset"
     )
@@ -38,6 +40,9 @@ class Costs(Section):
         le=10,
     )
     max_impact: float = setting(0.05, "the cap on one trade's impact", ge=0, le=0.5)
+    buy_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = setting(
+        0.0, "tax on each purchase, such as stamp duty, as a fraction"
+    )
     sell_tax: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = setting(
         0.0, "tax on the sale of a long position, as a fraction"
     )
@@ -62,7 +67,7 @@ class Costs(Section):
 
     @model_validator(mode="after")
     def _only_estimates_may_be_unset(self) -> Self:
-        for name in ("commission", "sell_tax", "borrow", "min_turnover"):
+        for name in ("commission", "buy_tax", "sell_tax", "borrow", "min_turnover"):
             if getattr(self, name) is None:
                 raise ValueError(f"{name} cannot be unset; 0 turns it off")
         return self
@@ -215,6 +220,7 @@ class GeneralSettings(Section):
     fills: FillSettings = FillSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     book: BookSettings = BookSettings()
+    optimal: OptimalSettings = OptimalSettings()
     inputs: InputSettings = InputSettings()
     learning: LearningSettings = LearningSettings()
     luck: LuckSettings = LuckSettings()
@@ -227,12 +233,18 @@ class GeneralSettings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.optimal.gross > self.ledger.max_leverage:
+            raise ValueError(
+                f"optimal.gross ({self.optimal.gross:g}) is beyond ledger.max_leverage "
+                f"({self.ledger.max_leverage:g}). To borrow so much, raise that setting."
+            )
         if not self.rules.positions_ledger:
             for key, unsupported in (
                 ("fills.at", self.fills.at not in (None, "close")),
                 ("ledger.lot", self.ledger.lot),
                 ("ledger.delisting_return", self.ledger.delisting_return),
                 ("costs.min_commission", self.costs.min_commission),
+                ("costs.fixed_fee", self.costs.fixed_fee),
                 ("book.drift", self.book.drift),
             ):
                 if unsupported:

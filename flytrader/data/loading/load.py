@@ -1,7 +1,8 @@
 """`load_market`: a market from a folder, a file or a DataFrame."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 from flytrader.core.errors import DataError
 from flytrader.data.market import Market
-from flytrader.data.parts import ALWAYS, Finding
+from flytrader.data.parts import Finding
 
 
 @cache
@@ -53,37 +54,41 @@ def load_market(
         return source
     given = {"currency": currency, "columns": columns, "dates": dates, "decimal": decimal}
     given["encoding"] = encoding
+    return read_market(source, given)
+
+
+def read_market(source: Any, options: dict[str, Any], may_lack: Collection[str] = ()) -> Market:
+    """`may_lack` names files that were written there, and are about to be written again."""
+    given = {key: value for key, value in options.items() if value is not None}
     try:
-        return _loaded(source, {key: value for key, value in given.items() if value is not None})
+        return _loaded(source, given, may_lack)
     except OSError as error:
         raise DataError(f"Cannot read {error.filename or source}: {error.strerror}.") from None
 
 
 def _grouped(market: Market, source: Any, reading: dict[str, Any]) -> Market:
     """Its `load_options` hold the groups or their path, for an update or a replay."""
-    from flytrader.data.loading.side_tables import SideTables
+    import pandas as pd
+
+    from flytrader.data.loading.side_tables import SideTables, groups_table
     from flytrader.data.tables.sources import path_of
 
-    if isinstance(source, list):
-        import pandas as pd
-
-        source = pd.DataFrame(source)
+    source = pd.DataFrame(source) if isinstance(source, list) else groups_table(source)
     sides = SideTables(market.tickers, **reading)
     groups = sides.read({"groups": source})["groups"]
-    again: Any = [
-        {"ticker": market.tickers[column], "group": name, "date": "" if day == ALWAYS else str(day)}
-        for day, column, name in zip(*groups or (), strict=True)
-    ]
     if path := path_of(source):
         again = str(path.resolve())
-    findings, options = (
-        (*market.findings, *sides.findings),
-        {**market.load_options, "groups": again or None},
-    )
+    else:
+        rows = source.reset_index(
+            drop=not any(source.index.names) and source.index.dtype.kind == "i"
+        )
+        again = json.loads(rows.to_json(orient="records", date_format="iso"))
+    findings = (*market.findings, *sides.findings)
+    options = {**market.load_options, "groups": again or None}
     return replace(market, groups=groups, findings=findings, load_options=options)
 
 
-def _loaded(source: Any, given: dict[str, Any]) -> Market:
+def _loaded(source: Any, given: dict[str, Any], may_lack: Collection[str]) -> Market:
     from flytrader.data.loading.currencies import settle_currencies
     from flytrader.data.loading.folder import Contents, contents_of
     from flytrader.data.loading.prices import folder_table, price_table, prices_of
@@ -96,6 +101,7 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
     from flytrader.data.zones import checked_zone, days_in, zone_of
 
     path = path_of(source)
+    changed = changed_files(path, may_lack) if path else []
     contents = contents_of(path) if path else Contents(source, {}, {})
     stated = contents.stated | given
     options = ReadOptions.checked(*map(stated.get, ReadOptions._fields))
@@ -132,7 +138,6 @@ def _loaded(source: Any, given: dict[str, Any]) -> Market:
     columns = {ours: own[0] if len(own) == 1 else own for ours, own in options.columns.items()}
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)
     own_name = (table_stem(whole_path) or whole_path.name) if whole_path else "DataFrame"
-    changed = changed_files(path) if path else []
     return Market(
         name=stated.get("name") or own_name,
         dates=prices.dates,

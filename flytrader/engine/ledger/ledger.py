@@ -66,6 +66,8 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = F
             pays_interest=bool(cash_rate.any()),
             hedged=hedged and panel.currencies != ("USD",),
             lot=settings.ledger.lot,
+            whole_shares=settings.ledger.lot > 0 and settings.rules.whole_lots,
+            reinvests_at_close=panel.market.adj_close is None or panel.market.vouched,
             volume_share=volume_share,
             write_off_days=math.ceil(settings.ledger.write_off_days / panel.bar_days),
             resume_days=math.ceil(settings.ledger.resume_days / panel.bar_days),
@@ -166,6 +168,17 @@ class Ledger(Portable):
         assert self.make_tape is not None
         return self.make_tape()
 
+    def reserve(self, entries: int) -> None:
+        """Make room for so many in the plan of its one account."""
+        plan = self.plan
+        if entries > len(plan.weights):
+            room = np.zeros(2 * entries - len(plan.weights))
+            self.plan = plan._replace(
+                stocks=np.append(plan.stocks, [room.astype(np.int64)], axis=1),
+                weights=np.append(plan.weights, room),
+                drifts=np.append(plan.drifts, room),
+            )
+
     def place(self, number: int, row: int, until: int, target: Target) -> None:
         """Add decision `number` to the plan. `follow` turns it into orders."""
         self._place(self.plan, number, row, until, target)
@@ -221,7 +234,7 @@ class Ledger(Portable):
         live, slots = self.slots, np.zeros(len(self.slots), SLOT)  # the rest of a slot is scratch
         kept, entered = ["stock", "weight"], live["entry_day"]
         if self.tape.terms.keeps_positions:
-            kept += ["status", "obstacle", "units", "price", "order", "drift"]
+            kept += ["status", "obstacle", "units", "price", "order", "drift", "shares"]
             entered = np.where(live["units"] != 0, entered, last)
             slots["entry_price"] = np.where(live["units"] != 0, live["entry_price"], 0)
             slots["traded_day"] = np.where(live["units"] != 0, live["traded_day"], last) - first
@@ -316,6 +329,7 @@ class Ledger(Portable):
 
     def restore_plan(self, plan: State, where: Placement) -> None:
         """Take up the stored decisions, where they were not known in advance."""
+        self.reserve(len(plan["weights"]))
         for name, values in plan.items():
             if name in ("rows", "untils"):
                 values = values + where.first

@@ -16,6 +16,7 @@ _MODULES = {
     "sweep": "sweep",
     "audit": "audit",
     "factor": "factor",
+    "patterns": "patterns",
     "school": "school",
     "calibrate": "calibration",
 }

@@ -103,8 +103,10 @@ def _pay(
     """For changing a weight, at the rates of an order for the whole position."""
     if old != new:
         cost = abs(new - old) * side_cost(charges, row, stock, capital * max(old, new))
-        paid[LONG_COST] += cost + max(old - new, 0.0) * at(charges.sell_tax, row, stock)
-        paid[SHORT_COST] += cost
+        added, shed = max(new - old, 0.0), max(old - new, 0.0)
+        buy_tax, sell_tax = at(charges.buy_tax, row, stock), at(charges.sell_tax, row, stock)
+        paid[LONG_COST] += cost + added * buy_tax + shed * sell_tax
+        paid[SHORT_COST] += cost + shed * buy_tax
 
 
 @kernel

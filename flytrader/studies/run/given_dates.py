@@ -6,6 +6,7 @@ import numpy as np
 
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Dates
+from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.memo import Memo
 from flytrader.data.loading.targets import Targets
@@ -48,7 +49,7 @@ def fitted_dates(panel: Panel, given: Dates, settings: Settings) -> Dates:
     days = panel.dates
     rows = np.searchsorted(days, given, "right") - 1
     ends = panel.bar_ends[rows]
-    idle = np.busday_count(ends + 1, given + 1) <= 0
+    idle = np.busday_count(ends + ONE_DAY, given + ONE_DAY) <= 0
     if panel.bar_days == 1:  # after the data's end, only a weekend is known to be closed
         idle = (rows < len(days) - 1) | (idle & np.is_busday(days[-10:]).all())
     dates = np.where((rows >= 0) & idle, days[rows], given)

@@ -140,7 +140,8 @@ def test_costs_by_hand():
     close = walks(200, 10)
     rises, swapped = np.arange(10.0), [0, 1, 2, 3, 4, 5, 6, 8, 7, 9]
     scores = pd.DataFrame([rises, swapped, swapped], close.index[[100, 105, 110]], close.columns)
-    charges = {"costs.commission": 0.001, "costs.sell_tax": 0.004, "costs.borrow": 0.0252}
+    charges = {"costs.commission": 0.001, "costs.borrow": 0.0252}
+    charges |= {"costs.buy_tax": 0.003, "costs.sell_tax": 0.001}
     study = ft.factor(
         ft.Market.from_frames(close), scores=scores, horizons=[1, 5], costs="none", settings=charges
     )
@@ -150,7 +151,7 @@ def test_costs_by_hand():
     assert paid[1].tolist() == approx([0.006] * 5)  # sold long before the next decision
     assert study.turnover[5].tolist() == [0, 0, 0, 0.25, 0.25]
     row, high = study.table.iloc[1], study.summary["factors"]["scores"]["direction"] > 0
-    traded = 0.003 + 0.002 / 3 if high else 0.002 + 0.001
+    traded = 0.003 + 0.005 / 3 if high else 0.002 + 0.005 / 2
     assert row["spread"] - row["net_spread"] == approx(traded * 252 / 5 + 0.0252)
 
 
