@@ -67,8 +67,8 @@ def overlapping_t(values: Floats, rows: Ints, days: int) -> tuple[float, float]:
     """(t, p) for a positive mean of figures that each cover `days` from their row. NaN is skipped.
 
     The variance is the mean square of the series' ν slowest cosines, and t has Student's
-    distribution with ν degrees of freedom (Lazarus, Lewis, Stock and Watson 2018). Their ν is
-    0.4 n^(2/3); here it is also at most half of the w whole windows. Overlap damps cosine j by
+    distribution with ν degrees of freedom: the equal-weighted cosine test. ν is 0.4 n^(2/3), but
+    at least 4 and at most half of the w whole windows. Overlap damps cosine j by
     sinc(j / 2w), which is undone. Both are NaN with under `FEWEST_WINDOWS`.
     """
     from scipy.fft import dct

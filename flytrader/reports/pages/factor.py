@@ -236,7 +236,7 @@ def factor_page(run: Run) -> Page:
     others = [each for other, each in factors.values.items() if other != name]
     span = f"{summary['start']} to {summary['end']}, {counted(summary['decisions'], 'decision')}"
     return Page(
-        kind="Factor study",
+        kind="Factor",
         title=title_of(document),
         facts=[span, *facts_of(document)],
         answer=[summary["headline"]],

@@ -34,6 +34,7 @@ from flytrader.studies.run.stages import one_stage
 
 HORIZONS, QUANTILES = (1, 5, 21, 63), 5
 _MOST_HORIZONS, _MOST_QUANTILES = 20, 20
+_LARGEST = np.finfo(np.float64).max
 _OF_A_BRAIN = ("market_brain", "portfolio", "checkpoint")
 
 
@@ -159,6 +160,7 @@ def _ranked(
 
         def block(part: slice) -> None:
             values = source.read(source.places[part])
+            values.clip(-_LARGEST, _LARGEST, out=values)  # an infinite score still has a rank
             put(name, source.rows[part], np.nan_to_num(values) if events else values)
 
         in_blocks(block, len(source.rows), stocks)

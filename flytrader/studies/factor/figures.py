@@ -76,8 +76,9 @@ def corrected(rows: Rows, directions: dict[str, int]) -> Rows:
     """With p-values that allow for the number of factors and horizons that could be tested.
 
     `p_ranks` is the IC's. `p_signal` also needs the spread: a volatile stock ranks low in most
-    periods without earning less, so an IC alone may show nothing that can be earned. `p_pays` is
-    for the better of the net spread and the net lead.
+    periods without earning less, so an IC alone may show nothing that can be earned. Both are
+    two-sided, since the data chose the direction. `p_pays` is for the better of the net spread and
+    the net lead.
     """
 
     def column(name: str) -> Floats:
@@ -89,7 +90,7 @@ def corrected(rows: Rows, directions: dict[str, int]) -> Rows:
         return adjusted
 
     agrees = column("ic") * [directions[row["factor"]] for row in rows] > 0
-    both = np.maximum(column("p"), np.where(agrees, column("p_spread"), 1.0))
+    both = np.maximum(column("p"), np.where(agrees, 2 * column("p_spread"), 1.0))
     pays = family(np.array([column("p_net_spread"), column("p_net_lead")]))
     added = {"p_ranks": family(column("p")), "p_signal": family(both), "p_pays": np.fmin(*pays)}
     return [row | {name: p[place] for name, p in added.items()} for place, row in enumerate(rows)]

@@ -134,7 +134,7 @@ def from_scores(job: Job, panel: Panel, last: int, scores: Any, reading: dict[st
 
 def from_brain(job: Job) -> Source:
     """The scores that it gives in a backtest, from which a learner learns."""
-    course = drive(job.unused()).with_weeks()
+    course = drive(job).with_weeks()
     course.release()
     record = course.last.record
     timeline, weeks = record.timeline, np.array(record.weeks)

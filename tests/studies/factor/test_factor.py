@@ -67,6 +67,12 @@ def test_a_list_of_events_is_compared_with_the_other_stocks():
     assert listed.quantile_returns[1].notna().tolist() == [True, False, False, False, True]
 
 
+def test_minus_infinity_is_the_worst_score():
+    scores = momentum().iloc[300:400]
+    study = ft.factor(market(), scores=[scores.mask(scores < 1, low) for low in (-np.inf, 0)])
+    assert_frame_equal(study.ic["scores 1"], study.ic["scores 2"])
+
+
 def test_a_learner_gives_the_scores_of_its_backtest():
     chosen = {"brain": "fly", "start": "2024-01-01", "settings": SMALL | {"fills.at": "close"}}
     study, run = ft.factor(market(), horizons=5, **chosen), ft.backtest(market(), **chosen)
