@@ -27,6 +27,7 @@ _HOMES = {
     "backtest": "studies.run.backtest",
     "calibrate": "studies.calibrate",
     "check": "studies.check",
+    "explain": "studies.explain.explain",
     "fetch": "data.fetch.market",
     "lab_charts": "studies.lab.charts",
     "lab_forecast": "studies.lab.forecast",

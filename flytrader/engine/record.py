@@ -111,6 +111,9 @@ class Record(Portable):
         """The stocks that could have been chosen on each row: eligible, or else priced members."""
         if self.timeline is not None:
             return self.timeline.universe.eligible[rows]
+        return self.priced_members(rows)
+
+    def priced_members(self, rows: Ints) -> Bools:
         priced: Bools = ~np.isnan(self.panel.close[rows])
         if self.settings.rules.paired_test and self.panel.market.membership is not None:
             priced &= members_of(self.panel)[rows]

@@ -9,12 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
+from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import as_array, from_array
-from flytrader.core.arrays import Array, Dates, Floats, Ints, State, prefixed, under
+from flytrader.core.arrays import Array, Dates, Floats, Ints, State, frozen, prefixed, under
 from flytrader.core.pickling import Portable
+from flytrader.costs.model import charges_of
+from flytrader.data.panel.panel import Panel
 from flytrader.engine.corrections import corrections_of, fills_of, missing_units, prices_of
 from flytrader.engine.ledger.arrays import BASKET
-from flytrader.engine.ledger.ledger import Ledger, Placement
+from flytrader.engine.ledger.basket import daily_gains, weekly_gains
+from flytrader.engine.ledger.ledger import Ledger, Placement, empty_plan, tape_of
 from flytrader.engine.older_state import (
     find_entries,
     positions_from_trades,
@@ -133,8 +137,8 @@ class AccountState(Portable):
         record.ledger.reopen_decision()
         return _Continued(**vars(record), origin=self)
 
-    def restore_ledger(self, record: Record) -> None:
-        """Fill a new account. Each holding keeps its value, unless its past was corrected."""
+    def _fill(self, record: Record) -> tuple[State, Floats]:
+        """Each holding keeps its value. Returns the state in today's format, and `rescalings`."""
         state, where = with_drifts(self.state, record), self._placed(record)
         if "entries.held" not in state:
             state = state | {"entries.held": positions_from_trades(state, record, where)}
@@ -142,6 +146,31 @@ class AccountState(Portable):
         ledger.restore(state, where, rescalings[1])
         if "slots.entry_day" not in state:
             find_entries(record)
+        return state, rescalings
+
+    def reopened(self, panel: Panel, settings: Settings, hedged: bool) -> Record:
+        """The account as its run ended, to be measured and not continued. It needs no brain."""
+        tape = tape_of(panel, settings, charges_of(panel, settings)[0], hedged)
+        plan = empty_plan(len(self.state["plan.rows"]), len(self.state["plan.weights"]))
+        record = Record(
+            panel, settings, Ledger(tape, plan, settings.ledger.capital), (), self.stages
+        )
+        where = self._placed(record)
+        record.ledger.restore_plan(under("plan", self._fill(record)[0]), where)
+        if plan.basket.any():
+            days, eligible = self.decision_days()
+            rows, members = panel.dates.searchsorted(days), where.columns[eligible.nonzero()[1]]
+            untils = np.append(rows[1:], where.first + len(self.calendar) - 1)
+            starts = np.append(0, eligible.sum(axis=1).cumsum())
+            price = daily_gains if tape.terms.keeps_positions else weekly_gains
+            price(tape, frozen(rows), frozen(untils), frozen(starts), frozen(members), tape.basket)
+        if not (tape.terms.keeps_positions or self._trader):
+            record.ledger.follow()  # see `_before_last_valuation`
+        return record
+
+    def restore_ledger(self, record: Record) -> None:
+        """Fill a new account. Each holding keeps its value, unless its past was corrected."""
+        ledger, (state, rescalings) = record.ledger, self._fill(record)
         if ledger.tape.terms.keeps_positions and len(fills_of(record)):
             stored = state.get("fill_prices")
             missing = (

@@ -27,6 +27,9 @@ _LATER_FIGURES = (
     "total_return_without_doubtful",
     "annual_return_without_doubtful",
 )
+_AGAINST_BENCHMARK = (
+    *("beta", "alpha", "alpha_t", "tracking_error", "information_ratio", "cash_share"),
+)
 _OLD_SWEEP = (
     "An earlier flytrader made this sweep, and both of its tests of the picks are too eager: it "
     "drew pickers, and deflated the Sharpe ratio of the whole return, the market's rise included. "
@@ -56,6 +59,7 @@ def _from_format_2(document: dict[str, Any]) -> None:
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}
+            summary |= dict.fromkeys(_AGAINST_BENCHMARK)
 
 
 def _from_format_1(document: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from flytrader.core.pool import chunks
 from flytrader.core.user_code import user_failure
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import Panel
-from flytrader.data.parts import Facts
+from flytrader.data.parts import Facts, Groups
 
 
 def known_features(panel: Panel, rows: Ints) -> dict[str, Floats]:
@@ -22,9 +22,12 @@ def known_features(panel: Panel, rows: Ints) -> dict[str, Floats]:
     return {name: frozen(_latest(facts, panel, rows)) for name, facts in features.items()}
 
 
-def known_groups(panel: Panel, rows: Ints) -> tuple[Array, Array]:
-    """The groups' names, and each stock's place among them on each row. The last, -1, is none."""
-    if (groups := panel.market.groups) is None:
+def known_groups(panel: Panel, rows: Ints, groups: Groups | None = None) -> tuple[Array, Array]:
+    """The groups' names, and each stock's place among them on each row. The last, -1, is none.
+
+    `groups` take the place of the market's own.
+    """
+    if (groups := groups or panel.market.groups) is None:
         return np.array([""], object), np.broadcast_to(-1, (len(rows), panel.close.shape[1]))
     names, codes = np.unique(np.append(groups.names, ""), return_inverse=True)
     latest = _latest(

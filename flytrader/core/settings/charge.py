@@ -10,14 +10,14 @@ from flytrader.core.text import spelled_number
 Charge = float | Mapping[str, float] | Callable[..., Any]
 
 OTHER_TICKERS = "*"
-_MODEL_MARK = "<model "
+MODEL_MARK = "<model "
 
 
 def charge_up_to(most: float) -> PlainValidator:
     """Accept a number, or a mapping or Series of numbers, from 0 to `most`; or a callable."""
 
     def number(value: Any) -> float:
-        if isinstance(value, str) and value.startswith(_MODEL_MARK):
+        if isinstance(value, str) and value.startswith(MODEL_MARK):
             raise ValueError("a stored run cannot load code, so give that cost model again")
         try:
             parsed = float(spelled_number(value) if isinstance(value, str) else value)
@@ -41,7 +41,7 @@ def charge_up_to(most: float) -> PlainValidator:
 
 def _stored(value: Any) -> Any:
     if callable(value):
-        return f"{_MODEL_MARK}{getattr(value, '__name__', type(value).__name__)}>"
+        return f"{MODEL_MARK}{getattr(value, '__name__', type(value).__name__)}>"
     return value
 
 

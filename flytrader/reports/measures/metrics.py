@@ -30,12 +30,12 @@ def calendar_years(first_day: np.datetime64 | str, last_day: np.datetime64 | str
 
 def total_return(returns: ArrayLike) -> float:
     """Π(1 + r) − 1. A loss of 100% or more is ruin, and gives −1."""
-    return float(_growth(returns)[-1]) - 1
+    return float(growth_of(returns)[-1]) - 1
 
 
 def annual_return(returns: ArrayLike, years: float) -> float:
     """The compound yearly rate, Π(1 + r)^(1/years) − 1; −1 after ruin, NaN if no time passed."""
-    growth = _growth(returns)[-1]
+    growth = growth_of(returns)[-1]
     if not years > 0 or np.isnan(growth):
         return math.nan
     with np.errstate(over="ignore"):
@@ -99,12 +99,13 @@ def weekly_metrics(
         "volatility": volatility(net, WEEKS_PER_YEAR),
         "sharpe": sharpe(np.subtract(net, riskless), WEEKS_PER_YEAR),
         "sortino": sortino(np.subtract(net, riskless), WEEKS_PER_YEAR),
-        "max_drawdown": max_drawdown(_growth(net)),
+        "max_drawdown": max_drawdown(growth_of(net)),
         "annual_excess": WEEKS_PER_YEAR * float(np.mean(as_series(net) - as_series(benchmark))),
     }
 
 
-def _growth(returns: ArrayLike) -> Floats:
+def growth_of(returns: ArrayLike) -> Floats:
+    """What 1 has become after each return."""
     with np.errstate(over="ignore", invalid="ignore"):
         return np.cumprod(np.maximum(1 + as_series(returns), 0), dtype=np.float64)
 

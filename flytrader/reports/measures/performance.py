@@ -12,6 +12,7 @@ from flytrader.engine.ledger.arrays import COST_NAMES, INTEREST
 from flytrader.engine.portfolio.portfolio import SHORT
 from flytrader.engine.record import Record
 from flytrader.reports.measures import metrics
+from flytrader.reports.measures.relative import against_benchmark
 from flytrader.reports.measures.return_kernels import add_up_weeks
 from flytrader.reports.measures.statistics import (
     FEWEST_TESTED_PERIODS,
@@ -35,6 +36,31 @@ def curve_of(record: Record) -> Curve:
     if np.isnan(equity[0]):  # nothing was traded at the first close
         equity[0] = cash[0] = record.ledger.capital
     return Curve(rows, equity, cash)
+
+
+def valuations(record: Record, weeks: slice) -> tuple[Ints, Floats]:
+    """The rows on which these weeks were valued, and equity. Both ends are before any trade
+    that belongs to a later week."""
+    start, stop, _ = weeks.indices(periods := record.periods)
+    ledger, marks = record.ledger, record.ledger.accounts.marks[0]
+    first, last = ledger.plan.rows[start], min(ledger.plan.untils[stop - 1], ledger.account["day"])
+    inside = ledger.journal.equity[first : max(last, first + 1) + 1]
+    valued = np.ones(2, np.bool_) if len(inside) < 2 else inside == inside
+    valued[0] = valued[-1] = True
+    rows = valued.nonzero()[0] + first
+    rows[-1] = last
+    equity = ledger.journal.equity[rows]
+    equity[0], equity[-1] = marks[start], marks[stop if stop < periods else record.decisions]
+    return rows, equity
+
+
+def counts_weeks(record: Record) -> bool:
+    """The published convention of 52 weeks a year holds only for a brain that decides every five
+    days."""
+    if record.settings.rules.calendar_years or record.timeline is None:
+        return False
+    firsts, lasts = record.boundaries
+    return bool(np.median(lasts - firsts) == 5)
 
 
 def weekly_benchmark(record: Record) -> Floats:
@@ -74,7 +100,7 @@ def _calendar_metrics(
 ) -> dict[str, float]:
     """As `metrics.weekly_metrics`, but by calendar time, and with risk from daily equity."""
     returns = equity[1:] / equity[:-1] - 1
-    per_year = 1 / years if years else np.nan
+    per_year, excess = 1 / years if years else np.nan, returns - riskless
     own, other = (np.array([metrics.total_return(weekly)]) for weekly in (net, benchmark))
     return {
         "weeks": len(net),
@@ -83,8 +109,8 @@ def _calendar_metrics(
         "benchmark_total_return": other[0],
         "benchmark_annual_return": metrics.annual_return(other, years),
         "volatility": metrics.volatility(returns, len(returns) * per_year),
-        "sharpe": metrics.sharpe(returns - riskless, len(returns) * per_year),
-        "sortino": metrics.sortino(returns - riskless, len(returns) * per_year),
+        "sharpe": metrics.sharpe(excess, len(returns) * per_year),
+        "sortino": metrics.sortino(excess, len(returns) * per_year),
         "max_drawdown": metrics.max_drawdown(equity),
         "annual_excess": (net - benchmark).sum() * per_year,
     }
@@ -97,29 +123,21 @@ def lead_test(lead: Floats, rules: Rules) -> tuple[float, float]:
 
 
 def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
-    """Returns and risk after costs, in USD.
-
-    The published convention of 52 weeks a year holds only for a brain that decides every five days.
-    """
+    """Returns and risk after costs, in USD."""
     settings, dates, marks = record.settings, record.panel.dates, record.ledger.accounts.marks[0]
     start, stop, _ = weeks.indices(record.periods)
     weeks = slice(start, stop)
     net, benchmark = record.net[weeks], weekly_benchmark(record)[weeks]
-    firsts, lasts = record.boundaries
-    first, last = firsts[start], lasts[stop - 1]
-    opening, closing = marks[start], marks[stop if stop < record.periods else record.decisions]
-    if settings.rules.calendar_years or record.timeline is None or np.median(lasts - firsts) != 5:
-        years = metrics.calendar_years(dates[first], dates[last])
-        inside = record.ledger.journal.equity[first + 1 : last]
-        equity = np.concatenate(([opening], inside[~np.isnan(inside)], [closing]))
-        rows = np.concatenate(([first], first + 1 + np.flatnonzero(~np.isnan(inside)), [last]))
-        riskless = riskless_returns(record, rows[:-1], rows[1:])
-        figures = _calendar_metrics(net, benchmark, equity, riskless, years)
-    else:
+    rows, equity = valuations(record, weeks)
+    first, last, opening, closing = rows[0], rows[-1], equity[0], equity[-1]
+    riskless = riskless_returns(record, rows[:-1], rows[1:])
+    if counts_weeks(record):
         years = len(net) / metrics.WEEKS_PER_YEAR
-        figures = metrics.weekly_metrics(
-            net, benchmark, riskless_returns(record, firsts, lasts)[weeks]
-        )
+        weekly = riskless_returns(record, *record.boundaries)[weeks]
+        figures = metrics.weekly_metrics(net, benchmark, weekly)
+    else:
+        years = metrics.calendar_years(dates[first], dates[last])
+        figures = _calendar_metrics(net, benchmark, equity, riskless, years)
     t, p = lead_test(net - benchmark, settings.rules)
     low = high = np.nan
     if settings.luck.draws and len(net) >= FEWEST_TESTED_PERIODS:
@@ -136,6 +154,7 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
         "share_short": np.count_nonzero(record.directions[weeks] == SHORT) / len(net),
         "newey_west_t": t,
         "p_excess": p,
+        **against_benchmark(record, rows, equity, riskless, years),
         "ruined": bool(closing == 0),
         "cash_rate": float(record.ledger.tape.cash_rate[first : max(last, first + 1)].mean()),
         "interest": _interest(record, first, last),

@@ -19,6 +19,7 @@ from flytrader.engine.ledger.arrays import (
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.performance import curve_of, weekly_benchmark, weekly_totals
+from flytrader.reports.measures.positions import last_holdings
 from flytrader.reports.text_columns import text_column
 
 _CASH = BASKET - 1
@@ -139,19 +140,14 @@ def targets_table(record: Record) -> pd.DataFrame:
 
 def holdings_table(record: Record) -> pd.DataFrame:
     """What the account holds at the end, at its last prices, largest first."""
-    panel, account, slots = record.panel, record.ledger.account, record.ledger.slots
-    positions, day = record.ledger.tape.terms.keeps_positions, int(account["day"])
-    slots = slots[slots["units"] != 0] if positions else slots
-    slots = slots[:0] if account["ruined"] else slots
-    stocks = slots["stock"]
+    panel, account = record.panel, record.ledger.account
+    day, (stocks, value, basket) = int(account["day"]), last_holdings(record)
+    if account["ruined"]:
+        stocks, value, basket = stocks[:0], value[:0], 0.0
     price = panel.share_price(np.full(len(stocks), day), stocks)
     rate = panel.usd_rate[day, panel.currency_of[stocks]]
-    value = slots["units"] * slots["price"] * rate
-    basket = account["basket"]
-    if not positions:
-        value, basket = slots["weight"] * account["equity"], basket * account["equity"]
     columns = {"shares": value / rate / price, "price": price, "value": value}
-    if basket and not account["ruined"]:
+    if basket:
         stocks = np.append(stocks, BASKET)
         extra = {"shares": np.nan, "price": np.nan, "value": -basket}
         columns = {name: np.append(values, extra[name]) for name, values in columns.items()}

@@ -6,7 +6,7 @@ from typing import Any
 from flytrader.reports.pages import verdict
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
 from flytrader.reports.pages.parts import LIMITS, MEASURES, facts_of, measures_table, title_of
-from flytrader.reports.pages.sections import returns, skill, trading
+from flytrader.reports.pages.sections import returns, skill, sources, trading
 from flytrader.reports.pages.sections.learner import learner_section
 from flytrader.reports.pages.sections.returns import judged
 from flytrader.reports.render import units
@@ -42,6 +42,7 @@ def _sections(run: Run, figures: Table, costs: Table, orders: list[Table]) -> It
     period = returns.period_of(document["summary"])
     yield Section("Returns", [*returns.equity_charts(run), returns.calendar_table(run)])
     yield Section("Coming week", orders)
+    yield Section("Gains and falls", [sources.contributions_table(run), sources.falls_table(run)])
     turnover = skill.smoothed(
         judged(run, "weeks"),
         "turnover",

@@ -15,6 +15,7 @@ _MODULES = {
     "replay": "replay",
     "sweep": "sweep",
     "audit": "audit",
+    "explain": "explanation",
     "school": "school",
     "calibrate": "calibration",
 }

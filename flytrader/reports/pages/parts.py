@@ -28,6 +28,12 @@ MEASURES = {
     "sortino": ("Sortino ratio", units.RATIO),
     "max_drawdown": ("Worst drawdown", units.SHARE),
     "share_short": ("Time short", units.SHARE),
+    "cash_share": ("Mean share in cash", units.SHARE),
+    "beta": ("Beta", units.RATIO),
+    "alpha": ("Alpha, a year", units.RETURN),
+    "alpha_t": ("t of alpha", units.RATIO),
+    "tracking_error": ("Tracking error", units.SHARE),
+    "information_ratio": ("Information ratio", units.RATIO),
     "annual_cost": ("Costs, a year", units.SHARE),
     "turnover": ("Turnover, times a year", units.RATIO),
     "mean_half_spread": ("Mean half spread", units.SMALL_SHARE),
@@ -37,7 +43,7 @@ MEASURES = {
     "p_timing": ("p, timing", units.PROBABILITY),
     "p_excess": ("p, beats benchmark", units.PROBABILITY),
 }
-_YEARLY = ("annual_return", "benchmark_annual_return", "annual_cost", "turnover")
+_YEARLY = ("annual_return", "benchmark_annual_return", "alpha", "annual_cost", "turnover")
 _OUTCOMES = {True: "good", False: "bad", None: "muted"}
 
 

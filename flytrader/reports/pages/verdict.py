@@ -82,7 +82,8 @@ def verdict_of(
     lacks_dividends: bool = False,
 ) -> Verdict:
     tests = _Tests(summary, holm or {})
-    answer, reasons = [headline(summary, benchmark), *_doubts(summary, lacks_dividends)], []
+    answer, reasons = [headline(summary, benchmark), *_drag(summary)], []
+    answer += _doubts(summary, lacks_dividends)
     answer += _seeds(summary)
     if not draws:
         answer.append("Luck was not tested (luck.draws = 0).")
@@ -102,6 +103,20 @@ def stored_verdict(document: Mapping[str, Any]) -> Verdict:
     draws = document["settings"]["luck"]["draws"]
     holm, lacks = document.get("holm"), document["market"].get("lacks_dividends", False)
     return verdict_of(document["summary"], document["benchmark"], draws, holm, lacks)
+
+
+def _drag(summary: Mapping[str, Any]) -> list[str]:
+    """A mean lead over the benchmark that was lost in compounding."""
+    behind = _sign(summary["total_return"] - summary["benchmark_total_return"]) < 0
+    if not (behind and (excess := summary["annual_excess"] or 0) > _ROUND_OFF):
+        return []
+    earnings = earnings_over([summary["years"]])
+    lead = percent(excess * (1 if earnings == ANNUAL else summary["years"]))
+    beta = f" (its beta was {number(summary['beta'])})" * (summary["beta"] is not None)
+    return [
+        f"Its mean return led the benchmark's by {lead} {earnings.period} (`annual_excess`), but "
+        f"wider swings cost more than that in compounding{beta}."
+    ]
 
 
 def _doubts(summary: Mapping[str, Any], lacks_dividends: bool) -> list[str]:

@@ -12,11 +12,9 @@ from flytrader.core.arrays import Floats
 from flytrader.data.market import Market
 from flytrader.data.panel.benchmark import benchmark_levels, benchmark_name
 from flytrader.data.parts import Finding
-from flytrader.engine.record import Record
 from flytrader.engine.state import state_of
 from flytrader.reports.measures.doubts import repairs_of
 from flytrader.reports.measures.limits import given_limits, limits_of, membership_limits
-from flytrader.reports.measures.performance import curve_of
 from flytrader.reports.measures.portfolio_limits import portfolio_limits
 from flytrader.studies.luck.luck import SELECTION_TESTS, Luck, luck_of
 from flytrader.studies.run.driver import Course
@@ -52,6 +50,7 @@ class Result(Study):
     """
 
     kind = "backtest"
+    has_stored_past = False  # which its market's prices may since have revised
     market: Market
     weeks = _table("weeks")
     days = _table("days")
@@ -116,17 +115,43 @@ class Result(Study):
         return table[["date", "ticker", "kind", "detail"]].astype({"date": "datetime64[s]"})
 
     @cached_property
-    def returns(self) -> "pd.Series[float]":
-        """Daily returns after costs, indexed by date, as quantstats takes them."""
+    def _returns(self) -> "pd.DataFrame":
         import pandas as pd
 
-        def of(record: Record) -> "pd.Series[float]":
-            curve = curve_of(record)
-            dates = pd.DatetimeIndex(record.panel.dates[curve.rows], name="date").as_unit("ns")
-            returns = curve.equity / np.append(record.ledger.capital, curve.equity[:-1]) - 1
-            return pd.Series(returns, dates, name="strategy").iloc[int(returns[0] == 0) :]
+        from flytrader.reports.measures.sources import returns_table
 
-        return pd.concat(map(of, self.course.records))
+        return pd.concat(map(returns_table, self.course.records))
+
+    @cached_property
+    def returns(self) -> "pd.Series[float]":
+        """Daily returns after costs, indexed by date, as quantstats takes them."""
+        return self._returns["strategy"]
+
+    @cached_property
+    def benchmark_returns(self) -> "pd.Series[float]":
+        """The benchmark's returns over the same days as `returns`."""
+        return self._returns["benchmark"]
+
+    @cached_property
+    def positions(self) -> "pd.DataFrame":
+        """The USD in each stock at each close of `days`; negative for a short."""
+        from flytrader.reports.measures.sources import positions_table
+
+        return positions_table(self.course.records)
+
+    @cached_property
+    def contributions(self) -> "pd.DataFrame":
+        """By ticker, in USD: `gross`, each cost and `net`, over the weeks that `summary` covers."""
+        from flytrader.reports.measures.sources import contributions_table
+
+        return contributions_table(self.record, self.course.last.weeks, self.has_stored_past)
+
+    @cached_property
+    def drawdowns(self) -> "pd.DataFrame":
+        """Each fall from a peak in the weeks that `summary` covers, deepest first."""
+        from flytrader.reports.measures.sources import drawdowns_table
+
+        return drawdowns_table(self.record, self.course.last.weeks)
 
     @property
     def checkpoint(self) -> Checkpoint | None:
@@ -161,8 +186,9 @@ class Result(Study):
     def _tables(self) -> dict[str, "pd.DataFrame"]:
         import pandas as pd
 
-        names = ("weeks", "days", "trades", "unfilled", "targets", "holdings")
+        names = ("weeks", "days", "trades", "unfilled", "targets", "holdings", "drawdowns")
         tables = {name: getattr(self, name) for name in names} | self.luck.tables()
+        tables["contributions"] = self.contributions.reset_index()
         if len(self.repairs):
             tables["repairs"] = self.repairs
         if self.exams:

@@ -67,6 +67,8 @@ class Update(Result):
     `scores` begins at the earlier run's last decision.
     """
 
+    has_stored_past = True
+
     def __init__(
         self, job: Job, course: Course, preferences: Preferences, past: JoinedPast, coming: Record
     ) -> None:

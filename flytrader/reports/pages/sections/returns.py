@@ -132,7 +132,9 @@ def returns_table(document: Mapping[str, Any]) -> Table:
 
     earned = dict.fromkeys((earnings_over([figures["years"]]).key, TOTAL.key))
     grown = units.DOLLARS(figures["capital"] * (1 + figures["benchmark_total_return"]))
-    risks = ("volatility", "sharpe", "sortino", "max_drawdown", "share_short")
+    risks = ["volatility", "sharpe", "sortino", "max_drawdown", "share_short"]
+    yearly = ("alpha", "alpha_t", "tracking_error", "information_ratio") * (ANNUAL.key in earned)
+    risks += [key for key in ("cash_share", "beta", *yearly) if figures[key] is not None]
     rows: list[Row] = [
         *((MEASURES[key][0], own(key), own(f"benchmark_{key}")) for key in earned),
         [f"{units.DOLLARS(figures['capital'])} became", own("final_equity"), grown],

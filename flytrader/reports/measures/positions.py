@@ -1,0 +1,49 @@
+"""The USD that an account had in each stock, and in the short basket, at given closes."""
+
+import numpy as np
+
+from flytrader.core.arrays import Floats, Ints
+from flytrader.engine.ledger.arrays import BASKET, TRADE
+from flytrader.engine.ledger.fills import DUST
+from flytrader.engine.record import Record
+from flytrader.engine.spells import spells_of
+from flytrader.reports.measures.position_kernels import value_spells
+
+
+def last_holdings(record: Record) -> tuple[Ints, Floats, float]:
+    """The stocks that the account ends with, their USD, and the basket's. Ruin is ignored."""
+    panel, account, slots = record.panel, record.ledger.account, record.ledger.slots
+    if not record.ledger.tape.terms.keeps_positions:
+        equity = account["equity"]
+        return slots["stock"], slots["weight"] * equity, account["basket"] * equity
+    slots = slots[slots["units"] != 0]
+    rates = panel.usd_rate[account["day"], panel.currency_of[slots["stock"]]]
+    return slots["stock"], slots["units"] * slots["price"] * rates, account["basket"]
+
+
+def stock_values(record: Record, rows: Ints) -> Floats:
+    """Ascending rows by stocks, after each day's fills. Ruin is ignored."""
+    spells, table = spells_of(record), np.zeros((len(rows), record.panel.close.shape[1]))
+    begins, ends = rows.searchsorted(spells.firsts), rows.searchsorted(spells.stops)
+    placed = spells.stocks, begins, ends, spells.units, spells.values
+    value_spells(record.ledger.tape, placed, rows, table)
+    if rows[-1] == record.ledger.account["day"]:
+        stocks, values, _ = last_holdings(record)
+        table[-1] = 0
+        table[-1, stocks] = values
+    return table
+
+
+def basket_sizes(record: Record) -> Floats:
+    """By panel row, the USD of the basket that is sold short after that day's fills."""
+    ledger, plan, sizes = record.ledger, record.plan, np.zeros(len(record.panel.dates))
+    if not plan.basket.any():
+        return sizes
+    if ledger.tape.terms.keeps_positions:
+        entries = ledger.entries
+        rolls = entries[(entries["kind"] == TRADE) & (entries["stock"] == BASKET)]
+        sizes = np.bincount(rolls["row"], -rolls["value"], len(sizes)).cumsum(dtype=np.float64)
+        return np.where(sizes > DUST * sizes.max(), sizes, 0.0)
+    sizes[plan.rows] = plan.basket * ledger.accounts.marks[0, : len(plan.rows)]
+    sizes[ledger.account["day"]] = last_holdings(record)[2]
+    return sizes
