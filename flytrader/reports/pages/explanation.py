@@ -120,7 +120,7 @@ def _parts_table(parts: _Parts) -> Table:
     if "compounding" in parts.rates:
         caption += (
             " Parts are mean returns; compounding takes them to the rate that equity grew by."
-        caption += " USD weigh a day by its equity, so their sign may differ."
+            " USD weigh a day by its equity, so their sign may differ."
         )
     rows.append([Cell("The run", tone="total"), whole, "", gained, ""])
     return Table("Where the return came from", caption, ("Part", parts.head, "t", "USD", ""), rows)

@@ -58,6 +58,11 @@ STUDIES = {
     "train_without_test": lambda: ft.train(
         ft.simulated_market(0, 50, "2020-06-01", "2023-06-30"), brain="momentum", settings=QUICK
     ),
+    "explain": lambda: ft.explain(
+        fly(), groups={name: (MARKUP, FORMULA)[at % 2] for at, name in enumerate(market().tickers)}
+    ),
+    "explain_of_ruin": lambda: ft.explain(STUDIES["ruin"]()),
+    "explain_of_nothing": lambda: ft.explain(STUDIES["no_trades"]()),
     "school": lambda: ft.school(settings=QUICK),
     "replay": replay_of_other_returns,
     "sweep": lambda: sweep(
