@@ -18,7 +18,7 @@ def _benchmark(panel: Panel) -> tuple[Floats, int]:
     """Its levels, and 1 if the stocks may close before it and so answer it a day late."""
 
     def build() -> tuple[Floats, int]:
-        together = panel.benchmark is None or closes_with_the_benchmark(panel.market)
+        together = panel.market.benchmark is None or closes_with_the_benchmark(panel.market)
         return benchmark_levels(panel), int(not together)
 
     return panel.memo.keep("benchmark and its lag", build)

@@ -17,6 +17,8 @@ SKILLED = {
     "annual_return_low": None,
     "annual_return_without_doubtful": None,
     "total_return_without_doubtful": None,
+    "annual_excess": 0.09,
+    "beta": 1.0,
     "annual_lead": 0.1,
     "annual_lead_matched": 0.08,
     "other_seeds": [],
