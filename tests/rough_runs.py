@@ -40,6 +40,7 @@ def choices(seed):
         "luck.draws": 0,
         "costs.min_turnover": 0,
         "costs.sell_tax": 0.002,
+        "costs.buy_tax": 0.001,
         "ledger.cash_rate": one_of(0, 0.05),
         "ledger.capital": one_of(2e4, 1e6),
         "ledger.max_leverage": 10,

@@ -46,10 +46,11 @@ class Trader(Portable):
         self.untils = frozen(untils.astype(np.int64))
         self._periods = list(zip(timeline.rows.tolist(), self.untils.tolist(), strict=True))
         charges, self._cost_notes = charges_of(timeline.panel, settings)
-        takes_sides = not isinstance(picker, OwnWeights)  # those are traded as a table is
-        self._tape = tape_of(timeline.panel, settings, charges, takes_sides and is_hedged(settings))
-        rules, sides = settings.rules, settings.book.sides if takes_sides else "long"
-        self._fewest = 0 if rules.strict_eligibility or rules.book_gaps else PUBLISHED_FEWEST_STOCKS
+        ranks = not isinstance(picker, OwnWeights)  # weights are traded as a table of them is
+        self._tape = tape_of(timeline.panel, settings, charges, ranks and is_hedged(settings))
+        rules, sides = settings.rules, settings.book.sides if ranks else "long"
+        drops_thin_weeks = ranks and not (rules.strict_eligibility or rules.book_gaps)
+        self._fewest = PUBLISHED_FEWEST_STOCKS if drops_thin_weeks else 0
         self._timed, self._usual_direction = sides == "timed", BOTH if sides == "both" else LONG
         self._short = CASH if settings.book.short == "cash" else SHORT
         self._teacher = self._new_teacher()
@@ -99,7 +100,7 @@ class Trader(Portable):
             timeline, first, allocator or self.picker, settings, self._tape.charges
         )
         own_code = any(isinstance(brain, OwnBrain) for brain in (self.picker, self.timer))
-        self._shows_account = own_code or kind.sees_account or listener is not None
+        self._shows_account = own_code or self.portfolio.sees_account or listener is not None
         self.shortfalls: Shortfalls = {}
         plan = empty_plan(len(timeline) - first, self.portfolio.most_entries)
         ledger = Ledger(self._tape, plan, settings.ledger.capital, recorded)
@@ -149,6 +150,8 @@ class Trader(Portable):
         record, decision = self.record, len(self.record.weeks)
         if direction != LONG and not self._basket_priced:
             self.price_basket()
+        if self.portfolio.unbounded:
+            record.ledger.reserve(record.ledger.plan.starts[decision] + target.terms[0]["count"])
         record.ledger.place(decision, *self._periods[week.number], target)
         record.weeks.append(week.number)
         record.stages.append(stage)

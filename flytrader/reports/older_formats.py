@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from flytrader.brains.companions.patterns.settings import PatternSettings
 from flytrader.core.settings.general import BookSettings, Costs
+from flytrader.core.settings.optimal import OptimalSettings
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
 
 _LATER_SWITCHES = (
@@ -16,7 +18,7 @@ LATER_SETTINGS: dict[str, Any] = {
     "costs.max_volume_share": None,
     "ledger.resume_days": 0,
 }
-_PORTFOLIO_SWITCHES = ("market_rates", "obeyed_size", "neutral_currency")
+_PORTFOLIO_SWITCHES = ("market_rates", "obeyed_size", "neutral_currency", "whole_lots")
 _LATER_FIGURES = (
     "annual_lead",
     "annual_lead_matched",
@@ -50,12 +52,15 @@ def _from_format_2(document: dict[str, Any]) -> None:
     if "market_brain" in request:
         request["portfolio"] = "book"
     if settings := document.get("settings"):
+        settings["patterns"] = PatternSettings().model_dump()
         settings["rules"] |= dict.fromkeys(_PORTFOLIO_SWITCHES, False)
         settings["costs"]["margin"] = Costs().margin if settings["costs"]["borrow"] else 0.0
+        settings["costs"] |= {"buy_tax": 0.0, "fixed_fee": 0.0}
         settings["ledger"] |= {"cash_rate": None, "max_leverage": 2.0}
         if request.get("brain") == "weights":  # longs of 1 beside shorts of up to 10
             settings["ledger"]["max_leverage"] = 11.0
         settings["book"] = BookSettings().model_dump() | settings["book"]
+        settings["optimal"] = OptimalSettings().model_dump()
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}

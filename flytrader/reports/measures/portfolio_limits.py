@@ -7,17 +7,23 @@ from flytrader.core.arrays import Floats
 from flytrader.core.errors import some
 from flytrader.engine.portfolio.weigher import FromScores
 from flytrader.engine.record import Record
+from flytrader.reports.measures.metrics import calendar_years, volatility
+from flytrader.reports.measures.performance import curve_of
 
 _NOTABLE = 0.01  # a share of equity
+_TOO_SMALL = 0.1  # of the stocks passed over, or of equity left idle
 
 
 def portfolio_limits(record: Record, given_weights: bool) -> list[str]:
     """`given_weights` come from a table or from a function of the week."""
     limits = _borrowing(record) + _interest(record) + _idle_settings(record, given_weights)
+    limits += _hedge(record) + _dear_lots(record)
     if record.top_books is not None:
-        limits += _weights_as_scores(record) + _small_universe(record) + _binding_caps(record)
+        limits += _weights_as_scores(record) + _small_universe(record)
+        limits += _binding_caps(record, 1.0, " A larger book.size spreads it further.")
+    limits += _optimiser(record)
     if not given_weights and not isinstance(record.portfolio, FromScores):
-        limits += _ungrouped(record)
+        limits += _ungrouped(record) + _missed_volatility(record)
     return limits
 
 
@@ -35,6 +41,29 @@ def _borrowing(record: Record) -> list[str]:
         f"to {longs.max():.0%} of equity, at {record.settings.costs.margin:.1%} above the "
         "cash rate. No broker's margin call is modelled."
     ]
+
+
+def _hedge(record: Record) -> list[str]:
+    if not record.ledger.tape.terms.hedged:
+        return []
+    return [
+        "With book.sides=both the currencies were hedged daily, at no cost and with no difference "
+        "of interest rates."
+    ]
+
+
+def _missed_volatility(record: Record) -> list[str]:
+    target, curve = record.settings.book.target_volatility, curve_of(record)
+    if not target or len(curve.rows) < 60 or record.ledger.account["ruined"]:
+        return []
+    years = calendar_years(*record.panel.dates[curve.rows[[0, -1]]])
+    reached = volatility(curve.equity[1:] / curve.equity[:-1] - 1, (len(curve.rows) - 1) / years)
+    if 0.8 < reached / target < 1.25:
+        return []
+    cause = "Caps, cash calls or ledger.max_leverage can keep it lower."
+    if reached > target:
+        cause = "The last 60 days, by which it is sized, understated the risk."
+    return [f"The volatility was {reached:.1%}, against a target of {target:.1%}. {cause}"]
 
 
 def _interest(record: Record) -> list[str]:
@@ -68,6 +97,24 @@ def _idle_settings(record: Record, given_weights: bool) -> list[str]:
     return [f"Given weights are traded as they are, whatever {some(idle)} says."] if idle else []
 
 
+def _optimiser(record: Record) -> list[str]:
+    settings = record.settings
+    own = [f"optimal.{name}" for name in settings.optimal.model_dump(exclude_defaults=True)]
+    if record.portfolio is None or not record.portfolio.optimises:
+        return [f"{some(own)} had no effect without portfolio=optimal."] if own else []
+    unused = {"size", "keep", "weighting"}
+    ranks = settings.optimal.scores == "ranks"
+    changed = settings.book.model_dump(
+        include=unused if ranks else unused | {"neutral"}, exclude_defaults=True
+    )
+    idle = [f"book.{name}" for name in changed]
+    idle += ["optimal.ic"] if "optimal.ic" in own and not ranks else []
+    limits = [f"The optimiser takes no notice of {some(idle)}."] if idle else []
+    if ranks and settings.book.sides != "both":
+        limits += _binding_caps(record, settings.optimal.gross, "")
+    return limits
+
+
 def _weights_as_scores(record: Record) -> list[str]:
     def add_up_to_one(scores: Floats) -> bool:
         return not (scores < 0).any() and bool(abs(np.nansum(scores) - 1) < 1e-3)
@@ -99,6 +146,8 @@ def _small_universe(record: Record) -> list[str]:
         )
     small = ranked & (sizes > 0) & (sizes < wanted)
     small &= held < record.choices(record.plan.rows).sum(axis=1)
+    if len(books.passed):
+        small &= books.passed[: len(small)] == 0
     if small.any():
         cause = "A book holds at most a third of the stocks scored"
         if record.settings.rules.obeyed_size:
@@ -112,18 +161,51 @@ def _small_universe(record: Record) -> list[str]:
     return limits
 
 
-def _binding_caps(record: Record) -> list[str]:
+def _dear_lots(record: Record) -> list[str]:
+    lot, top = record.settings.ledger.lot, record.top_books
+    if not lot:
+        return []
+    passed = (
+        float(top.books.passed[: record.decisions].mean()) if top and len(top.books.passed) else 0.0
+    )
+    curve, plan = curve_of(record), record.plan
+    week = (plan.rows.searchsorted(curve.rows[1:]) - 1).clip(0)
+    planned = 1 - _totals(record, plan.weights)[week]
+    idle = np.mean(
+        curve.cash[1:] / np.where(curve.equity[1:] > 0, curve.equity[1:], np.inf) - planned
+    )
+    said = []
+    if passed > _NOTABLE:
+        said.append(
+            f"{passed:.0%} of the stocks were passed over, since a lot cost more than its share"
+        )
+    if idle > _TOO_SMALL:
+        said.append(f"{idle:.0%} of equity stayed in cash unasked")
+    limits = [f"On average {', and '.join(said)}."] if said else []
+    if max(passed, idle) > _TOO_SMALL:
+        advice = "Raise ledger.capital, or hold fewer stocks."
+        limits = [
+            f"The capital is too small for this book in lots of {lot:,}. {limits[0]} {advice}"
+        ]
+    if passed > _NOTABLE:
+        limits.append(
+            "If the closes are adjusted for later splits, as Yahoo's are, the lots that seem to "
+            "fit are those of later winners, which flatters the result. Give closes as quoted."
+        )
+    return limits
+
+
+def _binding_caps(record: Record, budget: float, remedy: str) -> list[str]:
     book, plan = record.settings.book, record.plan
     if book.target_volatility or not (book.max_weight or book.max_group_weight):
         return []
-    idle = 1 - _totals(record, np.abs(plan.weights)) - plan.basket
+    idle = budget - _totals(record, np.abs(plan.weights)) - plan.basket
     bound = (idle > _NOTABLE) & (np.diff(plan.starts) > 0)
     if not bound.any():
         return []
     return [
         f"The caps left room for only part of the money at {bound.sum():,} of {len(idle):,} "
-        f"decisions; on average {idle[bound].mean():.0%} of equity then stayed in cash. A larger "
-        "book.size spreads it further."
+        f"decisions; on average {idle[bound].mean():.0%} of equity then stayed in cash.{remedy}"
     ]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flytrader.core.arrays import Floats, Ints
+from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.engine.ledger.arrays import BASKET, TRADE
 from flytrader.engine.ledger.fills import DUST
 from flytrader.engine.record import Record
@@ -10,15 +10,15 @@ from flytrader.engine.spells import spells_of
 from flytrader.reports.measures.position_kernels import value_spells
 
 
-def last_holdings(record: Record) -> tuple[Ints, Floats, float]:
-    """The stocks that the account ends with, their USD, and the basket's. Ruin is ignored."""
+def last_holdings(record: Record) -> tuple[Array, Floats, float]:
+    """The slots that the account ends with, their USD, and the basket's. Ruin is ignored."""
     panel, account, slots = record.panel, record.ledger.account, record.ledger.slots
     if not record.ledger.tape.terms.keeps_positions:
         equity = account["equity"]
-        return slots["stock"], slots["weight"] * equity, account["basket"] * equity
+        return slots, slots["weight"] * equity, account["basket"] * equity
     slots = slots[slots["units"] != 0]
     rates = panel.usd_rate[account["day"], panel.currency_of[slots["stock"]]]
-    return slots["stock"], slots["units"] * slots["price"] * rates, account["basket"]
+    return slots, slots["units"] * slots["price"] * rates, account["basket"]
 
 
 def stock_values(record: Record, rows: Ints) -> Floats:
@@ -28,9 +28,9 @@ def stock_values(record: Record, rows: Ints) -> Floats:
     placed = spells.stocks, begins, ends, spells.units, spells.values
     value_spells(record.ledger.tape, placed, rows, table)
     if rows[-1] == record.ledger.account["day"]:
-        stocks, values, _ = last_holdings(record)
+        slots, values, _ = last_holdings(record)
         table[-1] = 0
-        table[-1, stocks] = values
+        table[-1, slots["stock"]] = values
     return table
 
 

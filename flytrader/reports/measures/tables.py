@@ -12,10 +12,12 @@ from flytrader.engine.ledger.arrays import (
     BASKET,
     BOOKED,
     COST_NAMES,
+    HEDGE,
     INTEREST,
     KIND_NAMES,
     UNFILLED,
 )
+from flytrader.engine.ledger.dividends import NOISE
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.performance import curve_of, weekly_benchmark, weekly_totals
@@ -101,7 +103,8 @@ def trades_table(record: Record) -> pd.DataFrame:
         {
             "date": _dates(record, entries["row"]),
             "ticker": _tickers(
-                record, np.where(entries["kind"] >= INTEREST, _CASH, entries["stock"])
+                record,
+                np.where(np.isin(entries["kind"], (INTEREST, HEDGE)), _CASH, entries["stock"]),
             ),
             **{name: entries[name] for name in ("shares", "price", "value", *COST_NAMES)},
             "kind": _texts(KIND_NAMES, entries["kind"]),
@@ -141,12 +144,15 @@ def targets_table(record: Record) -> pd.DataFrame:
 def holdings_table(record: Record) -> pd.DataFrame:
     """What the account holds at the end, at its last prices, largest first."""
     panel, account = record.panel, record.ledger.account
-    day, (stocks, value, basket) = int(account["day"]), last_holdings(record)
+    day, (slots, value, basket) = int(account["day"]), last_holdings(record)
     if account["ruined"]:
-        stocks, value, basket = stocks[:0], value[:0], 0.0
+        slots, value, basket = slots[:0], value[:0], 0.0
+    stocks = slots["stock"]
     price = panel.share_price(np.full(len(stocks), day), stocks)
     rate = panel.usd_rate[day, panel.currency_of[stocks]]
-    columns = {"shares": value / rate / price, "price": price, "value": value}
+    shares = value / rate / price
+    shares = np.where(np.isclose(shares, slots["shares"], NOISE, 0), slots["shares"], shares)
+    columns = {"shares": shares, "price": price, "value": value}
     if basket:
         stocks = np.append(stocks, BASKET)
         extra = {"shares": np.nan, "price": np.nan, "value": -basket}

@@ -16,6 +16,7 @@ _MODULES = {
     "sweep": "sweep",
     "audit": "audit",
     "explain": "explanation",
+    "patterns": "patterns",
     "school": "school",
     "calibrate": "calibration",
 }

@@ -159,8 +159,7 @@ class Explanation(Study):
     def document(self) -> dict[str, Any]:
         told = self._subject.document
         return provenance("explain", self.market, self.settings) | {
-            "request": told["request"],
-            "benchmark": told["benchmark"],
+            **{key: told[key] for key in ("settings", "request", "benchmark")},
             "explained": told["summary"],
             "summary": self.summary,
             "limits": self.limits,

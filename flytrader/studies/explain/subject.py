@@ -51,7 +51,9 @@ class _Finished(EarlierRun):
 
 
 def _refuse(choices: Mapping[str, Any], names: tuple[str, ...], why: str) -> None:
-    if given := [name for name in names if choices[name] not in (None, [], {})]:
+    empty = (name for name in names if isinstance(choices[name], list | dict) and not choices[name])
+    unset = {*empty, *(name for name in names if choices[name] is None)}
+    if given := [name for name in names if name not in unset]:
         raise SettingsError(f"{why}. Leave out: {some(given)}.")
 
 

@@ -57,7 +57,7 @@ def test_the_seeded_runs_meet_all_that_moves_money():
         rows = {name for result in some for name in result.contributions.index}
         assert rows >= {"(basket)", "(interest)", *["(hedge)"] * positions}
         assert all(any(r.summary[f"cost_{name}"] for r in some) for name in COST_NAMES)
-    assert {kind for r in results for kind in r.trades["kind"]} >= {"write_off", "resumed"}
+    assert {kind for r in results for kind in r.trades["kind"]} >= {"write_off", "resumed", "dividend"}
 
 
 @pytest.mark.parametrize("seed", SEEDS[:24])

@@ -203,7 +203,7 @@ def test_refusals(tmp_path):
     for arguments, choices, words in (
         ((result,), {"styles": ["value"]}, "no style 'value'"),
         ((result,), {"styles": "illiquidity"}, "needs volume"),
-        ((result, other), {}, "Leave out: market"),
+        ((result, other.frame()), {}, "Leave out: market"),
         ((folder,), {}, "Give the market"),
         ((folder, other), {}, "do not give the returns"),
         ((folder, hand_made.market({"A": [10, 11]})), {}, "include that day"),
