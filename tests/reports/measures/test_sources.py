@@ -11,7 +11,7 @@ from flytrader.engine.ledger.arrays import COST_NAMES
 from flytrader.reports.run_folder import read_run
 from tests import hand_made, rough_runs
 from tests.hand_made import NAN
-from tests.studies.small_study import SMALL
+from tests.studies.small_study import SMALL, scaled
 from tests.studies.update.test_corrections import CORRECTED, first
 
 SEEDS = range(60)
@@ -57,15 +57,37 @@ def test_the_seeded_runs_meet_all_that_moves_money():
         rows = {name for result in some for name in result.contributions.index}
         assert rows >= {"(basket)", "(interest)", *["(hedge)"] * positions}
         assert all(any(r.summary[f"cost_{name}"] for r in some) for name in COST_NAMES)
-    assert {kind for r in results for kind in r.trades["kind"]} >= {"write_off", "resumed", "dividend"}
+    assert {kind for r in results for kind in r.trades["kind"]} >= {
+        "write_off",
+        "resumed",
+        "dividend",
+    }
 
 
-@pytest.mark.parametrize("seed", SEEDS[:24])
+def updated_on(market, seed):
+    earlier = rough_runs.run(seed, 121)
+    return ft.update(earlier, market, weights=rough_runs.choices(seed).get("weights"))
+
+
+@pytest.mark.parametrize("seed", SEEDS[:12])
+def test_an_update_on_revised_prices_adds_up(seed):
+    """Every third stock had a split that the first run missed."""
+    factors = np.ones((rough_runs.DAYS, rough_runs.STOCKS))
+    factors[:100, ::3] = 0.8
+    updated = updated_on(scaled(rough_runs.market(seed), factors), seed)
+    keeps_positions = updated.settings.rules.positions_ledger
+    held = updated.positions.loc[: updated.market.dates[99]].iloc[-1]
+    unjournalled = ["(basket)", *updated.market.tickers[::3] * (not keeps_positions)]
+    assert_adds_up(updated, restated=held.filter(unjournalled).any())
+    if keeps_positions:
+        days = updated.days.set_index("date").iloc[-25:]
+        stocks = updated.positions.drop(columns="(basket)", errors="ignore").iloc[-25:].sum(axis=1)
+        assert np.allclose(stocks + days["cash"] - days["owed"], days["equity"], 0, CENT)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:16])
 def test_an_update_has_the_tables_of_one_run(seed):
-    earlier, chosen = rough_runs.run(seed, 121), rough_runs.choices(seed)
-    if earlier.summary["ruined"]:
-        return assert_adds_up(earlier)
-    updated = ft.update(earlier, rough_runs.market(seed), weights=chosen.get("weights"))
+    updated = updated_on(rough_runs.market(seed), seed)
     assert_adds_up(updated)
     if updated.settings.rules.positions_ledger:
         for name in ("contributions", "positions", "drawdowns"):

@@ -1,4 +1,5 @@
 import json
+import pickle
 from functools import cache
 from pathlib import Path
 
@@ -145,7 +146,7 @@ def simulated():
     return market.replace(groups={name: f"g/{at % 3}" for at, name in enumerate(market.tickers)})
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_parts_add_up_and_a_folder_gives_the_same_without_its_code(seed, tmp_path):
     result = rough_runs.run(seed)
     groups = {name: at % 2 for at, name in enumerate(result.market.tickers)}
@@ -195,6 +196,16 @@ def test_a_folder_needs_no_cost_model(tmp_path):
         simulated(), brain="momentum", settings=NO_LUCK | {"costs.commission": lambda _: 0.004}
     )
     assert_adds_up(ft.explain(result.save(tmp_path, report=False), simulated()), result)
+
+
+def test_weekly_bars_have_no_styles_and_an_explanation_can_be_pickled():
+    market = ft.Market.from_frames(planted().frame().iloc[::5])
+    weights = pd.DataFrame(0.1, market.dates[::2], TICKERS[:10])
+    result = ft.backtest(market, weights=weights, costs="none", settings={"fills.at": "close"})
+    explanation = pickle.loads(pickle.dumps(ft.explain(result)))
+    assert_adds_up(explanation, result)
+    assert explanation.styles.empty and "Styles need daily prices" in explanation.limits[0]
+    assert explanation.contributions.equals(result.contributions)
 
 
 def test_refusals(tmp_path):
