@@ -192,6 +192,39 @@ def test_an_edited_table_loads_and_a_run_names_it(tmp_path, name):
     assert any(name in limit for limit in ft.backtest(folder, weights=WEIGHTS).limits)
 
 
+@pytest.mark.parametrize("end", [b"\n", b""])
+def test_the_last_key_of_market_toml_may_be_removed(tmp_path, end):
+    path = written_market(tmp_path / "market") / "market.toml"
+    path.write_bytes(b"\n".join(path.read_bytes().splitlines()[:-1]) + end)
+    assert "market.toml has changed" in changes_in(path.parent)[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "is_replaced"),
+    [
+        ("benchmark.csv", lambda text: text[: text.index(b"\n", 99) + 4], True),
+        ("benchmark.csv", lambda text: text[: text.rindex(b"\n", 0, -1) - 2], True),
+        ("benchmark.csv", lambda text: text[:-20] + bytes(20), True),
+        ("prices.parquet", lambda content: content[:-100], True),
+        ("benchmark.csv", lambda text: text[: text.index(b"\n", 99) + 1], False),
+        ("benchmark.csv", lambda text: text[: text.rindex(b"\n", 0, -1)], False),
+        ("benchmark.csv", lambda text: text[:-3], False),
+    ],
+)
+def test_overwrite_replaces_damage_but_no_possible_edit(tmp_path, name, change, is_replaced):
+    path = written_market(tmp_path / "market") / name
+    path.write_bytes(changed := change(path.read_bytes()))
+    if not is_replaced:
+        with pytest.raises(ft.SettingsError, match="changed ones"):
+            ft.check(MARKET, out=path.parent, overwrite=True)
+        with pytest.raises(ft.DataError, match="remove it and write the market again"):
+            ft.load_market(path.parent)
+        assert path.read_bytes() == changed
+        path.unlink()
+    ft.check(MARKET, out=path.parent, overwrite=True)
+    assert not changes_in(path.parent)
+
+
 def test_edited_prices_load_in_any_form(tmp_path):
     path = written_market(tmp_path / "market") / "prices.parquet"
     pq.write_table(shorter := pq.read_table(path)[:-1], path)  # which keeps the mark

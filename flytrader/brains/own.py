@@ -39,6 +39,7 @@ class OwnBrain(Brain):
 
     role = "brain"  # in messages
     moved_on = ""  # why its code is no longer as its run left it
+    lent = ""  # why an update went on with its code itself, and not with a copy
     left_state: State | None = None  # what `restore` takes to make it so again
 
     def __init__(self, code: Any) -> None:

@@ -4,12 +4,15 @@ import copy
 import copyreg
 import dis
 import gc
+import pickle
 import sys
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from concurrent.futures import Executor
 from functools import cache
 from importlib.util import module_from_spec
-from io import IOBase
+from io import BytesIO, IOBase, StringIO
+from multiprocessing.pool import Pool
 from socket import socket
 from sqlite3 import Connection
 from threading import Lock, RLock
@@ -26,8 +29,10 @@ T = TypeVar("T")
 
 _CONTAINERS = frozenset({dict, list, tuple, CellType, MethodType})
 _ATOMS = frozenset({int, float, str, bytes, bool, type(None), CodeType, property, weakref.ref})
-# These lead outside. What is written to a database can be noticed, by `shared_state`.
+# These lead outside. What is written to a database can be noticed, by `content_of`.
 _SHARED = (ModuleType, IOBase, socket, Connection, type(Lock()), type(RLock()))
+_WORKERS = (Executor, Pool)  # shared too: they keep nothing between tasks
+_CACHED: Any = type(cache(len))
 _FUNCTION_PARTS = "__qualname__", "__module__", "__defaults__", "__kwdefaults__", "__dict__"
 
 
@@ -88,7 +93,7 @@ class _Survey:
                 return []
             self.methods.append(part)
             return [part.__self__]
-        if type(part) is object:  # a mark, known by `is`
+        if type(part) is object or isinstance(part, _WORKERS):  # the first is a mark, known by `is`
             self.shared.append(part)
             return []
         if hasattr(type(part), "__deepcopy__"):
@@ -178,19 +183,43 @@ def reaches_into(others: Any, whole: Any) -> bool:
         return True
 
 
-def _globals_in(value: Any, users: Any) -> list[Any]:
-    """Its changeable parts that the code of `users` also finds in a global or a class."""
-    return _Survey(value, ()).common(_Survey(_Survey(users, ()).outside, (), wide=True))
+class _ContentPickler(pickle.Pickler):
+    """Writes all that a value holds, to be compared and never read."""
+
+    def persistent_id(self, part: Any) -> int | None:
+        return id(part) if isinstance(part, type | CodeType | property | weakref.ref) else None
+
+    def reducer_override(self, part: Any) -> Any:
+        held: Any
+        if isinstance(part, FunctionType):
+            held = part.__closure__, [getattr(part, name) for name in _FUNCTION_PARTS]
+        elif isinstance(part, CellType | MethodType):
+            held = gc.get_referents(part)
+        elif isinstance(part, _CACHED):
+            held = part.__wrapped__, _changeable_answers(part)
+        elif isinstance(part, Connection):
+            held = part.total_changes
+        elif isinstance(part, _SHARED + _WORKERS) and not isinstance(part, BytesIO | StringIO):
+            held = None
+        else:
+            return NotImplemented
+        return list, (), held
 
 
-def shared_state(value: Any, users: Any) -> object:
-    """Stays equal until something changes that its copies share: a database, or a global."""
-    import cloudpickle
+def _changeable_answers(cached: Any) -> list[Any]:
+    """Those of an `lru_cache`. The others would be worked out again just the same."""
+    held = [part for part in gc.get_referents(cached) if part is not vars(cached)]
+    table = [part for part in held if type(part) is dict][-1]
+    answers = held if cached.cache_info().maxsize else table.values()  # else it holds mere links
+    others = (part for part in answers if part is not table and part is not cached.__wrapped__)
+    return [part for part in others if _Survey(part, ()).changeable]
 
+
+def content_of(value: Any) -> object:
+    """Stays equal until something that it holds changes."""
     try:
-        databases = [part for part in _Survey(value, ()).shared if isinstance(part, Connection)]
-        content = cloudpickle.dumps(_globals_in(value, users))
-        return [database.total_changes for database in databases], digest(content)
+        _ContentPickler(content := BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+        return digest(content.getvalue())
     except Exception:  # then nothing shows that it stays the same
         return object()
 
@@ -198,7 +227,9 @@ def shared_state(value: Any, users: Any) -> object:
 def live_copy(value: T, shared: Collection[Any] = ()) -> LiveCopy[T]:
     """A deep copy that takes in closures and default arguments, but no global, nor the `shared`."""
     try:
-        found = _Survey(value, [*shared, *_globals_in(value, value)])
+        held = _Survey(value, ())
+        also_global = held.common(_Survey(held.outside, (), wide=True))
+        found = _Survey(value, [*shared, *also_global])
         blockers = [
             *found.blockers,
             *filter(_copies_shallowly, found.self_copying),

@@ -20,7 +20,12 @@ from flytrader.costs.given import require_volume
 from flytrader.costs.universe import universe_of
 from flytrader.data.loading.load import load_market
 from flytrader.data.loading.save import save_market
-from flytrader.data.loading.written import WRITTEN, record_files, recorded_hashes
+from flytrader.data.loading.written import (
+    WRITTEN,
+    is_plainly_damaged,
+    record_files,
+    recorded_hashes,
+)
 from flytrader.data.market import Market
 from flytrader.data.panel.calendars import bar_name
 from flytrader.data.panel.faults import faults_of
@@ -60,7 +65,7 @@ def check(
 
     `out` gets the market as a standard folder, which loads without options. Its prices stay as
     given, because each run applies its own rules to them. `overwrite` lets it replace a market
-    that it wrote and that is unchanged, but never the source.
+    that it wrote and that nobody has edited, but never the source.
     """
     chosen, loaded = (
         configure(keys_of(choices)),
@@ -93,7 +98,8 @@ def _replaceable(folder: Path, source: str | None, overwrite: bool) -> list[str]
     def is_ours(name: str) -> bool:
         if name == WRITTEN or name not in written:
             return name == WRITTEN and bool(written)
-        return is_unchanged((folder / name).read_bytes(), written[name])
+        path = folder / name
+        return is_unchanged(path.read_bytes(), written[name]) or is_plainly_damaged(path)
 
     return replaceable(folder, is_ours, "a market", WRITTEN, overwrite)
 

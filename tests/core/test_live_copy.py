@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import SGDRegressor
 
-from flytrader.core.live_copy import live_copy, shared_state
+from flytrader.core.live_copy import content_of, live_copy
 
 
 def test_everyday_things_are_copied_or_harmlessly_shared():
@@ -50,7 +50,7 @@ def test_what_code_also_finds_in_a_global_is_shared_and_watched():
     held, whole = counter(), np.zeros(4)
     code = eval("lambda: (held(), whole[0])", {"held": held, "whole": whole})
     own = held, whole[:2], code
-    before, (copy, blockers) = shared_state(own, own), live_copy(own)
-    assert not blockers and shared_state(own, own) == before
+    before, (copy, blockers) = content_of(own), live_copy(own)
+    assert not blockers and content_of(own) == before
     copy[1][0] = copy[0]()
-    assert copy[2]() == (2, 1) and shared_state(own, own) != before
+    assert copy[2]() == (2, 1) and content_of(own) != before

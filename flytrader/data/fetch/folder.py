@@ -111,7 +111,7 @@ class Folder:
         for part in parts:
             if (place / FILES[part]).exists():
                 self.record.written[part] = digest((place / FILES[part]).read_bytes())
-        if parts:
+        if parts and (self.record.tickers or (self.path / WRITTEN).exists()):  # not the user's own
             record_files(place, [FILES[part] for part in parts], self.path)
         write_atomically(place / RECORD, self.record.model_dump_json(indent=2))
 
@@ -128,7 +128,8 @@ class Folder:
             for part, name in FILES.items():
                 if part not in parts:
                     (draft / name).unlink(missing_ok=True)
-            self.claim(parts, draft)
+            deleted = [part for part in FILES if not self.files_of(part)]
+            self.claim({*parts, *deleted}, draft)
             for file, name in kept.items():
                 shutil.copy2(file, draft / name)
         return [f"You had edited {file.name}; it is kept as {name}." for file, name in kept.items()]

@@ -61,6 +61,8 @@ def _cells(values: Array) -> list[Any]:
         return list(np.where((values == ALWAYS) | (values == FOREVER), "", values.astype(str)))
     if values.dtype.kind == "f":
         return ["" if value != value else value for value in values.tolist()]
+    if values.dtype.kind == "b":  # a spreadsheet would translate True and False
+        values = values.astype(np.int8)
     return list(values.tolist())
 
 

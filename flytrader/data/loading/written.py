@@ -22,6 +22,7 @@ WRITTEN = "written.json"
 MARK = b"flytrader.market"  # the key of a Parquet file's metadata that says whose it is
 _ENDING_BYTES = 512
 _ZEROS = bytes(16)  # more than any encoding of text, or any number in a Parquet footer, has
+_TOML_LINE_ENDS = (b"\n", b'"', b"true", b"false")
 
 
 class _Outline(NamedTuple):
@@ -118,9 +119,10 @@ def changed_files(folder: Path, may_lack: Collection[str] = ()) -> list[Finding]
         else:
             change, damage = "is missing", outline and "is missing"
         if damage:
+            first = "remove it and " if path.is_file() and not is_plainly_damaged(path) else ""
             raise DataError(
-                f"{path} {damage}. Copy it again, or write the market again; or, if you meant "
-                f"that, delete {folder / WRITTEN}."
+                f"{path} {damage}. Copy it again, or {first}write the market again; or, if you "
+                f"meant that, delete {folder / WRITTEN}."
             )
         detail = (
             f"{name} {change} since flytrader wrote this market. If you did not mean "
@@ -128,6 +130,32 @@ def changed_files(folder: Path, may_lack: Collection[str] = ()) -> list[Finding]
         )
         findings.append(Finding("changed_file", detail))
     return findings
+
+
+def is_plainly_damaged(path: Path) -> bool:
+    """Whether a recorded file has changed as no edit would change it.
+
+    Its last rows may have been deleted or its last one shortened, so a cut must tear another row.
+    """
+    if (outline := _record(path.parent)[1].get(path.name)) is None:
+        return False
+    if path.suffix == ".parquet":
+        try:
+            with pq.ParquetFile(path, page_checksum_verification=True) as file:
+                file.scan_contents()
+        except (pa.ArrowException, OSError):
+            return True
+        return False
+    if not _damage(path, outline):
+        return False
+    content = path.read_bytes().replace(b"\r\n", b"\n").removesuffix(b"\r")
+    if not content or b"\0" in content:
+        return len(content) in (0, outline.size)
+    if (lost := outline.size - len(content)) <= len(outline.ending):
+        rest = outline.ending[-lost:]
+        return rest[0] != "\n" and not content.endswith(b"\n") and rest.count("\n") > 1
+    header, last = content.partition(b"\n")[0], content.rpartition(b"\n")[2]
+    return bool(last) and last.count(b",") < header.count(b",")
 
 
 def _is_intact(path: Path, expected: str, outline: _Outline | None) -> bool:
@@ -152,7 +180,8 @@ def _damage(path: Path, outline: _Outline) -> str | None:
         zeroed = path.stat().st_size == outline.size and _ZEROS in _footer(path)
     else:
         content = path.read_bytes().replace(b"\r\n", b"\n").removesuffix(b"\r")
-        if _is_cut(content, outline):
+        lacks_keys = path.suffix == ".toml" and content.endswith(_TOML_LINE_ENDS)
+        if _is_cut(content, outline) and not lacks_keys:
             return "is cut short: it lacks the end that flytrader wrote"
         zeroed = _ZEROS in content or (len(content) == outline.size and b"\0" in content)
     return "holds zero bytes that flytrader did not write" if zeroed else None

@@ -49,12 +49,22 @@ def _mended(series: Series, name: str, doubt: str, findings: list[Finding]) -> S
     dates, values = dates[~spiked], values[~spiked]
     moves = values[1:] / values[:-1]
     sudden = np.diff(dates) <= _MOST_STALE * int(daily)
-    for place in np.flatnonzero(sudden & (size_of(moves) > JUMP)):
+    is_jump = size_of(moves) > JUMP
+    standing: list[tuple[float, float]] = []  # jumps not taken back, and the ratios that undid them
+    for place in np.flatnonzero(sudden & is_jump):
         move, day = moves[place], str(dates[place + 1])
-        ratio = float(usual_ratio(move))
-        may_split = doubt != "doubtful_fx" and place >= LEAST_HISTORY
-        is_unit = size_of(ratio) == PENCE or _is_slipped_point(moves[:place], move)
-        if size_of(move * ratio) < NEAR and (may_split or is_unit):
+        if taken_back := [jump for jump in standing if size_of(move * jump[0]) < NEAR**2]:
+            standing.remove(taken_back[-1])
+            ratio = 1 / taken_back[-1][1]
+        else:
+            ratio = float(usual_ratio(move))
+            may_split = doubt != "doubtful_fx" and place >= LEAST_HISTORY
+            ordinary = moves[:place][~is_jump[:place]]
+            is_unit = size_of(ratio) == PENCE or _is_slipped_point(ordinary, move)
+            if not (size_of(move * ratio) < NEAR and (may_split or is_unit)):
+                ratio = 1.0
+            standing.append((move, ratio))
+        if ratio != 1:
             values[place + 1 :] *= ratio
             detail = f"It moves ×{move:.3g} in a day, which is taken for a change of unit."
             findings.append(Finding("unit_change", detail, name, day))

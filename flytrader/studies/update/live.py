@@ -13,7 +13,7 @@ from flytrader.brains.own import OwnBrain
 from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import state_bytes
 from flytrader.core.errors import BrainError, SettingsError, some
-from flytrader.core.live_copy import live_copy, reaches_into, shared_state
+from flytrader.core.live_copy import content_of, live_copy, reaches_into
 from flytrader.core.text import to_json
 from flytrader.data.market import Market
 from flytrader.reports.run_folder import FORMAT_VERSION
@@ -34,7 +34,8 @@ from flytrader.studies.update.earlier import KEPT_TABLES, EarlierRun, own_name, 
 if TYPE_CHECKING:
     import pandas as pd
 
-_shared_states: "WeakKeyDictionary[OwnBrain, object]" = WeakKeyDictionary()  # as first seen
+# What each brain held when it was first to go on; None until then.
+_contents: "WeakKeyDictionary[OwnBrain, object]" = WeakKeyDictionary()
 
 
 class LiveRun(EarlierRun):
@@ -101,6 +102,8 @@ class LiveRun(EarlierRun):
         brains = replace(strategy, **codes).untrained(settings)
         for role, new in brains.by_role.items():
             left = self._left[role]
+            if isinstance(new, OwnBrain):
+                _contents[new] = None
             if role in restored or role not in codes:
                 require_resumable(new, getattr(left, "can_resume", True))
                 new.restore(left.state())
@@ -114,7 +117,7 @@ def _going_on(live: Mapping[str, OwnBrain]) -> tuple[dict[str, Any], Collection[
     can be restored without parting from another go on themselves, and the rest are tried again.
     """
     own = {role: brain.code for role, brain in live.items()}
-    moved = {role: why for role, brain in live.items() if (why := _moved_on(brain, own))}
+    moved = {role: why for role, brain in live.items() if (why := _moved_on(brain))}
     if not moved and not (copy := live_copy(own)).blockers:
         return copy.value, ()
     restored = {
@@ -133,16 +136,20 @@ def _going_on(live: Mapping[str, OwnBrain]) -> tuple[dict[str, Any], Collection[
     copies, blockers = live_copy(rest, restored.values())
     if names := sorted({type(blocker).__name__ for blocker in blockers}):
         for role in rest:
-            live[
-                role
-            ].moved_on = f"an update went on with its {some(names)}, which cannot be copied"
+            live[role].lent = f"an update went on with its {some(names)}, which cannot be copied"
     return copies | restored, restored
 
 
-def _moved_on(brain: OwnBrain, users: Any) -> str:
+def _moved_on(brain: OwnBrain) -> str:
     """Why it is not as its run left it, if that is known. A state may lie outside the object."""
-    if _shared_states.setdefault(brain, now := shared_state(brain.code, users)) != now:
-        return "a database Connection or a global that it holds has changed"
+    now = content_of(brain.code)
+    if not brain.lent:  # or else it was noted, though perhaps in another process
+        _contents.setdefault(brain, None)
+    for other, content in list(_contents.items()):
+        if content is None and other.code is brain.code:
+            _contents[other] = now
+    if _contents.get(brain) != now:
+        return brain.lent or "a database Connection or something else that it holds has changed"
     if brain.moved_on or not brain.left_state:
         return brain.moved_on
     with suppress(BrainError):

@@ -225,3 +225,19 @@ def test_quotes_accumulate_with_their_day_and_whether_the_market_was_open(yahoo)
         ["7203.T", 0.02, "2024-03-11", True],
     ]
     assert json.loads(Path("market/fetch.json").read_text())["tickers"] == BOTH.split(",")
+
+
+def test_a_refresh_forgets_deleted_news(gdelt):
+    ft.fetch(tickers="7203.T", news=True, out="tokyo")
+    Path("tokyo/news.csv").unlink()
+    ft.fetch(out="tokyo")
+    assert ft.load_market("tokyo").market_news is None
+
+
+def test_the_users_own_folder_is_held_to_no_record():
+    (folder := Path("own")).mkdir()
+    prices = {"date": pd.bdate_range("2024-01-04", "2024-03-01"), "ticker": "A", "close": 10.0}
+    pd.DataFrame(prices).to_csv(folder / "prices.csv", index=False)
+    ft.fetch(into=folder)
+    (folder / "benchmark.csv").unlink()
+    assert ft.load_market(folder).benchmark is None

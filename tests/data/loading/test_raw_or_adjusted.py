@@ -99,8 +99,56 @@ def test_qlibs_factor_leads_back_to_cents():
     assert reading(frame, "factor") == "adjusted"
 
 
-def test_yfinances_layout_is_adjusted_unless_it_is_in_cents():
+def test_yfinances_spelling_settles_nothing_alone():
     frame, titles = traded(0, payments=3), {name: name.title() for name in BARS}
-    adjusted = scaled(frame, 0.97 * frame["level"])
+    adjusted = scaled(frame, frame["level"])
     assert reading(adjusted.rename(columns=titles), "Dividends") == "adjusted"
+    assert reading(scaled(frame, 0.731).rename(columns=titles), "Dividends") == "refused"
     assert reading(frame.rename(columns=titles), "Dividends") == "refused"
+
+
+def split_adjusted(frame, row, ratio):
+    by = np.where(frame.index < row, 1 / ratio, 1)
+    return scaled(frame, by).assign(cash=frame["cash"] * by)
+
+
+@pytest.mark.parametrize("ratio", [1.5, 4, 7])
+def test_yahoos_close_is_raw_though_it_is_divided_by_a_split(ratio):
+    for seed in range(4):
+        frame = split_adjusted(traded(seed), 600, ratio).astype(dict.fromkeys(BARS, "float32"))
+        assert reading(frame.rename(columns={n: n.title() for n in BARS}), "Dividends") == "raw"
+
+
+@pytest.mark.parametrize("ratio", [3, 5, 10])
+def test_a_split_on_the_last_ex_day_is_no_adjustment_for_dividends(ratio):
+    for seed in range(4):
+        frame = traded(seed, share=0.006)
+        yen = scaled(frame, 100).assign(cash=frame["cash"] * 100).round(dict.fromkeys(BARS, 0))
+        last = np.flatnonzero(frame["cash"])[-1]
+        assert reading(split_adjusted(yen, last, ratio), "dividend") == "raw"
+
+
+def test_qlibs_factor_may_have_six_decimals():
+    for seed in range(4):
+        frame = traded(seed, payments=3)
+        frame["level"] /= frame["level"][0] * 25
+        frame = scaled(frame, frame["level"]).round(dict.fromkeys([*BARS, "level"], 6))
+        assert reading(frame, "factor") == "adjusted"
+
+
+def test_a_factors_rounding_does_not_turn_it_upside_down():
+    for seed in range(12):
+        frame = traded(seed, share=0.01)
+        factor = (frame["close"] * frame["level"]).round(2) / frame["close"]
+        market = load_market(frame[["date", "ticker", *BARS]].assign(adj_factor=factor))
+        ratio = market.adj_close[:, 0] / market.close[:, 0]
+        assert ratio[-1] / ratio[0] == pytest.approx(1 / frame["level"][0], rel=0.002)
+
+
+def test_an_adj_close_that_equals_the_close_is_believed_unless_the_gaps_deny_it():
+    for seed in range(4):
+        frame = traded(seed)
+        frame = scaled(frame, frame["level"]).round(dict.fromkeys(BARS, 2))
+        assert reading(frame.assign(adj_close=frame["close"]), "dividend") == "adjusted"
+        frame = traded(seed, share=0.015)
+        assert reading(frame.assign(adj_close=frame["close"]), "dividend") == "raw"

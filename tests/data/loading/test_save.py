@@ -56,3 +56,12 @@ def test_a_saved_market_loads_the_same(tmp_path, make):
 def test_no_cell_is_a_formula(tmp_path):
     save_market(full_market(), tmp_path)
     assert "\n'=CMD()," in (tmp_path / "spreads.csv").read_text(encoding="utf-8")
+
+
+def test_flags_are_written_as_no_spreadsheet_translates_them(tmp_path):
+    days = pd.bdate_range("2024-01-01", periods=3)
+    prices = {"date": days, "ticker": "A", "close": [10, 9, 9], "Dividends": [0, 0.5, 0]}
+    market = load_market(pd.DataFrame(prices | {"Stock Splits": 0}))
+    save_market(market, tmp_path)
+    assert (tmp_path / "actions.csv").read_text(encoding="utf-8").endswith(",1\n")
+    assert load_market(tmp_path).fingerprint == market.fingerprint

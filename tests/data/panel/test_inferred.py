@@ -147,6 +147,14 @@ def test_a_tenfold_rate_on_the_last_day_is_a_slip_but_a_pegs_devaluation_is_not(
     assert found.usd_rate[-1, 0] == 1 / 15e3
 
 
+@pytest.mark.parametrize(("there", "back"), [(0.004, 0), (0, 0.004), (0, 0)])
+def test_a_jump_back_is_treated_as_the_jump_that_it_takes_back(there, back):
+    days = np.arange(len(DATES))
+    true = pd.Series(7.8 * np.exp(there * (days >= 30) + back * (days >= 45)), DATES)
+    found = panel(calm(), currency="HKD", fx={"HKD": true * np.where(days // 15 == 2, 10, 1)})
+    assert found.usd_rate[-1, 0] == approx(1 / true.iloc[-1])
+
+
 def test_a_currency_may_halve_but_an_index_does_not():
     series = pd.Series(np.where(np.arange(len(DATES)) < 30, 400.0, 800.0), DATES)
     found = panel(calm(), currency="ARS", fx={"ARS": series}, benchmark=1 / series)

@@ -4,6 +4,7 @@ import queue
 import sqlite3
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import cloudpickle
 import numpy as np
@@ -343,3 +344,56 @@ def test_an_unpickled_brain_that_a_later_run_taught_is_refused():
     run(brain=june.strategy.brain)
     with pytest.raises(ft.BrainError, match="later run"):
         ft.update(june)
+
+
+def with_a_memo(size):
+    return lambda brain: functools.lru_cache(size)(brain.number)
+
+
+class Unchanging:
+    def __init__(self, make, ask):
+        self.held, self.ask = make(self), ask
+
+    def number(self, day):
+        return day.day
+
+    def __call__(self, week):
+        return week.inputs[:, int(self.ask(self.held, week.date)) % 7]
+
+
+@pytest.mark.parametrize(
+    ("make", "ask"),
+    [
+        (with_a_memo(None), lambda held, day: held(day)),
+        (with_a_memo(8), lambda held, day: held(day)),
+        (lambda _: ThreadPoolExecutor(1), lambda held, _: held.submit(int, 3).result()),
+        (with_a_view, lambda held, _: held[1][0]),
+        (lambda _: pd.DataFrame({"tags": [["a"], []]}), lambda held, _: len(held["tags"][0])),
+    ],
+)
+def test_a_brain_without_a_true_copy_goes_on_again_while_it_does_not_change(make, ask):
+    june, whole = run(JUNE, brain=Unchanging(make, ask)), run(brain=Unchanging(make, ask))
+    for _ in range(2):
+        assert_same(ft.update(june), whole)
+
+
+@pytest.mark.parametrize("size", [None, 8])
+def test_a_cache_that_keeps_a_generator_counts_as_changed(size):
+    def make(brain):
+        return functools.lru_cache(size)(lambda _: np.random.default_rng(bool(brain) + 1))
+
+    ft.update(june := run(JUNE, brain=Unchanging(make, lambda held, _: held(0).integers(7))))
+    with pytest.raises(ft.BrainError, match="lru_cache"):
+        ft.update(june)
+
+
+def test_a_change_is_noticed_by_every_result_that_has_the_same_object():
+    def count_in_december(held, day):
+        held[0][0] += day.month == 12
+        return held[1][0]
+
+    june = run(JUNE, brain=Unchanging(with_a_view, count_in_december))
+    september = ft.update(june, end="2024-09-10")
+    ft.update(june)
+    with pytest.raises(ft.BrainError, match="no longer as this run left it"):
+        ft.update(september)
