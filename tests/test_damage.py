@@ -135,6 +135,7 @@ def changes_in(folder):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_market_that_we_wrote(tmp_path, seed):
     folder, other = written_market(tmp_path / "0"), written_market(tmp_path / "1", 1)
+    settings = (folder / "market.toml").read_bytes()
 
     def read():
         for name in files_of(folder):
@@ -142,6 +143,9 @@ def test_a_market_that_we_wrote(tmp_path, seed):
             text = (folder / name).read_bytes()
             if name.suffix in (".csv", ".toml") and text == (other / name).read_bytes():
                 raise ft.DataError(changes_in(folder))
+        # Nor can settings that end at a line end.
+        if (text := (folder / "market.toml").read_bytes()) != settings and text.endswith(b"\n"):
+            raise ft.DataError(changes_in(folder))
         market = ft.load_market(folder)
         return market.fingerprint, market.name, market.survivors_only, market.simulated
 

@@ -186,8 +186,11 @@ def reaches_into(others: Any, whole: Any) -> bool:
 class _ContentPickler(pickle.Pickler):
     """Writes all that a value holds, to be compared and never read."""
 
+    apart: Collection[int] = ()
+
     def persistent_id(self, part: Any) -> int | None:
-        return id(part) if isinstance(part, type | CodeType | property | weakref.ref) else None
+        is_fixed = isinstance(part, type | CodeType | property | weakref.ref)
+        return id(part) if is_fixed or id(part) in self.apart else None
 
     def reducer_override(self, part: Any) -> Any:
         held: Any
@@ -215,10 +218,12 @@ def _changeable_answers(cached: Any) -> list[Any]:
     return [part for part in others if _Survey(part, ()).changeable]
 
 
-def content_of(value: Any) -> object:
-    """Stays equal until something that it holds changes."""
+def content_of(value: Any, apart: Iterable[Any] = ()) -> object:
+    """Stays equal until something that it holds changes, other than those that count `apart`."""
+    pickler = _ContentPickler(content := BytesIO(), pickle.HIGHEST_PROTOCOL)
+    pickler.apart = {id(part) for part in apart if part is not value}
     try:
-        _ContentPickler(content := BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+        pickler.dump(value)
         return digest(content.getvalue())
     except Exception:  # then nothing shows that it stays the same
         return object()

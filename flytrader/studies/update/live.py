@@ -117,7 +117,7 @@ def _going_on(live: Mapping[str, OwnBrain]) -> tuple[dict[str, Any], Collection[
     can be restored without parting from another go on themselves, and the rest are tried again.
     """
     own = {role: brain.code for role, brain in live.items()}
-    moved = {role: why for role, brain in live.items() if (why := _moved_on(brain))}
+    moved = {role: why for role, brain in live.items() if (why := _moved_on(brain, own))}
     if not moved and not (copy := live_copy(own)).blockers:
         return copy.value, ()
     restored = {
@@ -140,9 +140,9 @@ def _going_on(live: Mapping[str, OwnBrain]) -> tuple[dict[str, Any], Collection[
     return copies | restored, restored
 
 
-def _moved_on(brain: OwnBrain) -> str:
+def _moved_on(brain: OwnBrain, codes: Mapping[str, Any]) -> str:
     """Why it is not as its run left it, if that is known. A state may lie outside the object."""
-    now = content_of(brain.code)
+    now = content_of(brain.code, codes.values())
     if not brain.lent:  # or else it was noted, though perhaps in another process
         _contents.setdefault(brain, None)
     for other, content in list(_contents.items()):
