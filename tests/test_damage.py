@@ -135,6 +135,7 @@ def changes_in(folder):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_market_that_we_wrote(tmp_path, seed):
     folder, other = written_market(tmp_path / "0"), written_market(tmp_path / "1", 1)
+    settings = (folder / "market.toml").read_bytes()
 
     def read():
         for name in files_of(folder):
@@ -142,6 +143,9 @@ def test_a_market_that_we_wrote(tmp_path, seed):
             text = (folder / name).read_bytes()
             if name.suffix in (".csv", ".toml") and text == (other / name).read_bytes():
                 raise ft.DataError(changes_in(folder))
+        # Nor can settings that end at a line end.
+        if (text := (folder / "market.toml").read_bytes()) != settings and text.endswith(b"\n"):
+            raise ft.DataError(changes_in(folder))
         market = ft.load_market(folder)
         return market.fingerprint, market.name, market.survivors_only, market.simulated
 
@@ -190,6 +194,39 @@ def test_an_edited_table_loads_and_a_run_names_it(tmp_path, name):
         assert f"{name} has changed" in changes_in(folder)[0], kind
     (folder / name).write_bytes(b"".join(EDITS["row added"](rows)))
     assert any(name in limit for limit in ft.backtest(folder, weights=WEIGHTS).limits)
+
+
+@pytest.mark.parametrize("end", [b"\n", b""])
+def test_the_last_key_of_market_toml_may_be_removed(tmp_path, end):
+    path = written_market(tmp_path / "market") / "market.toml"
+    path.write_bytes(b"\n".join(path.read_bytes().splitlines()[:-1]) + end)
+    assert "market.toml has changed" in changes_in(path.parent)[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "is_replaced"),
+    [
+        ("benchmark.csv", lambda text: text[: text.index(b"\n", 99) + 4], True),
+        ("benchmark.csv", lambda text: text[: text.rindex(b"\n", 0, -1) - 2], True),
+        ("benchmark.csv", lambda text: text[:-20] + bytes(20), True),
+        ("prices.parquet", lambda content: content[:-100], True),
+        ("benchmark.csv", lambda text: text[: text.index(b"\n", 99) + 1], False),
+        ("benchmark.csv", lambda text: text[: text.rindex(b"\n", 0, -1)], False),
+        ("benchmark.csv", lambda text: text[:-3], False),
+    ],
+)
+def test_overwrite_replaces_damage_but_no_possible_edit(tmp_path, name, change, is_replaced):
+    path = written_market(tmp_path / "market") / name
+    path.write_bytes(changed := change(path.read_bytes()))
+    if not is_replaced:
+        with pytest.raises(ft.SettingsError, match="changed ones"):
+            ft.check(MARKET, out=path.parent, overwrite=True)
+        with pytest.raises(ft.DataError, match="remove it and write the market again"):
+            ft.load_market(path.parent)
+        assert path.read_bytes() == changed
+        path.unlink()
+    ft.check(MARKET, out=path.parent, overwrite=True)
+    assert not changes_in(path.parent)
 
 
 def test_edited_prices_load_in_any_form(tmp_path):
