@@ -37,6 +37,7 @@ _HOMES = {
     "simulated_market": "data.synthetic.simulated",
     "sweep": "studies.sweep.sweep",
     "train": "studies.train.train",
+    "tune": "studies.tune.tune",
     "update": "studies.update.update",
 }
 __all__ = list(_HOMES)

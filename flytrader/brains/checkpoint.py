@@ -57,7 +57,7 @@ class Checkpoint:
         learned_until: np.datetime64 | None,
     ) -> Self:
         sections = settings.model_dump(
-            mode="json", include={*BRAIN_SECTIONS, "inputs"} - {"school"}
+            mode="json", include={*BRAIN_SECTIONS, "inputs", "params"} - {"school"}
         )
         shaping = {"seed": settings.seed} | {
             f"{section}.{key}": value

@@ -4,11 +4,13 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 import numpy as np
 
+from flytrader.brains.own_params import Params, keywords_of
 from flytrader.brains.protocol import TRUE_FALSE, UNSURE, Brain, Outcome, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, State
@@ -38,17 +40,20 @@ class OwnBrain(Brain):
     """Calls a user's brain, and turns its failures into errors that give the date."""
 
     role = "brain"  # in messages
+    arguments = 1  # of each call, before any params
     moved_on = ""  # why its code is no longer as its run left it
     left_state: State | None = None  # what `restore` takes to make it so again
 
-    def __init__(self, code: Any) -> None:
-        self.name = name_of(code)
-        self.code = self._doing("Creating", code) if isinstance(code, type) else code
+    def __init__(self, code: Any, params: Params) -> None:
+        self.name, self.code = name_of(code), code
+        if isinstance(code, type):
+            self.code = self._doing("Creating", partial(code, **keywords_of(code, 0).among(params)))
         if not callable(self.code):
             raise BrainError(
                 f"The {self.role} {self.name} cannot be called. Give a function of a week, or a "
                 "class with __call__(self, week)."
             )
+        self._params = keywords_of(self.code, self.arguments).among(params)
         history = getattr(self.code, "history", None)
         if isinstance(history, int | np.integer):  # and not a brain's own list of that name
             self.history = int(history)
@@ -78,7 +83,8 @@ class OwnBrain(Brain):
         return self._guarded(lambda: f"{doing} the {self.role} {self.name}", call)
 
     def _ask(self, week: Week, *more: Any) -> Any:
-        return self._guarded(lambda: self._who(week), self.code, week, *more)
+        call = partial(self.code, **self._params) if self._params else self.code
+        return self._guarded(lambda: self._who(week), call, week, *more)
 
     def _who(self, week: Week) -> str:
         return f"On {week.date:%Y-%m-%d} the {self.role} {self.name}"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from flytrader.brains.own import OwnPicker
+from flytrader.brains.own_params import Params
 from flytrader.brains.protocol import GRADED, Week, timeline_behind
 from flytrader.core.arrays import Floats
 from flytrader.core.errors import BrainError
@@ -25,8 +26,8 @@ class _Allocator(OwnPicker):
     scale = GRADED
     answers = "weights"
 
-    def __init__(self, code: Any) -> None:
-        super().__init__(code)
+    def __init__(self, code: Any, params: Params) -> None:
+        super().__init__(code, params)
         self._as_given, self._changed = _digest(self.code), False
 
     def finish(self) -> None:
@@ -72,10 +73,11 @@ class OwnWeights(_Allocator):
 
 class OwnPortfolio(_Allocator):
     role = "portfolio"
+    arguments = 2
     history = 0
 
-    def __init__(self, code: Any) -> None:
-        super().__init__(code)
+    def __init__(self, code: Any, params: Params) -> None:
+        super().__init__(code, params)
         if hasattr(self, "learn"):
             raise BrainError(
                 f"The portfolio {self.name} has a method learn, but only brains and weights "

@@ -66,7 +66,7 @@ def _make(
     input_names: tuple[str, ...],
 ) -> Brain:
     if not is_built_in(choice):
-        return own(code_of(choice))
+        return own(code_of(choice), settings.params)
     brain: Brain = _class_of(choice, built_in)(settings, input_names)
     return brain
 

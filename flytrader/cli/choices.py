@@ -1,9 +1,11 @@
 """From what was typed on the command line to what the Python interface takes."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from flytrader.core.errors import SettingsError
+from flytrader.core.settings.params import param_name, spelled_key, typed_param
 from flytrader.core.user_code import load_code, names_code
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
@@ -11,6 +13,8 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 def setting_value(key: str, text: str) -> Any:
     """The text itself; for a cost, also a file of rates by ticker, or FILE.py:NAME."""
+    if param_name(key):
+        return typed_param(text)
     text = text.strip()
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
@@ -27,7 +31,21 @@ def split_assignment(assignment: str, option: str = "--set") -> tuple[str, str]:
     key, equals, text = assignment.partition("=")
     if not equals or not key.strip():
         raise SettingsError(f"{option} takes KEY=VALUE, such as book.size=10, not {assignment!r}.")
-    return key.strip().lower(), text
+    return spelled_key(key), text
+
+
+def grid_of(typed: list[str] | None) -> dict[str, list[Any]]:
+    """Each `--grid KEY=A,B,C`."""
+    axes = {}
+    for assignment in typed or ():
+        key, text = split_assignment(assignment, "--grid")
+        if key in axes:
+            raise SettingsError(f"{key} is varied twice. Give all its values in one --grid.")
+        values = text.split(";") if ";" in text else re.split(r",(?![^\[]*\])", text)
+        if not all(value.strip() for value in values):
+            raise SettingsError(f"--grid {assignment} has an empty value. Write KEY=A,B,C.")
+        axes[key] = [setting_value(key, value) for value in values]
+    return axes
 
 
 def assignments(typed: list[str] | None) -> dict[str, Any]:

@@ -38,6 +38,11 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier resul
 NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Seed of wiring, school and all draws.")]
+Seeds = Annotated[int | None, Option(metavar="N", help="Run each with N seeds.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, not on local cores.")
+]
+Fresh = Annotated[bool, Option("--fresh", help="Run again the cells that an earlier try finished.")]
 
 
 class ReadingOptions(TypedDict):

@@ -53,6 +53,9 @@ def _from_format_2(document: dict[str, Any]) -> None:
         if request.get("brain") == "weights":  # longs of 1 beside shorts of up to 10
             settings["ledger"]["max_leverage"] = 11.0
         settings["book"] = BookSettings().model_dump() | settings["book"]
+        settings["params"] = {}
+    if document["kind"] == "sweep":
+        document["summary"] |= dict.fromkeys(("pbo", "pbo_excess", "p_best", "p_best_excess"))
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}

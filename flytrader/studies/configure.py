@@ -9,6 +9,7 @@ from typing import Any
 from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError
 from flytrader.core.settings.general import COST_PRESETS, Costs
+from flytrader.core.settings.params import PARAMS, param_name, spelled_key
 from flytrader.core.settings.rules import RULE_SETS, Rules
 from flytrader.core.settings.section import Section
 from flytrader.core.text import spelled_number
@@ -68,8 +69,14 @@ def dotted(tree: Overrides, prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     named = set()
     for name, value in dict(tree or {}).items():
-        key = prefix + str(name).strip().lower()
-        if key in _known_keys():
+        key = spelled_key(prefix + str(name).strip())
+        if param_name(key) is not None:
+            flat[key] = value
+        elif key == PARAMS and isinstance(value, Mapping):
+            flat |= dotted(value, f"{key}.")
+        elif key == PARAMS:
+            raise SettingsError(f"params cannot be {value!r:.60}. Set each as params.NAME=VALUE.")
+        elif key in _known_keys():
             if key in named:
                 raise SettingsError(f"{key} is given twice, in different letter case. Keep one.")
             named.add(key)
@@ -90,7 +97,7 @@ def _built(flat: Mapping[str, Any], base: Settings | None = None) -> Settings:
     kept: dict[str, Any] = dict(base or {})
     tree: dict[str, Any] = {}
     for key, value in flat.items():
-        section, _, name = key.rpartition(".")
+        section, _, name = key.partition(".") if "." in key else ("", "", key)
         if section and section not in tree:
             tree[section] = dict(kept.get(section, {}))
         (tree[section] if section else tree)[name] = value

@@ -29,5 +29,5 @@ def command(
         print(to_json(found))
         return
     for key, about in found.items():
-        default = "none" if about["default"] in (None, ()) else str(about["default"]).lower()
+        default = "none" if about["default"] in (None, (), {}) else str(about["default"]).lower()
         print(hanging(f"{key} = {default}".ljust(39) + " ", about["meaning"]))

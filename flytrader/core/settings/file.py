@@ -8,6 +8,7 @@ from typing import Any
 
 from flytrader.core.decoding import JUDGED_BYTES, utf8
 from flytrader.core.errors import SettingsError
+from flytrader.core.settings.params import param_name, typed_param
 
 _PAIR = re.compile(r"""\s*("[^"]*"|[\w.*-]+)\s*[=:;,\t]\s*(.*?)[\s;,]*(?:\s#.*)?""")
 _NOTHING = re.compile(r'[\s;,"]*(#.*)?|```\w*|\W*(setting|key|parameter)\W+value\W*', re.IGNORECASE)
@@ -27,24 +28,29 @@ def _parsed(text: str) -> dict[str, Any]:
         raise _NotTomlError(error) from None
 
 
-def _as_toml(value: str) -> str:
+def _as_toml(key: str, value: str) -> str:
+    """Other settings know their types, and read text themselves. A param does not."""
     try:
         _parsed(f"key = {value}")
     except _NotTomlError:
-        return json.dumps(value, ensure_ascii=False)
+        typed = typed_param(value) if param_name(key) else value
+        return json.dumps(value if typed is None else typed, ensure_ascii=False)
     return value
 
 
 def _tidied(path: Path, text: str) -> str:
     """The same lines as TOML. Only what stands above all settings can be a title."""
     lines: list[str] = []
+    within = ""
     for number, line in enumerate(text.splitlines(), 1):
         if _NOTHING.fullmatch(line):
             lines.append("")
         elif section := _SECTION.fullmatch(line):
             lines.append(section[1])
+            within = section[1].strip("[ ]") + "."
         elif pair := _PAIR.fullmatch(line):
-            lines.append(f"{pair[1]} = {_as_toml(pair[2])}" if pair[2] or any(lines) else "")
+            value = _as_toml(within + pair[1].strip('"'), pair[2])
+            lines.append(f"{pair[1]} = {value}" if pair[2] or any(lines) else "")
         elif any(lines) or "=" in line or _WORD_AND_NUMBER.fullmatch(line):
             raise SettingsError(
                 f"{path}, line {number}: cannot read {line.strip()!r:.60}. Write `key = value`, "

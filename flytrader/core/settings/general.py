@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from flytrader.core.settings.charge import STORED_BY_NAME, Charge, charge_up_to
+from flytrader.core.settings.params import checked_params
 from flytrader.core.settings.rules import Rules
 from flytrader.core.settings.section import Section, setting
 
@@ -218,6 +219,14 @@ class GeneralSettings(Section):
     inputs: InputSettings = InputSettings()
     learning: LearningSettings = LearningSettings()
     luck: LuckSettings = LuckSettings()
+    params: dict[str, Any] = setting(
+        {}, "params.NAME is the keyword NAME of your own function, or of your class's constructor"
+    )
+
+    @field_validator("params")
+    @classmethod
+    def _storable(cls, value: dict[str, Any]) -> dict[str, Any]:
+        return checked_params(value)
 
     @property
     def fills_at(self) -> str:

@@ -53,6 +53,11 @@ class Section(BaseModel):
         key = ".".join(map(str, fault["loc"]))
         if fault["type"] == "extra_forbidden":
             return cls.unknown(key)
+        if (
+            isinstance(worded := fault.get("ctx", {}).get("error"), SettingsError)
+            and key == "params"
+        ):
+            return str(worded)
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         if not key:
             return reason

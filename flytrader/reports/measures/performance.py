@@ -8,7 +8,7 @@ from flytrader.core.arrays import Floats, Ints
 from flytrader.core.settings.rules import Rules
 from flytrader.costs.interest import DAYS_PER_YEAR
 from flytrader.data.panel.benchmark import benchmark_levels
-from flytrader.engine.ledger.arrays import COST_NAMES, INTEREST
+from flytrader.engine.ledger.arrays import COST_NAMES, INTEREST, Tape
 from flytrader.engine.portfolio.portfolio import SHORT
 from flytrader.engine.record import Record
 from flytrader.reports.measures import metrics
@@ -43,8 +43,11 @@ def weekly_benchmark(record: Record) -> Floats:
 
 
 def riskless_returns(record: Record, firsts: Ints, lasts: Ints) -> Floats:
+    return cash_returns(record.ledger.tape, firsts, lasts)
+
+
+def cash_returns(tape: Tape, firsts: Ints, lasts: Ints) -> Floats:
     """What cash earns between the closes of these rows."""
-    tape = record.ledger.tape
     if not tape.terms.pays_interest:
         return np.zeros(len(firsts))
     nightly = np.log1p(tape.cash_rate[:-1] * np.diff(tape.calendar_day) / DAYS_PER_YEAR)

@@ -120,7 +120,7 @@ def _limits(runs: Runs) -> list[str]:
 
 def comparison_page(runs: Runs) -> Page:
     for name, run in runs.items():
-        if (kind := run.document["kind"]) not in ("backtest", "train"):
+        if (kind := run.document["kind"]) not in ("backtest", "train", "tune"):
             raise DataError(
                 f"{name} is a run of `{kind}`, and only backtests and training runs can be "
                 "compared. Give it alone."

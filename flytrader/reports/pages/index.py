@@ -14,6 +14,7 @@ _MODULES = {
     "train": "training",
     "replay": "replay",
     "sweep": "sweep",
+    "tune": "tuning",
     "audit": "audit",
     "school": "school",
     "calibrate": "calibration",

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flytrader.reports.pages import best_cell
 from flytrader.reports.pages.earnings import ANNUAL, Earnings
 from flytrader.reports.pages.parts import cut_note, has_text, shaded, study_page
 from flytrader.reports.pages.sweep_verdict import charge_text, earnings_of, within_capacity
@@ -240,6 +241,7 @@ def _tiles(document: Figures, returns: list[float], earnings: Earnings) -> Itera
     for label, figure in (("Worst", 0), ("Median", 0.5), ("Best", 1)):
         earned = Cell(RETURN(np.quantile(returns, figure) if returns else None))
         yield Tile(f"{label} cell", earned, [f"{earnings.period}, after costs"])
+    yield from best_cell.tiles(summary)
     for place, curve in enumerate(curves.values):
         for key, rival in _BREAK_EVEN.items():
             if curve[key] is not None:
@@ -268,4 +270,6 @@ def sweep_page(run: Run) -> Page:
         document["summary"]["leak_warning"],
         _failure_notes(cells, varied) | dict(page.notes),
     )
-    return replace(page, facts=facts, notes=notes, alarms=[warning] if warning else [])
+    answer = [*page.answer, *best_cell.verdict(document["summary"])]
+    alarms = [warning] if warning else []
+    return replace(page, facts=facts, answer=answer, notes=notes, alarms=alarms)

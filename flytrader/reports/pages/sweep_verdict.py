@@ -40,6 +40,14 @@ def sweep_leak_warning(rows: Sequence[Row]) -> str | None:
     return f"{leak_warning(suspects[0])} It concerns {len(suspects):,} of {len(rows):,} cells."
 
 
+def resumed_limits(resumed: int, cells: int) -> list[str]:
+    sentence = (
+        f"{resumed:,} of {cells:,} cells come from an earlier run of this sweep. If your code "
+        "reads files that have changed since, run it with --fresh."
+    )
+    return [sentence] if resumed else []
+
+
 def earnings_of(rows: Sequence[Row]) -> Earnings:
     return earnings_over(row["years"] for row in rows)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from flytrader.brains.own import fresh_copy
+from flytrader.brains.own_params import with_params
 from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError, some
 from flytrader.core.keywords import spelled_out
@@ -75,6 +76,9 @@ class _Runs:
     def inputs(self) -> dict[str, Callable[..., Any]]:
         return {name: fresh_copy(code) for name, code in named_inputs(self._inputs).items()}
 
+    def input(self, name: str) -> Callable[..., Any]:
+        return with_params(self.inputs()[name], self._job.settings.params)
+
     def pin_start(self, result: Result) -> None:
         """A default start can depend on how far the data goes, and on the brain."""
         if (trader := result.trader) is not None:
@@ -97,8 +101,7 @@ def _subjects(runs: _Runs, market: Market, result: Result) -> list[Rerunnable]:
     """All that can be rerun. Given weights and scores would only be read again."""
     strategy = result.strategy
     subjects: list[Rerunnable] = [
-        InputSubject(name, partial(lambda name: runs.inputs()[name], name), market)
-        for name in strategy.inputs
+        InputSubject(name, partial(runs.input, name), market) for name in strategy.inputs
     ]
     only_ranks = strategy.labels[1] == "long" and result.record.top_books is not None
     if strategy.weights is not None or (strategy.scores and only_ranks):

@@ -33,6 +33,7 @@ class ReplayRequest:
         return load_market(self.market, **self.reading)
 
     def job(self, market: Market, strategy: Strategy, settings: Settings, stages: Stages) -> Job:
+        strategy.require_takes(settings)
         return Job(market, strategy, settings, stages, frozenset(self.keys)).retrained()
 
     def refuse(self, reason: str, *options: str) -> None:

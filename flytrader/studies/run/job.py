@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from flytrader.brains.own_params import is_taken
 from flytrader.brains.settings import Settings
 from flytrader.core.memo import Memo
+from flytrader.core.settings.params import param_name
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.studies.configure import changed, configure
@@ -36,6 +38,7 @@ class Job:
         strategy = Strategy.of(loaded, *map(choices.get, _STRATEGY), **table_options(choices))
         if strategy.checkpoint is not None:
             settings = settings_for(strategy, keys)
+        strategy.require_takes(settings)
         return Job(loaded, strategy, settings, stages, frozenset(keys))
 
     def with_settings(self, changes: Mapping[str, Any]) -> "Job":
@@ -51,5 +54,14 @@ class Job:
 
 
 def settings_for(strategy: Strategy, keys: Mapping[str, Any]) -> Settings:
-    """The chosen settings, over those that shaped the strategy's checkpoint."""
-    return configure((strategy.checkpoint.settings if strategy.checkpoint else {}) | dict(keys))
+    """The chosen settings, over those that shaped the strategy's checkpoint.
+
+    Of its params only those count that this strategy takes: it may have another portfolio.
+    """
+    shaping = dict(strategy.checkpoint.settings) if strategy.checkpoint else {}
+    if stored := {key: name for key in shaping if (name := param_name(key))}:
+        takers = strategy.takers()
+        for key, name in stored.items():
+            if not is_taken(name, takers):
+                del shaping[key]
+    return configure(shaping | dict(keys))

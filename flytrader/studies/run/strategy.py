@@ -9,6 +9,7 @@ from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.given_scores import GivenScores
 from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.own import fresh_copy, name_of
+from flytrader.brains.own_params import Takers, require_taken, with_params
 from flytrader.brains.own_weights import OwnPortfolio, OwnWeights
 from flytrader.brains.protocol import Brain
 from flytrader.brains.registry import (
@@ -160,7 +161,20 @@ class Strategy(Portable):
         names = [*FEATURES, *settings.inputs.features, *self.inputs]
         if repeated := {name for name in names if names.count(name) > 1}:
             raise SettingsError(f"There is already an input called {some(repeated)}. Rename yours.")
-        return dict.fromkeys(settings.inputs.features) | dict(self.inputs)
+        own = {name: with_params(code, settings.params) for name, code in self.inputs.items()}
+        return dict.fromkeys(settings.inputs.features) | own
+
+    def takers(self) -> Takers:
+        """All the user's code, loaded."""
+        return [
+            (code_of(code), OwnPortfolio.arguments if role == "portfolio" else 1)
+            for role, code in self.own_code.items()
+        ] + [(code, 1) for code in self.inputs.values()]
+
+    def require_takes(self, settings: Settings) -> None:
+        """Only a user's own request is checked: a twin or an ablation may leave a param unused."""
+        if settings.params:
+            require_taken(settings.params, self.takers())
 
     def untrained(self, settings: Settings) -> Brains:
         """Fresh brains. An object that the user made is used as it is."""
@@ -169,7 +183,7 @@ class Strategy(Portable):
         if self.scores is not None:
             picker = GivenScores(self.scores)
         elif self.weighs:
-            picker = OwnWeights(code_of(self.brain))
+            picker = OwnWeights(code_of(self.brain), settings.params)
         else:
             picker = make_picker(self.brain, settings, (*FEATURES, *self.own_inputs(settings)))
         if is_built_in(self.portfolio):
@@ -179,7 +193,9 @@ class Strategy(Portable):
                 "Your portfolio chooses its own shorts, so a market brain's short call cannot "
                 "mean book.short=names. Choose basket or cash."
             )
-        return Brains(picker, timer, allocator=OwnPortfolio(code_of(self.portfolio)))
+        return Brains(
+            picker, timer, allocator=OwnPortfolio(code_of(self.portfolio), settings.params)
+        )
 
     def educate(self, brains: Brains, settings: Settings, schools: Memo | None = None) -> Brains:
         """Give the brains what the checkpoint holds, or else what school teaches."""

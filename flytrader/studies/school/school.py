@@ -12,8 +12,16 @@ import numpy as np
 from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.inputs.ranks import rank_correlations
+from flytrader.brains.own_params import require_taken
 from flytrader.brains.protocol import Brain, Week
-from flytrader.brains.registry import BrainChoice, label_of, make_picker, make_timer
+from flytrader.brains.registry import (
+    BrainChoice,
+    code_of,
+    is_built_in,
+    label_of,
+    make_picker,
+    make_timer,
+)
 from flytrader.brains.settings import BRAIN_SECTIONS, Settings
 from flytrader.brains.timeline import Timeline, timeline_of
 from flytrader.core.arrays import Floats
@@ -107,7 +115,8 @@ class Curriculum:
     def __init__(self, brain: BrainChoice, settings: Settings, own_inputs: tuple[str, ...]) -> None:
         self.settings = school_settings(settings)
         self._own = dict.fromkeys(own_inputs, _unknown_in_school)
-        self.picker = make_picker(brain, self.settings, (*FEATURES, *own_inputs))
+        with_params = self.settings.model_copy(update={"params": settings.params})
+        self.picker = make_picker(brain, with_params, (*FEATURES, *own_inputs))
         self.timer = make_timer("fly", self.settings)
         self._scouts = copy.copy(self.picker), copy.copy(self.timer)
 
@@ -197,4 +206,6 @@ def school(
 ) -> School:
     """Send a brain through the synthetic curriculum. It always retrains."""
     chosen = configure(settings, config=config, seed=seed)
+    if chosen.params:
+        require_taken(chosen.params, [] if is_built_in(brain) else [(code_of(brain), 1)])
     return attend(brain, chosen, chosen.inputs.features)

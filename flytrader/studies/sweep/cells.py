@@ -9,17 +9,20 @@ import numpy as np
 from flytrader.brains.protocol import Brain
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
-from flytrader.core.arrays import Dates, Floats
+from flytrader.core.arrays import Dates, Floats, State
 from flytrader.core.errors import FlytraderError
 from flytrader.core.pickling import Portable
 from flytrader.data.market import Market
-from flytrader.reports.measures.performance import curve_of
+from flytrader.data.panel.benchmark import benchmark_levels
+from flytrader.engine.record import Record
+from flytrader.reports.measures.performance import Curve, curve_of
 from flytrader.reports.measures.unfilled import held_back_share
 from flytrader.studies.luck.lead import Stakes
 from flytrader.studies.run.backtest import run_backtest
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import BACKTEST, DateRange
 from flytrader.studies.run.strategy import Strategy
+from flytrader.studies.sweep.script import packed_script
 
 
 class Contender(NamedTuple):
@@ -36,6 +39,7 @@ class Cell(NamedTuple):
     start: str | None
     end: str | None
     explained: bool
+    scripted: bool = False  # its decisions are kept, for an account to follow
 
 
 class CellResult(NamedTuple):
@@ -46,16 +50,18 @@ class CellResult(NamedTuple):
     limits: list[str]
     dates: Dates
     equity: Floats
+    blocks: Dates  # the first day of each
     lead: Floats  # by block; empty if the cell chose no stocks over others
+    excess: Floats  # by block: its return after costs, less the benchmark's
+    script: State
     error: str | None = None
 
     @staticmethod
     def failed(number: int, error: BaseException | str) -> "CellResult":
         worded = isinstance(error, FlytraderError | str)
         text = str(error) if worded else f"{type(error).__name__}: {error}"
-        return CellResult(
-            number, {}, [], np.empty(0, "datetime64[D]"), np.empty(0), np.empty(0), text
-        )
+        days, values = np.empty(0, "datetime64[D]"), np.empty(0)
+        return CellResult(number, {}, [], days, values, days, values, values, {}, text)
 
 
 class _Last(NamedTuple):
@@ -110,10 +116,22 @@ class Work(Portable):
             last.timeline.memo.clear()
         picker = result.trader.picker if result.trader else None
         self._last[threading.get_ident()] = _Last(cell.family, market, record.timeline, picker)
-        curve, limits = curve_of(record), result.limits if cell.explained else []
+        curve = curve_of(record)
         dates = record.panel.dates[curve.rows]
+        edges = result.luck.days
         if (lead := result.luck.leads.get("selection")) is None:
             stakes = Stakes(record)
-            lead = stakes.lead() if stakes.selects else np.empty(0)
+            edges, lead = stakes.days, stakes.lead() if stakes.selects else np.empty(0)
         summary = result.summary | {"held_back": held_back_share(record)}
-        return CellResult(cell.number, summary, limits, dates, curve.equity, lead)
+        by_block = edges[:-1], lead, _excess(record, curve, edges)
+        script = packed_script(record) if cell.scripted else {}
+        limits = result.limits if cell.explained else list(record.notes) * cell.scripted
+        return CellResult(cell.number, summary, limits, dates, curve.equity, *by_block, script)
+
+
+def _excess(record: Record, curve: Curve, edges: Dates) -> Floats:
+    """Between these days, or the last ones before them on which the account was valued."""
+    valued = curve.rows.searchsorted(record.panel.dates.searchsorted(edges), "right") - 1
+    equity, levels = curve.equity[valued], benchmark_levels(record.panel)[curve.rows[valued]]
+    growth = np.divide(equity[1:], equity[:-1], out=np.ones(len(edges) - 1), where=equity[:-1] > 0)
+    return np.nan_to_num(growth - levels[1:] / levels[:-1])

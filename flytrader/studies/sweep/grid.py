@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from flytrader.brains.settings import Settings
 from flytrader.core.errors import SettingsError, nearest
+from flytrader.core.settings.params import PARAMS, param_name, spelled_key
 from flytrader.core.settings.section import Section
 from flytrader.studies.configure import dotted
 
@@ -18,6 +19,18 @@ OVERVIEW: dict[str, Sequence[float]] = {
     "ledger.capital": (1e4, 1e5, 1e6, 1e7, 1e8, 1e9),
     "seed": range(5),
     "schedule.offset": range(5),
+}
+
+# Keys and sections that say on what terms a strategy trades, and not what it is.
+_TERMS = {
+    "market": "one account trades one market",
+    "start": "one account has one range of dates",
+    "end": "one account has one range of dates",
+    "rules": "the rules say how a result is measured, and the laxest would win",
+    "costs": "nobody may choose what trading costs, and the cheapest would win",
+    "fills": "nobody may choose the price at which orders fill",
+    "ledger": "one account has one capital, and one broker's terms",
+    "luck": "the luck tests change no trade",
 }
 
 Point = tuple[int, ...]  # a place on each axis
@@ -41,7 +54,7 @@ def axes_of(grid: Mapping[str, Any] | None, seeds: int | None, first_seed: int) 
             raise SettingsError(f"seeds cannot be {seeds!r}. Give how many, from 1.")
         _require_few(seeds)
         given.append(("seed", range(first_seed, first_seed + seeds)))
-    axes = [_axis(_known(key), values) for key, values in given]
+    axes = [_axis(known_key(key), values) for key, values in given]
     keys = [axis.key for axis in axes]
     for key in keys:
         if keys.count(key) > 1:
@@ -74,8 +87,17 @@ def moved(point: Point, position: int, place: int) -> Point:
     return (*point[:position], place, *point[position + 1 :])
 
 
-def _known(name: object) -> str:
+def why_not_chosen(key: str) -> str | None:
+    """The reason, if the key is not the strategy's to choose."""
+    return _TERMS.get(key.partition(".")[0])
+
+
+def known_key(name: object) -> str:
+    if param_name(str(name)) is not None:
+        return spelled_key(name)
     key = str(name).strip().lower().replace("-", "_")
+    if key == PARAMS:
+        raise SettingsError("A grid varies each param by its name: params.NAME.")
     settings = Settings.described()
     if key in CHOICES or key in settings:
         return key

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from flytrader.studies.sweep.cells import CellResult
 STORED_NAME = "cells.journal"
 _KEPT_SECONDS = 30 * 86_400
 _HEAD = struct.Struct("<II")  # the checksum and the length of what follows
+_DAYS = ("dates", "blocks")
+_SERIES = (*_DAYS, "equity", "lead", "excess")
 
 
 def _checksum(body: bytes, identity: str) -> int:
@@ -27,9 +30,11 @@ def _checksum(body: bytes, identity: str) -> int:
 
 
 def record_of(outcome: CellResult, identity: str) -> bytes:
-    labels = outcome.number, outcome.summary, outcome.limits, len(outcome.dates)
-    arrays = outcome.dates.view(np.int64).astype("<i4"), outcome.equity, outcome.lead
-    body = b"".join((json.dumps(labels).encode(), b"\n", *(part.tobytes() for part in arrays)))
+    arrays = {name: getattr(outcome, name) for name in _SERIES} | outcome.script
+    arrays |= {name: arrays[name].view(np.int64).astype("<i4") for name in _DAYS}
+    layout = [(name, part.dtype.str, len(part)) for name, part in arrays.items()]
+    labels = json.dumps((outcome.number, outcome.summary, outcome.limits, layout)).encode()
+    body = b"".join((labels, b"\n", *(part.tobytes() for part in arrays.values())))
     return _HEAD.pack(_checksum(body, identity), len(body)) + body
 
 
@@ -41,11 +46,15 @@ def outcomes_in(path: Path, identity: str) -> Iterator[CellResult]:
             checksum, length = _HEAD.unpack(file.read(_HEAD.size))
             if length > size or _checksum(body := file.read(length), identity) != checksum:
                 return
-            labels, _, arrays = body.partition(b"\n")
-            number, summary, limits, days = json.loads(labels)
-            dates = np.frombuffer(arrays, "<i4", days).astype("datetime64[D]")
-            equity, lead = np.split(np.frombuffer(arrays[4 * days :]), [days])
-            yield CellResult(number, summary, limits, dates, equity, lead)
+            labels, _, content = body.partition(b"\n")
+            number, summary, limits, layout = json.loads(labels)
+            arrays, place = {}, 0
+            for name, kind, count in layout:
+                arrays[name] = np.frombuffer(content, kind, count, place).copy()
+                place += arrays[name].nbytes
+            arrays |= {name: arrays[name].astype("datetime64[D]") for name in _DAYS}
+            series: dict[str, Any] = {name: arrays.pop(name) for name in _SERIES}
+            yield CellResult(number, summary, limits, script=arrays, **series)
 
 
 class FinishedCells:

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flytrader.brains.own import name_of
+from flytrader.brains.own_params import is_taken, require_taken
 from flytrader.brains.registry import label_of
 from flytrader.brains.settings import Settings
 from flytrader.core.days import parse_day
 from flytrader.core.errors import SettingsError
+from flytrader.core.settings.params import param_name
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
-from flytrader.studies.configure import changed, configure, dotted
+from flytrader.studies.configure import changed, configure
 from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_options
 from flytrader.studies.run.date_range import first_row, last_row
 from flytrader.studies.run.job import settings_for
@@ -26,8 +28,8 @@ from flytrader.studies.sweep.cells import Cell, Contender, Work
 from flytrader.studies.sweep.grid import CHOICES, STRATEGY_CHOICES, Point, Varied
 
 # Settings that leave inputs, codes and school as they are.
-_AFTER_SCORING = ("costs.", "ledger.", "fills.", "book.", "luck.")
-_SHAPING_INPUTS = ("market", "rules", "costs", "start", "end", "schedule", "inputs")
+_AFTER_SCORING = ("costs.", "ledger.", "fills.", "book.", "luck.", "params.")
+_SHAPING_INPUTS = ("market", "rules", "costs", "start", "end", "schedule", "inputs", "params")
 
 
 class SweepPlan(NamedTuple):
@@ -61,9 +63,10 @@ def plan_of(
         planner.settings(point, planner.subjects[subject].strategy)
         for point, subject in zip(points, subjects, strict=True)
     ]
+    planner.check_strategies(subjects, settings)
     labels = {axis.key: planner.labels(at, points, settings) for at, axis in enumerate(axes)}
     centre = points.index(tuple(_usual(axis, labels[axis.key], base) for axis in axes))
-    families = _families(axes, points)
+    families = _families(axes, points, planner.subjects[0].strategy)
     richest = max((centre, *range(len(points))), key=lambda at: settings[at].ledger.capital)
     explained = {centre, richest, *map(subjects.index, set(subjects))}
     cells = [
@@ -123,11 +126,20 @@ class _Planner:
             strategy = Strategy.of(
                 market, **brains, **self._strategy, **table_options(self._request)
             )
-            if strategy.weights is None:  # an unknown brain is refused now
-                strategy.unused().untrained(self.settings(point, strategy))
             self._subject_at[places] = len(self.subjects)
             self.subjects.append(Contender(market, strategy))
         return self._subject_at[places]
+
+    def check_strategies(self, subjects: list[int], settings: list[Settings]) -> None:
+        """Refuse an unknown brain, and a param that none takes: a built-in rival takes none."""
+        firsts = [settings[subjects.index(place)] for place in range(len(self.subjects))]
+        if params := [name for own in firsts for name in own.params]:
+            require_taken(
+                params, [code for each in self.subjects for code in each.strategy.takers()]
+            )
+        for (_, strategy), own in zip(self.subjects, firsts, strict=True):
+            if strategy.weights is None:
+                strategy.unused().untrained(own)
 
     def span(self, point: Point) -> DateRange:
         chosen = self._request | self._chosen(point)
@@ -154,9 +166,14 @@ class _Planner:
             values = list(map(_day, values))
         elif key not in CHOICES:
             at = {point[position]: own for point, own in zip(points, settings, strict=True)}
-            values = [attrgetter(key)(at[place]) for place in range(len(values))]
+            values = [_value_in(at[place], key) for place in range(len(values))]
         labels = list(map(_label, values))
         return _told_apart(key, labels, [own is not None for own in map(_object_name, values)])
+
+
+def _value_in(settings: Settings, key: str) -> Any:
+    name = param_name(key)
+    return attrgetter(key)(settings) if name is None else settings.params.get(name)
 
 
 def _choice_name(value: Any) -> str:
@@ -180,7 +197,7 @@ def _object_name(value: Any) -> str | None:
 
 def _label(value: Any) -> Any:
     if isinstance(value, tuple):
-        value = " ".join(value) or None
+        value = " ".join(map(str, value)) or None
     if isinstance(value, int | float):
         return value
     return _object_name(value) or ("none" if value is None else str(value))
@@ -197,18 +214,21 @@ def _told_apart(key: str, labels: list[Any], named: list[bool]) -> list[Any]:
 
 def _usual(axis: Varied, labels: list[Any], base: Settings) -> int:
     """The place of the value that the run would have without this axis; or else the first."""
-    own = None if axis.key in CHOICES else _label(dotted(base)[axis.key])
+    own = None if axis.key in CHOICES else _label(_value_in(base, axis.key))
     if axis.key == "book.size" and own not in labels:
         own = base.book.usual_size
     return labels.index(own) if own in labels else 0
 
 
-def _families(axes: Sequence[Varied], points: list[Point]) -> list[int]:
+def _families(axes: Sequence[Varied], points: list[Point], strategy: Strategy) -> list[int]:
     """Numbered so that the families which share inputs follow each other."""
+    inputs = [(code, 1) for code in strategy.inputs.values()]
     shaping = [
         (axis.key != "market", axis.key.partition(".")[0] not in _SHAPING_INPUTS, position)
         for position, axis in enumerate(axes)
-        if axis.key == "costs.min_turnover" or not axis.key.startswith(_AFTER_SCORING)
+        if axis.key == "costs.min_turnover"
+        or not axis.key.startswith(_AFTER_SCORING)
+        or ((name := param_name(axis.key)) and is_taken(name, inputs))
     ]
     order = [position for *_, position in sorted(shaping)]
     kinds = [tuple(point[position] for position in order) for point in points]

@@ -1,27 +1,26 @@
 """A sweep: many backtests that differ in a few settings, in one table."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from flytrader.core.errors import DataError, FlytraderError, SettingsError
+from flytrader.core.errors import DataError, FlytraderError
 from flytrader.core.keywords import spelled_out
-from flytrader.core.progress import task
-from flytrader.reports.pages import sweep_verdict
+from flytrader.reports.pages import best_cell, sweep_verdict
 from flytrader.reports.pages.verdict import EAGER_PICKERS, SIGNIFICANT
 from flytrader.reports.run_folder import Rows, claim, read_document
 from flytrader.studies.run.choices import BacktestChoices
 from flytrader.studies.study import Study, provenance
-from flytrader.studies.sweep import executors
+from flytrader.studies.sweep.best_cell import best_cell_tests
 from flytrader.studies.sweep.cells import CellResult
 from flytrader.studies.sweep.curves import curves_of
 from flytrader.studies.sweep.identity import identity_of
 from flytrader.studies.sweep.journal import STORED_NAME, FinishedCells, record_of
-from flytrader.studies.sweep.local import run_locally
 from flytrader.studies.sweep.plan import SweepPlan, plan_of
-from flytrader.studies.sweep.table import cells_table, equity_table, rows_of
+from flytrader.studies.sweep.table import cell_labels, cells_table, equity_table, rows_of
+from flytrader.studies.sweep.venue import Venue
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,23 +39,31 @@ class Sweep(Study):
         work, centre = plan.work, plan.centre
         self.market, self._strategy = work.subjects[work.cells[centre].subject]
         self.settings = work.settings[centre]
+        self._resumed = resumed
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        plan, outcomes, rows = self._plan, self._outcomes, self._cell_rows
+        tests = best_cell_tests(plan, outcomes)
         details = sweep_verdict.details(rows, self.varied, self.curves, rows[plan.centre])
         warning = sweep_verdict.sweep_leak_warning(rows)
-        self.summary: dict[str, Any] = {
+        return {
             "cells": len(rows),
             "failed": sum(outcome.error is not None for outcome in outcomes),
-            "resumed": resumed,
+            "resumed": self._resumed,
             "suspected_leak": warning is not None,
             "leak_warning": warning,
             "headline": sweep_verdict.headline(rows),
-            "details": details + plan.notes,
+            "details": details + best_cell.reasons(tests) + plan.notes,
+            **tests,
             **{key: value for key, value in self.curves.items() if key != "cost_curves"},
         }
 
     @cached_property
     def equity(self) -> "pd.DataFrame":
-        """Daily equity in USD: dates by the row numbers of `cells`, NaN outside a cell's run."""
-        return equity_table(self._outcomes)
+        """Daily equity in USD: dates by the varied values, NaN outside a cell's run."""
+        labels = cell_labels(self._cell_rows, self.varied)
+        return equity_table(self._outcomes).set_axis(labels, axis="columns")
 
     @cached_property
     def limits(self) -> list[str]:
@@ -80,11 +87,7 @@ class Sweep(Study):
             )
         if any(row["pickers"] for row in self._cell_rows):
             limits.append(EAGER_PICKERS)
-        if resumed := self.summary["resumed"]:
-            limits.append(
-                f"{resumed:,} of {count:,} cells come from an earlier run of this sweep. If your "
-                "code reads files that have changed since, run it with --fresh."
-            )
+        limits += sweep_verdict.resumed_limits(self._resumed, count)
         limits.append("The corrections count this sweep's cells, and nothing you tried before.")
         return list(dict.fromkeys(limits))
 
@@ -105,7 +108,7 @@ class Sweep(Study):
     def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
         finished = (outcome for outcome in self._outcomes if not outcome.error)
         files = {
-            "equity.parquet": self.equity.rename(columns=str).to_parquet(),
+            "equity.parquet": equity_table(self._outcomes).rename(columns=str).to_parquet(),
             STORED_NAME: b"".join(record_of(outcome, self._identity) for outcome in finished),
         }
         return {"cells": self.cells.drop(columns="other_seeds")}, files
@@ -136,28 +139,18 @@ def sweep(
     With `out` it is saved there. The other arguments are those of `backtest`.
     """
     plan = plan_of({"market": market, **choices}, grid, seeds)
-    if executor is not None and scheduler is not None:
-        raise SettingsError("A sweep cannot use an executor and a scheduler together. Give one.")
-    executor = executor if executor is None else executors.checked(executor)
-    work, identity = plan.work, identity_of(plan.work)
+    venue, identity = Venue.of(executor, scheduler), identity_of(plan.work)
     stored = _stored_cells(out, identity)
     if out is not None:
         claim(out, overwrite or bool(stored))
     journal = FinishedCells(identity)
-    if fresh:
-        journal.discard()
-    else:
-        journal.resume(*([] if overwrite else stored))
-    waiting = [cell.number for cell in work.cells if cell.number not in journal.outcomes]
-    if waiting:
-        _run(plan, waiting, executor, scheduler, journal)
-    outcomes = [journal.outcomes[cell.number] for cell in work.cells]
+    outcomes, resumed = venue.finish(plan.work, journal, fresh, [] if overwrite else stored)
     if all(outcome.error for outcome in outcomes):
         raise FlytraderError(f"Every cell failed. The first: {outcomes[0].error}")
-    swept = Sweep(plan, outcomes, identity, len(outcomes) - len(waiting))
+    swept = Sweep(plan, outcomes, identity, resumed)
     if out is not None:
         swept.keep(out, report, overwrite or bool(stored))
-    if not swept.summary["failed"]:  # until then, finished cells stay on disk
+    if not any(outcome.error for outcome in outcomes):  # until then, finished cells stay on disk
         journal.discard()
     return swept
 
@@ -168,23 +161,3 @@ def _stored_cells(out: str | Path | None, identity: str) -> list[Path]:
         if out is not None and read_document(out).get("sweep_hash") == identity:
             return [Path(out, STORED_NAME)]
     return []
-
-
-def _run(
-    plan: SweepPlan,
-    numbers: list[int],
-    executor: Any,
-    scheduler: str | None,
-    journal: FinishedCells,
-) -> None:
-    place = nullcontext(executor) if scheduler is None else executors.connected(scheduler)
-    with task("Sweep", len(numbers)) as advance, place as workers:
-
-        def finish(outcome: CellResult) -> None:
-            journal.add(outcome)
-            advance(1)
-
-        if workers is None:
-            run_locally(plan.work, numbers, finish)
-        else:
-            executors.run_on(workers, plan.work, numbers, finish)

@@ -75,6 +75,14 @@ def cells_table(rows: list[dict[str, Any]]) -> "pd.DataFrame":
     return pd.DataFrame({name: column(name) for name in rows[0]})
 
 
+def cell_labels(rows: list[dict[str, Any]], varied: list[str]) -> "pd.Index[Any]":
+    """Each cell's varied values, with a level for each key."""
+    import pandas as pd
+
+    labels = pd.MultiIndex.from_arrays([[row[key] for row in rows] for key in varied], names=varied)
+    return labels if len(varied) > 1 else labels.get_level_values(0)
+
+
 def equity_table(outcomes: Sequence[CellResult]) -> "pd.DataFrame":
     import pandas as pd
 

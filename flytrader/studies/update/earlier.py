@@ -87,7 +87,7 @@ class EarlierRun(StoredRun):
         now = dotted(settings.model_dump(mode="json"))
         models = {key for key in keys if callable(keys[key]) and isinstance(stored.get(key), str)}
         fixed = keys.keys() - models - {"luck.draws"}
-        if changed := sorted(key for key in fixed if now[key] != stored.get(key)):
+        if changed := sorted(key for key in fixed if now[key] != stored.get(key, ...)):
             raise SettingsError(
                 f"An update keeps the run's settings, so {some(changed)} cannot change. "
                 "Start a new backtest to try other ones."

@@ -49,6 +49,10 @@ def update(
     market = earlier.market(market, only(ReadingChoices, choices))
     past = JoinedPast(earlier, market, settings.rules, choices["end"])
     strategy, notes = earlier.continued(past.panel.market, choices)
+    if not isinstance(run, Study) or any(
+        code is not None for code in only(BrainChoices, choices).values()
+    ):
+        strategy.require_takes(settings)
     dates = DateRange.of(earlier.text_or_none("request.start"), choices["end"])
     job, preferences = Job(market, strategy, settings, {BACKTEST: dates}), Preferences()
     ahead = None

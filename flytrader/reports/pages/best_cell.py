@@ -1,0 +1,68 @@
+"""What a sweep's page and a tuning's say of the best cell.
+
+Without `p_best` no cell chose some stocks over others, and `pbo` is then `pbo_excess`.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from flytrader.reports.pages.verdict import SIGNIFICANT
+from flytrader.reports.render import units
+from flytrader.reports.render.blocks import Figures, Tile
+from flytrader.reports.render.units import number, p_value
+
+_SELDOM, _OFTEN = 0.1, 0.3  # of halves in which the winner falls below the median
+
+
+def verdict(summary: Mapping[str, Any]) -> list[str]:
+    picks = summary["p_best"] is not None
+    p, pbo = summary["p_best" if picks else "p_best_excess"], summary["pbo"]
+    sentences = []
+    if summary["suspected_leak"]:
+        return ["The best cell earns no credit while a leak is suspected."]
+    if p is not None and summary["cells"] > 1:
+        what = "picks" if picks else "lead over the benchmark"
+        can = "is unlikely to" if p < SIGNIFICANT else "can"
+        sentences.append(
+            f"Among {summary['cells']:,} tries, luck {can} explain the best cell's {what} "
+            f"({p_value(p)})."
+        )
+    if pbo is not None:
+        stays = "seldom" if pbo < _SELDOM else "at times" if pbo < _OFTEN else "often"
+        sentences.append(
+            f"The best cell of one half of the weeks {stays} falls behind most in the other "
+            f"(probability of overfitting {number(pbo)}; blind choice gives 0.50)."
+        )
+    return sentences
+
+
+def reasons(tests: Mapping[str, Any]) -> list[str]:
+    rivals = {
+        "p_best": "the average picker before costs",
+        "p_best_excess": "the benchmark after costs",
+    }
+    sentences = []
+    found = [f"{p_value(tests[key])} against {rivals[key]}" for key in rivals if tests[key]]
+    if found:
+        sentences.append(
+            "Hansen's test of the best cell, which allows for cells that move together, gives "
+            f"{', and '.join(found)}."
+        )
+    if tests["pbo_excess"] is not None and tests["p_best"] is not None:
+        sentences.append(
+            "Ranked by their lead over the benchmark after costs, and not by their picks, the "
+            f"cells have a probability of overfitting of {number(tests['pbo_excess'])}. Lower "
+            "costs alone can keep a cell ahead there."
+        )
+    return sentences
+
+
+def tiles(summary: Figures) -> Iterator[Tile]:
+    if summary.values["pbo"] is not None:
+        yield Tile("Overfitting", summary.cell("pbo", units.RATIO), ["blind choice gives 0.50"])
+    for key, rival in (("p_best", "average picker"), ("p_best_excess", "benchmark")):
+        if summary.values[key] is not None:
+            yield Tile(
+                "p, best cell", summary.cell(key, units.PROBABILITY), [f"against the {rival}"]
+            )
+            return

@@ -1,0 +1,1 @@
+"""Walking forward: choosing among a sweep's cells on earlier results, with one account."""
