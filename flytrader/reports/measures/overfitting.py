@@ -49,7 +49,7 @@ def superior_p(gains: Floats, counts: Floats) -> float:
 @cache
 def _halves(parts: int) -> Floats:
     """A row for each half of the parts that holds the first, with 1 for its members."""
-    others = np.array(list(combinations(range(1, parts), parts // 2 - 1)))
+    others = np.array(list(combinations(range(1, parts), parts // 2 - 1)), np.int64)
     halves = np.zeros((len(others), parts))
     halves[:, 0] = 1
     np.put_along_axis(halves, others, 1.0, axis=1)

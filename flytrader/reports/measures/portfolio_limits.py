@@ -71,6 +71,8 @@ def _idle_settings(record: Record, given_weights: bool) -> list[str]:
 
 
 def _optimiser(record: Record) -> list[str]:
+    if record.portfolio is None and record.timeline is not None:
+        return []  # it follows the targets of other accounts
     settings = record.settings
     own = [f"optimal.{name}" for name in settings.optimal.model_dump(exclude_defaults=True)]
     if record.portfolio is None or not record.portfolio.optimises:

@@ -63,6 +63,7 @@ STUDIES = {
     "sweep": lambda: sweep(
         {"costs.commission": [0, 0.002, 0.03], "ledger.capital": [1e5, 1e7]}, seeds=2
     ),
+    "tuning": lambda: ft.tune(market(), {"book.size": [3, 9]}, brain="momentum", first_window="6m"),
     "sweep_with_failure": lambda: ft.sweep(
         market(),
         {"brain": {"sound": "momentum", MARKUP: lambda week: 1 / 0}, "book.size": [5, 10]},

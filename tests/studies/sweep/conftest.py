@@ -39,7 +39,7 @@ def equals_single_runs():
                 if name not in named:
                     assert cell[name] == value or (value is None and pd.isna(cell[name])), name
             days = single.days.set_index("date")["equity"]
-            equity = swept.equity[number].dropna()
+            equity = swept.equity.iloc[:, number].dropna()
             assert equity.to_numpy().tobytes() == days.to_numpy().tobytes()
             assert (equity.index == days.index).all()
 

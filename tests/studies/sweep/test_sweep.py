@@ -13,6 +13,11 @@ from flytrader.brains import timeline
 from flytrader.brains.fly.ahead import StockCodes
 from flytrader.data.loading.save import save_market
 from flytrader.data.synthetic.simulated import exchangeable_market
+from flytrader.reports.measures.overfitting import (
+    overfitting_probability,
+    resampling_counts,
+    superior_p,
+)
 from flytrader.reports.run_folder import read_run
 from flytrader.studies.sweep.curves import break_even
 from tests import hand_made
@@ -163,10 +168,40 @@ def test_corrections_agree_with_statsmodels_and_the_formula(market):
     assert untested["deflated_sharpe"].equals(cells["deflated_sharpe"])
 
 
+def test_the_best_cell_is_tested_on_its_lead_and_on_its_excess(market):
+    arguments = {"brain": "random", "settings": {"luck.draws": 20}}
+    swept = ft.sweep(market, seeds=5, **arguments)
+    singles = [ft.backtest(market, seed=seed, **arguments) for seed in range(5)]
+    lead = np.column_stack([single.lead["selection"] for single in singles])
+    excess = np.column_stack([one.weeks["net"] - one.weeks["benchmark"] for one in singles])
+    for suffix, gains in (("", lead), ("_excess", excess)):
+        assert swept.summary[f"pbo{suffix}"] == pytest.approx(overfitting_probability(gains))
+        p = superior_p(gains, resampling_counts(len(gains), 1000, 0))
+        assert swept.summary[f"p_best{suffix}"] == p
+    assert "probability of overfitting" in " ".join(repr(swept).split())
+    assert swept.equity.columns.equals(pd.Index(range(5))) and swept.equity.columns.name == "seed"
+
+    costly = ft.sweep(market, {"costs.commission": [0.01, 0.001]}, seeds=5, **arguments)
+    assert costly.summary["pbo_excess"] == swept.summary["pbo_excess"]
+    assert costly.equity[0.001].equals(swept.equity)
+
+
+def test_cells_that_pick_no_stocks_are_ranked_by_their_excess(market):
+    def timer(week, days):
+        return np.nanmean(week.close[-1] / week.close[-days]) - 1
+
+    grid = {"params.days": [5, 20, 60]}
+    summary = ft.sweep(market, grid, brain="equal", market_brain=timer, settings=NO_LUCK).summary
+    assert summary["p_best"] is None and 0 < summary["p_best_excess"] < 1
+    assert 0 < summary["pbo"] == summary["pbo_excess"] < 1
+
+
 def test_a_rising_market_certifies_no_random_picker():
     close = exchangeable_market(0, 60, 700).frame()
     rising = ft.Market.from_frames(close.mul(1.002 ** np.arange(700), axis=0))
-    cells = ft.sweep(rising, seeds=20, brain="random", costs="none", settings=NO_LUCK).cells
+    swept = ft.sweep(rising, seeds=20, brain="random", costs="none", settings=NO_LUCK)
+    cells = swept.cells
+    assert swept.summary["p_best"] > 0.05
     assert cells["sharpe"].min() > 2 and cells["deflated_sharpe"].max() < 0.8
 
 
@@ -176,7 +211,7 @@ def test_one_failing_cell_loses_no_other(market):
     assert swept.cells["final_equity"].notna().tolist() == [True] * 2 + [False] * 4
     assert "ZeroDivisionError" in swept.cells["error"][2]
     assert "4 of 6 cells failed" in repr(swept)
-    assert swept.equity[2].isna().all()
+    assert swept.equity["bad", 3].isna().all()
     with pytest.raises(ft.FlytraderError, match="Every cell failed"):
         ft.sweep(market, seeds=2, brain=brains["bad"])
 
