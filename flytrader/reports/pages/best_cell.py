@@ -21,16 +21,15 @@ def verdict(summary: Mapping[str, Any]) -> list[str]:
     if summary["suspected_leak"]:
         return ["The best cell earns no credit while a leak is suspected."]
     if p is not None and summary["cells"] > 1:
-        what = "picks" if picks else "lead over the benchmark"
+        what = "picks, before costs" if picks else "lead over the benchmark"
         can = "is unlikely to" if p < SIGNIFICANT else "can"
         sentences.append(
-            f"Among {summary['cells']:,} tries, luck {can} explain the best cell's {what} "
-            f"({p_value(p)})."
+            f"Among {summary['cells']:,} tries, luck {can} explain the best {what} ({p_value(p)})."
         )
     if pbo is not None:
         stays = "seldom" if pbo < _SELDOM else "at times" if pbo < _OFTEN else "often"
         sentences.append(
-            f"The best cell of one half of the weeks {stays} falls behind most in the other "
+            f"The cell that leads in half of the weeks {stays} falls below the median in the rest "
             f"(probability of overfitting {number(pbo)}; blind choice gives 0.50)."
         )
     return sentences
@@ -59,7 +58,7 @@ def reasons(tests: Mapping[str, Any]) -> list[str]:
 
 def tiles(summary: Figures) -> Iterator[Tile]:
     if summary.values["pbo"] is not None:
-        yield Tile("Overfitting", summary.cell("pbo", units.RATIO), ["blind choice gives 0.50"])
+        yield Tile("Overfitting", summary.cell("pbo", units.RATIO), ["0.50 by chance"])
     for key, rival in (("p_best", "average picker"), ("p_best_excess", "benchmark")):
         if summary.values[key] is not None:
             yield Tile(

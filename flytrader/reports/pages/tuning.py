@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,8 @@ def _sections(run: Run, table: Table) -> Iterator[Section]:
     )
     chart = Chart(
         "Tuned, and in hindsight",
-        "Nobody could have known the best cell at the start. Its lead is what hindsight adds.",
+        f"The best cell has the highest {_MEASURES[run.document['walk']['measure']][0]} over these "
+        "days, which nobody could have known at their start.",
         dates_of(days),
         [
             Series("Tuned", own),
@@ -120,7 +121,7 @@ def tuning_page(run: Run) -> Page:
         facts=[*page.facts, f"{summary['cells']:,} cells", f"choosing {', '.join(varied)}"],
         answer=[*page.answer, hindsight],
         notes=notes | dict(page.notes),
-        tiles=[page.tiles[0], best, *page.tiles[1:], *best_cell.tiles(figures)],
+        tiles=[page.tiles[0], best, *page.tiles[2:], *islice(best_cell.tiles(figures), 1)],
         tables=[table, *page.tables],
         sections=chain(_sections(run, table), page.sections),
     )

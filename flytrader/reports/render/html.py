@@ -33,7 +33,17 @@ COMPARISON = "comparison.html"
 _UNBROKEN = re.compile(
     r"(`flytrader \w+`|--[a-z-]{3,20}|\d{4}-\d\d-\d\d|p [=<] [\d.]+|[\d.+-]+ ± [\d.]+)"
 )
-_MAIN_SETTINGS = ("seed", "costs", "ledger", "fills", "schedule", "book", "learning", "luck")
+_MAIN_SETTINGS = (
+    "seed",
+    "costs",
+    "ledger",
+    "fills",
+    "schedule",
+    "book",
+    "learning",
+    "luck",
+    "params",
+)
 
 
 @cache

@@ -64,6 +64,11 @@ class CellResult(NamedTuple):
         return CellResult(number, {}, [], days, values, days, values, values, {}, text)
 
 
+def require_any_finished(outcomes: list[CellResult]) -> None:
+    if all(outcome.error for outcome in outcomes):
+        raise FlytraderError(f"Every cell failed. The first: {outcomes[0].error}")
+
+
 class _Last(NamedTuple):
     """What a thread's last cell left in the memos."""
 

@@ -28,7 +28,7 @@ from flytrader.studies.sweep.cells import Cell, Contender, Work
 from flytrader.studies.sweep.grid import CHOICES, STRATEGY_CHOICES, Point, Varied
 
 # Settings that leave inputs, codes and school as they are.
-_AFTER_SCORING = ("costs.", "ledger.", "fills.", "book.", "luck.", "params.")
+_AFTER_SCORING = ("costs.", "ledger.", "fills.", "book.", "optimal.", "luck.", "params.")
 _SHAPING_INPUTS = ("market", "rules", "costs", "start", "end", "schedule", "inputs", "params")
 
 

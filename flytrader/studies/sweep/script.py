@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Floats, Ints, State
+from flytrader.core.arrays import Ints, State
 from flytrader.engine.ledger.arrays import Plan
 from flytrader.engine.record import Record
 
@@ -21,7 +21,7 @@ def packed_script(record: Record) -> State:
     packed = plan._asdict() | {"directions": record.directions}
     packed["stocks"] = plan.stocks[0].astype(np.uint16)  # MOST_STOCKS fits
     for name in _REPETITIVE:
-        values: Floats = packed[name]
+        values = packed[name]
         begins = np.append(True, values[1:] != values[:-1])[: len(values)]
         packed[name], packed[f"new_{name}"] = values[begins], np.packbits(begins)
     return {name: values.copy() for name, values in packed.items()}

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from flytrader.core.errors import DataError, FlytraderError
+from flytrader.core.errors import DataError
 from flytrader.core.keywords import spelled_out
 from flytrader.reports.pages import best_cell, sweep_verdict
 from flytrader.reports.pages.verdict import EAGER_PICKERS, SIGNIFICANT
@@ -14,7 +14,7 @@ from flytrader.reports.run_folder import Rows, claim, read_document
 from flytrader.studies.run.choices import BacktestChoices
 from flytrader.studies.study import Study, provenance
 from flytrader.studies.sweep.best_cell import best_cell_tests
-from flytrader.studies.sweep.cells import CellResult
+from flytrader.studies.sweep.cells import CellResult, require_any_finished
 from flytrader.studies.sweep.curves import curves_of
 from flytrader.studies.sweep.identity import identity_of
 from flytrader.studies.sweep.journal import STORED_NAME, FinishedCells, record_of
@@ -145,8 +145,7 @@ def sweep(
         claim(out, overwrite or bool(stored))
     journal = FinishedCells(identity)
     outcomes, resumed = venue.finish(plan.work, journal, fresh, [] if overwrite else stored)
-    if all(outcome.error for outcome in outcomes):
-        raise FlytraderError(f"Every cell failed. The first: {outcomes[0].error}")
+    require_any_finished(outcomes)
     swept = Sweep(plan, outcomes, identity, resumed)
     if out is not None:
         swept.keep(out, report, overwrite or bool(stored))

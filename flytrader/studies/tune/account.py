@@ -26,7 +26,7 @@ def spliced(
     for begin, end, cell in zip(begins, [*begins[1:], last + 1], cells[switches], strict=True):
         plan, called = scripts[cell]
         first, stop = plan.rows.searchsorted(begin, "right") - 1, plan.rows.searchsorted(end)
-        part = plan_between(plan, first, stop)
+        part = plan_between(plan, int(first), int(stop))
         # What the cell leaves as it is, a newcomer must first bring to the cell's weight.
         drifts = part.drifts.copy()
         opening = drifts[: part.starts[1]]

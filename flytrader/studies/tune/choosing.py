@@ -44,7 +44,8 @@ def measured(
 
     def measure(equity: Floats) -> Floats:
         if name == "return":
-            return (equity[lasts] / equity[firsts]) ** (per_year / bars) - 1
+            yearly: Floats = (equity[lasts] / equity[firsts]) ** (per_year / bars) - 1
+            return yearly
         gains = equity[1:] / equity[:-1] - 1 - hurdle
         mean = means(gains)
         spread = np.sqrt(np.maximum(means(gains * gains) - mean * mean, 0))

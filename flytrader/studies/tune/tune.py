@@ -17,7 +17,7 @@ from flytrader.studies.run.choices import BacktestChoices
 from flytrader.studies.run.date_range import first_row, last_row
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import one_stage
-from flytrader.studies.sweep.cells import CellResult, Work
+from flytrader.studies.sweep.cells import CellResult, Work, require_any_finished
 from flytrader.studies.sweep.grid import known_key, why_not_chosen
 from flytrader.studies.sweep.identity import identity_of
 from flytrader.studies.sweep.journal import FinishedCells
@@ -116,6 +116,7 @@ def _scripted(work: Work) -> Work:
 
 
 def _require_finished(plan: SweepPlan, outcomes: list[CellResult]) -> None:
+    require_any_finished(outcomes)
     if failed := [outcome for outcome in outcomes if outcome.error]:
         places = zip(plan.labels.items(), plan.points[failed[0].number], strict=True)
         first = {key: labels[at] for (key, labels), at in places}

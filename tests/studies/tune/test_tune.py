@@ -167,15 +167,16 @@ def reversal(week, days):
 def test_placebos_pass_for_luck_and_a_planted_look_back_is_found():
     panel = panel_of(small_market(), ft.Rules())
 
-    def on_copy(number, strength):
+    def on_copy(number, strength, settings):
         copy = placebo_of(panel, np.random.default_rng(number), strength, "reversal")
-        grid, settings = {"params.days": [1, 2, 5, 15, 40]}, {"luck.draws": 20, "book.keep": 1}
+        grid, settings = {"params.days": [1, 2, 5, 15, 40]}, settings | {"luck.draws": 20}
         return ft.tune(copy, grid, brain=reversal, costs="none", settings=settings)
 
-    runs = pd.DataFrame(on_copy(number, 0).summary for number in range(20))
+    runs = pd.DataFrame(on_copy(number, 0, {}).summary for number in range(20))
     assert ((runs[["p_selection", "p_best"]] < 0.05).sum() <= 3).all()
     assert runs["pbo"].mean() == pytest.approx(0.5, abs=0.15)
-    planted = on_copy(0, 0.15)
+    # The signal is the last five days' return, and acts on the very next day.
+    planted = on_copy(0, 0.15, {"schedule.every": 1, "fills.at": "close", "book.keep": 1})
     assert planted.choices["params.days"].iloc[-1] == 5
     assert max(planted.summary[name] for name in ("p_selection", "p_best", "pbo")) < 0.05
 
