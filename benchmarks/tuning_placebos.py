@@ -7,6 +7,7 @@ It takes the last ten years of 120 stocks. Without MARKET they are simulated, an
 
 import argparse
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -39,9 +40,9 @@ def sliced(folder):
     return ft.Market.from_frames(close[kept], volume=volume[kept], currency="USD")
 
 
-def tuned(panel, number, strength=0.0):
+def tuned(panel, number, strength=0.0, keep=3):
     copy = placebo_of(panel, np.random.default_rng([number, *b"tuning"]), strength)
-    return ft.tune(copy, GRID, brain=trend, settings={"luck.draws": 20})
+    return ft.tune(copy, GRID, brain=trend, settings={"luck.draws": 20, "book.keep": keep})
 
 
 def main():
@@ -63,15 +64,15 @@ def main():
     for name in ("annual_return", "median_annual_return", "hindsight_annual_return"):
         print(f"Mean {name}: {runs[name].mean():+.1%}", flush=True)
 
-    for strength in STRENGTHS:
-        found = [tuned(panel, number, strength) for number in range(asked.planted)]
+    for keep, strength in product((1, 3), STRENGTHS):
+        found = [tuned(panel, number, strength, keep) for number in range(asked.planted)]
         latest = Counter(int(each.choices["params.lookback"].iloc[-1]) for each in found)
         runs = pd.DataFrame(each.summary for each in found)
         skilled = (runs[["p_selection", "p_selection_matched"]] < 0.05).all(axis=1).sum()
         print(
-            f"Planted at {strength} with a look-back of {PLANTED.since}: latest choices "
-            f"{dict(sorted(latest.items()))}, called skilled {skilled} of {len(runs)}, mean pbo "
-            f"{runs['pbo'].mean():.3f}",
+            f"Planted at {strength} with a look-back of {PLANTED.since}, book.keep={keep}: "
+            f"latest choices {dict(sorted(latest.items()))}, called skilled {skilled} of "
+            f"{len(runs)}, mean pbo {runs['pbo'].mean():.3f}",
             flush=True,
         )
 
