@@ -15,8 +15,8 @@ def command(
         list[str] | None,
         Option(
             metavar="KEY=A,B,C",
-            help="Values of a setting, or of market, brain, start, end, rules or costs. "
-            "Repeatable: every combination runs.",
+            help="Values of a setting, or of market, brain, portfolio, weights, start, end, rules "
+            "or costs. Repeatable: every combination runs.",
         ),
     ] = None,
     seeds: options.Seeds = None,

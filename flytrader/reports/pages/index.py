@@ -16,6 +16,7 @@ _MODULES = {
     "sweep": "sweep",
     "tune": "tuning",
     "audit": "audit",
+    "patterns": "patterns",
     "school": "school",
     "calibrate": "calibration",
 }
