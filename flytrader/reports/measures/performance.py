@@ -43,15 +43,15 @@ def weekly_benchmark(record: Record) -> Floats:
 
 
 def riskless_returns(record: Record, firsts: Ints, lasts: Ints) -> Floats:
-    return cash_returns(record.ledger.tape, firsts, lasts)
+    return cash_returns(record.ledger.tape, record.ledger.plan.rows[0], firsts, lasts)
 
 
-def cash_returns(tape: Tape, firsts: Ints, lasts: Ints) -> Floats:
-    """What cash earns between the closes of these rows."""
+def cash_returns(tape: Tape, since: int, firsts: Ints, lasts: Ints) -> Floats:
+    """What cash earns between the closes of these rows, which are from row `since` on."""
     if not tape.terms.pays_interest:
         return np.zeros(len(firsts))
     nightly = np.log1p(tape.cash_rate[:-1] * np.diff(tape.calendar_day) / DAYS_PER_YEAR)
-    nightly[: record.ledger.plan.rows[0]] = 0  # so that earlier rates change no bit
+    nightly[:since] = 0  # so that earlier rates change no bit
     grown = np.append(0, nightly.cumsum())
     returns: Floats = np.expm1(grown[lasts] - grown[firsts])
     return returns

@@ -35,7 +35,7 @@ def measured(
         levels = benchmark_levels(panel)[rows]
         hurdle = np.nan_to_num(levels[1:] / levels[:-1] - 1)
     else:
-        hurdle = cash_returns(tape, rows[:-1], rows[1:])
+        hurdle = cash_returns(tape, rows[0], rows[:-1], rows[1:])
 
     def means(values: Floats) -> Floats:
         running = np.append(0, values.cumsum())

@@ -92,6 +92,7 @@ def test_choices_are_those_of_pandas_on_the_sweep(market, measure, window):
     "choices",
     [
         {"market_brain": timer},
+        {"settings": {"ledger.lot": 10, "book.weighting": "score"}},
         {"market_brain": timer, "rules": "published"},
         {"settings": {"book.sides": "both", "book.short": "names"}},
         {"settings": {"book.sides": "both", "fills.at": "close", "ledger.cash_rate": 0.03}},
@@ -132,7 +133,8 @@ def test_the_account_holds_the_chosen_cells_standing_target_whatever_its_schedul
 @pytest.mark.parametrize("fills", ["next_open", "close"])
 def test_no_later_day_changes_an_earlier_choice(market, fills):
     grid = {"params.days": [5, 22, 60], "schedule.every": [5, "month_end"]}
-    choices = {"brain": Trend, "market_brain": timer, "settings": QUICK | {"fills.at": fills}}
+    settings = QUICK | {"fills.at": fills, "ledger.cash_rate": 0.03}
+    choices = {"brain": Trend, "market_brain": timer, "settings": settings}
     whole = tune(market, grid, **choices)
     switch = whole.choices["date"][whole.choices["switched"]].iloc[2]
     for cut in (switch, switch + pd.Timedelta(days=9), pd.Timestamp("2023-02-14")):
