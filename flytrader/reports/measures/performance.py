@@ -8,7 +8,7 @@ from flytrader.core.arrays import Floats, Ints
 from flytrader.core.settings.rules import Rules
 from flytrader.costs.interest import DAYS_PER_YEAR
 from flytrader.data.panel.benchmark import benchmark_levels
-from flytrader.engine.ledger.arrays import COST_NAMES, INTEREST
+from flytrader.engine.ledger.arrays import COST_NAMES, INTEREST, Tape
 from flytrader.engine.portfolio.portfolio import SHORT
 from flytrader.engine.record import Record
 from flytrader.reports.measures import metrics
@@ -69,12 +69,15 @@ def weekly_benchmark(record: Record) -> Floats:
 
 
 def riskless_returns(record: Record, firsts: Ints, lasts: Ints) -> Floats:
-    """What cash earns between the closes of these rows."""
-    tape = record.ledger.tape
+    return cash_returns(record.ledger.tape, record.ledger.plan.rows[0], firsts, lasts)
+
+
+def cash_returns(tape: Tape, since: int, firsts: Ints, lasts: Ints) -> Floats:
+    """What cash earns between the closes of these rows, which are from row `since` on."""
     if not tape.terms.pays_interest:
         return np.zeros(len(firsts))
     nightly = np.log1p(tape.cash_rate[:-1] * np.diff(tape.calendar_day) / DAYS_PER_YEAR)
-    nightly[: record.ledger.plan.rows[0]] = 0  # so that earlier rates change no bit
+    nightly[:since] = 0  # so that earlier rates change no bit
     grown = np.append(0, nightly.cumsum())
     returns: Floats = np.expm1(grown[lasts] - grown[firsts])
     return returns

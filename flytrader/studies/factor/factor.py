@@ -10,13 +10,16 @@ import numpy as np
 
 from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.inputs.ranks import ranks_of
+from flytrader.brains.own_params import require_taken
 from flytrader.brains.registry import label_of
 from flytrader.core.arrays import Bools, Floats, Ints
 from flytrader.core.errors import DataError, SettingsError, some
 from flytrader.core.keywords import spelled_out
 from flytrader.core.limits import MOST_DAYS, require_memory
 from flytrader.costs.universe import Universe, universe_of
+from flytrader.data.loading.load import load_market
 from flytrader.data.panel.panel import panel_of
+from flytrader.studies.configure import configure
 from flytrader.studies.factor import sources
 from flytrader.studies.factor.quantiles import FEWEST_STOCKS
 from flytrader.studies.factor.result import FactorStudy
@@ -26,11 +29,14 @@ from flytrader.studies.run.choices import (
     RangeChoices,
     ReadingChoices,
     SettingChoices,
+    keys_of,
     table_options,
 )
+from flytrader.studies.run.choices import only as only_of
 from flytrader.studies.run.date_range import last_row
-from flytrader.studies.run.job import Job
+from flytrader.studies.run.job import Job, settings_for
 from flytrader.studies.run.stages import one_stage
+from flytrader.studies.run.strategy import Strategy
 
 HORIZONS, QUANTILES = (1, 5, 21, 63), 5
 _MOST_HORIZONS, _MOST_QUANTILES = 20, 20
@@ -63,18 +69,13 @@ def factor(
     brains = sources.named(choices["brain"], label_of)
     tables = sources.named(choices["scores"], sources.name_of_scores)
     _check(choices, bool(brains), bool(tables), only)
-    plain = dict(choices) | dict.fromkeys(("brain", "scores", *_OF_A_BRAIN))
-    job = Job.of(market, one_stage(choices), plain)
+    if choices["checkpoint"] is not None and not brains:
+        brains = [("checkpoint", None)]
+    job, backtests = _jobs(market, choices, [brain for _, brain in brains])
     panel = panel_of(job.market, job.settings.rules)
     panel.require_daily("a factor study", "backtest given --weights")
     last, universe = last_row(panel, choices["end"]), universe_of(panel, job.settings.costs)
-    if choices["checkpoint"] is not None and not brains:
-        brains = [("checkpoint", None)]
-    loaded = dict(choices) | dict.fromkeys(("scores", *ReadingChoices.__annotations__))
-    found = [
-        sources.from_brain(Job.of(job.market, job.stages, loaded | {"brain": brain}))
-        for _, brain in brains
-    ]
+    found = [sources.from_brain(backtest) for backtest in backtests]
     reading = table_options(choices)
     found += [sources.from_scores(job, panel, last, table, reading) for _, table in tables]
     given = dict(zip(_distinct([name for name, _ in (*brains, *tables)]), found, strict=True))
@@ -90,6 +91,21 @@ def factor(
     if missed := [name for name in left_out if only is not None or name not in FEATURES]:
         notes.append(f"These never tell enough stocks apart, and are left out: {some(missed)}.")
     return FactorStudy(job.market, sample, notes)
+
+
+def _jobs(market: Any, choices: Mapping[str, Any], brains: list[Any]) -> tuple[Job, list[Job]]:
+    """What all factors share, and a backtest for each brain. A param needs only one taker."""
+    keys = keys_of(choices)
+    settings = configure(keys)
+    loaded = load_market(market, **only_of(ReadingChoices, choices))
+    shared = Strategy.of(loaded, inputs=choices["inputs"])
+    shaping = {name: choices[name] for name in ("inputs", *_OF_A_BRAIN)}
+    strategies = [Strategy.of(loaded, brain, **shaping) for brain in brains]
+    require_taken(settings.params, [one for each in (shared, *strategies) for one in each.takers()])
+    if strategies:
+        settings = settings_for(strategies[0], keys)
+    job = Job(loaded, shared, settings, one_stage(choices), frozenset(keys))
+    return job, [replace(job, strategy=strategy) for strategy in strategies]
 
 
 def _horizons(given: Any) -> tuple[int, ...]:

@@ -36,6 +36,22 @@ def test_a_brain_its_table_and_its_input_are_one_factor():
     assert study.ic.columns.tolist() == [1, 5, 21, 63]
 
 
+def test_params_reach_the_brains_that_take_them():
+    def own(week, days=5):
+        return week.close[-22] / week.close[-1 - days]
+
+    study = ft.factor(market(), brain=[own, "momentum"], settings={"params.days": 252})
+    assert_frame_equal(study.ic["own()"], study.ic["momentum"])
+    with pytest.raises(ft.SettingsError, match="Did you mean params"):
+        ft.factor(market(), brain=own, settings={"params.dayz": 252})
+
+
+def test_a_checkpoint_gives_its_brain(tmp_path):
+    run = ft.backtest(market(), start="2023-06-01", end="2023-12-29", settings=SMALL)
+    study = ft.factor(market(), checkpoint=run.save(tmp_path / "run") / "checkpoints" / "end")
+    assert study.ic.index[0] == pd.Timestamp("2023-12-29") and study.settings.brain.cells == 200
+
+
 def test_every_form_of_a_table_gives_the_same(tmp_path):
     wide = momentum().iloc[300:400]
     long = wide.rename_axis(columns="ticker").stack().rename("score").reset_index()
