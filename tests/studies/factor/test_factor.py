@@ -48,8 +48,10 @@ def test_params_reach_the_brains_that_take_them():
 
 def test_a_checkpoint_gives_its_brain(tmp_path):
     run = ft.backtest(market(), start="2023-06-01", end="2023-12-29", settings=SMALL)
-    study = ft.factor(market(), checkpoint=run.save(tmp_path / "run") / "checkpoints" / "end")
-    assert study.ic.index[0] == pd.Timestamp("2023-12-29") and study.settings.brain.cells == 200
+    folder = run.save(tmp_path / "run") / "checkpoints" / "end"
+    learned = json.loads((folder / "config.json").read_bytes())["learned_until"]
+    study = ft.factor(market(), checkpoint=folder)
+    assert study.summary["start"] == learned and study.settings.brain.cells == 200
 
 
 def test_every_form_of_a_table_gives_the_same(tmp_path):
