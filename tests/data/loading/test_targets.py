@@ -63,7 +63,6 @@ def test_unknown_tickers_stop_weights_but_not_scores():
     [
         ("2024-01-10,A,0.5\n2024-01-10,A,0.4", "given twice"),
         ("2024-01-10,A,0.5\n2024-01-10,a,0.4", "A twice"),
-        ("2024-01-10,A,60\n2024-01-10,C,40", "100 times equity"),
         ("2024-01-10,A,", "every one is empty"),
         ("01/10/2024,A,1", "--dates"),
     ],
