@@ -50,14 +50,21 @@ def write_off(
 
 
 @inlined
+def is_doubtful(tape: Tape, stock: int, since: int, day: int, jump: float) -> bool:
+    """Whether a stock that trades again on `day`, at `jump` times its price, may be another."""
+    doubtful = not 1 / DOUBTFUL_JUMP < jump < DOUBTFUL_JUMP
+    for real in range(len(tape.real_jumps)):
+        row, column = tape.real_jumps[real, 0], tape.real_jumps[real, 1]
+        doubtful &= not (column == stock and since < row <= day)
+    return doubtful
+
+
+@inlined
 def _settle(tape: Tape, journal: Journal, account: Any, claim: Any, day: int, price: float) -> None:
     """Book what the holding is worth at `price`, less what its write-off brought."""
     stock, worth = claim.stock, claim.units * price
     gain = worth * usd_rate(tape, day, stock) - claim.received
-    doubtful = max(price, claim.price) >= DOUBTFUL_JUMP * min(price, claim.price)
-    for real in range(len(tape.real_jumps)):
-        row, column = tape.real_jumps[real, 0], tape.real_jumps[real, 1]
-        doubtful &= not (column == stock and claim.priced_day < row <= day)
+    doubtful = is_doubtful(tape, stock, claim.priced_day, day, price / claim.price)
     if not doubtful:
         receive(account, gain)
         known_rate = tape.known_usd_rate[day, tape.currency_of[stock]]

@@ -9,7 +9,7 @@ from flytrader.costs.model import charges_of
 from flytrader.data.panel.panel import Panel
 from flytrader.engine.ledger.arrays import Tape, can_fill, fill_price, usd_rate
 from flytrader.engine.ledger.ledger import tape_of
-from flytrader.engine.ledger.write_offs import DOUBTFUL_JUMP
+from flytrader.engine.ledger.write_offs import is_doubtful
 from flytrader.studies.configure import changed
 
 
@@ -44,11 +44,7 @@ def _sale(tape: Tape, stock: int, due: int, last: int) -> tuple[int, float]:
     for day in range(due, min(written_off + terms.resume_days, last) + 1):
         price = fill_price(tape, day, stock)
         if not np.isnan(price):
-            doubtful = max(price, standing) >= DOUBTFUL_JUMP * min(price, standing)
-            for real in range(len(tape.real_jumps)):
-                row, column = tape.real_jumps[real, 0], tape.real_jumps[real, 1]
-                doubtful &= not (column == stock and priced < row <= day)
-            if day <= written_off or not doubtful:
+            if day <= written_off or not is_doubtful(tape, stock, priced, day, price / standing):
                 return day, price
             break
     return priced, standing * (1 + terms.delisting_return * (written_off <= last))
