@@ -107,7 +107,7 @@ class Week:
 
     @property
     def benchmark(self) -> Floats:
-        """Its level on each of `dates`, as it was known at that close."""
+        """Its level on each of `dates`, in the account's currency, as known at that close."""
         levels: Floats = known_benchmark_levels(self._timeline.panel)[: self._row + 1].copy()
         return levels
 
@@ -119,7 +119,7 @@ class Week:
 
     @property
     def equity(self) -> float:
-        """The account's worth in USD."""
+        """The account's worth, in its own currency."""
         return float(self._account.positions().equity[0])
 
     @property

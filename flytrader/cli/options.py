@@ -69,6 +69,14 @@ class MarketOptions(ReadingOptions):
         Path | None,
         Option(metavar="FILE", help="Sectors or the like: ticker, group, perhaps date."),
     ]
+    benchmark: Annotated[
+        str | None,
+        Option(metavar="FILE|TICKER", help="Compare with these levels, or with this stock."),
+    ]
+    benchmark_currency: Annotated[
+        str | None,
+        Option(metavar="CODE", help="The benchmark's currency; USD if nothing says."),
+    ]
 
 
 class RangeOptions(TypedDict):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from flytrader.core.arrays import Floats
+from flytrader.core.arrays import Floats, frozen
 from flytrader.core.settings.general import GeneralSettings
 from flytrader.costs.charges import Charges
 from flytrader.costs.given import constant, given_table, key_of
@@ -23,6 +23,7 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
     Only the tables that these settings need are built, and they are kept with the panel.
     """
     costs, rules = settings.costs, settings.rules
+    assert panel.money == settings.money
     notes: list[str] = []
     half_spread = _half_spread(panel, settings, notes)
     commission, sell_tax, borrow = (
@@ -38,6 +39,9 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
         )
     illiquidity, square_root = _impact(panel, settings, notes)
     rooted, participation = square_root.any(), _participation(panel, settings, notes)
+    turnover = panel.median_turnover if rooted or participation < np.inf else _UNLIMITED
+    if panel.money.account != panel.money.turnover and rules.actual_order_size:
+        illiquidity, turnover = _in_account_currency(panel, illiquidity, turnover)
     charges = Charges(
         half_spread=half_spread,
         illiquidity=illiquidity,
@@ -46,7 +50,7 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
         commission=commission.table,
         sell_tax=sell_tax.table,
         borrow=borrow.table,
-        turnover=panel.median_turnover if rooted or participation < np.inf else _UNLIMITED,
+        turnover=turnover,
         spread_scale=costs.spread_scale,
         impact_scale=costs.impact_scale,
         max_impact=costs.max_impact,
@@ -58,6 +62,23 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
         actual_size=rules.actual_order_size,
     )
     return charges, tuple(notes)
+
+
+def _in_account_currency(panel: Panel, illiquidity: Floats, turnover: Floats) -> list[Floats]:
+    """The two tables that meet an order's size, at the rate that is known on each row."""
+    dollars = panel.turnover_rates((panel.money.account,))
+
+    def converted(table: Floats, by: np.ufunc) -> Floats:
+        def build() -> Floats:
+            values: Floats = by(table, dollars)
+            return frozen(values)
+
+        if table.size == 1:
+            return build() if 0 < table[0, 0] < np.inf else table
+        # The table is kept too, so that its id is no other's.
+        return panel.memo.keep(("converted", id(table)), lambda: (build(), table))[0]
+
+    return [converted(illiquidity, np.multiply), converted(turnover, np.divide)]
 
 
 def _half_spread(panel: Panel, settings: GeneralSettings, notes: list[str]) -> Floats:

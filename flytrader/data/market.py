@@ -50,6 +50,8 @@ class Market:
     fx: Mapping[str, Series] = field(default_factory=dict)  # whole units per USD
     benchmark: Series | None = None
     benchmark_name: str = "S&P 500 total return"
+    benchmark_currency: str | None = None  # if it is stated; otherwise USD is assumed
+    benchmark_ticker: str | None = None  # the stock that serves in place of `benchmark`
     spreads: Quotes | None = None
     membership: Membership | None = None
     splits: Facts | None = None  # new shares per old share
@@ -58,7 +60,8 @@ class Market:
     stock_news: News | None = None
     features: Mapping[str, Facts] = field(default_factory=dict)  # dated when they became known
     groups: Groups | None = None
-    rates: Series | None = None  # the yearly interest on USD cash
+    rates: Series | None = None  # the yearly interest on cash
+    rates_currency: str | None = None  # of that cash, if it is stated
     survivors_only: bool | None = None
     simulated: bool = False
     vouched: bool = False  # adj_close follows a vendor's returns or factors; nothing overrules it
@@ -91,7 +94,8 @@ class Market:
         `features`, `groups` and `rates` are DataFrames or paths with the columns of a market
         folder's files. Besides, `benchmark` and `rates` may be a Series, `fx` a mapping from
         currency to Series, `spreads` and `groups` a Series or mapping by ticker, and `features` a
-        mapping from name to a frame of dates by tickers.
+        mapping from name to a frame of dates by tickers. `benchmark` may also be a ticker, and
+        `benchmark_currency` states its currency.
         `dividends` is cash per share by ex-date, long or like `close`. It also takes a `name`,
         `survivors_only`, `vouched`, `lacks_dividends` and `zone`.
         """
@@ -174,6 +178,17 @@ class Market:
             return hashed.digest()
 
         labels = repr((self.tickers, self.currencies)).encode()
+        meanings = (
+            self.benchmark_ticker,
+            *(  # left out for dollars, as older hashes lack them
+                None if series is None or currency == "USD" else currency
+                for series, currency in (
+                    (self.benchmark, self.benchmark_currency),
+                    (self.rates, self.rates_currency),
+                )
+            ),
+        )
+        labels += repr(meanings).encode() if any(meanings) else b""
         return hashlib.sha256(labels + b"".join(ahead(digest, self._parts()))).hexdigest()[:32]
 
     def _parts(self) -> Iterator[tuple[str, Any]]:
@@ -189,6 +204,7 @@ _DATED_TABLES = ("benchmark", "spreads", "splits", "market_news", "stock_news", 
 _LABELS = frozenset(
     {"name", "tickers", "currencies", "benchmark_name", "survivors_only", "simulated"}
     | {"vouched", "lacks_dividends", "zone", "findings", "source", "load_options", "memo"}
+    | {"benchmark_currency", "benchmark_ticker", "rates_currency"}
 )
 
 

@@ -36,7 +36,7 @@ class Fill(Event):
     ticker: str
     shares: float
     price: float  # in the stock's own currency
-    value: float  # USD; negative for a sale
+    value: float  # in the account's currency, as all sums are; negative for a sale
     costs: dict[str, float]
 
 
@@ -50,7 +50,7 @@ class Unfilled(Event):
 @dataclass(frozen=True)
 class WriteOff(Event):
     ticker: str
-    value: float  # USD received
+    value: float  # received
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Resumed(Event):
     """A written-off stock traded again."""
 
     ticker: str
-    value: float  # USD received beyond the write-off; negative for a loss
+    value: float  # received beyond the write-off; negative for a loss
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,8 @@ def _from_format_2(document: dict[str, Any]) -> None:
         request["portfolio"] = "book"
     if settings := document.get("settings"):
         settings["rules"] |= dict.fromkeys(_PORTFOLIO_SWITCHES, False)
+        settings["rules"]["checked_currencies"] = False
+        settings["ledger"]["currency"] = "USD"
         settings["costs"]["margin"] = Costs().margin if settings["costs"]["borrow"] else 0.0
         settings["ledger"] |= {"cash_rate": None, "max_leverage": 2.0}
         if request.get("brain") == "weights":  # longs of 1 beside shorts of up to 10
@@ -58,6 +60,7 @@ def _from_format_2(document: dict[str, Any]) -> None:
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}
+            summary["currency"] = "USD"
 
 
 def _from_format_1(document: dict[str, Any]) -> None:

@@ -108,7 +108,9 @@ def calibrate(
 
 def _trials(job: Job, design: Design) -> list[dict[str, Any]]:
     strategy, settings = job.strategy, job.settings
-    panel, untested = panel_of(job.market, settings.rules), job.with_settings({"luck.draws": 0})
+    panel = panel_of(job.market, settings.rules, settings.money)
+    panel.require_sound_money()  # the copies count as simulated, and are not examined
+    untested = job.with_settings({"luck.draws": 0})
 
     def trial(which: tuple[float, int]) -> dict[str, Any]:
         strength, number = which

@@ -69,8 +69,10 @@ def check(
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
         _replaceable(folder, loaded.source, overwrite)
-    found = _examine(panel_of(loaded, chosen.rules), chosen.costs, chosen.rules.label)
+    panel = panel_of(loaded, chosen.rules, chosen.money)
+    found = _examine(panel, chosen.costs, chosen.rules.label)
     if folder is not None:
+        panel.require_sound_money()  # a written benchmark counts as dollars, unless it says not
         _write(loaded, folder, overwrite)
     return replace(found, saved_to=folder)
 
@@ -126,7 +128,7 @@ def _examine(panel: Panel, costs: Costs, rules: str) -> MarketCheck:
         coverage=listings.coverage,
         columns=tuple(name for name in PRICE_FIELDS if getattr(market, name) is not None),
         currencies=panel.currencies,
-        benchmark=None if market.benchmark is None else market.benchmark_name,
+        benchmark=_benchmark(market),
         usable=_span(panel, covered),
         usable_by_fly=_span(panel, ready),
         min_turnover=costs.min_turnover if isinstance(costs.min_turnover, float) else None,
@@ -142,6 +144,13 @@ def _examine(panel: Panel, costs: Costs, rules: str) -> MarketCheck:
         ),
         faults=tuple(faults_of(panel)),
     )
+
+
+def _benchmark(market: Market) -> str | None:
+    if market.benchmark is None:
+        return None
+    currency = market.benchmark_currency
+    return market.benchmark_name + ("" if currency in (None, "USD") else f", in {currency}")
 
 
 def _cover_problem(panel: Panel, first: int, last: int) -> str | None:
@@ -210,6 +219,7 @@ def _missing(panel: Panel, eligible: Ints) -> Iterator[str]:
     elif market.adj_close is None and market.actions is None and not market.simulated:
         yield "No adj_close: closes count as adjusted for splits and dividends."
     if market.benchmark is None:
-        yield "No benchmark.csv: runs are compared with the equal-weighted universe."
+        yield "No benchmark.csv or --benchmark: runs are compared with the equal-weighted universe."
+    yield from panel.exchange.notes(panel.dates[-1])
     if market.spreads is None and market.volume is not None:
         yield "No spreads.csv: spreads are estimated from volatility and turnover."

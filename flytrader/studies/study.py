@@ -12,7 +12,9 @@ from flytrader.core.errors import SavedElsewhere, SettingsError
 from flytrader.core.pickling import Portable
 from flytrader.core.seals import digest
 from flytrader.core.version import VERSION
+from flytrader.data import ecb
 from flytrader.data.market import Market
+from flytrader.data.panel.exchange import Exchange
 from flytrader.reports.pages.index import page_of
 from flytrader.reports.render.text import text_of
 from flytrader.reports.run_folder import Rows, Run, settings_hash, write_run
@@ -90,8 +92,11 @@ class Study(Portable):
 def stamps(market: Market | None, settings: Settings) -> dict[str, Any]:
     """The part of `run.json` that says exactly which code, settings and data made a run."""
     versions = {"flytrader": VERSION, "source": package_hash(), "python": platform.python_version()}
+    packages = ["numpy", "numba"]
+    if market is not None and Exchange(market, settings.money).from_ecb:
+        packages.append(ecb.PACKAGE)  # its rates are data that `data_hash` does not cover
     return {
-        "versions": versions | {name: version(name) for name in ("numpy", "numba")},
+        "versions": versions | {name: version(name) for name in packages},
         "settings_hash": settings_hash(settings.model_dump(mode="json")),
     } | ({} if market is None else {"data_hash": market.fingerprint})
 

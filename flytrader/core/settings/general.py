@@ -1,10 +1,12 @@
 """The settings of the costs, the account, the schedule and the tests: all but the brains' own."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
 from flytrader.core.settings.charge import STORED_BY_NAME, Charge, charge_up_to
+from flytrader.core.settings.money import IN_DOLLARS, Money
 from flytrader.core.settings.optimal import OptimalSettings
 from flytrader.core.settings.rules import Rules
 from flytrader.core.settings.section import Section, setting
@@ -23,7 +25,7 @@ class Costs(Section):
     commission: Annotated[Charge, charge_up_to(0.05), STORED_BY_NAME] = setting(
         0.001, "commission on each trade, as a fraction"
     )
-    min_commission: float = setting(0.0, "least commission, in USD", ge=0, le=10_000)
+    min_commission: float = setting(0.0, "least commission, in ledger.currency", ge=0, le=1e6)
     half_spread: Annotated[Charge | None, charge_up_to(0.25), STORED_BY_NAME] = setting(
         None, "half the bid-ask spread, as a fraction; quoted or estimated if unset"
     )
@@ -68,6 +70,13 @@ class Costs(Section):
                 raise ValueError(f"{name} cannot be unset; 0 turns it off")
         return self
 
+    @property
+    def count_dollars(self) -> bool:
+        """Whether the turnover filter, the spread or the impact rests on a sum of dollars."""
+        spread = self.spread_scale and not isinstance(self.half_spread, float)
+        impact = self.impact_scale and self.max_impact and self.impact != 0
+        return bool(self.min_turnover != 0 or spread or impact)
+
 
 COST_PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
@@ -85,7 +94,8 @@ COST_PRESETS: dict[str, dict[str, Any]] = {
 
 
 class LedgerSettings(Section):
-    capital: float = setting(200_000.0, "starting cash, in USD", gt=0, le=1e13)
+    currency: str = setting("USD", "the currency of capital, cash, fees and every figure")
+    capital: float = setting(200_000.0, "starting cash, in ledger.currency", gt=0, le=1e13)
     cash_rate: float | None = setting(
         None, "yearly interest on cash, as a fraction; rates.csv or 0 if unset", ge=-0.05, le=0.5
     )
@@ -102,6 +112,14 @@ class LedgerSettings(Section):
     resume_days: int = setting(
         250, "trading days within which a written-off stock's return is booked", ge=0, le=10_000
     )
+
+    @field_validator("currency")
+    @classmethod
+    def _whole_currency(cls, value: str) -> str:
+        # Pence and cents are written GBp and ZAc, and must not pass for a hundred times as much.
+        if not re.fullmatch("[A-Za-z]{3}", code := value.strip()) or code in ("GBp", "ZAc"):
+            raise ValueError("give the code of a whole currency, such as EUR, GBP or JPY")
+        return code.upper()
 
 
 class FillSettings(Section):
@@ -220,6 +238,12 @@ class GeneralSettings(Section):
     inputs: InputSettings = InputSettings()
     learning: LearningSettings = LearningSettings()
     luck: LuckSettings = LuckSettings()
+
+    @property
+    def money(self) -> Money:
+        if (account := self.ledger.currency) == "USD":
+            return IN_DOLLARS
+        return Money(account, "USD" if self.costs.count_dollars else account)
 
     @property
     def fills_at(self) -> str:

@@ -58,6 +58,9 @@ class Rules(Section):
     market_rates: bool = setting(True, "cash earns the interest in the market's rates.csv")
     obeyed_size: bool = setting(True, "a book.size that is set holds, even in a small market")
     neutral_currency: bool = setting(True, "book.sides=both hedges its currencies")
+    checked_currencies: bool = setting(
+        True, "refuse inverted exchange rates, and a local index that would be read as dollars"
+    )
 
     @property
     def label(self) -> str:

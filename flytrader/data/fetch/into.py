@@ -5,12 +5,14 @@ from tempfile import TemporaryDirectory
 
 from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.folders import atomic_folder
+from flytrader.core.settings.rules import REALISTIC
 from flytrader.data.fetch.folder import FILES, Folder
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.reference import (
     BENCHMARK_NAME,
     coverage_notes,
     foreign_currencies,
+    require_room_for_the_benchmark,
     with_references,
 )
 from flytrader.data.fetch.report import Fetched, opening_notes, report_of
@@ -20,6 +22,7 @@ from flytrader.data.loading.folder import contents_of
 from flytrader.data.loading.save import save_market
 from flytrader.data.loading.written import record_files
 from flytrader.data.market import Market
+from flytrader.data.panel.panel import panel_of
 
 
 def folder_for(into: Path, out: str | Path | None) -> Folder:
@@ -48,6 +51,8 @@ def complete_market(
     needed = ["benchmark", "fx"] if foreign_currencies(own) else ["benchmark"]
     users = [] if overwrite else source.users_parts(needed)
     parts = [part for part in needed if part not in users]
+    if "benchmark" in parts and not copy:
+        require_room_for_the_benchmark(folder.path)
     market = own
     if parts:
         # Values of the user's own are replaced, never mixed with Yahoo's.
@@ -56,6 +61,8 @@ def complete_market(
             market = with_references(own, earlier, users, yahoo, journal)
     notes = opening_notes(users, journal) + coverage_notes(market, parts)
     if copy:
+        if "benchmark" in users:  # once written, it counts as dollars unless it says otherwise
+            panel_of(market, REALISTIC).require_sound_money()
         with atomic_folder(folder.path) as draft:
             save_market(market, draft)
             written = [file.name for file in draft.iterdir()]

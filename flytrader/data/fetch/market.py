@@ -12,7 +12,11 @@ from flytrader.data.fetch.news import fetch_news
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.presets import PRESETS, draw_sample
 from flytrader.data.fetch.queries import read_queries
-from flytrader.data.fetch.reference import coverage_notes, with_references
+from flytrader.data.fetch.reference import (
+    coverage_notes,
+    require_room_for_the_benchmark,
+    with_references,
+)
 from flytrader.data.fetch.report import Fetched, opening_notes, report_of
 from flytrader.data.fetch.request import Day, FetchRequest, company_names, request_of
 from flytrader.data.fetch.spreads import accumulated, fetch_quotes
@@ -102,6 +106,8 @@ def _fetch_market(
     request = request.continuing(record, old)
     editable = ("market", "actions", "benchmark", "fx", "spreads")
     users = [] if overwrite else folder.users_parts(editable)
+    if old is not None and "benchmark" not in users:
+        require_room_for_the_benchmark(folder.path)
     notes = opening_notes(users, journal)
     if old is not None and (added := sorted(set(request.tickers) - set(record.tickers))):
         notes.append(f"{some(added)} joined the stocks that {folder.path} already had.")

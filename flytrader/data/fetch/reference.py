@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from flytrader.core.progress import tracked
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.fetch.pacing import Outage
 from flytrader.data.fetch.yahoo import BENCHMARK, NotListed, Yahoo
+from flytrader.data.loading.folder import contents_of
 from flytrader.data.market import Market
 from flytrader.data.parts import Series, whole_currency
 
@@ -38,11 +40,25 @@ def with_references(
     fx, benchmark, name = (
         ({}, None, BENCHMARK_NAME) if old is None else (old.fx, old.benchmark, old.benchmark_name)
     )
+    currency, ticker = (old.benchmark_currency, old.benchmark_ticker) if old else (None, None)
     if "benchmark" not in users:
         benchmark, name = _benchmark(market, benchmark, yahoo, journal), BENCHMARK_NAME
+        currency, ticker = "USD", None
     if "fx" not in users:
         fx = _fx(market, fx, yahoo, journal)
+    market = replace(market, benchmark_currency=currency, benchmark_ticker=ticker)
     return replace(market, fx=fx, benchmark=benchmark, benchmark_name=name)
+
+
+def require_room_for_the_benchmark(folder: Path) -> None:
+    """Refuse a market.toml that would give the fetched benchmark another meaning."""
+    stated = contents_of(folder).stated
+    for key in ("benchmark_ticker", "benchmark_currency"):
+        if key in stated and (key, stated[key].upper()) != ("benchmark_currency", "USD"):
+            raise DataError(
+                f'market.toml has {key} = "{stated[key]}", which does not fit the '
+                f"{BENCHMARK_NAME}. Remove that line, and fetch again."
+            )
 
 
 def _benchmark(market: Market, earlier: Series | None, yahoo: Yahoo, journal: Downloads) -> Series:
@@ -87,7 +103,7 @@ def coverage_notes(market: Market, fetched: Collection[str]) -> list[str]:
         if days[0] > first or days[-1] < last - LONGEST_HOLIDAY
     ]
     if lacking := [code for code in foreign_currencies(market) if code not in market.fx]:
-        notes.append(f"Your own exchange rates lack {some(lacking)}, which a run will need.")
+        notes.append(f"Your own exchange rates lack {some(lacking)}: runs will try the ECB's.")
     return notes
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from flytrader.core.errors import DataError, some
-from flytrader.data.parts import MINOR_UNITS, Finding
+from flytrader.data.parts import MINOR_UNITS, Finding, whole_currency
 
 # Any suffix is another country's exchange, except share classes (BRK.B), warrants, units and
 # preferred shares, and the US venues of Reuters, Stooq and Bloomberg.
@@ -44,6 +44,24 @@ def _contradicts(sign: str, currencies: set[str]) -> bool:
     code = _SIGNS.get(sign, sign)
     is_code = len(code) == 3 and code.isalpha()
     return code not in currencies if is_code else currencies == {"USD"}
+
+
+def shown_currency(origin: str, marks: Iterable[str], stated: str | None) -> str | None:
+    """A benchmark's whole currency, by its signs or codes and by what is stated, which agree."""
+    spelled = {  # a dozen currencies write $
+        _SIGNS.get(mark, "USD" if mark in _DOLLARS else mark) for mark in marks if mark != "$"
+    }
+    codes = {code for code in spelled if re.fullmatch("[A-Z]{2}[A-Za-z]", code)}
+    known = sorted({whole_currency(currency_code(code)) for code in (*codes, stated) if code})
+    remedy = '--benchmark-currency CODE, or benchmark_currency = "CODE" in market.toml'
+    if len(known) > 1:
+        raise DataError(
+            f"{origin} cannot be in both {known[0]} and {known[1]}. Make the file agree with "
+            f"{remedy}."
+        )
+    if known in ([], ["USD"]) and (foreign := foreign_signs(spelled)):
+        raise DataError(f"{origin} shows {some(foreign)}, not USD. Name its currency: {remedy}.")
+    return known[0] if known else None
 
 
 def settle_currencies(

@@ -12,7 +12,10 @@ from flytrader.data.tables.sources import table_stem
 
 _KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {
     **dict.fromkeys(
-        ("name", "currency", "benchmark", "dates", "decimal", "encoding", "zone"),
+        (
+            *("name", "currency", "dates", "decimal", "encoding", "zone"),
+            *("benchmark", "benchmark_currency", "benchmark_ticker"),
+        ),
         (str, "text in quotes"),
     ),
     **dict.fromkeys(

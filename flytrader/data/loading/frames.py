@@ -27,11 +27,16 @@ from flytrader.data.zones import checked_zone, days_in, zone_of
 _FIELD_LABELS = {*PRICE_FIELDS, *(name.replace("_", " ").title() for name in PRICE_FIELDS)}
 _SIDE_TABLES = (
     *("benchmark", "fx", "spreads", "membership", "splits", "actions", "news", "features"),
-    *("groups", "rates"),
+    *("groups", "rates", "benchmark_currency"),
 )
 _LABELS = ("name", "survivors_only", "vouched", "lacks_dividends", "zone")
 _REPLACEABLE = (*PRICE_FIELDS, *_SIDE_TABLES, *_LABELS, "dividends", "currency")
 _BY_NAME = {"fx", "features"}
+_FIELDS = {
+    "news": ("market_news", "stock_news"),
+    "benchmark": ("benchmark", "benchmark_ticker", "benchmark_currency"),
+    "rates": ("rates", "rates_currency"),
+}
 _ABOUT_ONE_PART = {
     "assumed_currency": "currency",
     "doubtful_currency": "currency",
@@ -181,21 +186,22 @@ def _side_parts(
     findings: list[Finding],
 ) -> dict[str, Any]:
     """The fields of a `Market` that hold these side tables; None is no table."""
-    sources, parts = dict(given, fx=_fx_frame(given["fx"], currencies)), {}
-    if (benchmark := given["benchmark"]) is not None:
-        parts["benchmark_name"] = "Benchmark"
-    if isinstance(benchmark, pd.Series):
-        sources["benchmark"] = benchmark.to_frame("close")
-        if isinstance(benchmark.name, str) and "close" not in benchmark.name.lower():
-            parts["benchmark_name"] = benchmark.name
+    sources, parts = dict(given, fx=_fx_frame(given["fx"], currencies)), dict[str, Any]()
+    benchmark, quoted = sources.pop("benchmark"), sources.pop("benchmark_currency")
     if isinstance(rates := given["rates"], pd.Series):
         sources["rates"] = rates.to_frame("rate")
     if isinstance(spreads := given["spreads"], Mapping | pd.Series):
         sources["spreads"] = pd.DataFrame(list(spreads.items()), columns=["ticker", "spread"])
-    if sources := {name: source for name, source in sources.items() if source is not None}:
+    sources = {name: source for name, source in sources.items() if source is not None}
+    if sources or benchmark is not None or quoted is not None:
+        from flytrader.data.loading.benchmarks import benchmark_parts, stated_currency
         from flytrader.data.loading.side_tables import SideTables
 
         sides = SideTables(tickers, zone)
+        if benchmark is not None:
+            parts |= benchmark_parts(benchmark, stated_currency(quoted), currencies, sides)
+        elif quoted is not None:
+            parts["benchmark_currency"] = stated_currency(quoted)
         parts |= sides.read(sources)
         findings += sides.findings
     return parts
@@ -238,6 +244,7 @@ def fields_from_frames(
     currency: "str | Mapping[str, str] | pd.Series[str] | None" = None,
     fx: Any = None,
     benchmark: Any = None,
+    benchmark_currency: str | None = None,
     spreads: Any = None,
     membership: Any = None,
     splits: Any = None,
@@ -265,7 +272,7 @@ def fields_from_frames(
     currencies, assumed = _currencies(currency, tickers)
     sources = {"benchmark": benchmark, "fx": fx, "spreads": spreads, "membership": membership}
     sources |= {"splits": splits, "actions": actions, "news": news, "features": features}
-    sources |= {"groups": groups, "rates": rates}
+    sources |= {"groups": groups, "rates": rates, "benchmark_currency": benchmark_currency}
     parts |= _side_parts(sources, tickers, currencies, zone, findings)
     if dividends is not None:
         parts["actions"] = _with_dividends(parts, dates, _dividends(dividends, tickers, findings))
@@ -306,8 +313,7 @@ def replaced_fields(market: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
     parts |= {name: bool(parts[name]) for name in ("vouched", "lacks_dividends")}
     zone = parts["zone"] = checked_zone(changes.get("zone", market.zone))
     for name in (n for n in changes.keys() - {*_LABELS, "dividends"} if changes[n] is None):
-        emptied = ("market_news", "stock_news") if name == "news" else (name,)
-        parts |= {part: {} if part in _BY_NAME else None for part in emptied}
+        parts |= {part: {} if part in _BY_NAME else None for part in _FIELDS.get(name, (name,))}
     given = {name: source for name, source in changes.items() if source is not None}
     grids = {
         name: _grid(name, given[name], None, findings) for name in PRICE_FIELDS if name in given
@@ -318,6 +324,8 @@ def replaced_fields(market: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
         currencies, assumed = _currencies(given["currency"], market.tickers)
         findings += assumed
     sources = {name: given.get(name) for name in _SIDE_TABLES}
+    if "benchmark" not in changes:  # a ticker follows its currency
+        sources["benchmark"] = market.benchmark_ticker
     sides = _side_parts(sources, market.tickers, currencies, zone, findings)
     parts |= sides | {
         name: {**getattr(market, name), **sides[name]} for name in _BY_NAME & {*sides}

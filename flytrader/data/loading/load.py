@@ -28,6 +28,8 @@ def load_market(
     decimal: str | None = None,
     encoding: str | None = None,
     groups: Any = None,
+    benchmark: Any = None,
+    benchmark_currency: str | None = None,
 ) -> Market:
     """Load a market folder, a price file, a folder of one file per ticker, or a DataFrame.
 
@@ -41,19 +43,21 @@ def load_market(
     - `encoding`: such as "gbk", for text files that are not UTF-8 and have no byte-order mark
 
     `groups`, such as sectors, take the place of the market's own: a mapping or a Series by ticker,
-    or a table of ticker, group and perhaps date.
+    or a table of ticker, group and perhaps date. So does `benchmark`: one of the market's tickers,
+    or a file, DataFrame or Series of total-return levels. `benchmark_currency` is theirs, or that
+    of the market's own benchmark.
     """
-    if groups is not None:
-        options = {"dates": dates, "decimal": decimal, "encoding": encoding}
-        market = load_market(source, currency=currency, columns=columns, **options)
-        return _grouped(market, groups, options)
-    if source is None:
-        return _simulated()
-    if isinstance(source, Market):
-        return source
-    given = {"currency": currency, "columns": columns, "dates": dates, "decimal": decimal}
-    given["encoding"] = encoding
-    return read_market(source, given)
+    reading = {"dates": dates, "decimal": decimal, "encoding": encoding}
+    if source is None or isinstance(source, Market):
+        market = source or _simulated()
+    else:
+        given = {"currency": currency, "columns": columns, **reading}
+        if benchmark is None:
+            given["benchmark_currency"], benchmark_currency = benchmark_currency, None
+        market = read_market(source, given)
+    if benchmark is not None or benchmark_currency is not None:
+        market = _compared(market, benchmark, benchmark_currency, reading)
+    return market if groups is None else _grouped(market, groups, reading)
 
 
 def read_market(source: Any, options: dict[str, Any], may_lack: Collection[str] = ()) -> Market:
@@ -63,6 +67,26 @@ def read_market(source: Any, options: dict[str, Any], may_lack: Collection[str] 
         return _loaded(source, given, may_lack)
     except OSError as error:
         raise DataError(f"Cannot read {error.filename or source}: {error.strerror}.") from None
+
+
+def _compared(market: Market, source: Any, currency: str | None, reading: dict[str, Any]) -> Market:
+    """With another benchmark, or with the currency of its own stated."""
+    from flytrader.data.loading.benchmarks import benchmark_parts, stated_currency, to_load_again
+    from flytrader.data.loading.side_tables import SideTables
+
+    stated, options = stated_currency(currency), dict(market.load_options)
+    source = market.benchmark_ticker if source is None else source
+    if source is None:
+        options["benchmark_currency"] = stated
+        return replace(market, benchmark_currency=stated, load_options=options)
+    if market.benchmark is None and not market.benchmark_ticker:  # market.toml can mean no other
+        stated = stated or market.benchmark_currency
+    sides = SideTables(market.tickers, **reading)
+    parts = benchmark_parts(source, stated, market.currencies, sides)
+    options.pop("benchmark_currency", None)
+    options |= to_load_again(source, parts) | ({"benchmark_currency": stated} if stated else {})
+    findings = (*market.findings, *sides.findings)
+    return replace(market, **parts, findings=findings, load_options=options)
 
 
 def _grouped(market: Market, source: Any, reading: dict[str, Any]) -> Market:
@@ -88,13 +112,14 @@ def _grouped(market: Market, source: Any, reading: dict[str, Any]) -> Market:
 
 
 def _loaded(source: Any, given: dict[str, Any], may_lack: Collection[str]) -> Market:
+    from flytrader.data.loading.benchmarks import UNNAMED, stated_currency, ticker_parts
     from flytrader.data.loading.currencies import settle_currencies
     from flytrader.data.loading.folder import Contents, contents_of
     from flytrader.data.loading.prices import folder_table, price_table, prices_of
     from flytrader.data.loading.series import shares_only
     from flytrader.data.loading.side_tables import SideTables
     from flytrader.data.loading.vendor.reading import vendor_parts
-    from flytrader.data.loading.written import changed_files
+    from flytrader.data.loading.written import changed_files, is_as_written
     from flytrader.data.tables import ReadOptions
     from flytrader.data.tables.sources import path_of, table_stem
     from flytrader.data.zones import checked_zone, days_in, zone_of
@@ -130,7 +155,19 @@ def _loaded(source: Any, given: dict[str, Any], may_lack: Collection[str]) -> Ma
         decimal=options.decimal,
         encoding=options.encoding,
     )
-    parts = sides.read(contents.sides)
+    files, quoted = dict(contents.sides), stated_currency(stated.get("benchmark_currency"))
+    parts: dict[str, Any] = {"benchmark_name": stated.get("benchmark") or UNNAMED}
+    parts["benchmark_currency"] = quoted
+    index = files.pop("benchmark", None)
+    if ticker := stated.get("benchmark_ticker"):
+        if index:
+            raise DataError(f"{path} has {index.name} and a benchmark_ticker. Keep one of them.")
+        parts |= ticker_parts(ticker, quoted, prices.tickers, currencies)
+    elif index:
+        parts |= sides.benchmark(index, quoted)
+        if not parts["benchmark_currency"] and is_as_written(index):
+            parts["benchmark_currency"] = "USD"
+    parts |= sides.read(files)
     keep_volume = stated.get("keep_volume", contents.is_saved(table))
     parts |= vendor_parts(table, prices, parts, currencies, keep_volume)
     parts |= {key: stated[key] for key in ("vouched", "lacks_dividends") if key in stated}
@@ -143,7 +180,6 @@ def _loaded(source: Any, given: dict[str, Any], may_lack: Collection[str]) -> Ma
         tickers=prices.tickers,
         currencies=currencies,
         **parts,
-        benchmark_name=stated.get("benchmark") or "Benchmark",
         survivors_only=stated.get("survivors_only"),
         simulated=stated.get("simulated", False),
         zone=zone,

@@ -18,7 +18,7 @@ from flytrader.data.loading.side_tables import NEWS_VALUES
 from flytrader.data.loading.vendor.volume import looks_split_adjusted
 from flytrader.data.loading.written import MARK
 from flytrader.data.market import Market
-from flytrader.data.parts import ALWAYS, FOREVER, PRICE_FIELDS, News
+from flytrader.data.parts import ALWAYS, FOREVER, PRICE_FIELDS, News, Series
 
 _GROUP_CELLS = 1 << 20
 _NAN_BITS = np.array(np.nan).view(np.int64)
@@ -31,7 +31,8 @@ def save_market(market: Market, folder: Path | str) -> None:
     stated = {
         "name": market.name,
         "currency": market.currencies[0] if len(set(market.currencies)) == 1 else None,
-        "benchmark": market.benchmark_name if market.benchmark else None,
+        "benchmark": market.benchmark_name if _has_levels(market) else None,
+        "benchmark_ticker": market.benchmark_ticker,
         "survivors_only": market.survivors_only,
         "simulated": market.simulated or None,
         "vouched": market.vouched or None,
@@ -64,11 +65,25 @@ def _cells(values: Array) -> list[Any]:
     return list(values.tolist())
 
 
+def _has_levels(market: Market) -> bool:
+    return market.benchmark is not None and not market.benchmark_ticker
+
+
+def _labelled(
+    header: str, series: Series, currency: str | None
+) -> tuple[str, list[tuple[Array, ...]]]:
+    """The currency goes in a column, so that it does not outlive the file."""
+    if currency is None:
+        return header, [series]
+    return f"{header} currency", [(*series, np.full(len(series.dates), currency))]
+
+
 def _side_tables(market: Market) -> Iterator[tuple[str, str, Iterable[tuple[Array, ...]]]]:
     """Each file's name, its header, and its columns in blocks of rows."""
     tickers = np.array([*map(guarded, market.tickers), ""], object)
-    if market.benchmark:
-        yield "benchmark", "date close", [market.benchmark]
+    if market.benchmark and _has_levels(market):
+        foreign = None if market.benchmark_currency == "USD" else market.benchmark_currency
+        yield "benchmark", *_labelled("date close", market.benchmark, foreign)
     if market.fx:
         rates = [
             (s.dates, np.full(len(s.dates), c), s.values) for c, s in sorted(market.fx.items())
@@ -92,7 +107,7 @@ def _side_tables(market: Market) -> Iterator[tuple[str, str, Iterable[tuple[Arra
         names = np.array(list(map(guarded, groups.names.tolist())), object)
         yield "groups", "ticker group date", [(tickers[groups.columns], names, groups.dates)]
     if market.rates:
-        yield "rates", "date rate", [market.rates]
+        yield "rates", *_labelled("date rate", market.rates, market.rates_currency)
     if feeds := [feed for feed in (market.market_news, market.stock_news) if feed]:
         blocks = (block for feed in feeds for block in _news_blocks(feed, tickers))
         yield "news", f"date {' '.join(NEWS_VALUES)} ticker", blocks

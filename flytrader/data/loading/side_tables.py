@@ -11,7 +11,7 @@ import numpy as np
 from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.core.limits import require_fit
-from flytrader.data.loading.currencies import currency_code, foreign_signs
+from flytrader.data.loading.currencies import currency_code, shown_currency
 from flytrader.data.loading.duplicates import distinct_rows
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.loading.price_columns import CURRENCY, EXTRAS, FIELDS
@@ -28,6 +28,7 @@ from flytrader.data.parts import (
     Quotes,
     Series,
     joined_actions,
+    whole_currency,
 )
 from flytrader.data.ratios import is_unpaid, matches
 from flytrader.data.tables import DATE, TICKER, Column, Schema, Table, read_table
@@ -50,7 +51,12 @@ _RATIO_RULE = "it must be new shares per old share: 2 for a 2-for-1 split"
 _GROUP = words("groups sector gics_sector sector_name industry_group industry category 業種 行业")
 _RATE = words("rates interest_rate cash_rate risk_free_rate interest yield value 金利")
 _FRED_RATES = words("DTB3 DTB4WK TB3MS DGS1MO DGS3MO DFF EFFR FEDFUNDS SOFR")  # all in percent
-_LOWEST_RATE, _HIGHEST_RATE = -0.05, 0.25  # no dollar rate has left this range
+# Bounds that real rates keep to, and that a percentage without its sign soon passes.
+_LOWEST_RATE, _HIGHEST_RATE = -0.05, 0.25
+_HIGHEST_RATES = {
+    **dict.fromkeys(words("CHF EUR JPY SGD TWD"), 0.099),
+    **dict.fromkeys(words("ARS BRL EGP GHS IDR MXN NGN RON RUB TRY UAH"), 2.0),
+}
 
 
 def _schema(what: str, *columns: Column, **options: Any) -> Schema:
@@ -116,6 +122,7 @@ SCHEMAS = {
             "rates",
             DATE._replace(aliases=(*DATE.aliases, "observation_date")),
             Column("rate", "number", aliases=(*_RATE, *_FRED_RATES)),
+            CURRENCY,
         ),
     )
 }
@@ -152,6 +159,15 @@ def _quoted(text: str, table: Table) -> tuple[str, bool]:
     return currency_code(text, table.origin), False
 
 
+def _currency_of(table: Table) -> str | None:
+    """The one that its currency column gives."""
+    spelled = table.coded["currency"].values if "currency" in table else ()
+    named = sorted({whole_currency(currency_code(text, table.origin)) for text in spelled})
+    if len(named) > 1:
+        raise DataError(f"{table.origin} has rows in {some(named)}. Keep those of one currency.")
+    return named[0] if named else None
+
+
 def _upside_down(origin: str, currency: str, rate: float) -> Iterator[Finding]:
     if (currency in _BELOW_A_DOLLAR and rate < 1) or (currency == "GBP" and rate > 1):
         yield Finding(
@@ -165,7 +181,7 @@ class SideTables:
     """Reads each table against the market's tickers, and gathers what it finds."""
 
     def __init__(self, tickers: Sequence[str], zone: str | None = None, **reading: Any) -> None:
-        self._matcher = Matcher(tickers)
+        self.tickers, self._matcher = tickers, Matcher(tickers)
         self._dating = partial(days_in, zone) if zone else None
         self._reading = reading  # options of `read_table`
         self.findings: list[Finding] = []
@@ -181,11 +197,20 @@ class SideTables:
                 }
             elif name == "groups":
                 parts[name] = self._groups(self._table(_by_ticker(source), SCHEMAS[name]))
-            elif name == "news":
-                parts |= self._news(self._table(source, SCHEMAS[name]))
+            elif name in ("news", "rates"):
+                parts |= getattr(self, f"_{name}")(self._table(source, SCHEMAS[name]))
             else:
                 parts[name] = getattr(self, f"_{name}")(self._table(source, SCHEMAS[name]))
         return parts
+
+    def benchmark(self, source: Any, stated: str | None) -> dict[str, Any]:
+        """Its levels, and the currency that the table shows or else the one `stated`."""
+        table = self._table(source, SCHEMAS["benchmark"])
+        if "ticker" in table and len(names := table.coded["ticker"].values) > 1:
+            raise DataError(f"{table.origin} holds {some(names)}. Keep one, as date and close.")
+        column = table.coded["currency"].values if "currency" in table else ()
+        currency = shown_currency(table.origin, [*table.signs, *map(str.upper, column)], stated)
+        return {"benchmark": self._levels(table), "benchmark_currency": currency}
 
     def dividends(self, source: Any) -> Actions | None:
         """Dividends that the prices do not include: long, or dates by tickers."""
@@ -219,15 +244,7 @@ class SideTables:
         rows = self._distinct(table, used & ~np.isnan(values), dates, 0, values)
         return Series(dates[rows], values[rows])
 
-    def _benchmark(self, table: Table) -> Series:
-        if "ticker" in table and len(names := table.coded["ticker"].values) > 1:
-            raise DataError(f"{table.origin} holds {some(names)}. Keep one, as date and close.")
-        stated = table.coded["currency"].values if "currency" in table else ()
-        if foreign := foreign_signs([*table.signs, *map(str.upper, stated)]):
-            raise DataError(
-                f"{table.origin} is in {some(foreign)}, but runs are valued in USD. "
-                "Divide each close by that day's units per USD."
-            )
+    def _levels(self, table: Table) -> Series:
         adjusted = "adj_close" in table and not np.isnan(table["adj_close"]).all()
         name = "adj_close" if adjusted else "close"
         series = self._series(table, name, table[name], np.ones(table.size, bool))
@@ -311,14 +328,18 @@ class SideTables:
         rows = self._distinct(table, columns >= 0, dates, columns, names)
         return Groups(dates[rows], columns[rows], names[rows].astype(str))
 
-    def _rates(self, table: Table) -> Series | None:
-        dates, rates = table["date"], table["rate"]
+    def _rates(self, table: Table) -> dict[str, Any]:
+        dates, rates, currency = table["date"], table["rate"], _currency_of(table)
         if {header.upper() for header in table.headers} & set(_FRED_RATES):
-            rates = rates / 100
+            rates, currency = rates / 100, currency or "USD"
+        highest = _HIGHEST_RATES.get(currency or "USD", _HIGHEST_RATE)
         rule = "it must be a yearly fraction: write 5% or 0.05 for five percent"
-        _require(table, "rate", rates, (rates < _LOWEST_RATE) | (rates > _HIGHEST_RATE), rule)
+        if currency is None:
+            rule += ". If it is one, and not for dollars, add a currency column"
+        _require(table, "rate", rates, (rates < _LOWEST_RATE) | (rates > highest), rule)
         rows = self._distinct(table, ~np.isnan(rates), dates, 0, rates)
-        return Series(dates[rows], rates[rows]) if len(rows) else None
+        series = Series(dates[rows], rates[rows]) if len(rows) else None
+        return {"rates": series, "rates_currency": currency}
 
     def _membership(self, table: Table) -> Membership:
         columns, starts, ends = self._columns(table), table["start_date"], table["end_date"]

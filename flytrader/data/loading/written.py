@@ -101,6 +101,11 @@ def recorded_hashes(folder: Path) -> dict[str, str]:
     return _record(folder)[0]
 
 
+def is_as_written(path: Path) -> bool:
+    hashes, outlines = _record(path.parent)
+    return path.name in hashes and _is_intact(path, hashes[path.name], outlines.get(path.name))
+
+
 def changed_files(folder: Path, may_lack: Collection[str] = ()) -> list[Finding]:
     """A market is the user's to edit, so a change is named. One that shows damage is refused."""
     recover(folder)

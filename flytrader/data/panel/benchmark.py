@@ -21,7 +21,7 @@ def benchmark_name(panel: Panel) -> str:
 
 
 def benchmark_levels(panel: Panel) -> Floats:
-    """The market's benchmark on each panel day, or else its stocks, equally weighted, in USD."""
+    """The market's benchmark on each panel day, or else its stocks, equally weighted."""
     return _own_stocks(panel, False) if panel.benchmark is None else panel.benchmark
 
 

@@ -1,5 +1,6 @@
 """A market's trading days, and its total-return closes with actions applied and errors mended."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from flytrader.data.panel.mending import Mending
 from flytrader.data.panel.price_kernels import Bars, count_and_scan, usable_closes
 from flytrader.data.panel.rates import with_mended_series
 from flytrader.data.panel.rolling import table_of
-from flytrader.data.parts import Finding
+from flytrader.data.parts import Finding, Series
 
 _CALENDAR_DAYS = 20
 _COLUMNS_PER_CHUNK = 256
@@ -39,7 +40,7 @@ class _Survey(NamedTuple):
     jumpers: Ints  # the columns that may hold a jump
 
 
-def closes_of(market: Market, rules: Rules) -> Closes:
+def closes_of(market: Market, rules: Rules, account: str) -> Closes:
     """The closes under `rules`; the market's own array if nothing changes."""
     bars = _bars(market)
     survey = _survey(bars)
@@ -61,7 +62,11 @@ def closes_of(market: Market, rules: Rules) -> Closes:
     market = mending.in_pence()
     findings += mending.findings
     if rules.true_returns:
-        market = with_mended_series(market, findings)
+        market = with_mended_series(market, account, findings)
+    if market.benchmark_ticker:
+        levels = mending.close[:, market.column_of[market.benchmark_ticker]]
+        priced = ~np.isnan(levels)
+        market = replace(market, benchmark=Series(market.dates[rows[priced]], levels[priced]))
     return Closes(
         market,
         _bars(market)._replace(rows=rows),

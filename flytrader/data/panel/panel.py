@@ -11,11 +11,14 @@ from flytrader.core.errors import DataError
 from flytrader.core.memo import Memo
 from flytrader.core.pickling import Portable
 from flytrader.core.pool import in_chunks
+from flytrader.core.settings.money import IN_DOLLARS, Money
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
 from flytrader.data.panel import rates
 from flytrader.data.panel.calendars import bar_days, bar_ends, bar_name, closed_days
 from flytrader.data.panel.closes import Closes, closes_of
+from flytrader.data.panel.exchange import Exchange, exchange_rates
+from flytrader.data.panel.misread_money import misread_benchmark, misread_rates
 from flytrader.data.panel.moves import Moves
 from flytrader.data.panel.price_kernels import (
     AT_CLOSE,
@@ -37,7 +40,7 @@ from flytrader.data.panel.rolling import (
     window_median,
     window_sd,
 )
-from flytrader.data.parts import Finding, Series
+from flytrader.data.parts import Finding, Series, whole_currency
 
 WINDOW = 60  # days behind volatility, illiquidity, flat share and median turnover
 _LEAST_DAYS = 40
@@ -46,16 +49,17 @@ _LEAST_FOR_ILLIQUIDITY = 30
 _SWITCHES = (
     *("book_gaps", "rolling_calendar", "strict_eligibility", "lagged_clock", "raw_turnover"),
     *("true_returns", "infer_splits", "monthly_benchmark", "own_calendars"),
+    "checked_currencies",
 )
 
 T = TypeVar("T")
 
 
-def panel_of(market: Market, rules: Rules) -> "Panel":
+def panel_of(market: Market, rules: Rules, money: Money = IN_DOLLARS) -> "Panel":
     """The panel of `market`, shared by all rules that agree on the switches which change it."""
-    key = ("panel", *(getattr(rules, switch) for switch in _SWITCHES))
+    key = ("panel", money, *(getattr(rules, switch) for switch in _SWITCHES))
     # The panel gets a copy, so that nothing refers back to `market` and its memo dies with it.
-    return market.memo.keep(key, lambda: Panel(replace(market), rules))
+    return market.memo.keep(key, lambda: Panel(replace(market), rules, money))
 
 
 class _kept(Generic[T]):
@@ -76,12 +80,14 @@ class Panel(Portable):
 
     Tables are built on first use, and are read-only and C-ordered. Row t depends on no later
     day, except for a spike, for a split that is listed a day late, and where the published rules
-    say so.
+    say so. Its rates and its benchmark are in `money.account`, its turnover in `money.turnover`.
     """
 
-    def __init__(self, market: Market, rules: Rules) -> None:
+    settled = False  # whether its run is bound to the settings that it has
+
+    def __init__(self, market: Market, rules: Rules, money: Money = IN_DOLLARS) -> None:
         self._given = market
-        self.rules = rules
+        self.rules, self.money = rules, money
         self.memo = Memo()
         self._tables = Memo()
 
@@ -90,7 +96,7 @@ class Panel(Portable):
 
     @_kept
     def _closes(self) -> Closes:
-        return closes_of(self._given, self.rules)
+        return closes_of(self._given, self.rules, self.money.account)
 
     @_kept
     def market(self) -> Market:
@@ -237,21 +243,39 @@ class Panel(Portable):
         return frozen(np.array([column[name] for name in self.market.currencies], np.int64))
 
     @_kept
+    def exchange(self) -> Exchange:
+        return Exchange(self.market, self.money, self.settled)
+
+    @_kept
+    def has_foreign_stocks(self) -> bool:
+        """Whether any is quoted in another currency than the account's."""
+        return len({*map(whole_currency, (*self.currencies, self.money.account))}) > 1
+
+    @_kept
     def usd_rate(self) -> Floats:
-        """USD per quoted unit, days by currencies; NaN before the first rate."""
-        return frozen(rates.usd_rates(self.market, self.currencies, self.bar_ends))
+        """The account's money per quoted unit, days by currencies; NaN before the first rate."""
+        return frozen(self._rates(self.currencies, self.money.account))
 
     @_kept
     def known_usd_rate(self) -> Floats:
         """`usd_rate` as a decision at that close may know it."""
-        lagged = self.rules.lagged_clock
-        return frozen(rates.usd_rates(self.market, self.currencies, self.bar_ends, lagged=lagged))
+        return frozen(self._rates(self.currencies, self.money.account, self.rules.lagged_clock))
+
+    def turnover_rates(self, currencies: tuple[str, ...]) -> Floats:
+        """Likewise in `money.turnover`."""
+        if not self.rules.raw_turnover:
+            last = self._rates(currencies, self.money.turnover, dates=self.dates[-1:])
+            return np.broadcast_to(last, (len(self.dates), len(currencies)))
+        known = self._rates(currencies, self.money.turnover, self.rules.lagged_clock)
+        # On the first day of a series, its own rate is the only one.
+        return np.where(np.isnan(known), self._rates(currencies, self.money.turnover), known)
 
     @_kept
     def benchmark(self) -> Floats | None:
         """Levels for valuation; NaN before the first, unless that is just a holiday later."""
-        series = self._valued_benchmark
-        return None if series is None else frozen(rates.as_of(series, self.bar_ends))
+        if (series := self._valued_benchmark) is None:
+            return None
+        return frozen(rates.as_of(series, self.bar_ends) * self._benchmark_rate(lagged=False))
 
     @_kept
     def known_benchmark(self) -> Floats | None:
@@ -259,16 +283,34 @@ class Panel(Portable):
         if self.market.benchmark is None:
             return None
         lagged = self.rules.lagged_clock and not rates.closes_with_the_benchmark(self.market)
-        return frozen(rates.as_of(self.market.benchmark, self.bar_ends, lagged=lagged))
+        levels = rates.as_of(self.market.benchmark, self.bar_ends, lagged=lagged)
+        return frozen(levels * self._benchmark_rate(self.rules.lagged_clock))
+
+    @_kept
+    def misread_money(self) -> str | None:
+        """Why the exchange rates or the benchmark cannot be what they would be taken for."""
+        market = self.market
+        if market.simulated or not self.rules.checked_currencies:
+            return None
+        for currency in self.exchange.own:
+            if fault := misread_rates(currency, market.fx[currency]):
+                return fault
+        return misread_benchmark(market, self.bar_ends, self.close)
+
+    def require_sound_money(self) -> None:
+        if self.misread_money:
+            raise DataError(self.misread_money)
 
     def require_cover(self, first_row: int, last_row: int) -> None:
-        """Raise `DataError` unless the exchange rates and the benchmark cover these days."""
+        """Raise `DataError` unless sound exchange rates and the benchmark cover these days."""
+        self.require_sound_money()
         first, last = self.dates[first_row], self.dates[last_row]
-        for currency in self.currencies:
-            if (series := rates.exchange_series(self.market, currency)) is not None:
-                rates.require_cover(series, f"The {currency} exchange rate", "fx.csv", first, last)
+        self.exchange.require_cover(first, last)
         if (series := self._valued_benchmark) is not None:
-            rates.require_cover(series, "The benchmark", "benchmark.csv", first, last)
+            if fault := rates.cover_fault(series, first, last):
+                raise DataError(
+                    f"The benchmark {fault}. Complete it, or choose dates that it covers."
+                )
             if self.rules.own_calendars:
                 rates.require_as_frequent(series, self.bar_days, first, last)
 
@@ -286,7 +328,7 @@ class Panel(Portable):
         close = self.close
         if self.market.volume is None:
             return Derived(close.shape, lambda start, stop: np.full_like(close[start:stop], np.nan))
-        bars, rate = self._closes.bars, self._turnover_rate()
+        bars, rate = self._closes.bars, self.turnover_rates(self.currencies)
         if not self.rules.raw_turnover:
             bars = bars._replace(close=bars.adj_close)
         columns = self.currency_of if len(self.currencies) > 1 else self.currency_of[:1]
@@ -301,7 +343,7 @@ class Panel(Portable):
 
     @_kept
     def turnover(self) -> Floats:
-        """The value traded each day in USD; all NaN in a market without volume."""
+        """The value traded each day; all NaN in a market without volume."""
         part = self.turnover_parts.part
         return frozen(table_of(self.close.shape, lambda a, b, out: np.copyto(out, part(a, b))))
 
@@ -365,12 +407,16 @@ class Panel(Portable):
         series = self.market.benchmark
         return None if series is None else rates.opened_on(series, self.dates[0])
 
-    def _turnover_rate(self) -> Floats:
-        if self.rules.raw_turnover:
-            # On the first day of a series, its own rate is the only one.
-            return np.where(np.isnan(self.known_usd_rate), self.usd_rate, self.known_usd_rate)
-        last = rates.usd_rates(self.market, self.currencies, self.dates[-1:])
-        return np.broadcast_to(last, (len(self.dates), len(self.currencies)))
+    def _rates(
+        self, quoted: tuple[str, ...], into: str, lagged: bool = False, dates: Dates | None = None
+    ) -> Floats:
+        self.exchange.require_rates()
+        days = self.bar_ends if dates is None else dates
+        return exchange_rates(self.market, quoted, into, days, lagged=lagged)
+
+    def _benchmark_rate(self, lagged: bool) -> Floats:
+        quoted = (self.market.benchmark_currency or "USD",)
+        return self._rates(quoted, self.money.account, lagged)[:, 0]
 
     def _bars(self, start: int, stop: int) -> Bars:
         return self._closes.bars._replace(rows=self.market_rows[start:stop])

@@ -11,26 +11,25 @@ from flytrader.data.market import Market
 from flytrader.data.panel.calendars import bar_days, bar_name
 from flytrader.data.panel.inferred import LEAST_HISTORY, NEAR, PENCE, usual_ratio
 from flytrader.data.panel.price_kernels import mark_spikes
-from flytrader.data.parts import MINOR_UNITS, Finding, Series, whole_currency
+from flytrader.data.parts import Finding, Series, whole_currency
 from flytrader.data.ratios import JUMP, size_of
 
 _LONG_WEEKEND = np.timedelta64(4, "D")
-_MOST_STALE = np.timedelta64(7, "D")
+MOST_STALE = np.timedelta64(7, "D")
 _LONGEST_HOLE = np.timedelta64(45, "D")
 _DEVIATIONS = 8.0
 _SPIKE, _BACK = JUMP, 1.1  # far less than for a stock: no index or currency moves so and back
 
 
-def with_mended_series(market: Market, findings: list[Finding]) -> Market:
+def with_mended_series(market: Market, account: str, findings: list[Finding]) -> Market:
     """The market, with the faults of its exchange rates and its benchmark mended."""
     count, benchmark = len(findings), market.benchmark
+    used = {*map(whole_currency, {*market.currencies, account}), market.benchmark_currency}
     fx = {
-        code: _mended(series, code, "doubtful_fx", findings)
-        if code in {whole_currency(currency) for currency in set(market.currencies)}
-        else series
+        code: _mended(series, code, "doubtful_fx", findings) if code in used else series
         for code, series in market.fx.items()
     }
-    if benchmark is not None:
+    if benchmark is not None and not market.benchmark_ticker:
         benchmark = _mended(benchmark, "The benchmark", "doubtful_benchmark", findings)
     return market if len(findings) == count else replace(market, fx=fx, benchmark=benchmark)
 
@@ -48,7 +47,7 @@ def _mended(series: Series, name: str, doubt: str, findings: list[Finding]) -> S
         findings.append(Finding("spike_set_aside", detail, name, str(day)))
     dates, values = dates[~spiked], values[~spiked]
     moves = values[1:] / values[:-1]
-    sudden = np.diff(dates) <= _MOST_STALE * int(daily)
+    sudden = np.diff(dates) <= MOST_STALE * int(daily)
     for place in np.flatnonzero(sudden & (size_of(moves) > JUMP)):
         move, day = moves[place], str(dates[place + 1])
         ratio = float(usual_ratio(move))
@@ -75,33 +74,10 @@ def as_of(series: Series, dates: Dates, *, lagged: bool = False) -> Floats:
     return np.concatenate([[np.nan], series.values])[known]
 
 
-def exchange_series(market: Market, currency: str) -> Series | None:
-    """Whole units of the currency per USD; None for USD itself."""
-    whole = whole_currency(currency)
-    if whole == "USD":
-        return None
-    if whole not in market.fx or not len(market.fx[whole].dates):
-        raise DataError(
-            f"{market.name} has prices in {currency} but no {whole} exchange rates. Add them to "
-            "fx.csv, with the columns date, currency and units_per_usd."
-        )
-    return market.fx[whole]
-
-
-def usd_rates(
-    market: Market, currencies: tuple[str, ...], dates: Dates, *, lagged: bool = False
-) -> Floats:
-    """USD per quoted unit, as days by currencies."""
-    rates = np.ones((len(dates), len(currencies)))
-    for column, currency in enumerate(currencies):
-        if (series := exchange_series(market, currency)) is not None:
-            unit = 1 / MINOR_UNITS[currency].per_whole if currency in MINOR_UNITS else 1.0
-            rates[:, column] = unit / as_of(series, dates, lagged=lagged)
-    return rates
-
-
 def closes_with_the_benchmark(market: Market) -> bool:
-    """Whether all stocks trade in the US, so that a decision knows that day's benchmark."""
+    """Whether a decision knows that day's benchmark: it is a stock, or all trade in the US."""
+    if market.benchmark_ticker:
+        return True
     in_dollars = set(market.currencies) == {"USD"}
     return in_dollars and not foreign_tickers(market.tickers)
 
@@ -115,19 +91,17 @@ def opened_on(series: Series, day: np.datetime64) -> Series:
     return series
 
 
-def require_cover(
-    series: Series, name: str, file: str, first: np.datetime64, last: np.datetime64
-) -> None:
-    """Refuse a series that starts late, ends over a week early or has a long hole."""
+def cover_fault(series: Series, first: np.datetime64, last: np.datetime64) -> str | None:
+    """The end of a sentence, if the series starts late, ends over a week early or has a hole."""
     dates = series.dates
-    remedy = f"Complete {file}, or choose other dates with --start and --end."
-    if not len(dates) or dates[0] > first or dates[-1] < last - _MOST_STALE:
+    if not len(dates) or dates[0] > first or dates[-1] < last - MOST_STALE:
         span = f"runs from {dates[0]} to {dates[-1]}" if len(dates) else "is empty"
-        raise DataError(f"{name} {span}, but the run is from {first} to {last}. {remedy}")
-    inside = (dates[1:] > first) & (dates[:-1] < last - _MOST_STALE)
+        return f"{span}, but the run is from {first} to {last}"
+    inside = (dates[1:] > first) & (dates[:-1] < last - MOST_STALE)
     if len(holes := np.flatnonzero(inside & (np.diff(dates) > _LONGEST_HOLE))):
         since, until = dates[holes[0] : holes[0] + 2]
-        raise DataError(f"{name} has no value between {since} and {until}. {remedy}")
+        return f"has no value between {since} and {until}"
+    return None
 
 
 def require_as_frequent(
@@ -138,5 +112,5 @@ def require_as_frequent(
     if (own := bar_days(benchmark.dates[max(start - 2, 0) : stop + 2])) > days:
         raise DataError(
             f"The benchmark is {bar_name(own)} and the prices are {bar_name(days)}, so it cannot "
-            f"be valued on their days. Give a {bar_name(days)} benchmark.csv, or remove it."
+            f"be valued on their days. Give a {bar_name(days)} benchmark, or none."
         )

@@ -64,7 +64,7 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = F
             fill_lag=int(fills_at != "close"),
             lagged_rates=not np.array_equal(panel.usd_rate, panel.known_usd_rate),
             pays_interest=bool(cash_rate.any()),
-            hedged=hedged and panel.currencies != ("USD",),
+            hedged=hedged and panel.has_foreign_stocks,
             lot=settings.ledger.lot,
             volume_share=volume_share,
             write_off_days=math.ceil(settings.ledger.write_off_days / panel.bar_days),

@@ -20,16 +20,16 @@ class RecentReturns:
     def __init__(self, timeline: Timeline, week: int, settings: Settings) -> None:
         self._panel, self._eligible = timeline.panel, timeline.eligible(week)
         stop = int(timeline.rows[week]) + 1
-        self._days, self._in_usd = slice(max(stop - WINDOW, 1), stop), not is_hedged(settings)
+        self._days, self._hedged = slice(max(stop - WINDOW, 1), stop), is_hedged(settings)
 
     def _local(self, stocks: Ints) -> Floats:
         logs: Floats = np.nan_to_num(self._panel.returns[self._days].take(stocks, axis=1))
         return logs
 
     def of(self, stocks: Ints) -> Floats:
-        """Days by stocks, as the account would earn them: in USD, unless it is hedged."""
+        """Days by stocks, as the account would earn them: in its currency, unless hedged."""
         logs, panel = self._local(stocks), self._panel
-        if self._in_usd:
+        if not self._hedged:
             rates = np.log(panel.known_usd_rate[self._days.start - 1 : self._days.stop])
             logs += np.nan_to_num(np.diff(rates, axis=0))[:, panel.currency_of[stocks]]
         return np.expm1(logs)

@@ -12,7 +12,7 @@ from flytrader.engine.ledger.arrays import BIG_MOVE, BIG_MOVE_RATIO
 from flytrader.engine.record import Record
 from flytrader.reports.measures import metrics
 from flytrader.reports.measures.performance import curve_of
-from flytrader.reports.render.units import counted, dollars
+from flytrader.reports.render.units import counted, money
 
 REPAIRS = {
     "split_inferred": "unlisted split",
@@ -37,7 +37,7 @@ def repairs_of(record: Record) -> list[Finding]:
 
 
 def _basket_moves(record: Record) -> Iterator[tuple[int, int, float]]:
-    """(row, stock, USD) of the notable moves inside the short basket, on their starting weight."""
+    """(row, stock, gain) of the notable moves inside the short basket, on their starting weight."""
     ledger, timeline = record.ledger, record.timeline
     plan, lag = ledger.plan, ledger.tape.terms.fill_lag
     for number in np.flatnonzero(plan.basket[: record.decisions]):
@@ -48,20 +48,20 @@ def _basket_moves(record: Record) -> Iterator[tuple[int, int, float]]:
         gains = np.expm1(moves) * -plan.basket[number] / len(members)
         big = (np.abs(moves) > np.log(BIG_MOVE_RATIO)) & (np.abs(gains) > _NOTABLE_MOVE)
         for day, place in np.argwhere(big):
-            usd = gains[day, place] * ledger.accounts.marks[0, number]
-            yield int(first + day), int(members[place]), float(usd)
+            gain = gains[day, place] * ledger.accounts.marks[0, number]
+            yield int(first + day), int(members[place]), float(gain)
 
 
 def held_suspects(record: Record) -> list[tuple[Suspect, float]]:
-    """The suspect moves that the account held, with the USD that each made it; largest first."""
+    """The suspect moves that the account held, with what each made it; largest first."""
     if not (found := {each[1:3]: each for each in reversed(suspect_moves(record.panel))}):
         return []
     entries = record.ledger.entries
     held = entries[entries["kind"] == BIG_MOVE][["row", "stock", "value"]].tolist()
     effects: dict[Suspect, float] = defaultdict(float)
-    for row, stock, usd in (*held, *_basket_moves(record)):
+    for row, stock, gain in (*held, *_basket_moves(record)):
         if suspect := found.get((row, stock)):
-            effects[suspect] += usd
+            effects[suspect] += gain
     return sorted(effects.items(), key=lambda pair: -abs(pair[1]))
 
 
@@ -72,14 +72,14 @@ def without_doubtful(record: Record, weeks: slice, years: float) -> dict[str, fl
     """
     firsts, lasts = (rows[weeks] for rows in record.boundaries)
     doubtful = [
-        (suspect.row, usd)
-        for suspect, usd in held_suspects(record)
+        (suspect.row, gain)
+        for suspect, gain in held_suspects(record)
         if suspect.is_doubtful and firsts[0] < suspect.row <= lasts[-1]
     ]
     total = annual = None
     if doubtful:
-        curve, (rows, usd) = curve_of(record), np.array(doubtful).T
-        effects = np.bincount(curve.rows.searchsorted(rows), usd, len(curve.rows))
+        curve, (rows, gain) = curve_of(record), np.array(doubtful).T
+        effects = np.bincount(curve.rows.searchsorted(rows), gain, len(curve.rows))
         alive, growth = curve.equity > 0, np.prod(1 + record.net[weeks])
         if not alive[-1] and effects[-1]:
             growth = curve.equity[-2] / record.ledger.accounts.marks[0, weeks.start or 0]
@@ -91,9 +91,10 @@ def without_doubtful(record: Record, weeks: slice, years: float) -> dict[str, fl
 def price_limits(record: Record) -> list[str]:
     panel, limits = record.panel, list[str]()
     named: dict[str, list[str]] = defaultdict(list)
-    for suspect, usd in held_suspects(record):
+    for suspect, gain in held_suspects(record):
         day, ticker = panel.dates[suspect.row], panel.market.tickers[suspect.column]
-        move = f"{ticker} on {day} (×{suspect.ratio:.2f}, {dollars(usd, signed=True)})"
+        made = money(gain, panel.money.account, signed=True)
+        move = f"{ticker} on {day} (×{suspect.ratio:.2f}, {made})"
         named[suspect.kind].append(move)
         if suspect.split_ratio and len(limits) < _MOST_NAMED:
             limits.append(

@@ -18,7 +18,7 @@ from flytrader.engine.ledger.write_offs import DOUBTFUL_JUMP
 from flytrader.engine.record import Record
 from flytrader.reports.measures.doubts import REPAIRS, price_limits
 from flytrader.reports.measures.unfilled import PAST_CAPACITY, held_back_share, unfilled_share
-from flytrader.reports.render.units import dollars, percent
+from flytrader.reports.render.units import money, percent
 
 _MOST_NAMED = 5
 # Findings that can change a result, and so are given in full.
@@ -63,13 +63,26 @@ def limits_of(record: Record) -> list[str]:
         )
     limits += price_limits(record) + _corrections(record) + _halted_holdings(record)
     limits += _unfilled_orders(record) + _waiting_orders(record)
-    limits += record.notes
+    limits += [*record.notes, *_currency_limits(record)]
     findings = (*market.findings, *record.panel.findings)
     limits += [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
     kinds = Counter(finding.kind for finding in findings if finding.kind not in (*_GRAVE, *REPAIRS))
     if kinds:
         listed = some(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in kinds.items())
         limits.append(f"Notes on the data: {listed}. `flytrader check` lists them.")
+    return limits
+
+
+def _currency_limits(record: Record) -> list[str]:
+    panel, market = record.panel, record.panel.market
+    limits = list(panel.exchange.notes(panel.dates[record.ledger.account["day"]]))
+    abroad = {*panel.currencies, panel.money.account} != {"USD"}
+    unstated = market.benchmark_currency is None and "S&P 500" not in market.benchmark_name
+    if abroad and unstated and market.benchmark is not None and not market.simulated:
+        limits.append(
+            "Nothing states the benchmark's currency, so it is read as USD. "
+            "--benchmark-currency names it."
+        )
     return limits
 
 
@@ -101,7 +114,8 @@ def _corrections(record: Record) -> list[str]:
     for entry in np.sort(record.ledger.entries_of(CORRECTION), order="row")[::-1]:
         how = f"{entry['shares']:+,.6g} shares" if entry["shares"] else "in cash"
         where = f"{panel.market.tickers[entry['stock']]} on {panel.dates[entry['row']]}"
-        named.append(f"{where} ({how}, {dollars(entry['held'] - entry['value'], signed=True)})")
+        gain = money(entry["held"] - entry["value"], panel.money.account, signed=True)
+        named.append(f"{where} ({how}, {gain})")
     sentence = f"Newer data corrected the past, and the difference was booked: {some(named)}."
     return [sentence] if named else []
 
@@ -109,7 +123,7 @@ def _corrections(record: Record) -> list[str]:
 def _halted_holdings(record: Record) -> list[str]:
     """Those that were written off, those of them that traded again, and those still held."""
     ledger, panel, terms = record.ledger, record.panel, record.settings.ledger
-    account, tickers = ledger.account, panel.market.tickers
+    account, tickers, currency = ledger.account, panel.market.tickers, panel.money.account
     if not ledger.tape.terms.keeps_positions:
         return []
 
@@ -117,7 +131,7 @@ def _halted_holdings(record: Record) -> list[str]:
         entries = ledger.entries_of(kind)
         largest = entries[np.argsort(-np.abs(entries["value"]), kind="stable")]
         return some(
-            f"{tickers[stock]} on {panel.dates[row]} ({dollars(-value, signed=True)})"
+            f"{tickers[stock]} on {panel.dates[row]} ({money(-value, currency, signed=True)})"
             for row, stock, value in largest[["row", "stock", "value"]].tolist()
         )
 
@@ -149,8 +163,8 @@ def _halted_holdings(record: Record) -> list[str]:
             for slot in stale[np.argsort(-values, kind="stable")]
         )
         limits.append(
-            f"Holdings of {dollars(values.sum())} have no recent price at the end, and count in "
-            f"full at their last one: {named}."
+            f"Holdings of {money(values.sum(), currency)} have no recent price at the end, and "
+            f"count in full at their last one: {named}."
         )
     return limits
 

@@ -26,7 +26,7 @@ def _by_stock(record: Record, entries: Array, status: str) -> pd.DataFrame:
             "side": np.where(value > 0, "buy", "sell"),
             "shares": np.abs(shares).round(8),
             "price": (local / shares).round(8),
-            "currency": text_column([*market.currencies, "USD"]).take(stocks),
+            "currency": text_column([*market.currencies, record.panel.money.account]).take(stocks),
             "value": np.abs(value),
             "decided": record.panel.dates[record.plan.rows[-1]].astype("datetime64[s]"),
             "status": status,
@@ -38,7 +38,7 @@ def _by_stock(record: Record, entries: Array, status: str) -> pd.DataFrame:
 def orders_table(record: Record) -> pd.DataFrame:
     """What is still `open`, at the last prices; then what the run has `filled`, at its own.
 
-    Prices are as quoted, and values are USD. Shares and values are never negative.
+    Prices are as quoted, and values in the account's currency. None is negative.
     """
     entries = record.ledger.entries
     filled = entries[(entries["kind"] == TRADE) & (entries["week"] == record.decisions - 1)]

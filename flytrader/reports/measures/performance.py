@@ -54,7 +54,7 @@ def riskless_returns(record: Record, firsts: Ints, lasts: Ints) -> Floats:
 
 
 def _interest(record: Record, first: int, last: int) -> float:
-    """The USD earned at the cash rate after row `first`, less what loans paid at that rate."""
+    """The money earned at the cash rate after row `first`, less what loans paid at that rate."""
     if not record.ledger.tape.terms.pays_interest:
         return 0.0
     entries = record.ledger.entries_of(INTEREST)
@@ -62,7 +62,7 @@ def _interest(record: Record, first: int, last: int) -> float:
 
 
 def weekly_totals(record: Record) -> Floats:
-    """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`."""
+    """A row per week: the value of stocks traded, then each of `COST_NAMES`."""
     totals = np.zeros((record.periods, 1 + len(COST_NAMES)))
     entries = record.ledger.entries
     add_up_weeks(entries, entries[:, np.newaxis].view(np.float64), totals)
@@ -97,7 +97,7 @@ def lead_test(lead: Floats, rules: Rules) -> tuple[float, float]:
 
 
 def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
-    """Returns and risk after costs, in USD.
+    """Returns and risk after costs.
 
     The published convention of 52 weeks a year holds only for a brain that decides every five days.
     """
@@ -128,6 +128,7 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
         "start": str(dates[first]),
         "end": str(dates[last]),
         "years": years,
+        "currency": record.panel.money.account,
         "capital": float(opening),
         "final_equity": float(closing),
         **figures,
@@ -144,7 +145,7 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
 
 
 def _trading(totals: Floats, equity: Floats, years: float) -> dict[str, float]:
-    """Costs in USD; turnover and the cost drag per year, as shares of each week's equity."""
+    """Costs as sums; turnover and the cost drag per year, as shares of each week's equity."""
     traded, *paid = totals.sum(axis=0).tolist()
     yearly = (totals / equity[:, np.newaxis]).sum(axis=0) / (years or np.nan)
     return {

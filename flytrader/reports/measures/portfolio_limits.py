@@ -5,6 +5,7 @@ import numpy as np
 from flytrader.brains.protocol import TRUE_FALSE
 from flytrader.core.arrays import Floats
 from flytrader.core.errors import some
+from flytrader.costs.interest import are_for_the_account, offered_rates
 from flytrader.engine.portfolio.weigher import FromScores
 from flytrader.engine.record import Record
 
@@ -40,9 +41,14 @@ def _borrowing(record: Record) -> list[str]:
 
 
 def _interest(record: Record) -> list[str]:
-    settings, series = record.settings, record.panel.market.rates
-    if series is None or settings.ledger.cash_rate is not None or not settings.rules.market_rates:
+    panel = record.panel
+    if (series := offered_rates(panel, record.settings)) is None:
         return []
+    if not are_for_the_account(panel):
+        return [
+            f"The market's interest rates are for {panel.market.rates_currency}, so cash in "
+            f"{panel.money.account} earned none. ledger.cash_rate sets a rate for it."
+        ]
     first, last = record.plan.rows[0], record.ledger.account["day"]
     limits = []
     if series.dates[0] > record.panel.dates[first] + np.timedelta64(7, "D"):

@@ -88,7 +88,7 @@ def days_table(record: Record) -> pd.DataFrame:
 
 
 def trades_table(record: Record) -> pd.DataFrame:
-    """Every entry that moved cash or shares. Prices are as quoted; the rest is USD."""
+    """Every entry that moved cash or shares. Prices are as quoted; the rest is money."""
     entries = record.ledger.entries_of(*BOOKED)
     # The published rules trade a stock that has no close that day, as if at its last one.
     if len(stale := np.flatnonzero(np.isnan(entries["price"]))):
@@ -109,7 +109,7 @@ def trades_table(record: Record) -> pd.DataFrame:
 
 
 def unfilled_table(record: Record) -> pd.DataFrame:
-    """What was left of each order when it was given up, in USD, and why."""
+    """What was left of each order when it was given up, and why."""
     entries = record.ledger.entries_of(*UNFILLED)
     return pd.DataFrame(
         {

@@ -5,7 +5,14 @@ from typing import Any
 
 from flytrader.reports.pages import verdict
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
-from flytrader.reports.pages.parts import LIMITS, MEASURES, facts_of, measures_table, title_of
+from flytrader.reports.pages.parts import (
+    LIMITS,
+    MEASURES,
+    facts_of,
+    measure,
+    measures_table,
+    title_of,
+)
 from flytrader.reports.pages.sections import returns, skill, trading
 from flytrader.reports.pages.sections.learner import learner_section
 from flytrader.reports.pages.sections.returns import judged
@@ -16,9 +23,10 @@ from flytrader.reports.run_folder import Run
 
 def _tiles(document: Mapping[str, Any]) -> list[Tile]:
     summary = Figures(document).within("summary")
+    money = units.money_unit(summary.values["currency"])
 
     def shown(key: str) -> Any:
-        return summary.cell(key, MEASURES[key][1])
+        return measure(summary, key)
 
     def tile(key: str, *note: Any) -> Tile:
         return Tile(MEASURES[key][0], shown(key), note)
@@ -27,10 +35,10 @@ def _tiles(document: Mapping[str, Any]) -> list[Tile]:
     costs = tile("annual_cost", "turnover ", shown("turnover"), " times")
     if earned != ANNUAL.key:
         paid = sum(returns.costs_of(summary.values).values())
-        costs = Tile("Costs", Cell(units.DOLLARS(paid)), ["in all"])
+        costs = Tile("Costs", Cell(money(paid)), ["in all"])
     return [
         tile(earned, "benchmark ", shown(f"benchmark_{earned}")),
-        tile("final_equity", "from ", summary.cell("capital", units.DOLLARS)),
+        tile("final_equity", "from ", summary.cell("capital", money)),
         tile("sharpe", "volatility ", shown("volatility")),
         tile("max_drawdown", "from peak to trough"),
         costs,
@@ -40,6 +48,7 @@ def _tiles(document: Mapping[str, Any]) -> list[Tile]:
 def _sections(run: Run, figures: Table, costs: Table, orders: list[Table]) -> Iterator[Section]:
     document, tables = run.document, run.tables
     period = returns.period_of(document["summary"])
+    money = units.money_unit(document["summary"]["currency"])
     yield Section("Returns", [*returns.equity_charts(run), returns.calendar_table(run)])
     yield Section("Coming week", orders)
     turnover = skill.smoothed(
@@ -59,9 +68,9 @@ def _sections(run: Run, figures: Table, costs: Table, orders: list[Table]) -> It
     yield Section(
         "Trading",
         [
-            trading.holdings_table(tables["holdings"]),
-            trading.trades_table(judged(run, "trades")),
-            *trading.unfilled_tables(judged(run, "unfilled")),
+            trading.holdings_table(tables["holdings"], money),
+            trading.trades_table(judged(run, "trades"), money),
+            *trading.unfilled_tables(judged(run, "unfilled"), money),
         ],
     )
     summary = {"Value": Figures(document).within("summary")}
@@ -84,8 +93,8 @@ def backtest_page(run: Run) -> Page:
     document, summary = run.document, run.document["summary"]
     ruling, warning = verdict.stored_verdict(document), verdict.leak_warning(summary)
     figures, costs = returns.returns_table(document), returns.gross_to_net(document)
-    coming = document.get("coming")
-    orders = trading.orders_tables(run.rows("orders"), coming) if coming else []
+    coming, currency = document.get("coming"), summary["currency"]
+    orders = trading.orders_tables(run.rows("orders"), coming, currency) if coming else []
     span = f"{summary['start']} to {summary['end']}, {units.counted(summary['weeks'], 'decision')}"
     return Page(
         kind="Update" if coming else "Backtest",

@@ -9,7 +9,7 @@ from flytrader.core.text import guarded
 from flytrader.data.panel.faults import HOLE_DAYS, STALE_DAYS, Fault
 from flytrader.reports.measures.market_facts import DayRange, MarketFacts
 from flytrader.reports.render.text import bullets, hanging, page
-from flytrader.reports.render.units import dollars
+from flytrader.reports.render.units import money
 
 _MOST_YEARS = 12
 _MOST_SPLITS = 12
@@ -98,7 +98,7 @@ def _years(check: MarketFacts) -> Iterator[str]:
     if check.min_turnover is None:
         rule = "your turnover filter"
     elif check.min_turnover:
-        rule = f"a turnover filter of {dollars(check.min_turnover)} a day"
+        rule = f"a turnover filter of {money(check.min_turnover, 'USD')} a day"
     else:
         rule = "no turnover filter"
     yield f"Stocks on a median day, with {rule}"

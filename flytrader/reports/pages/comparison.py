@@ -26,6 +26,14 @@ from flytrader.reports.run_folder import Run
 Runs = Mapping[str, Run]
 
 
+def _currency(run: Run) -> str:
+    return str(run.document["summary"]["currency"])
+
+
+def _currencies(runs: Runs) -> list[str]:
+    return sorted(set(map(_currency, runs.values())))
+
+
 def _curve_charts(runs: Runs) -> list[Chart]:
     curves = {}
     for name, run in runs.items():
@@ -94,7 +102,9 @@ def _sections(runs: Runs) -> Iterator[Section]:
         name: Figures(run.document, f"{place}/").within("summary")
         for place, (name, run) in enumerate(runs.items())
     }
-    caption = "In USD, after costs. No p here allows for the other runs that you tried."
+    currencies = _currencies(runs)
+    caption = f"In {currencies[0]}" if len(currencies) == 1 else "Each in its own currency"
+    caption += ", after costs. No p here allows for the other runs that you tried."
     yield Section(
         "Side by side",
         [measures_table("Figures", caption, MEASURES, summaries), _differences(runs)],
@@ -125,11 +135,19 @@ def comparison_page(runs: Runs) -> Page:
                 f"{name} is a run of `{kind}`, and only backtests and training runs can be "
                 "compared. Give it alone."
             )
+    if mixed := len(_currencies(runs)) > 1:
+        runs = {
+            f"{name} in {run.document['summary']['currency']}": run for name, run in runs.items()
+        }
     summaries = {name: run.document["summary"] for name, run in runs.items()}
     key, _, period = earnings_over(summary["years"] for summary in summaries.values())
     earned = pd.Series({name: summary[key] for name, summary in summaries.items()}, dtype=float)
     low, high = percent(earned.min()), percent(earned.max())
     answer = f"They returned from {low} ({earned.idxmin()}) to {high} ({earned.idxmax()})"
+    answers = [f"{answer if low != high else f'Each returned {low}'} {period} after costs."]
+    if mixed:
+        each = ", ".join(f"{percent(value)} ({name})" for name, value in earned.items())
+        answers = [f"They returned {each} {period} after costs.", verdict.MIXED_CURRENCIES]
     warnings = {name: verdict.leak_warning(summary) for name, summary in summaries.items()}
     headlines = [
         f"{name}: {verdict.headline(summaries[name], run.document['benchmark'])}"
@@ -139,7 +157,7 @@ def comparison_page(runs: Runs) -> Page:
         kind="Comparison",
         title=f"{len(runs)} runs compared",
         facts=[*dict.fromkeys(run.document["market"]["name"] for run in runs.values())],
-        answer=[f"{answer if low != high else f'Each returned {low}'} {period} after costs."],
+        answer=answers,
         notes={"The runs": headlines, LIMITS: _limits(runs)},
         alarms=[f"{name}: {warning}" for name, warning in warnings.items() if warning],
         sections=_sections(runs),

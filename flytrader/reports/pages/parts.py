@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LIMITS = "What limits this result"
-MEASURES = {
+MEASURES: dict[str, tuple[str, Unit | None]] = {  # None is money, in the summary's currency
     "annual_return": ("Annual return", units.RETURN),
     "benchmark_annual_return": ("Benchmark, a year", units.RETURN),
     "total_return": ("Total return", units.RETURN),
     "benchmark_total_return": ("Benchmark, in all", units.RETURN),
-    "final_equity": ("Final equity", units.DOLLARS),
+    "final_equity": ("Final equity", None),
     "volatility": ("Volatility", units.SHARE),
     "sharpe": ("Sharpe ratio", units.RATIO),
     "sortino": ("Sortino ratio", units.RATIO),
@@ -41,6 +41,10 @@ _YEARLY = ("annual_return", "benchmark_annual_return", "annual_cost", "turnover"
 _OUTCOMES = {True: "good", False: "bad", None: "muted"}
 
 
+def measure(summary: Figures, key: str) -> Cell:
+    return summary.cell(key, MEASURES[key][1] or units.money_unit(summary.values["currency"]))
+
+
 def measures_table(
     title: str, caption: str, keys: Iterable[str], summaries: Mapping[str, Figures]
 ) -> Table:
@@ -50,7 +54,7 @@ def measures_table(
     def cell(summary: Figures, key: str) -> Cell:
         if key in _YEARLY and earnings_over([summary.values["years"], longest]) != ANNUAL:
             return Cell()
-        return summary.cell(key, MEASURES[key][1])
+        return measure(summary, key)
 
     rows: list[Row] = [
         [MEASURES[key][0], *cells]

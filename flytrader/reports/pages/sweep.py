@@ -13,7 +13,12 @@ import numpy as np
 
 from flytrader.reports.pages.earnings import ANNUAL, Earnings
 from flytrader.reports.pages.parts import cut_note, has_text, shaded, study_page
-from flytrader.reports.pages.sweep_verdict import charge_text, earnings_of, within_capacity
+from flytrader.reports.pages.sweep_verdict import (
+    charge_text,
+    currencies_of,
+    earnings_of,
+    within_capacity,
+)
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import (
     Axis,
@@ -52,8 +57,13 @@ _COLUMNS = {
 }
 
 
-def _charge_unit(setting: str) -> units.Unit:
-    write = partial(charge_text, setting)
+def _currency(document: Mapping[str, Any]) -> str:
+    """The central cell's, which every curve passes through."""
+    return str(document["settings"]["ledger"]["currency"])
+
+
+def _charge_unit(setting: str, currency: str) -> units.Unit:
+    write = partial(charge_text, setting, currency)
     return units.Unit(write, write, "~%" * write(0).endswith("%"))
 
 
@@ -68,8 +78,8 @@ def _curve(along: str, curve: Mapping[str, Any], earnings: Earnings, **described
     )
 
 
-def _cost_chart(curve: Mapping[str, Any], earnings: Earnings) -> Chart:
-    charge = _charge_unit(curve["setting"])
+def _cost_chart(curve: Mapping[str, Any], earnings: Earnings, currency: str) -> Chart:
+    charge = _charge_unit(curve["setting"], currency)
     markers = [
         Marker("x", curve[key], f"Equals {rival} at {charge(curve[key])}", "second")
         for key, rival in _BREAK_EVEN.items()
@@ -89,14 +99,14 @@ def _cost_chart(curve: Mapping[str, Any], earnings: Earnings) -> Chart:
     )
 
 
-def _capital_chart(curve: Mapping[str, Any], earnings: Earnings) -> Chart:
+def _capital_chart(curve: Mapping[str, Any], earnings: Earnings, currency: str) -> Chart:
     chart = _curve(
         "capitals",
         curve,
         earnings,
         title="Return against capital",
         caption="Larger orders move prices more, and more of them go unfilled.",
-        x_axis=Axis("Starting capital", units.DOLLARS, log=True),
+        x_axis=Axis(f"Starting capital, {currency}", units.money_unit(currency), log=True),
     )
     line, filled = chart.series[0], np.arange(len(chart.x)) < within_capacity(curve)
     series = [
@@ -190,11 +200,13 @@ def _cells_table(cells: Rows, varied: list[str], earnings: Earnings) -> Table:
         (*label, *(unit(cell[key]) for key, (_, unit) in columns.items()))
         for label, cell in zip(labels, shown, strict=True)
     ]
+    first, *others = currencies_of(cells)
+    currency = "each cell's own currency" if others else first
     return Table(
         "The cells",
-        "Returns are in USD, after costs. Each p is after Holm's correction for all the cells. The "
-        "deflated Sharpe is the chance that a cell's edge is more than the luck of so many tries. "
-        + cut_note(len(rows), finished, "cells", "best"),
+        f"Returns are in {currency}, after costs. Each p is after Holm's correction for all the "
+        "cells. The deflated Sharpe is the chance that a cell's edge is more than the luck of so "
+        "many tries. " + cut_note(len(rows), finished, "cells", "best"),
         (*heads, *(head for head, _ in columns.values())),
         rows,
         text_columns=len(heads),
@@ -224,8 +236,9 @@ def _sections(run: Run, table: Table, earnings: Earnings) -> Iterator[Section]:
     document, cells, varied = run.document, run.tables["cells"], run.document["varied"]
     cells = cells.assign(**{key: [as_text(one) for one in cells[key].tolist()] for key in varied})
     failed, capital = has_text(cells["error"]), document["capital_curve"]
-    curves = [_cost_chart(curve, earnings) for curve in document["cost_curves"]]
-    yield Section("Costs", [*curves, capital and _capital_chart(capital, earnings)])
+    currency = _currency(document)
+    curves = [_cost_chart(curve, earnings, currency) for curve in document["cost_curves"]]
+    yield Section("Costs", [*curves, capital and _capital_chart(capital, earnings, currency)])
     spreads = document["spreads"].items()
     yield Section("Chance", [_spread_chart(key, spread, earnings) for key, spread in spreads])
     ranked = cells[~failed].sort_values(earnings.key, ascending=False, kind="stable")
@@ -243,7 +256,8 @@ def _tiles(document: Figures, returns: list[float], earnings: Earnings) -> Itera
     for place, curve in enumerate(curves.values):
         for key, rival in _BREAK_EVEN.items():
             if curve[key] is not None:
-                even = curves.within(place).cell(key, _charge_unit(curve["setting"]))
+                charge = _charge_unit(curve["setting"], _currency(document.values))
+                even = curves.within(place).cell(key, charge)
                 yield Tile(f"Equals {rival} at", even, [curve["setting"]])
 
 

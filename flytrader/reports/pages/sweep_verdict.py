@@ -5,8 +5,8 @@ from statistics import median
 from typing import Any
 
 from flytrader.reports.pages.earnings import Earnings, earnings_over
-from flytrader.reports.pages.verdict import SIGNIFICANT, leak_warning
-from flytrader.reports.render.units import dollars, number, percent
+from flytrader.reports.pages.verdict import MIXED_CURRENCIES, SIGNIFICANT, leak_warning
+from flytrader.reports.render.units import money, number, percent
 
 Row = Mapping[str, Any]
 
@@ -19,14 +19,23 @@ _TESTS = {
 }
 
 
-def value_text(key: str, value: Any) -> str:
-    if not isinstance(value, float):
+def currency_of(row: Row) -> str:
+    """A cell's. Older sweeps have no such column, and were all in dollars."""
+    return str(row.get("ledger.currency") or row.get("currency") or "USD").upper()
+
+
+def currencies_of(rows: Sequence[Row]) -> list[str]:
+    return sorted({currency_of(row) for row in rows if not row["error"]})
+
+
+def value_text(key: str, row: Row) -> str:
+    if not isinstance(value := row[key], float):
         return str(value)
-    return dollars(value) if key == "ledger.capital" else f"{value:.6g}"
+    return money(value, currency_of(row)) if key == "ledger.capital" else f"{value:.6g}"
 
 
 def described(row: Row, keys: Sequence[str]) -> str:
-    return ", ".join(f"{key}={value_text(key, row[key])}" for key in keys)
+    return ", ".join(f"{key}={value_text(key, row)}" for key in keys)
 
 
 def changes(row: Row, centre: Row, varied: Sequence[str]) -> str:
@@ -54,16 +63,18 @@ def headline(rows: Sequence[Row]) -> str:
     return (
         f"The cells returned {_range(returns)} {period} after costs, with a median of "
         f"{percent(median(returns))}; {ahead:,} of {len(known):,} were ahead of the benchmark."
-    )
+    ) + f" {MIXED_CURRENCIES}" * (len(currencies_of(rows)) > 1)
 
 
 def details(
     rows: Sequence[Row], varied: Sequence[str], curves: Mapping[str, Any], centre: Row
 ) -> list[str]:
-    sentences = [_break_even(curve) for curve in curves["cost_curves"]]
+    currency = currency_of(centre)
+    sentences = [_break_even(curve, currency) for curve in curves["cost_curves"]]
     earned, _, period = earnings_of(rows)
     if curve := curves["capital_curve"]:
-        sentences.append(_capacity(curve["capitals"], curve[f"{earned}s"], within_capacity(curve)))
+        capitals = [money(capital, currency) for capital in curve["capitals"]]
+        sentences.append(_capacity(capitals, curve[f"{earned}s"], within_capacity(curve)))
     sentences += [
         _spread(key, each[f"{earned}s"], period) for key, each in curves["spreads"].items()
     ]
@@ -76,21 +87,21 @@ def _range(returns: Sequence[float]) -> str:
     return f"from {percent(min(returns))} to {percent(max(returns))}"
 
 
-def charge_text(key: str, value: float) -> str:
+def charge_text(key: str, currency: str, value: float) -> str:
     if key == "costs.min_commission":
-        return dollars(value, digits=2)
+        return money(value, currency, digits=2)
     return f"{value:.3g}×" if key in _MULTIPLES else f"{100 * value:.3g}%"
 
 
-def _break_even(curve: Mapping[str, Any]) -> str:
+def _break_even(curve: Mapping[str, Any], currency: str) -> str:
     key, costs, cheapest = curve["setting"], curve["values"], curve["annual_returns"][0]
 
     def against(name: str, even: float | None, hurdle: float) -> str:
         if even is not None:
-            return f"breaks even with {name} at about {charge_text(key, even)}"
+            return f"breaks even with {name} at about {charge_text(key, currency, even)}"
         if cheapest < hurdle:
-            return f"trails {name} even at {charge_text(key, costs[0])}"
-        return f"still beats {name} at {charge_text(key, costs[-1])}"
+            return f"trails {name} even at {charge_text(key, currency, costs[0])}"
+        return f"still beats {name} at {charge_text(key, currency, costs[-1])}"
 
     cash = against("cash", curve["break_even_cash"], 0.0)
     other = against(
@@ -104,17 +115,14 @@ def within_capacity(curve: Mapping[str, Any]) -> int:
     return len(curve["capitals"]) - sum(curve.get("past_capacity", ()))
 
 
-def _capacity(capitals: Sequence[float], returns: Sequence[float], filled: int) -> str:
+def _capacity(capitals: Sequence[str], returns: Sequence[float], filled: int) -> str:
     parts = []
     if filled:
         shown = sorted({0, returns.index(max(returns[:filled])), filled - 1})
-        parts.append(
-            ", ".join(f"{percent(returns[at])} on {dollars(capitals[at])}" for at in shown)
-        )
+        parts.append(", ".join(f"{percent(returns[at])} on {capitals[at]}" for at in shown))
     if filled < len(capitals):
         parts.append(
-            f"from {dollars(capitals[filled])} the book is past its capacity, as it could not be "
-            "filled"
+            f"from {capitals[filled]} the book is past its capacity, as it could not be filled"
         )
     return f"Return against capital: {'; '.join(parts)}."
 

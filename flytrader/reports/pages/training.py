@@ -119,7 +119,8 @@ def _published_note(document: Mapping[str, Any]) -> str:
 def _tables(document: Figures) -> list[Table | None]:
     stages = document.within("stages")
     by_stage = {in_words(name): stages.within(name) for name in stages.values}
-    staged = measures_table("Stage by stage", "In USD, after costs.", _BY_STAGE, by_stage)
+    caption = f"In {document.values['summary']['currency']}, after costs."
+    staged = measures_table("Stage by stage", caption, _BY_STAGE, by_stage)
     days = [
         [word, *(stage[key] for stage in stages.values.values())]
         for word, key in (("From", "start"), ("To", "end"))

@@ -9,6 +9,10 @@ from flytrader.reports.pages.earnings import ANNUAL, earnings_over
 from flytrader.reports.render.units import counted, number, p_value, percent
 
 SIGNIFICANT = 0.05
+MIXED_CURRENCIES = (
+    "The accounts are in different currencies, so their returns and sums are not like for like: "
+    "exchange rates alone set them apart."
+)
 EAGER_PICKERS = (
     "Drawn pickers are the published study's test, and it is too eager: a book that leans on one "
     "style passes it far more often than 5% of the time without any edge. A new run under the "
@@ -40,7 +44,7 @@ def headline(summary: Mapping[str, Any], benchmark: str) -> str:
     led = ("trailed", "matched", "led")[place + 1]
     return (
         f"It {made} {'but' if money * place < 0 else 'and'} {led} the benchmark: "
-        f"{percent(summary[key])} {period} in USD after costs, against "
+        f"{percent(summary[key])} {period} in {summary['currency']} after costs, against "
         f"{percent(summary[f'benchmark_{key}'])} ({benchmark})."
     )
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 _MULTIPLES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 _TOO_LONG = 1e15
+_SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 
 
 def is_known(value: Any) -> bool:
@@ -24,8 +25,13 @@ def number(value: float | None, digits: int = 2) -> str:
     return "n/a" if value is None or value != value else f"{value:,.{digits}f}"
 
 
-def dollars(value: float, signed: bool = False, digits: int = 0) -> str:
-    return f"{'-' if round(value, digits) < 0 else '+' * signed}${abs(value):,.{digits}f}"
+def _symbol(currency: str) -> str:
+    return _SYMBOLS.get(currency, f"{currency} ")
+
+
+def money(value: float, currency: str, signed: bool = False, digits: int = 0) -> str:
+    sign = "-" if round(value, digits) < 0 else "+" * signed
+    return f"{sign}{_symbol(currency)}{abs(value):,.{digits}f}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -47,8 +53,9 @@ def _short_percent(value: float) -> str:
     return f"{_short(100 * value)}%"
 
 
-def _short_dollars(value: float) -> str:
-    return f"{'-' * (value < 0)}${_short(abs(value))}"
+def _short_money(value: float, currency: str) -> str:
+    """An axis names its currency, so a tick has room only for a symbol."""
+    return f"{'-' * (value < 0)}{_SYMBOLS.get(currency, '')}{_short(abs(value))}"
 
 
 class Unit(NamedTuple):
@@ -66,11 +73,15 @@ def _percentage(signed: bool, digits: int) -> Unit:
     return Unit(partial(percent, signed=signed, digits=digits), _short_percent, "~%")
 
 
+def money_unit(currency: str) -> Unit:
+    write, tick = (partial(each, currency=currency) for each in (money, _short_money))
+    return Unit(write, tick, "$,.0f" if currency == "USD" else ",.0f")
+
+
 RETURN = _percentage(True, 1)
 SMALL_RETURN = _percentage(True, 2)
 SHARE = _percentage(False, 1)
 SMALL_SHARE = _percentage(False, 3)
-DOLLARS = Unit(dollars, _short_dollars, "$,.0f")
 RATIO = Unit(number)
 COUNT = Unit(partial(number, digits=0))
 CORRELATION = Unit("{:+z.3f}".format)

@@ -11,6 +11,7 @@ from flytrader.core.arrays import Dates, Floats
 from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import FlytraderError
 from flytrader.core.progress import task
+from flytrader.core.settings.money import Money
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
@@ -83,8 +84,9 @@ class RunSubject(Rerunnable):
         self, name: str, rerun: Callable[[Market, np.datetime64 | None], Record], original: Record
     ) -> None:
         self.name, self._rerun, self._rules = name, rerun, original.settings.rules
+        self._money = original.settings.money
         self._ends = original.panel.dates[original.plan.untils]
-        self._spikes = _spikes(original.panel.market, self._rules)
+        self._spikes = _spikes(original.panel.market, self._rules, self._money)
         self.original = self._values(original)
         self.excused: set[str] = set()
 
@@ -96,7 +98,7 @@ class RunSubject(Rerunnable):
     def _values(self, record: Record) -> Any:
         assert record.timeline is not None
         scheduled = record.panel.dates[record.timeline.rows]
-        return trace_of(record), scheduled, _spikes(record.panel.market, self._rules)
+        return trace_of(record), scheduled, _spikes(record.panel.market, self._rules, self._money)
 
     def compare(self, left: Any, right: Any, until: np.datetime64) -> Difference | None:
         return first_difference(left[0], right[0], until)
@@ -115,8 +117,8 @@ class RunSubject(Rerunnable):
         return day
 
 
-def _spikes(market: Market, rules: Rules) -> set[tuple[str, str]]:
-    findings = panel_of(market, rules).findings
+def _spikes(market: Market, rules: Rules, money: Money) -> set[tuple[str, str]]:
+    findings = panel_of(market, rules, money).findings
     return {(str(f.date), str(f.ticker)) for f in findings if f.kind in _HINDSIGHT}
 
 

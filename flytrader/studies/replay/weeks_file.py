@@ -90,7 +90,7 @@ def replay_weeks(source: Any, request: ReplayRequest) -> Replay:
     strategy = Strategy.of(
         market, weights=request.choices["weights"], **only(BrainChoices, request.choices)
     )
-    panel = panel_of(market, settings.rules)
+    panel = panel_of(market, settings.rules, settings.money)
     if _is_a_study(expected, stages, panel, strategy, settings, request):
         found, how = _study(expected, stages, market, strategy, settings, request)
     else:
@@ -181,7 +181,7 @@ def _study(
     request: ReplayRequest,
 ) -> tuple[Weeks, str]:
     """Our weeks in the stages that the record touches, and how they were made."""
-    panel = panel_of(market, settings.rules)
+    panel = panel_of(market, settings.rules, settings.money)
     dates = _stage_dates(expected, stages, panel, settings, request.stages)
     job, choice = threshold.with_threshold(request.job(market, strategy, settings, dates))
     course, spans, chosen = drive(job).with_weeks(), threshold.spans_for(job), choice.chosen

@@ -19,6 +19,8 @@ class ReadingChoices(TypedDict, total=False):
     decimal: str | None
     encoding: str | None
     groups: Any
+    benchmark: Any
+    benchmark_currency: str | None
 
 
 class RangeChoices(TypedDict, total=False):

@@ -94,7 +94,7 @@ def drive(
     watch: Watcher = lambda stage, brains: None,
 ) -> Course:
     settings = job.settings
-    panel = past.panel if past else panel_of(job.market, settings.rules)
+    panel = past.panel if past else panel_of(job.market, settings.rules, settings.money)
     asked, strategy = job.strategy, fitted_to(panel, job.strategy, settings)
     job = replace(job, strategy=strategy)
     require_room(job, panel)

@@ -17,6 +17,7 @@ from flytrader.studies.run.given_files import given_from, without_borrowing
 from flytrader.studies.run.strategy import AS_WEIGHTS, Strategy, is_code, stored_brain
 
 _GIVEN = ("weights", "scores")
+_BENCHMARK = ("benchmark", "benchmark_currency")
 
 
 class StoredRun:
@@ -41,13 +42,24 @@ class StoredRun:
         if source is None and (source := self.text_or_none("market.source")) is None:
             if self.entry("market.simulated", bool):
                 with suppress(DataError):  # the groups may be those of another simulated market
-                    simulated = load_market(groups=self.reading(options)["groups"])
+                    simulated = load_market(**self.reading(options))
                     if simulated.fingerprint == self.entry("data_hash", str):
                         return simulated
             raise SettingsError("The run's market did not come from a file. Give the market.")
         if isinstance(source, str) and not Path(source).exists():
             raise DataError(f"There is no market at {source}. Give MARKET where it is now.")
-        return load_market(source, **self.reading(options))
+        reading, own = self.reading(options), getattr(source, "load_options", {})
+        if options.get("benchmark") is None and "benchmark" not in own:
+            return load_market(source, **reading)
+        # The run's options described its own benchmark, and not this one.
+        market = load_market(source, **reading | {name: options.get(name) for name in _BENCHMARK})
+        stated = self.entry("market.load_options", dict).get("benchmark_currency")
+        if market.benchmark_currency is None and stated not in (None, "USD"):
+            raise SettingsError(
+                f"The run's benchmark was in {stated}, and this one states no currency. Give "
+                "--benchmark-currency."
+            )
+        return market
 
     def reading(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """These reading options, with the run's own in place of those that are None."""

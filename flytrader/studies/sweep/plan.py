@@ -136,7 +136,7 @@ class _Planner:
     def check_dates(self, cells: list[Cell], settings: list[Settings]) -> None:
         """Among several markets, one that lacks the dates fails only its own cells."""
         if len(self._markets) == 1:
-            panel = panel_of(self._markets[0], settings[0].rules)
+            panel = panel_of(self._markets[0], settings[0].rules, settings[0].money)
             for start, end in dict.fromkeys((cell.start, cell.end) for cell in cells):
                 last_row(panel, end)
                 if start is not None:

@@ -55,7 +55,7 @@ class Sweep(Study):
 
     @cached_property
     def equity(self) -> "pd.DataFrame":
-        """Daily equity in USD: dates by the row numbers of `cells`, NaN outside a cell's run."""
+        """Daily equity: dates by the row numbers of `cells`, NaN outside a cell's run."""
         return equity_table(self._outcomes)
 
     @cached_property

@@ -24,7 +24,8 @@ class Threshold(NamedTuple):
 
 def spans_for(job: Job) -> dict[str, Span]:
     history = job.strategy.untrained(job.settings).history
-    return spans_of(panel_of(job.market, job.settings.rules), job.settings, job.stages, history)
+    panel = panel_of(job.market, job.settings.rules, job.settings.money)
+    return spans_of(panel, job.settings, job.stages, history)
 
 
 def with_threshold(job: Job) -> tuple[Job, Threshold]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from flytrader.core.arrays import Floats, frozen
 from flytrader.core.errors import DataError, some
+from flytrader.core.settings.money import Money
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
 from flytrader.data.panel.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
@@ -84,13 +85,16 @@ class ContinuedPanel(Panel):
     The run's last day is row `cut`, and the newer prices begin on row `first_priced`.
     """
 
-    def __init__(self, saved: AccountState, market: Market, rules: Rules) -> None:
-        super().__init__(_widened(saved, market), rules)
+    settled = True
+
+    def __init__(self, saved: AccountState, market: Market, rules: Rules, money: Money) -> None:
+        super().__init__(_widened(saved, market), rules, money)
+        self.require_sound_money()
         self._calendar, self._first_day = saved.calendar, market.dates[0]
         self.cut = int(np.searchsorted(self.dates, saved.last_day))
         self.first_priced = int(np.searchsorted(self.dates, self._first_day))
         self.benchmark = self._joined(benchmark_levels(self), saved.state["benchmark"])
-        if market.benchmark is None:
+        if self.market.benchmark is None:
             self.market = replace(self.market, benchmark_name=EQUAL_WEIGHTED)
 
     def _carried(self) -> dict[str, Any]:
@@ -98,7 +102,8 @@ class ContinuedPanel(Panel):
 
     @cached_property
     def _closes(self) -> Closes:
-        closes, dates, kept = closes_of(self._given, self.rules), self._given.dates, self._calendar
+        closes = closes_of(self._given, self.rules, self.money.account)
+        dates, kept = self._given.dates, self._calendar
         found = dates[closes.bars.rows]
         days = np.concatenate((found[found < kept[0]], kept, found[found > kept[-1]]))
         if np.array_equal(days, found):

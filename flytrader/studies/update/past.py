@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from flytrader.brains.settings import Settings
 from flytrader.core.arrays import frozen
 from flytrader.core.errors import DataError, SettingsError
-from flytrader.core.settings.rules import Rules
 from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
 from flytrader.engine.record import Record
@@ -28,10 +28,10 @@ from flytrader.studies.update.earlier import EarlierRun
 class JoinedPast:
     """The driver's `Past`."""
 
-    def __init__(self, earlier: EarlierRun, market: Market, rules: Rules, end: Any) -> None:
+    def __init__(self, earlier: EarlierRun, market: Market, settings: Settings, end: Any) -> None:
         self.earlier, self.state, self._market = earlier, earlier.saved, market
         require_same_market(self.state, market)
-        self.panel = panel = ContinuedPanel(self.state, market, rules)
+        self.panel = panel = ContinuedPanel(self.state, market, settings.rules, settings.money)
         if (last := last_row(panel, end)) < panel.cut:
             raise SettingsError(
                 f"The run already reaches {self.state.last_day}. Give no earlier end."

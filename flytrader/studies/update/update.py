@@ -47,7 +47,7 @@ def update(
     earlier = LiveRun(run) if isinstance(run, Study) else EarlierRun(run)
     settings = earlier.settings(keys_of(choices))
     market = earlier.market(market, only(ReadingChoices, choices))
-    past = JoinedPast(earlier, market, settings.rules, choices["end"])
+    past = JoinedPast(earlier, market, settings, choices["end"])
     strategy, notes = earlier.continued(past.panel.market, choices)
     dates = DateRange.of(earlier.text_or_none("request.start"), choices["end"])
     job, preferences = Job(market, strategy, settings, {BACKTEST: dates}), Preferences()

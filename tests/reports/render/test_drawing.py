@@ -14,7 +14,7 @@ DAYS = np.array(["2024-01-01", "2024-01-02", "2024-01-05"], "datetime64[D]")
 def test_a_line_its_labels_and_its_shading_by_hand():
     """Values from 0 to 100 have a margin of 5, so 0 lies 5/110 of the way up."""
     series, marker = Series("A", [0, np.nan, 100]), Marker("x", DAYS[1], "here")
-    axis = Axis(unit=units.DOLLARS)
+    axis = Axis(unit=units.money_unit("USD"))
     drawn = draw(Chart("", "", DAYS, [series], axis, markers=[marker], spans=[tuple(DAYS[1:])]))
     assert [path.outline for path in drawn.paths] == ["M2500 0V1000H10000V0Z", "M0 955L10000 45"]
     assert (drawn.y_ticks[0], drawn.y_ticks[-1]) == ((4.55, "$0"), (95.45, "$100"))
@@ -24,7 +24,7 @@ def test_a_line_its_labels_and_its_shading_by_hand():
 
 
 def test_a_log_scale_spaces_equal_ratios_equally():
-    scale = scale_of(Axis(unit=units.DOLLARS, log=True), [[1e3, 1e7]], 5, 0)
+    scale = scale_of(Axis(unit=units.money_unit("USD"), log=True), [[1e3, 1e7]], 5, 0)
     assert list(scale.ticks.values()) == ["$1k", "$10k", "$100k", "$1M", "$10M"]
     assert scale.share(list(scale.ticks)) == pytest.approx([0, 0.25, 0.5, 0.75, 1])
 

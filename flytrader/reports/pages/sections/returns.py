@@ -12,7 +12,7 @@ import numpy as np
 from flytrader.core.arrays import Array, Floats
 from flytrader.reports.measures.metrics import drawdowns
 from flytrader.reports.pages.earnings import ANNUAL, TOTAL, earnings_over
-from flytrader.reports.pages.parts import MEASURES, dates_of, shaded
+from flytrader.reports.pages.parts import MEASURES, dates_of, measure, shaded
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Axis, Cell, Chart, Figures, Row, Series, Table
 from flytrader.reports.render.units import number
@@ -63,6 +63,7 @@ def _curves(run: Run) -> tuple[Array, Floats, Floats]:
 
 def equity_charts(run: Run) -> list[Chart]:
     summary, name = run.document["summary"], run.document["benchmark"]
+    money = units.money_unit(summary["currency"])
     dates, equity, benchmark = _curves(run)
     spans = _short_spans(judged(run, "weeks"), dates[-1])
     shared: dict[str, Any] = {"x": dates, "spans": spans, "wide": True}
@@ -70,10 +71,10 @@ def equity_charts(run: Run) -> list[Chart]:
     return [
         Chart(
             "Equity",
-            f"What {units.DOLLARS(summary['capital'])} became after all costs, beside the same "
+            f"What {money(summary['capital'])} became after all costs, beside the same "
             "sum left in the benchmark.",
             series=[Series("Strategy", equity), Series(name, benchmark, colour="plain")],
-            y_axis=_value_axis("USD", units.DOLLARS, np.append(equity, benchmark)),
+            y_axis=_value_axis(summary["currency"], money, np.append(equity, benchmark)),
             span_name=f"Short {period_of(summary)}s",
             height="tall",
             **shared,
@@ -125,23 +126,24 @@ def calendar_table(run: Run) -> Table:
 
 def returns_table(document: Mapping[str, Any]) -> Table:
     summary = Figures(document).within("summary")
-    figures = summary.values
+    figures, currency = summary.values, summary.values["currency"]
+    money = units.money_unit(currency)
 
     def own(key: str) -> Cell:
-        return summary.cell(key, MEASURES[key][1])
+        return measure(summary, key)
 
     earned = dict.fromkeys((earnings_over([figures["years"]]).key, TOTAL.key))
-    grown = units.DOLLARS(figures["capital"] * (1 + figures["benchmark_total_return"]))
+    grown = money(figures["capital"] * (1 + figures["benchmark_total_return"]))
     risks = ("volatility", "sharpe", "sortino", "max_drawdown", "share_short")
     rows: list[Row] = [
         *((MEASURES[key][0], own(key), own(f"benchmark_{key}")) for key in earned),
-        [f"{units.DOLLARS(figures['capital'])} became", own("final_equity"), grown],
+        [f"{money(figures['capital'])} became", own("final_equity"), grown],
         *((MEASURES[key][0], own(key), "") for key in risks),
     ]
     head = ("Measure", "Strategy", document["benchmark"])
     rate = figures["cash_rate"]
     riskless = f"a mean risk-free rate of {units.SHARE(rate)}" if rate else "no risk-free rate"
-    return Table("Return and risk", f"In USD, after costs, with {riskless}.", head, rows)
+    return Table("Return and risk", f"In {currency}, after costs, with {riskless}.", head, rows)
 
 
 def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
@@ -151,14 +153,15 @@ def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
 def gross_to_net(document: Mapping[str, Any]) -> Table:
     """A waterfall from what prices gave to what was kept."""
     figures, summary = Figures(document), document["summary"]
+    money = units.money_unit(summary["currency"])
     costs = {key: paid for key, paid in costs_of(summary).items() if paid or key != "cost_margin"}
     net = summary["final_equity"] - summary["capital"]
     gross = net + sum(costs.values())
     others = {
-        "Currency moves": (document["currency_gain"], figures.cell("currency_gain", units.DOLLARS)),
+        "Currency moves": (document["currency_gain"], figures.cell("currency_gain", money)),
         "Interest": (
             summary["interest"],
-            figures.within("summary").cell("interest", units.DOLLARS),
+            figures.within("summary").cell("interest", money),
         ),
     }
     others = {name: source for name, source in others.items() if source[0]}
@@ -171,19 +174,17 @@ def gross_to_net(document: Mapping[str, Any]) -> Table:
         ends = sorted((amount - low) / (high - low or 1) for amount in (start, end))
         tone = "" if figure else "total"
         bar = Cell(bar=(ends[0], ends[1]), tone="bad" if end < start else "main")
-        shown = figure or Cell(units.DOLLARS(end), tone=tone)
+        shown = figure or Cell(money(end), tone=tone)
         return [Cell(name, tone=tone), shown, bar if start != end else Cell()]
 
-    rows = [row("Prices and dividends", 0, earned[0], Cell(units.DOLLARS(earned[0])))] * bool(
-        others
-    )
+    rows = [row("Prices and dividends", 0, earned[0], Cell(money(earned[0])))] * bool(others)
     for (name, (_, cell)), before, after in zip(others.items(), earned, earned[1:], strict=False):
         rows.append(row(name, before, after, cell))
     rows.append(row("Before costs", 0, gross))
     for key, before, after in zip(costs, left, left[1:], strict=False):
-        paid = figures.within("summary").cell(key, units.DOLLARS)
+        paid = figures.within("summary").cell(key, money)
         rows.append(row(f"Less {key.removeprefix('cost_').replace('_', ' ')}", before, after, paid))
-    caption = f"Costs took {units.DOLLARS(sum(costs.values()))} in all"
+    caption = f"Costs took {money(sum(costs.values()))} in all"
     if earnings_over([summary["years"]]) == ANNUAL:
         caption += (
             f": {units.SHARE(summary['annual_cost'])} of equity a year, on a turnover of "
@@ -194,6 +195,6 @@ def gross_to_net(document: Mapping[str, Any]) -> Table:
     return Table(
         "From gross to net",
         f"{caption}.",
-        ("Gain", "USD", ""),
+        ("Gain", summary["currency"], ""),
         [*rows, row("After costs", 0, net)],
     )

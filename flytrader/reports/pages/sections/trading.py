@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from flytrader.reports.pages.parts import cut_note, dates_of
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Table
-from flytrader.reports.render.units import COUNT, DOLLARS, number
+from flytrader.reports.render.units import COUNT, Unit, number
 from flytrader.reports.run_folder import Rows
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ def _largest(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[table["value"].abs().nlargest(MOST_ROWS).index]
 
 
-def holdings_table(holdings: pd.DataFrame) -> Table:
+def holdings_table(holdings: pd.DataFrame, money: Unit) -> Table:
     shown = _largest(holdings)
     largest = shown["value"].abs().max() or 1
     rows = [
         (
             held["ticker"],
-            DOLLARS(held["value"]),
+            money(held["value"]),
             units.SHARE(held["weight"]),
             Cell(
                 bar=(0, abs(held["value"]) / largest), tone="bad" if held["value"] < 0 else "main"
@@ -52,12 +52,12 @@ def holdings_table(holdings: pd.DataFrame) -> Table:
     )
 
 
-def trades_table(entries: pd.DataFrame) -> Table:
+def trades_table(entries: pd.DataFrame, money: Unit) -> Table:
     trades = entries[entries["kind"] == "trade"]
     shown = trades.tail(MOST_ROWS).iloc[::-1]
     costs = shown.loc[:, "spread":"basket_fee"].sum(axis=1)
     rows = [
-        (str(day), ticker, "buy" if value > 0 else "sell", DOLLARS(abs(value)), DOLLARS(cost))
+        (str(day), ticker, "buy" if value > 0 else "sell", money(abs(value)), money(cost))
         for day, ticker, value, cost in zip(
             dates_of(shown), shown["ticker"], shown["value"], costs, strict=True
         )
@@ -67,17 +67,17 @@ def trades_table(entries: pd.DataFrame) -> Table:
     return Table("Trades", caption if rows else "No trade was made.", head, rows, text_columns=3)
 
 
-def unfilled_tables(unfilled: pd.DataFrame) -> list[Table]:
+def unfilled_tables(unfilled: pd.DataFrame, money: Unit) -> list[Table]:
     if unfilled.empty:
         return [Table("Unfilled orders", "No order was given up.", (), ())]
     by_reason = unfilled["value"].abs().groupby(unfilled["reason"]).agg(["size", "sum"])
     reasons = [
-        (_REASONS[reason], COUNT(orders), DOLLARS(value))
+        (_REASONS[reason], COUNT(orders), money(value))
         for reason, orders, value in by_reason.sort_values("sum", ascending=False).itertuples()
     ]
     shown = _largest(unfilled).head(MOST_ROWS // 2)
     largest = [
-        (str(day), ticker, _REASONS[reason], DOLLARS(value))
+        (str(day), ticker, _REASONS[reason], money(value))
         for day, ticker, reason, value in zip(
             dates_of(shown), shown["ticker"], shown["reason"], shown["value"], strict=True
         )
@@ -110,17 +110,19 @@ def _quoted_sizes(shares: float | None, price: float) -> tuple[str, str]:
     return number(shares, 0) if shares % 1 == 0 else text(shares), text(price)
 
 
-def _orders_table(title: str, caption: str, orders: Rows) -> Table:
-    rows = []
+def _orders_table(title: str, caption: str, orders: Rows, currency: str) -> Table:
+    rows, money = [], units.money_unit(currency)
     for order in orders[:MOST_ORDERS]:
         shares, price = _quoted_sizes(order["shares"], order["price"])
-        sizes = shares, price, price and order["currency"], DOLLARS(order["value"])
+        sizes = shares, price, price and order["currency"], money(order["value"])
         rows.append((order["ticker"], order["side"], *sizes))
     caption += f" {cut_note(len(rows), orders, 'orders', 'first')}"
-    return Table(title, caption, ("Ticker", "Side", "Shares", "Price", "", "In USD"), rows, 2)
+    return Table(
+        title, caption, ("Ticker", "Side", "Shares", "Price", "", f"In {currency}"), rows, 2
+    )
 
 
-def orders_tables(orders: Rows, coming: Mapping[str, Any]) -> list[Table]:
+def orders_tables(orders: Rows, coming: Mapping[str, Any], currency: str) -> list[Table]:
     """An update's open orders, and any that the run has filled."""
     if coming["ruined"]:
         return [Table("Coming week", "Equity has reached zero, so there are no orders.", (), ())]
@@ -141,5 +143,7 @@ def orders_tables(orders: Rows, coming: Mapping[str, Any]) -> list[Table]:
         said.append(f"The next decision falls on {coming['next_decision']}, holidays aside.")
     side = "long and short" if coming["direction"] == "both" else coming["direction"]
     title = f"Coming week: {side}, as decided on {coming['decided']}"
-    done = _orders_table("Orders of that decision which the run has already filled", "", filled)
-    return [_orders_table(title, " ".join(said), still_open), *[done] * bool(filled)]
+    done = _orders_table(
+        "Orders of that decision which the run has already filled", "", filled, currency
+    )
+    return [_orders_table(title, " ".join(said), still_open, currency), *[done] * bool(filled)]
