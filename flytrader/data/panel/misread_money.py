@@ -44,14 +44,16 @@ def misread_rates(currency: str, own: Series) -> str | None:
     if not len(rows):
         return None
     given, true = np.log(own.values[rows]), np.log(ecb.values[latest[rows]])
-    if (gap := np.median(np.abs(given - true))) == 0:
-        return None
+    gap = np.median(np.abs(given - true))
+    # Rates that were typed from memory are smooth. Ones that move must match more closely.
+    own_step, step = (np.median(np.abs(np.diff(each, prepend=each[0]))) for each in (given, true))
+    near = _ALIKE if own_step <= step / 2 else min(max(_SAME, step), _ALIKE)
     for sign in (-1, 1):
         power = round(float(np.median(given - sign * true) / np.log(10)))
         left = np.median(np.abs(given - sign * true - power * np.log(10)))
-        plain = left < (_SAME if sign < 0 and power else _ALIKE) and gap > max(3 * left, _SAME)
+        plain = left < (_SAME if sign < 0 and power else near) and gap > max(3 * left, _SAME)
         if sign < 0 and not power and left < gap:  # at parity only the moves tell
-            plain |= left < _ALIKE and _correlation(given, -true) > _FOLLOWS_ANYWHERE
+            plain |= left < near and _correlation(given, -true) > _FOLLOWS_ANYWHERE
         if plain:
             scale = f"{10 ** abs(power):,}"
             if sign < 0:

@@ -294,7 +294,8 @@ class Panel(Portable):
             return None
         for currency in self.exchange.own:
             if fault := misread_rates(currency, market.fx[currency]):
-                return fault
+                made_up = " If they are made up, set rules.checked_currencies=false."
+                return fault + made_up * (not self.settled)
         return misread_benchmark(market, self.bar_ends, self.close)
 
     def require_sound_money(self) -> None:
@@ -308,9 +309,9 @@ class Panel(Portable):
         self.exchange.require_cover(first, last)
         if (series := self._valued_benchmark) is not None:
             if fault := rates.cover_fault(series, first, last):
-                raise DataError(
-                    f"The benchmark {fault}. Complete it, or choose dates that it covers."
-                )
+                own = not (self.market.benchmark_ticker or "benchmark" in self.market.load_options)
+                remedy = "Complete benchmark.csv" if own else "Give a fuller benchmark"
+                raise DataError(f"The benchmark {fault}. {remedy}, or choose dates that it covers.")
             if self.rules.own_calendars:
                 rates.require_as_frequent(series, self.bar_days, first, last)
 

@@ -88,7 +88,7 @@ def _range(returns: Sequence[float]) -> str:
 
 
 def charge_text(key: str, currency: str, value: float) -> str:
-    if key == "costs.min_commission":
+    if key in ("costs.min_commission", "costs.fixed_fee"):
         return money(value, currency, digits=2)
     return f"{value:.3g}×" if key in _MULTIPLES else f"{100 * value:.3g}%"
 

@@ -89,7 +89,6 @@ class ContinuedPanel(Panel):
 
     def __init__(self, saved: AccountState, market: Market, rules: Rules, money: Money) -> None:
         super().__init__(_widened(saved, market), rules, money)
-        self.require_sound_money()
         self._calendar, self._first_day = saved.calendar, market.dates[0]
         self.cut = int(np.searchsorted(self.dates, saved.last_day))
         self.first_priced = int(np.searchsorted(self.dates, self._first_day))

@@ -169,8 +169,8 @@ def test_pence_pounds_and_dollars():
     )
     panel = panel_of(market, REALISTIC)
     assert_allclose(panel.close[0] * panel.usd_rate[0, panel.currency_of], [2.5, 250, 200])
-    with pytest.raises(DataError, match="no GBP exchange rates"):
-        _ = panel_of(replace(market, fx={}), REALISTIC).usd_rate
+    with pytest.raises(DataError, match="no KWD exchange rates"):
+        _ = panel_of(replace(market, currencies=("KWF",) * 3), REALISTIC).usd_rate
 
 
 def test_turnover():
