@@ -83,6 +83,11 @@ def _currency_limits(record: Record) -> list[str]:
             "Nothing states the benchmark's currency, so it is read as USD. "
             "--benchmark-currency names it."
         )
+    if market.benchmark is None and market.benchmark_currency not in (None, panel.money.account):
+        limits.append(
+            f"The benchmark's currency is given as {market.benchmark_currency}, but there is no "
+            "benchmark. The account's currency is ledger.currency."
+        )
     return limits
 
 

@@ -198,8 +198,6 @@ def side(file):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("benchmark", "date,close,currency\n2024-01-12,2400,JPY\n", "is in JPY"),
-        ("benchmark", "date,close\n2024-01-12,€2400\n", "is in €"),
         ("fx", "Date,USD,JPY\n2024-01-12,1.09,159.2\n", "per unit of another currency"),
         ("spreads", "ticker,spread\nAAPL,$0.01\n", "give a fraction"),
     ],
@@ -207,6 +205,29 @@ def side(file):
 def test_side_tables_in_other_units_are_refused(side, name, text, message):
     with pytest.raises(DataError, match=message):
         side(name, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "stated", "currency"),
+    [
+        ("date,close,currency\n2024-01-12,2400,jpy\n", None, "JPY"),
+        ("date,close,currency\n2024-01-12,2400,GBp\n", "GBP", "GBP"),
+        ("date,close,currency\n2024-01-12,2400,US$\n", None, "USD"),
+        ("date,close\n2024-01-12,€2400\n", None, "EUR"),
+        ("date,close\n2024-01-12,$2400\n", None, None),
+        ("date,close\n2024-01-12,$2400\n", "CAD", "CAD"),
+        ("date,close\n2024-01-12,¥2400\n", "CNY", "CNY"),
+    ],
+)
+def test_a_benchmark_shows_its_currency(file, text, stated, currency):
+    parts = SideTables(tuple(CLOSE)).benchmark(file(text), stated)
+    assert (parts["benchmark"].values[0], parts["benchmark_currency"]) == (2400, currency)
+
+
+@pytest.mark.parametrize(("sign", "stated"), [("¥", None), ("¥", "USD"), ("€", "GBP")])
+def test_a_benchmarks_sign_must_be_plain_and_agree(file, sign, stated):
+    with pytest.raises(DataError, match="--benchmark-currency"):
+        SideTables(tuple(CLOSE)).benchmark(file(f"date,close\n2024-01-12,{sign}2400\n"), stated)
 
 
 def test_currency_pairs_say_which_way_up_they_are(side):

@@ -73,7 +73,7 @@ def test_a_lone_file_gives_what_pandas_gives(cli, account):
     held = close["7203.T"][70:]
     assert days["benchmark"].tolist() == approx((200_000 * held / held.iloc[0]).tolist())
     assert ("ECB" in output) == (account != "JPY") and f"in {account} after" in output
-    page = re.sub(r"<script.*?</script>", "", Path("run/report.html").read_text("utf-8"), flags=16)
+    page = re.sub(r"(?s)<script.*?</script>", "", Path("run/report.html").read_text("utf-8"))
     symbols = {"USD": "$", "JPY": "¥", "EUR": "€"}
     assert set(re.findall(r"([$¥€])\d", page + output)) == {symbols[account]}
     assert set(re.findall(r"\b[Ii]n (USD|JPY|EUR)\b", page + output)) == {account}
@@ -116,19 +116,19 @@ def test_costs_keep_their_dollar_thresholds(rules, costs):
             brain="momentum",
             rules=rules,
             costs=costs | {"min_turnover": least * (0.9 if rules == "realistic" else 0.1)},
-            settings=QUICK | {"ledger.currency": code, "ledger.capital": 1e7 * rate},
+            settings=QUICK | {"ledger.currency": code, "ledger.capital": 1e8 * rate},
         )
         for code, rate in (("USD", 1), ("JPY", 128))
     )
     assert dollars.summary["cost_impact"] > 0
-    assert rules == "published" or dollars.summary["held_back"] > 0
+    assert rules == "published" or "size_cap" in set(dollars.unfilled["reason"])
     for name in ("value", "spread", "impact"):
         assert (yen.trades[name] / 128).tolist() == approx(dollars.trades[name].tolist())
 
 
 def test_an_order_meets_the_dollar_impact_at_the_rate_known():
-    fx = table({"JPY": [100, 200, 400]})["JPY"]
-    prices = small_market({"A": [1, 1, 1]}, currency="JPY", fx=fx)
+    fx = table({"JPY": [100, 200, 400, 800]})["JPY"]
+    prices = small_market({"A": [1] * 4}, currency="JPY", fx=fx)
     result = run(prices, {2: {"A": 0.5}}, 8e6, ledger__currency="JPY", costs__impact=0.001)
     assert result.trades["impact"].tolist() == approx([4e6 * 0.001 * (4e6 / 200) / 10_000])
 
@@ -218,7 +218,7 @@ def test_updates_and_replays_keep_the_currency_and_the_benchmark(kind, tmp_path)
     index.to_csv(file := tmp_path / "topix.csv")
     chosen = {"benchmark": {"ticker": "7203.T", "file": file, "series": index}[kind]}
     chosen |= {"benchmark_currency": "JPY", "currency": "JPY", "brain": "momentum"}
-    chosen["settings"] = QUICK | {"ledger.currency": "EUR"}
+    chosen["settings"] = QUICK | {"ledger.currency": "EUR", "book.keep": 1, "book.drift": 0}
     prices = write_prices(tmp_path / "tokyo.csv", DAYS[:330])
     folder = ft.backtest(prices, **chosen).save(tmp_path / "run", report=False)
     assert ft.replay(folder).reproduces
@@ -287,4 +287,4 @@ def test_pages_of_several_currencies_say_so(cli):
 def test_audits_and_calibration_run_in_yen():
     chosen = {"brain": "momentum", "benchmark": "7203.T", "settings": YEN | {"luck.draws": 20}}
     assert ft.audit(tokyo(), **chosen).cuts["identical"].all()
-    assert len(ft.calibrate(tokyo(), copies=2, **chosen).trials) >= 2
+    assert ft.calibrate(tokyo(), placebos=2, planted=0, **chosen).summary["placebos"] == 2
