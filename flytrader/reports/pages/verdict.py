@@ -11,7 +11,7 @@ from flytrader.reports.render.units import counted, number, p_value, percent
 SIGNIFICANT = 0.05
 MIXED_CURRENCIES = (
     "The accounts are in different currencies, so their returns and sums are not like for like: "
-    "exchange rates alone set them apart."
+    "exchange rates alone can set them apart."
 )
 EAGER_PICKERS = (
     "Drawn pickers are the published study's test, and it is too eager: a book that leans on one "
