@@ -188,8 +188,6 @@ def _side_parts(
     """The fields of a `Market` that hold these side tables; None is no table."""
     sources, parts = dict(given, fx=_fx_frame(given["fx"], currencies)), dict[str, Any]()
     benchmark, quoted = sources.pop("benchmark"), sources.pop("benchmark_currency")
-    if isinstance(rates := given["rates"], pd.Series):
-        sources["rates"] = rates.to_frame("rate")
     if isinstance(spreads := given["spreads"], Mapping | pd.Series):
         sources["spreads"] = pd.DataFrame(list(spreads.items()), columns=["ticker", "spread"])
     sources = {name: source for name, source in sources.items() if source is not None}

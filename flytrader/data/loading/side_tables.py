@@ -143,13 +143,20 @@ def _dates_or_always(table: Table) -> Array:
     return dates
 
 
-def _by_ticker(groups: Any) -> Any:
+def groups_table(groups: Any) -> Any:
     """A mapping or a Series of groups as a table; any other source as it is."""
     if not hasattr(groups, "items") or hasattr(groups, "columns"):
         return groups
     import pandas as pd
 
     return pd.DataFrame(list(groups.items()), columns=["ticker", "group"], dtype=object)
+
+
+def _rates_table(rates: Any) -> Any:
+    """A Series as a table. FRED's name for it says that it is in percent."""
+    if not hasattr(rates, "to_frame"):
+        return rates
+    return rates.to_frame(rates.name if str(rates.name).upper() in _FRED_RATES else "rate")
 
 
 def _quoted(text: str, table: Table) -> tuple[str, bool]:
@@ -196,9 +203,11 @@ class SideTables:
                     for key, frame in source.items()
                 }
             elif name == "groups":
-                parts[name] = self._groups(self._table(_by_ticker(source), SCHEMAS[name]))
-            elif name in ("news", "rates"):
-                parts |= getattr(self, f"_{name}")(self._table(source, SCHEMAS[name]))
+                parts[name] = self._groups(self._table(groups_table(source), SCHEMAS[name]))
+            elif name == "rates":
+                parts |= self._rates(self._table(_rates_table(source), SCHEMAS[name]))
+            elif name == "news":
+                parts |= self._news(self._table(source, SCHEMAS[name]))
             else:
                 parts[name] = getattr(self, f"_{name}")(self._table(source, SCHEMAS[name]))
         return parts
@@ -338,8 +347,15 @@ class SideTables:
             rule += ". If it is one, and not for dollars, add a currency column"
         _require(table, "rate", rates, (rates < _LOWEST_RATE) | (rates > highest), rule)
         rows = self._distinct(table, ~np.isnan(rates), dates, 0, rates)
-        series = Series(dates[rows], rates[rows]) if len(rows) else None
-        return {"rates": series, "rates_currency": currency}
+        dates, rates = dates[rows], rates[rows]
+        leaps = (np.diff(rates) != 0) & (np.diff(dates) <= np.timedelta64(31, "D"))
+        rounded = np.allclose(rates, rates.round(2), 0, 1e-9) and highest <= _HIGHEST_RATE
+        if np.count_nonzero(leaps) >= 5 and rounded:
+            raise DataError(
+                f"The rates in {table.origin} leap by whole points within weeks, so they look like "
+                'percentages. Head the column "rate (%)", or divide them by 100.'
+            )
+        return {"rates": Series(dates, rates) if len(rows) else None, "rates_currency": currency}
 
     def _membership(self, table: Table) -> Membership:
         columns, starts, ends = self._columns(table), table["start_date"], table["end_date"]

@@ -14,7 +14,8 @@ from flytrader.data.market import Market
 from flytrader.data.panel.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
 from flytrader.data.panel.closes import Closes, closes_of
 from flytrader.data.panel.panel import Panel
-from flytrader.data.parts import PRICE_FIELDS
+from flytrader.data.panel.rates import as_of
+from flytrader.data.parts import PRICE_FIELDS, Series
 from flytrader.engine.ledger.arrays import CORRECTION
 from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
@@ -79,6 +80,20 @@ def _widened(saved: AccountState, market: Market) -> Market:
     return replace(market, dates=dates, tickers=tickers, currencies=currencies, **changes)
 
 
+def _joined_rates(
+    saved: AccountState, market: Market, account: str
+) -> tuple[Series | None, str | None]:
+    """The interest that the run earned, then the market's from its last day; and its currency."""
+    earned, new = saved.state.get("cash_rate", np.zeros(len(saved.calendar))), market.rates
+    if new is None or market.rates_currency not in (None, account):
+        own = Series(saved.calendar, earned), account
+        return own if earned.any() else (new, market.rates_currency)
+    days = np.append(saved.last_day, new.dates[new.dates > saved.last_day])
+    values = np.nan_to_num(as_of(new, days), nan=earned[-1])
+    joined = Series(np.append(saved.calendar[:-1], days), np.append(earned[:-1], values))
+    return joined, market.rates_currency
+
+
 class ContinuedPanel(Panel):
     """Keeps the run's own trading days and benchmark, whatever the vendor now says of them.
 
@@ -93,8 +108,11 @@ class ContinuedPanel(Panel):
         self.cut = int(np.searchsorted(self.dates, saved.last_day))
         self.first_priced = int(np.searchsorted(self.dates, self._first_day))
         self.benchmark = self._joined(benchmark_levels(self), saved.state["benchmark"])
-        if self.market.benchmark is None:
-            self.market = replace(self.market, benchmark_name=EQUAL_WEIGHTED)
+        name = EQUAL_WEIGHTED if self.market.benchmark is None else market.benchmark_name
+        rates, currency = _joined_rates(saved, market, money.account)
+        self.market = replace(
+            self.market, benchmark_name=name, rates=rates, rates_currency=currency
+        )
 
     def _carried(self) -> dict[str, Any]:
         return super()._carried() | {"benchmark": self.benchmark, "market": self.market}

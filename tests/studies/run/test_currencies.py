@@ -271,6 +271,17 @@ def test_interest_is_for_one_currency():
         earned(0.25, currency="JPY")
 
 
+def test_an_update_keeps_the_interest_that_an_account_in_yen_earned():
+    def market(currency):
+        return tokyo(rates=pd.DataFrame({"date": DAYS[:1], "rate": 0.02, "currency": currency}))
+
+    earlier = ft.backtest(market("JPY"), weights=mix() / 2, end=DAYS[200], settings=YEN)
+    whole = ft.backtest(market("JPY"), weights=mix() / 2, settings=YEN)
+    assert whole.summary["interest"] > 0
+    for newer in (market("JPY"), market("USD"), tokyo()):
+        assert ft.update(earlier, newer).summary["interest"] == whole.summary["interest"]
+
+
 def test_pages_of_several_currencies_say_so(cli):
     market, grid = tokyo(), {"ledger.currency": ["JPY", "EUR"], "ledger.capital": [1e5, 1e6]}
     swept = ft.sweep(market, grid, weights=mix(), settings=QUICK)
