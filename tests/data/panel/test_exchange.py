@@ -130,7 +130,7 @@ def test_only_a_local_index_is_refused(currency, with_new_york, risk_on, days):
 def test_tokyo_passes_beside_the_s_and_p_but_not_beside_its_own_index(shared):
     market = ft.load_market(shared / "markets/tokyo")
     assert panel_of(market, ft.Rules()).misread_money is None
-    index = market.frame("close").iloc[:, ::4].ffill().dropna(axis=1).mean(axis=1)
+    index = market.frame("close").loc["2017":].iloc[:, ::4].ffill().dropna(axis=1).mean(axis=1)
     yen = pd.Series(*market.fx["JPY"][::-1]).reindex(index.index, method="ffill")
     assert "in JPY" in panel_of(market.replace(benchmark=index), ft.Rules()).misread_money
     assert panel_of(market.replace(benchmark=index / yen), ft.Rules()).misread_money is None
