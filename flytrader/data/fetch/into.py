@@ -22,6 +22,7 @@ from flytrader.data.loading.folder import contents_of
 from flytrader.data.loading.save import save_market
 from flytrader.data.loading.written import record_files
 from flytrader.data.market import Market
+from flytrader.data.panel.misread_money import local_currency_of_benchmark
 from flytrader.data.panel.panel import panel_of
 
 
@@ -61,8 +62,8 @@ def complete_market(
             market = with_references(own, earlier, users, yahoo, journal)
     notes = opening_notes(users, journal) + coverage_notes(market, parts)
     if copy:
-        if "benchmark" in users:  # once written, it counts as dollars unless it says otherwise
-            panel_of(market, REALISTIC).require_sound_money()
+        if "benchmark" in users:
+            _require_benchmark_currency(market)
         with atomic_folder(folder.path) as draft:
             save_market(market, draft)
             written = [file.name for file in draft.iterdir()]
@@ -79,6 +80,16 @@ def complete_market(
         elif contents_of(folder.path).stated.get("benchmark", BENCHMARK_NAME) != BENCHMARK_NAME:
             notes.append(f"The benchmark is now the {BENCHMARK_NAME}: correct market.toml.")
     return market, report_of(folder, market, parts, notes)
+
+
+def _require_benchmark_currency(market: Market) -> None:
+    """Once it is written, a benchmark that states no currency counts as dollars."""
+    panel = panel_of(market, REALISTIC)
+    if currency := local_currency_of_benchmark(panel.market, panel.bar_ends, panel.close):
+        raise DataError(
+            f"Your benchmark moves with the stocks' prices in {currency}. Write benchmark_currency "
+            f'= "{currency}" in market.toml; or USD, if it really is in dollars.'
+        )
 
 
 def _own_folder(path: Path) -> Folder:

@@ -53,14 +53,16 @@ def shown_currency(origin: str, marks: Iterable[str], stated: str | None) -> str
     }
     codes = {code for code in spelled if re.fullmatch("[A-Z]{2}[A-Za-z]", code)}
     known = sorted({whole_currency(currency_code(code)) for code in (*codes, stated) if code})
-    remedy = '--benchmark-currency CODE, or benchmark_currency = "CODE" in market.toml'
     if len(known) > 1:
         raise DataError(
-            f"{origin} cannot be in both {known[0]} and {known[1]}. Make the file agree with "
-            f"{remedy}."
+            f"{origin} cannot be in both {known[0]} and {known[1]}. Correct the file, or the "
+            "benchmark currency that is given for it."
         )
     if known in ([], ["USD"]) and (foreign := foreign_signs(spelled)):
-        raise DataError(f"{origin} shows {some(foreign)}, not USD. Name its currency: {remedy}.")
+        raise DataError(
+            f"{origin} shows {some(foreign)}, not USD. Give its code, such as JPY, in a currency "
+            "column or as the benchmark currency."
+        )
     return known[0] if known else None
 
 

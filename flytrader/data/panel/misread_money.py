@@ -70,9 +70,19 @@ def misread_rates(currency: str, own: Series) -> str | None:
     return None
 
 
-@np.errstate(all="ignore")
 def misread_benchmark(market: Market, dates: Dates, close: Floats) -> str | None:
-    """Why a benchmark of no stated currency is plainly in the stocks' own; else None."""
+    if (currency := local_currency_of_benchmark(market, dates, close)) is None:
+        return None
+    return (
+        f"The benchmark moves with the stocks' prices in {currency}, but nothing states its "
+        f"currency, so it would be read as USD. Give --benchmark-currency {currency}, or write "
+        f'benchmark_currency = "{currency}" in market.toml; or USD, if it really is in dollars.'
+    )
+
+
+@np.errstate(all="ignore")
+def local_currency_of_benchmark(market: Market, dates: Dates, close: Floats) -> str | None:
+    """The stocks' own currency, if the benchmark states none and plainly is in that one."""
     if market.benchmark is None or market.benchmark_currency or {*market.currencies} == {"USD"}:
         return None
     wholes = np.array([*map(whole_currency, market.currencies)])
@@ -88,12 +98,7 @@ def misread_benchmark(market: Market, dates: Dates, close: Floats) -> str | None
         if (stocks := _followed(index, close, rows, columns, least)) is not None:
             rate = exchange_rates(market, (currency,), "USD", days)[:, 0]
             if not _is_converted(index, stocks, np.diff(np.log(rate))):
-                return (
-                    f"The benchmark moves with the stocks' prices in {currency}, but nothing "
-                    f"states its currency, so it would be read as USD. Give --benchmark-currency "
-                    f'{currency}, or write benchmark_currency = "{currency}" in market.toml; or '
-                    "USD, if it really is in dollars."
-                )
+                return str(currency)
     return None
 
 

@@ -226,7 +226,7 @@ def test_a_benchmark_shows_its_currency(file, text, stated, currency):
 
 @pytest.mark.parametrize(("sign", "stated"), [("¥", None), ("¥", "USD"), ("€", "GBP")])
 def test_a_benchmarks_sign_must_be_plain_and_agree(file, sign, stated):
-    with pytest.raises(DataError, match="--benchmark-currency"):
+    with pytest.raises(DataError, match="benchmark currency"):
         SideTables(tuple(CLOSE)).benchmark(file(f"date,close\n2024-01-12,{sign}2400\n"), stated)
 
 
