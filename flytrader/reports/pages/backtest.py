@@ -13,7 +13,7 @@ from flytrader.reports.pages.parts import (
     measures_table,
     title_of,
 )
-from flytrader.reports.pages.sections import returns, skill, trading
+from flytrader.reports.pages.sections import returns, skill, sources, trading
 from flytrader.reports.pages.sections.learner import learner_section
 from flytrader.reports.pages.sections.returns import judged
 from flytrader.reports.render import units
@@ -51,6 +51,7 @@ def _sections(run: Run, figures: Table, costs: Table, orders: list[Table]) -> It
     money = units.money_unit(document["summary"]["currency"])
     yield Section("Returns", [*returns.equity_charts(run), returns.calendar_table(run)])
     yield Section("Coming week", orders)
+    yield Section("Gains and falls", [sources.contributions_table(run), sources.falls_table(run)])
     turnover = skill.smoothed(
         judged(run, "weeks"),
         "turnover",

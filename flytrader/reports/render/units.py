@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 _MULTIPLES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 _TOO_LONG = 1e15
-_SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 
 
 def is_known(value: Any) -> bool:
@@ -26,7 +25,8 @@ def number(value: float | None, digits: int = 2) -> str:
 
 
 def _symbol(currency: str) -> str:
-    return _SYMBOLS.get(currency, f"{currency} ")
+    """No other sign than the dollar's can be printed in every terminal's encoding."""
+    return "$" if currency == "USD" else f"{currency} "
 
 
 def money(value: float, currency: str, signed: bool = False, digits: int = 0) -> str:
@@ -54,8 +54,8 @@ def _short_percent(value: float) -> str:
 
 
 def _short_money(value: float, currency: str) -> str:
-    """An axis names its currency, so a tick has room only for a symbol."""
-    return f"{'-' * (value < 0)}{_SYMBOLS.get(currency, '')}{_short(abs(value))}"
+    """An axis names its currency, so a tick needs no code."""
+    return f"{'-' * (value < 0)}{'$' * (currency == 'USD')}{_short(abs(value))}"
 
 
 class Unit(NamedTuple):

@@ -74,8 +74,8 @@ def test_a_lone_file_gives_what_pandas_gives(cli, account):
     assert days["benchmark"].tolist() == approx((200_000 * held / held.iloc[0]).tolist())
     assert ("ECB" in output) == (account != "JPY") and f"in {account} after" in output
     page = re.sub(r"(?s)<script.*?</script>", "", Path("run/report.html").read_text("utf-8"))
-    symbols = {"USD": "$", "JPY": "¥", "EUR": "€"}
-    assert set(re.findall(r"([$¥€])\d", page + output)) == {symbols[account]}
+    symbol = "$" if account == "USD" else f"{account} "
+    assert set(re.findall(r"(\$|USD |JPY |EUR )\d", page + output)) == {symbol}
     assert set(re.findall(r"\b[Ii]n (USD|JPY|EUR)\b", page + output)) == {account}
 
 
@@ -292,7 +292,23 @@ def test_pages_of_several_currencies_say_so(cli):
         ft.backtest(market, weights=mix(), settings=settings).save(name, report=False)
     assert cli("report", "a", "b", "--out", "both.html")[0] == 0
     page = Path("both.html").read_text("utf-8")
-    assert "b in JPY" in page and "not like for like" in page and "¥" in page
+    assert "b in JPY" in page and "not like for like" in page and re.search(r"JPY \d", page)
+
+
+def test_a_run_is_explained_in_its_own_currency(tmp_path):
+    for account in ("JPY", "EUR"):
+        result = ft.backtest(
+            tokyo(),
+            weights=mix(),
+            benchmark="7203.T",
+            settings=QUICK | {"ledger.currency": account},
+        )
+        explained = ft.explain(result.save(tmp_path / account, report=False), tokyo())
+        gains = explained.parts["gain"]
+        assert gains.sum() == approx(result.summary["final_equity"] - 200_000)
+        assert gains.get("currency", 0) == approx(result.document["currency_gain"], abs=1e-6)
+        assert (abs(result.document["currency_gain"]) > 1000) == (account == "EUR")
+        assert not re.search(r"\$|USD", repr(explained)) and f"{account} " in repr(explained)
 
 
 def test_audits_and_calibration_run_in_yen():
