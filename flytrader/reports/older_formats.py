@@ -67,6 +67,9 @@ def _from_format_2(document: dict[str, Any]) -> None:
             section, _, name = key.partition(".")
             settings[section][name] = value
         settings["optimal"] = OptimalSettings().model_dump()
+        settings["params"] = {}
+    if document["kind"] == "sweep":
+        document["summary"] |= dict.fromkeys(("pbo", "pbo_excess", "p_best", "p_best_excess"))
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}

@@ -311,6 +311,19 @@ def test_a_run_is_explained_in_its_own_currency(tmp_path):
         assert not re.search(r"\$|USD", repr(explained)) and f"{account} " in repr(explained)
 
 
+def test_tuning_trades_in_the_accounts_currency():
+    def tuned(market, account):
+        settings = QUICK | {"ledger.currency": account}
+        return ft.tune(
+            market, {"book.size": [2, 4]}, brain="momentum", costs="none", settings=settings
+        )
+
+    days = pd.bdate_range("2019-01-02", periods=1100)
+    in_yen, in_dollars = tuned(tokyo(days), "JPY"), tuned(tokyo(days, "USD"), "USD")
+    pd.testing.assert_frame_equal(in_yen.days, in_dollars.days)
+    assert not re.search(r"\$|USD", repr(in_yen))
+
+
 def test_audits_and_calibration_run_in_yen():
     chosen = {"brain": "momentum", "benchmark": "7203.T", "settings": YEN | {"luck.draws": 20}}
     assert ft.audit(tokyo(), **chosen).cuts["identical"].all()
