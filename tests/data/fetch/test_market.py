@@ -213,6 +213,18 @@ class TestInto:
         ft.fetch(into="own", overwrite=True)
         assert len(pd.read_csv(own)) == 12
 
+    def test_a_benchmark_in_yen_keeps_its_currency_and_lends_it_to_no_other(self):
+        Path("own/benchmark.csv").write_text(self.OWN["benchmark"])
+        Path("own/market.toml").write_text('currency = "JPY"\nbenchmark_currency = "JPY"\n')
+        with pytest.raises(ft.DataError, match="Remove that line"):
+            ft.fetch(into="own", overwrite=True)
+        ft.check("own", out="checked")
+        for folder in (ft.fetch(into="checked").folder, ft.fetch(into="own", out="new").folder):
+            market = ft.load_market(folder)
+            assert (market.benchmark_currency, market.benchmark.values.tolist()) == ("JPY", [1, 2])
+        ft.fetch(into="checked", overwrite=True)
+        assert ft.load_market("checked").benchmark_currency == "USD"
+
     def test_a_benchmark_in_another_format_is_the_users_too(self):
         pd.DataFrame({"date": ["2024-01-05"], "close": [1.0]}).to_parquet("own/benchmark.parquet")
         assert ft.fetch(into="own").written == ["fx.csv"]
