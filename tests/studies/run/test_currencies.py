@@ -324,6 +324,10 @@ def test_tuning_trades_in_the_accounts_currency():
     assert not re.search(r"\$|USD", repr(in_yen))
 
 
+def test_a_factor_study_names_the_source_of_its_rates():
+    assert "ECB" in " ".join(ft.factor(tokyo(), brain="momentum", settings=YEN).limits)
+
+
 def test_audits_and_calibration_run_in_yen():
     chosen = {"brain": "momentum", "benchmark": "7203.T", "settings": YEN | {"luck.draws": 20}}
     assert ft.audit(tokyo(), **chosen).cuts["identical"].all()
