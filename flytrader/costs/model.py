@@ -23,7 +23,8 @@ def charges_of(panel: Panel, settings: GeneralSettings) -> tuple[Charges, tuple[
     Only the tables that these settings need are built, and they are kept with the panel.
     """
     costs, rules = settings.costs, settings.rules
-    assert panel.money == settings.money
+    assert panel.money.account == settings.ledger.currency
+    assert panel.money.turnover == "USD" or not costs.count_dollars
     notes: list[str] = []
     half_spread = _half_spread(panel, settings, notes)
     commission, buy_tax, sell_tax, borrow = (
