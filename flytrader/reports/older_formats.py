@@ -55,6 +55,8 @@ def _from_format_2(document: dict[str, Any]) -> None:
     if settings := document.get("settings"):
         settings["patterns"] = PatternSettings().model_dump()
         settings["rules"] |= dict.fromkeys(_PORTFOLIO_SWITCHES, False)
+        settings["rules"]["checked_currencies"] = False
+        settings["ledger"]["currency"] = "USD"
         settings["costs"]["margin"] = Costs().margin if settings["costs"]["borrow"] else 0.0
         settings["costs"] |= {"buy_tax": 0.0, "fixed_fee": 0.0}
         settings["ledger"] |= {"cash_rate": None, "max_leverage": 2.0}
@@ -71,7 +73,7 @@ def _from_format_2(document: dict[str, Any]) -> None:
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}
-            summary |= dict.fromkeys(_AGAINST_BENCHMARK)
+            summary |= dict.fromkeys(_AGAINST_BENCHMARK) | {"currency": "USD"}
 
 
 def _from_format_1(document: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ from flytrader.studies.configure import configure
 def eligible_in(market: Market, **choices: Any) -> Bools:
     """Shaped like `market.close`. Nothing is eligible on a day that the rules do not trade."""
     settings = configure(**choices)
-    panel, eligible = panel_of(market, settings.rules), np.zeros(market.close.shape, np.bool_)
+    panel = panel_of(market, settings.rules, settings.money)
+    eligible = np.zeros(market.close.shape, np.bool_)
     eligible[panel.market_rows] = universe_of(panel, settings.costs).eligible
     return eligible

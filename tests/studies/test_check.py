@@ -131,7 +131,7 @@ def test_closes_alone_are_checked_and_the_rest_is_named():
 
 
 def test_missing_exchange_rates_leave_no_usable_dates():
-    found = check(replace(CLEAN, currencies=("JPY",) * 12))
+    found = check(replace(CLEAN, currencies=("VND",) * 12))
     assert found.usable is None and "fx.csv" in found.missing[0]
     assert "no dates" in str(found)
 

@@ -21,7 +21,7 @@ from flytrader.engine.ledger.write_offs import DOUBTFUL_JUMP
 from flytrader.engine.record import Record
 from flytrader.reports.measures.doubts import REPAIRS, price_limits
 from flytrader.reports.measures.unfilled import PAST_CAPACITY, held_back_share, unfilled_share
-from flytrader.reports.render.units import dollars, percent
+from flytrader.reports.render.units import money, percent
 
 _MOST_NAMED = 5
 # Findings that can change a result, and so are given in full.
@@ -50,7 +50,7 @@ def limits_of(record: Record) -> list[str]:
     limits += setup_limits(market, record.settings)
     limits += price_limits(record) + _corrections(record) + _halted_holdings(record)
     limits += _unfilled_orders(record) + _waiting_orders(record)
-    limits += record.notes
+    limits += [*record.notes, *currency_limits(record.panel, int(account["day"]))]
     return limits + data_limits(record.panel)
 
 
@@ -87,6 +87,24 @@ def data_limits(panel: Panel) -> list[str]:
     return limits
 
 
+def currency_limits(panel: Panel, last: int) -> list[str]:
+    """Of a study that ends on that row."""
+    market, limits = panel.market, list(panel.exchange.notes(panel.dates[last]))
+    abroad = {*panel.currencies, panel.money.account} != {"USD"}
+    unstated = market.benchmark_currency is None and "S&P 500" not in market.benchmark_name
+    if abroad and unstated and market.benchmark is not None and not market.simulated:
+        limits.append(
+            "Nothing states the benchmark's currency, so it is read as USD. "
+            "--benchmark-currency names it."
+        )
+    if market.benchmark is None and market.benchmark_currency not in (None, panel.money.account):
+        limits.append(
+            f"The benchmark's currency is given as {market.benchmark_currency}, but there is no "
+            "benchmark. The account's currency is ledger.currency."
+        )
+    return limits
+
+
 def membership_limits(share: float | None) -> list[str]:
     """`share` is the part of equity that given weights held outside the market's membership."""
     if not share:
@@ -115,7 +133,8 @@ def _corrections(record: Record) -> list[str]:
     for entry in np.sort(record.ledger.entries_of(CORRECTION), order="row")[::-1]:
         how = f"{entry['shares']:+,.6g} shares" if entry["shares"] else "in cash"
         where = f"{panel.market.tickers[entry['stock']]} on {panel.dates[entry['row']]}"
-        named.append(f"{where} ({how}, {dollars(entry['held'] - entry['value'], signed=True)})")
+        gain = money(entry["held"] - entry["value"], panel.money.account, signed=True)
+        named.append(f"{where} ({how}, {gain})")
     sentence = f"Newer data corrected the past, and the difference was booked: {some(named)}."
     return [sentence] if named else []
 
@@ -123,7 +142,7 @@ def _corrections(record: Record) -> list[str]:
 def _halted_holdings(record: Record) -> list[str]:
     """Those that were written off, those of them that traded again, and those still held."""
     ledger, panel, terms = record.ledger, record.panel, record.settings.ledger
-    account, tickers = ledger.account, panel.market.tickers
+    account, tickers, currency = ledger.account, panel.market.tickers, panel.money.account
     if not ledger.tape.terms.keeps_positions:
         return []
 
@@ -131,7 +150,7 @@ def _halted_holdings(record: Record) -> list[str]:
         entries = ledger.entries_of(kind)
         largest = entries[np.argsort(-np.abs(entries["value"]), kind="stable")]
         return some(
-            f"{tickers[stock]} on {panel.dates[row]} ({dollars(-value, signed=True)})"
+            f"{tickers[stock]} on {panel.dates[row]} ({money(-value, currency, signed=True)})"
             for row, stock, value in largest[["row", "stock", "value"]].tolist()
         )
 
@@ -163,8 +182,8 @@ def _halted_holdings(record: Record) -> list[str]:
             for slot in stale[np.argsort(-values, kind="stable")]
         )
         limits.append(
-            f"Holdings of {dollars(values.sum())} have no recent price at the end, and count in "
-            f"full at their last one: {named}."
+            f"Holdings of {money(values.sum(), currency)} have no recent price at the end, and "
+            f"count in full at their last one: {named}."
         )
     return limits
 

@@ -15,22 +15,22 @@ Row = dict[str, Any]
 
 
 class Parts:
-    """Each step's USD count as shares of the equity with which it began."""
+    """Each step's gains count as shares of the equity with which it began."""
 
     def __init__(self, split: Split, years: float) -> None:
         self._split, self._years, equity = split, years or np.nan, split.gains.equity
         self._capital, self._bases = equity[0], np.where(equity[:-1] > 0, equity[:-1], np.inf)
         self.total_return = float(equity[-1] / equity[0] - 1)
         self.annual_return = metrics.annual_return([self.total_return], years)
-        self.shares = {name: usd / self._bases for name, usd in split.parts.items()}
+        self.shares = {name: gains / self._bases for name, gains in split.parts.items()}
 
-    def _row(self, usd: Floats, at_risk: bool = True) -> Row:
-        shares, t, p = usd / self._bases, np.nan, np.nan
-        if at_risk and len(usd) >= FEWEST_TESTED_PERIODS and shares.std() > metrics.ROUND_OFF:
+    def _row(self, gains: Floats, at_risk: bool = True) -> Row:
+        shares, t, p = gains / self._bases, np.nan, np.nan
+        if at_risk and len(gains) >= FEWEST_TESTED_PERIODS and shares.std() > metrics.ROUND_OFF:
             t, p = lead_test(shares, self._split.gains.record.settings.rules)
-        total = usd.sum() + 0.0
+        total = gains.sum() + 0.0
         rates = {"total": total / self._capital, "annual": shares.sum() / self._years + 0.0}
-        return {"usd": total, **rates, "t": t, "p": p}
+        return {"gain": total, **rates, "t": t, "p": p}
 
     def rows(self) -> list[Row]:
         """`compounding` is the run's annual return less its mean one, both taken from equity."""
@@ -38,8 +38,8 @@ class Parts:
         compounding = self._row(np.zeros(len(self._bases))) | {"annual": self.annual_return - mean}
         return [
             *(
-                {"part": name, **self._row(usd, name in _EARNED_AT_RISK)}
-                for name, usd in self._split.parts.items()
+                {"part": name, **self._row(gains, name in _EARNED_AT_RISK)}
+                for name, gains in self._split.parts.items()
             ),
             {"part": "compounding", **compounding},
         ]
@@ -64,4 +64,4 @@ class Parts:
             for at, name in enumerate(names)
             if len(names) > 1 and self._split.exposed[:, first + at].any()
         ]
-        return sorted(rows, key=lambda row: -abs(row["usd"]))
+        return sorted(rows, key=lambda row: -abs(row["gain"]))

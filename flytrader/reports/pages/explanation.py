@@ -23,7 +23,7 @@ from flytrader.reports.render.blocks import (
     Table,
     Tile,
 )
-from flytrader.reports.render.units import DOLLARS, RATIO, RETURN, in_words, p_value, percent
+from flytrader.reports.render.units import RATIO, RETURN, in_words, p_value, percent
 from flytrader.reports.run_folder import Run
 
 MOST_GROUPS = 12
@@ -46,6 +46,8 @@ class _Parts:
 
     def __init__(self, document: Mapping[str, Any]) -> None:
         self.summary = Figures(document).within("summary")
+        self.currency: str = self.summary.values["currency"]
+        self.money = units.money_unit(self.currency)
         self.earnings = earnings_over([self.summary.values["years"]])
         self.key = "annual" if self.earnings == ANNUAL else "total"
         self.head = self.earnings.period.capitalize()
@@ -60,7 +62,7 @@ class _Parts:
 
     def cells(self, figures: Figures) -> list[Cell]:
         t = Cell() if figures.values["t"] is None else figures.cell("t", RATIO)
-        return [figures.cell(self.key, RETURN), t, figures.cell("usd", DOLLARS)]
+        return [figures.cell(self.key, RETURN), t, figures.cell("gain", self.money)]
 
 
 def _split(parts: _Parts) -> str:
@@ -112,7 +114,7 @@ def _parts_table(parts: _Parts) -> Table:
             [_name(part), *cells, Cell(bar=(start, end), tone="bad" if rate < 0 else "main")]
         )
     whole = parts.summary.cell(parts.earnings.key, RETURN)._replace(tone="total")
-    gained = Cell(DOLLARS(summary["final_equity"] - summary["capital"]), tone="total")
+    gained = Cell(parts.money(summary["final_equity"] - summary["capital"]), tone="total")
     caption = (
         f"The market is the mean of some {summary['pool']:,.0f} stocks in their own currencies, "
         f"of which the run held {units.SHARE(summary['net_exposure'])} of equity, net."
@@ -120,10 +122,11 @@ def _parts_table(parts: _Parts) -> Table:
     if "compounding" in parts.rates:
         caption += (
             " Parts are mean returns; compounding takes them to the rate that equity grew by."
-            " USD weigh a day by its equity, so their sign may differ."
+            " Sums of money weigh a day by its equity, so their sign may differ."
         )
     rows.append([Cell("The run", tone="total"), whole, "", gained, ""])
-    return Table("Where the return came from", caption, ("Part", parts.head, "t", "USD", ""), rows)
+    head = ("Part", parts.head, "t", parts.currency, "")
+    return Table("Where the return came from", caption, head, rows)
 
 
 def _factors_table(parts: _Parts, name: str, unit: units.Unit, caption: str) -> Table | None:
@@ -138,7 +141,7 @@ def _factors_table(parts: _Parts, name: str, unit: units.Unit, caption: str) -> 
     if any("/" in each for each in factors.values):  # it would break the path of a figure
         rows = [[getattr(cell, "text", cell) for cell in row] for row in rows]
     caption += f" {cut_note(len(rows), factors.values, name, 'largest')}"
-    head = (in_words(name[:-1]), "Exposure", parts.head, "t", "USD")
+    head = (in_words(name[:-1]), "Exposure", parts.head, "t", parts.currency)
     return Table(in_words(name), caption, head, rows)
 
 

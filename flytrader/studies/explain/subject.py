@@ -15,7 +15,7 @@ from flytrader.engine.record import Record
 from flytrader.engine.state import AccountState
 from flytrader.reports.measures.gains import HALF_A_CENT
 from flytrader.reports.measures.performance import valuations
-from flytrader.reports.render.units import dollars
+from flytrader.reports.render.units import money
 from flytrader.reports.run_folder import DOCUMENT
 from flytrader.studies.configure import configure, dotted
 from flytrader.studies.run.choices import BrainChoices, ReadingChoices, keys_of, only
@@ -102,7 +102,8 @@ def _reopened(folder: Path, market: Market) -> Subject:
     require_same_market(saved, market)
     labels = (stored.entry(f"request.{role}", str) for role in ("brain", "portfolio"))
     hedged = is_hedged(settings) and AS_WEIGHTS not in labels
-    record = saved.reopened(ContinuedPanel(saved, market, settings.rules), settings, hedged)
+    panel = ContinuedPanel(saved, market, settings.rules, settings.money)
+    record = saved.reopened(panel, settings, hedged)
     return Subject(stored.document, market, record, slice(None), has_stored_past=True)
 
 
@@ -117,9 +118,10 @@ def _retrained(stored: StoredRun, market: Market, choices: Mapping[str, Any]) ->
     )
     then = stored.entry("summary.final_equity", float, int)
     if abs((now := valuations(judged.record, judged.weeks)[1][-1]) - then) >= HALF_A_CENT:
+        ours, stated = (money(each, settings.ledger.currency, digits=2) for each in (now, then))
         raise DataError(
             f"A training run is explained by running it again, and this one now ends with "
-            f"{dollars(now, digits=2)}, not {dollars(then, digits=2)}. Give the market and the "
-            f"code that it had; `flytrader replay {stored.folder}` says what changed."
+            f"{ours}, not {stated}. Give the market and the code that it had; "
+            f"`flytrader replay {stored.folder}` says what changed."
         )
     return Subject(stored.document, market, judged.record, judged.weeks, has_stored_past=False)

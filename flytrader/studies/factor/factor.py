@@ -72,8 +72,9 @@ def factor(
     if choices["checkpoint"] is not None and not brains:
         brains = [("checkpoint", None)]
     job, backtests = _jobs(market, choices, [brain for _, brain in brains])
-    panel = panel_of(job.market, job.settings.rules)
+    panel = panel_of(job.market, job.settings.rules, job.settings.money)
     panel.require_daily("a factor study", "backtest given --weights")
+    panel.require_sound_money()
     last, universe = last_row(panel, choices["end"]), universe_of(panel, job.settings.costs)
     found = [sources.from_brain(backtest) for backtest in backtests]
     reading = table_options(choices)
@@ -87,6 +88,8 @@ def factor(
     stocks = np.arange(chosen.shape[1])
     sample = Sample(panel, job.settings, days, quantiles, last, rows, stocks, chosen, factors)
     sample, left_out = _measurable(sample)
+    if len(panel.currencies) > 1:  # only then do exchange rates enter the returns
+        panel.exchange.require_cover(panel.dates[rows[0]], panel.dates[last])
     notes = [note for source in found for note in source.notes]
     if missed := [name for name in left_out if only is not None or name not in FEATURES]:
         notes.append(f"These never tell enough stocks apart, and are left out: {some(missed)}.")

@@ -7,7 +7,7 @@ import numpy as np
 from flytrader.core.errors import some
 from flytrader.costs.model import charges_of
 from flytrader.data.panel.suspects import suspect_moves
-from flytrader.reports.measures.limits import data_limits, setup_limits
+from flytrader.reports.measures.limits import currency_limits, data_limits, setup_limits
 from flytrader.studies.factor.sample import Sample
 
 _GOOD_COVER = 0.9
@@ -59,4 +59,5 @@ def limits_of(sample: Sample, notes: Sequence[str]) -> list[str]:
     panel, settings = sample.panel, sample.settings
     limits = setup_limits(panel.market, settings) + _stopped(sample) + _doubtful(sample)
     limits += [*_partial(sample), *notes, *charges_of(panel, settings)[1], *data_limits(panel)]
+    limits += currency_limits(panel, sample.last)
     return list(dict.fromkeys(limits))

@@ -182,7 +182,7 @@ def lab_forecast(
     """
     chosen = configure(settings, config=config, seed=seed)
     own, market = chosen.network, load_market(prices, **reader_options)
-    panel = panel_of(market, chosen.rules)
+    panel = panel_of(market, chosen.rules, chosen.money)
     names = (
         [tickers] if isinstance(tickers, str) else list(dict.fromkeys(tickers or market.tickers))
     )

@@ -41,7 +41,7 @@ class PatternFinds(Study):
 
     @property
     def _panel(self) -> Panel:
-        return panel_of(self.market, self.settings.rules)
+        return panel_of(self.market, self.settings.rules, self.settings.money)
 
     @cached_property
     def finds(self) -> pd.DataFrame:
@@ -158,6 +158,6 @@ def lab_patterns(
     `market` and `reader_options` are those of `load_market`.
     """
     chosen, prices = configure(settings, config=config), load_market(market, **reader_options)
-    panel = panel_of(prices, chosen.rules)
+    panel = panel_of(prices, chosen.rules, chosen.money)
     panel.require_daily("the pattern detector", "leave this market out")
     return PatternFinds(prices, chosen, find_patterns(panel.close, chosen.patterns))

@@ -61,7 +61,7 @@ class Sweep(Study):
 
     @cached_property
     def equity(self) -> "pd.DataFrame":
-        """Daily equity in USD: dates by the varied values, NaN outside a cell's run."""
+        """Daily equity: dates by the varied values, NaN outside a cell's run."""
         labels = cell_labels(self._cell_rows, self.varied)
         return equity_table(self._outcomes).set_axis(labels, axis="columns")
 

@@ -56,7 +56,8 @@ def tune(
     walk, venue = Walk.of(refit, first_window, window, measure), Venue.of(executor, scheduler)
     _require_choices(grid, seeds)
     plan = plan_of({"market": market, **choices}, grid, seeds)
-    panel = panel_of(plan.work.subjects[0].market, plan.work.settings[0].rules)
+    shared = plan.work.settings[0]
+    panel = panel_of(plan.work.subjects[0].market, shared.rules, shared.money)
     _require_walkable(plan, panel, walk)
     work = _scripted(plan.work)
     journal = FinishedCells(identity_of(work))
@@ -104,7 +105,7 @@ def _hedges(work: Work, panel: Panel) -> set[bool]:
     """Whether the cells hedge a currency. Weights are traded as they are."""
     books = [own.weights is None and not own.weighs for _, own in work.subjects]
     return {
-        panel.currencies != ("USD",) and books[cell.subject] and is_hedged(settings)
+        panel.has_foreign_stocks and books[cell.subject] and is_hedged(settings)
         for cell, settings in zip(work.cells, work.settings, strict=True)
     }
 

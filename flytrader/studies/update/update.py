@@ -47,7 +47,7 @@ def update(
     earlier = LiveRun(run) if isinstance(run, Study) else EarlierRun(run)
     settings = earlier.settings(keys_of(choices))
     market = earlier.market(market, only(ReadingChoices, choices))
-    past = JoinedPast(earlier, market, settings.rules, choices["end"])
+    past = JoinedPast(earlier, market, settings, choices["end"])
     strategy, notes = earlier.continued(past.panel.market, choices)
     if not isinstance(run, Study) or any(
         code is not None for code in only(BrainChoices, choices).values()

@@ -9,6 +9,7 @@ from flytrader.reports.render.html import render
 from tests.studies.small_study import SMALL
 
 SKILLED = {
+    "currency": "USD",
     "years": 2.0,
     "total_return": 0.44,
     "annual_return": 0.2,

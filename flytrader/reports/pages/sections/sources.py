@@ -3,7 +3,6 @@
 from flytrader.reports.pages.parts import cut_note
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Row, Table
-from flytrader.reports.render.units import DOLLARS
 from flytrader.reports.run_folder import Run
 
 MOST_FALLS = 5
@@ -13,6 +12,7 @@ MOST_AT_EACH_END = 5
 def contributions_table(run: Run) -> Table | None:
     if (table := run.tables.get("contributions")) is None or table.empty:
         return None
+    money = units.money_unit(run.document["summary"]["currency"])
     shown = table.sort_values("net", ascending=False, kind="stable")
     if len(shown) > 2 * MOST_AT_EACH_END:
         shown = shown.iloc[list(range(MOST_AT_EACH_END)) + list(range(-MOST_AT_EACH_END, 0))]
@@ -23,10 +23,10 @@ def contributions_table(run: Run) -> Table | None:
         return Cell(bar=(start, end), tone="bad" if net < 0 else "main")
 
     rows: list[Row] = [
-        (ticker, DOLLARS(gross), DOLLARS(gross - net), DOLLARS(net), bar(net))
+        (ticker, money(gross), money(gross - net), money(net), bar(net))
         for ticker, gross, net in shown[["ticker", "gross", "net"]].itertuples(index=False)
     ]
-    caption = f"All contributions add up to the change in equity, {DOLLARS(table['net'].sum())}. "
+    caption = f"All contributions add up to the change in equity, {money(table['net'].sum())}. "
     caption += cut_note(len(rows), table, "contributions", "best and worst")
     return Table("Largest contributions", caption, ("Ticker", "Gross", "Costs", "Net", ""), rows)
 
