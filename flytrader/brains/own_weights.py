@@ -1,9 +1,6 @@
 """Users' own code that answers in target weights: from a week, or from a brain's scores too."""
 
-import hashlib
-from collections.abc import Collection
 from numbers import Real
-from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,39 +10,8 @@ from flytrader.brains.own_params import Params
 from flytrader.brains.protocol import GRADED, Week, timeline_behind
 from flytrader.core.arrays import Floats
 from flytrader.core.errors import BrainError
+from flytrader.core.live_copy import memory_of
 from flytrader.data.market import Market
-
-
-def _memory(code: Any) -> list[Any]:
-    """Where it can keep things: its closure, its attributes and those of its classes."""
-    function = getattr(code, "__func__", code)
-    if isinstance(function, FunctionType):
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        owner = _memory(code.__self__) if function is not code else []
-        return [cells, function.__defaults__, vars(function), *owner]
-    shared = (item for kind in type(code).__mro__ for item in vars(kind).items())
-    containers = [v for name, v in shared if name[:2] != "__" and isinstance(v, Collection | Real)]
-    return [object.__getstate__(code), containers]
-
-
-def _digest(code: Any) -> object:
-    """Equal while its memory is. Nothing is ever read back from the pickle."""
-    import cloudpickle
-
-    class ByContent(cloudpickle.Pickler):  # type: ignore[misc]
-        def reducer_override(self, value: Any) -> Any:
-            if isinstance(value, Market):  # it is read-only, and large
-                return id, (id(value),)
-            if hasattr(type(value), "to_numpy"):  # pandas caches things as it is read
-                return id, (value.to_numpy(),)
-            return super().reducer_override(value)
-
-    hashed = hashlib.sha256()
-    try:
-        ByContent(SimpleNamespace(write=hashed.update), 5).dump(_memory(code))
-    except Exception:
-        return object()  # what cannot be seen may have changed
-    return hashed.digest()
 
 
 class _Allocator(OwnPicker):
@@ -54,11 +20,11 @@ class _Allocator(OwnPicker):
 
     def __init__(self, code: Any, params: Params) -> None:
         super().__init__(code, params)
-        self._as_given, self._changed = _digest(self.code), False
+        self._as_given, self._changed = memory_of(self.code, Market), False
 
     def finish(self) -> None:
         super().finish()
-        self._changed = _digest(self.code) != self._as_given
+        self._changed = memory_of(self.code, Market) != self._as_given
 
     @property
     def can_resume(self) -> bool:

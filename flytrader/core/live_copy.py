@@ -15,8 +15,17 @@ from io import BytesIO, IOBase, StringIO
 from multiprocessing.pool import Pool
 from socket import socket
 from sqlite3 import Connection
+from struct import Struct
 from threading import Lock, RLock
-from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CellType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -33,6 +42,7 @@ _ATOMS = frozenset({int, float, str, bytes, bool, type(None), CodeType, property
 _SHARED = (ModuleType, IOBase, socket, Connection, type(Lock()), type(RLock()))
 _WORKERS = (Executor, Pool)  # shared too: they keep nothing between tasks
 _CACHED: Any = type(cache(len))
+_LARGEST_MEMORY = 1_000_000  # cells
 _FUNCTION_PARTS = "__qualname__", "__module__", "__defaults__", "__kwdefaults__", "__dict__"
 
 
@@ -49,7 +59,7 @@ class _Survey:
 
     def __init__(self, value: Any, shared: Iterable[Any], wide: bool = False) -> None:
         self.changeable: list[Any] = []
-        self.outside: list[Any] = []  # the globals and class attributes that it left out
+        self.outside: list[Any] = []  # the globals and class attributes that it met
         self.functions: list[FunctionType] = []  # those that may hold a state
         self.methods: list[BuiltinMethodType] = []
         self.arrays: list[Any] = []
@@ -63,7 +73,8 @@ class _Survey:
             if not (type(part) in _ATOMS or id(part) in seen):
                 seen[id(part)] = part
                 waiting += self._inside(part)
-                (waiting if wide else self.outside).extend(_named_by(part))
+                self.outside += (named := _named_by(part))
+                waiting += named if wide else ()
 
     def common(self, other: "_Survey") -> list[Any]:
         theirs = {id(_owner(part)) for part in other.changeable}
@@ -200,6 +211,10 @@ class _ContentPickler(pickle.Pickler):
             held = gc.get_referents(part)
         elif isinstance(part, _CACHED):
             held = part.__wrapped__, _changeable_answers(part)
+        elif hasattr(type(part), "iloc"):  # pandas caches things as it is read
+            held = [part.to_numpy(), *(axis.to_numpy() for axis in part.axes)]
+        elif isinstance(part, MappingProxyType | Struct):
+            held = part.format if isinstance(part, Struct) else dict(part)
         elif isinstance(part, Connection):
             held = part.total_changes
         elif isinstance(part, _SHARED + _WORKERS) and not isinstance(part, BytesIO | StringIO):
@@ -227,6 +242,22 @@ def content_of(value: Any, apart: Iterable[Any] = ()) -> object:
         return digest(content.getvalue())
     except Exception:  # then nothing shows that it stays the same
         return object()
+
+
+def memory_of(code: Any, read_only: type) -> object:
+    """As `content_of`, with the globals and class attributes that it names.
+
+    Tables too large to be its memory count apart, as do things of the `read_only` type.
+    """
+    try:
+        found = _Survey(code, (), wide=True)
+    except Exception:
+        return object()
+    fixed = [part for part in found.blockers if not isinstance(part, Iterator)]
+    fixed += [part for part in found.changeable if isinstance(part, read_only)]
+    tables = (*found.arrays, *(part for part in found.self_copying if hasattr(part, "iloc")))
+    fixed += [table for table in tables if table.size > _LARGEST_MEMORY]
+    return content_of([code, found.outside], fixed)
 
 
 def live_copy(value: T, shared: Collection[Any] = ()) -> LiveCopy[T]:

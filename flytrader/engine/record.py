@@ -121,6 +121,21 @@ class Record(Portable):
             priced &= members_of(self.panel)[rows]
         return priced
 
+    @property
+    def passes_over(self) -> bool:
+        """Whether its books left out any stock for the price of its lot."""
+        return self.top_books is not None and bool(self.top_books.books.passed.any())
+
+    def pool(self, rows: Ints) -> Bools:
+        """The `choices` that another picker with the same money could have afforded."""
+        choices, panel = self.choices(rows), self.panel
+        if self.top_books is not None and self.passes_over:
+            decisions = (self.plan.rows.searchsorted(rows, "right") - 1).clip(0)
+            decided = self.plan.rows[decisions]
+            prices = panel.raw_close[decided] * panel.known_usd_rate[decided][:, panel.currency_of]
+            choices = choices & ~(prices > self.top_books.books.ceilings[decisions, np.newaxis])
+        return choices
+
     def stage_weeks(self, stage: str) -> slice:
         """The weeks of one stage."""
         weeks = [week for week, name in enumerate(self.stages[: self.periods]) if name == stage]

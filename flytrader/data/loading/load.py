@@ -1,6 +1,5 @@
 """`load_market`: a market from a folder, a file or a DataFrame."""
 
-import json
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -100,13 +99,13 @@ def _grouped(market: Market, source: Any, reading: dict[str, Any]) -> Market:
     source = pd.DataFrame(source) if isinstance(source, list) else groups_table(source)
     sides = SideTables(market.tickers, **reading)
     groups = sides.read({"groups": source})["groups"]
+    again: Any
     if path := path_of(source):
         again = str(path.resolve())
     else:
-        rows = source.reset_index(
-            drop=not any(source.index.names) and source.index.dtype.kind == "i"
-        )
-        again = json.loads(rows.to_json(orient="records", date_format="iso"))
+        numbered = not any(source.index.names) and source.index.dtype.kind == "i"
+        rows = source.reset_index(drop=numbered)
+        again = rows.astype(str).where(rows.notna(), "").to_dict("records")
     findings = (*market.findings, *sides.findings)
     options = {**market.load_options, "groups": again or None}
     return replace(market, groups=groups, findings=findings, load_options=options)

@@ -339,7 +339,7 @@ class SideTables:
 
     def _rates(self, table: Table) -> dict[str, Any]:
         dates, rates, currency = table["date"], table["rate"], _currency_of(table)
-        if {header.upper() for header in table.headers} & set(_FRED_RATES):
+        if in_percent := bool({header.upper() for header in table.headers} & set(_FRED_RATES)):
             rates, currency = rates / 100, currency or "USD"
         highest = _HIGHEST_RATES.get(currency or "USD", _HIGHEST_RATE)
         rule = "it must be a yearly fraction: write 5% or 0.05 for five percent"
@@ -350,10 +350,11 @@ class SideTables:
         dates, rates = dates[rows], rates[rows]
         leaps = (np.diff(rates) != 0) & (np.diff(dates) <= np.timedelta64(31, "D"))
         rounded = np.allclose(rates, rates.round(2), 0, 1e-9) and highest <= _HIGHEST_RATE
-        if np.count_nonzero(leaps) >= 5 and rounded:
+        unit_stated = in_percent or any("%" in header for header in table.headers)
+        if np.count_nonzero(leaps) >= 5 and rounded and not unit_stated:
             raise DataError(
                 f"The rates in {table.origin} leap by whole points within weeks, so they look like "
-                'percentages. Head the column "rate (%)", or divide them by 100.'
+                'percentages. Head the column "rate (%)", and write five percent as 5.'
             )
         return {"rates": Series(dates, rates) if len(rows) else None, "rates_currency": currency}
 

@@ -18,6 +18,7 @@ _LONG_WEEKEND = np.timedelta64(4, "D")
 MOST_STALE = np.timedelta64(7, "D")
 _LONGEST_HOLE = np.timedelta64(45, "D")
 _DEVIATIONS = 8.0
+_RARE_DAY = 1.03  # even a peg may move so far on the day of a slip
 _SPIKE, _BACK = JUMP, 1.1  # far less than for a stock: no index or currency moves so and back
 
 
@@ -52,14 +53,16 @@ def _mended(series: Series, name: str, doubt: str, findings: list[Finding]) -> S
     standing: list[tuple[float, float]] = []  # jumps not taken back, and the ratios that undid them
     for place in np.flatnonzero(sudden & is_jump):
         move, day = moves[place], str(dates[place + 1])
-        if taken_back := [jump for jump in standing if size_of(move * jump[0]) < NEAR**2]:
+        usual = _usual_move(moves[:place][~is_jump[:place]])
+        undone = max(usual**2, _RARE_DAY)
+        if taken_back := [jump for jump in standing if size_of(move * jump[0]) < undone]:
             standing.remove(taken_back[-1])
             ratio = 1 / taken_back[-1][1]
         else:
             ratio = float(usual_ratio(move))
             may_split = doubt != "doubtful_fx" and place >= LEAST_HISTORY
-            ordinary = moves[:place][~is_jump[:place]]
-            is_unit = size_of(ratio) == PENCE or _is_slipped_point(ordinary, move)
+            # Tenfold but for a usual day's move, which a peg's devaluation seldom is.
+            is_unit = size_of(ratio) == PENCE or size_of(size_of(move) / 10) <= usual
             if not (size_of(move * ratio) < NEAR and (may_split or is_unit)):
                 ratio = 1.0
             standing.append((move, ratio))
@@ -72,10 +75,10 @@ def _mended(series: Series, name: str, doubt: str, findings: list[Finding]) -> S
     return Series(dates, values)
 
 
-def _is_slipped_point(earlier: Floats, move: float) -> bool:
-    """Whether it is tenfold but for an ordinary day's move. A peg's devaluation seldom is."""
-    ordinary = _DEVIATIONS * np.log(earlier).std() if len(earlier) >= LEAST_HISTORY else np.inf
-    return bool(abs(np.log(size_of(move) / 10)) <= min(ordinary + 1e-6, np.log(NEAR)))
+def _usual_move(earlier: Floats) -> float:
+    """The largest ratio that is still an ordinary day's, after these."""
+    spread = _DEVIATIONS * np.log(earlier).std() if len(earlier) >= LEAST_HISTORY else np.inf
+    return float(min(np.exp(spread + 1e-6), NEAR))
 
 
 def as_of(series: Series, dates: Dates, *, lagged: bool = False) -> Floats:

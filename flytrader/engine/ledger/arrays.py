@@ -77,6 +77,7 @@ class Terms(NamedTuple):
     hedged: bool  # against every move of its holdings' currencies
     lot: int
     whole_shares: bool  # dividends come as cash
+    tick: float  # to which adj_close is rounded
     reinvests_at_close: bool  # `close` takes a dividend at its ex-day's close, not the one before
     volume_share: float  # of a day's own volume that can fill; infinite for any
     write_off_days: int
@@ -95,6 +96,7 @@ class Tape(NamedTuple):
     raw_volume: Floats  # only with a finite `volume_share`
     returns: Floats  # only for a ledger of weights
     real_jumps: Ints  # rows and columns, a pair a row, of large moves that are known to be real
+    actions: Floats  # only with `whole_shares`: see `listed_actions`
     currency_of: Ints
     usd_rate: Floats  # days by currencies
     known_usd_rate: Floats

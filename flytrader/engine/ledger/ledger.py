@@ -32,6 +32,7 @@ from flytrader.engine.ledger.arrays import (
     Target,
     Terms,
 )
+from flytrader.engine.ledger.dividends import listed_actions, tick_of
 from flytrader.engine.ledger.follow import follow, place
 
 _UNUSED = frozen(np.zeros((1, 1)))
@@ -43,6 +44,7 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = F
     cash_rate, volume, volume_share = cash_rates(panel, settings), panel.market.volume, np.inf
     if charges.participation < np.inf:
         volume_share = settings.costs.max_volume_share or np.inf
+    whole_shares = settings.ledger.lot > 0 and settings.rules.whole_lots
     return Tape(
         close=panel.close,
         fill_kinds=panel.fill_kinds(fills_at) if positions else EVERY_CLOSE,
@@ -52,6 +54,7 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = F
         raw_volume=_UNUSED if volume is None else volume,
         returns=_UNUSED if positions else panel.returns,
         real_jumps=real_jumps(panel),
+        actions=listed_actions(panel) if whole_shares else _UNUSED,
         currency_of=panel.currency_of,
         usd_rate=panel.usd_rate,
         known_usd_rate=panel.known_usd_rate,
@@ -66,7 +69,8 @@ def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = F
             pays_interest=bool(cash_rate.any()),
             hedged=hedged and panel.has_foreign_stocks,
             lot=settings.ledger.lot,
-            whole_shares=settings.ledger.lot > 0 and settings.rules.whole_lots,
+            whole_shares=whole_shares,
+            tick=tick_of(panel) if whole_shares else 0.0,
             reinvests_at_close=panel.market.adj_close is None or panel.market.vouched,
             volume_share=volume_share,
             write_off_days=math.ceil(settings.ledger.write_off_days / panel.bar_days),
@@ -305,9 +309,10 @@ class Ledger(Portable):
         """
         account, journal, slots = self.account, self.journal, self.slots
         slots["status"][(units != slots["units"]) & (slots["status"] == WORKING)] = UNSIZED
-        slots["entry_price"] *= np.divide(
-            slots["units"], units, np.ones(len(units)), where=units != 0
-        )
+        changed = (units != 0) & (slots["units"] != 0)
+        gained = np.divide(units, slots["units"], np.ones(len(units)), where=changed)
+        slots["entry_price"] /= gained
+        slots["shares"] = np.rint(slots["shares"] * gained)
         slots["units"] = units
         balance = account["cash"] - account["owed"] - entries["value"].sum()
         account["cash"], account["owed"] = max(balance, 0.0), max(-balance, 0.0)

@@ -39,6 +39,7 @@ class Books(NamedTuple):
     drifts: Floats  # as `weights`
     baskets: Floats  # with `weights`: the size of the short basket at each decision
     passed: Floats  # with lots: the share of the stocks scored that were too dear, by decision
+    ceilings: Floats  # with lots: the highest price of a share that fitted, by decision
     lot_costs: Floats  # with lots: by place, the share of equity for one; 0 for a holding
     open_scores: Floats  # scratch
     ranking: Ints  # scratch
@@ -234,6 +235,7 @@ def choose(
             scored -= too_dear
         scores, size = books.open_scores[: len(scores)], min(size, scored)
         books.passed[week] = 1 - scored / max(before, 1)
+        books.ceilings[week] = budget / max(fits, 1)  # of equity; the caller makes it a price
     keep = min(int(rules.keep * size * keep_factor + 1e-9), scored)
     if rules.shrinks:
         keep = min(keep, max(size, scored // 2))

@@ -62,6 +62,7 @@ class TopBooks(Portfolio, Portable):
             drifts=np.zeros((2, entries * self._shaped)),
             baskets=np.zeros(decisions * self._shaped),
             passed=np.zeros(decisions if self._lot else 0),
+            ceilings=np.zeros(decisions if self._lot else 0),
             lot_costs=np.empty(stocks),
             open_scores=np.empty(stocks),
             ranking=np.empty(stocks, np.int64),
@@ -91,6 +92,8 @@ class TopBooks(Portfolio, Portable):
             float(picker.keep_factor),
             self._target,
         )
+        if self._lot:
+            self.books.ceilings[number] *= week.equity / self._lot
         self._decided += 1
         return self._target
 
@@ -120,6 +123,7 @@ class TopBooks(Portfolio, Portable):
             "book_sizes": books.sizes[:decisions],
             "scales": books.scales[:decisions],
             "passed": books.passed[:decisions],
+            "ceilings": books.ceilings[:decisions],
             "member_at": books.member_at,
         }
 
@@ -131,5 +135,6 @@ class TopBooks(Portfolio, Portable):
         books.sizes[:decisions] = state["book_sizes"]
         books.scales[:decisions] = state.get("scales", UNSURE)
         books.passed[:decisions] = state.get("passed", 0)
+        books.ceilings[:decisions] = state.get("ceilings", np.inf)
         books.member_at[:, where.columns[:-1]] = state["member_at"]
         self._decided = decisions

@@ -17,7 +17,6 @@ from flytrader.engine.ledger.arrays import (
     KIND_NAMES,
     UNFILLED,
 )
-from flytrader.engine.ledger.dividends import NOISE
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.performance import curve_of, weekly_benchmark, weekly_totals
@@ -151,7 +150,7 @@ def holdings_table(record: Record) -> pd.DataFrame:
     price = panel.share_price(np.full(len(stocks), day), stocks)
     rate = panel.usd_rate[day, panel.currency_of[stocks]]
     shares = value / rate / price
-    shares = np.where(np.isclose(shares, slots["shares"], NOISE, 0), slots["shares"], shares)
+    shares = np.where(np.isclose(shares, slots["shares"], 0.03, 0), slots["shares"], shares)
     columns = {"shares": shares, "price": price, "value": value}
     if basket:
         stocks = np.append(stocks, BASKET)

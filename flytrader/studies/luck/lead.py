@@ -75,13 +75,13 @@ class Stakes:
     def _pooled(self) -> Bools:
         panel = self._record.panel
         priced = ~np.isnan((panel.seen_close if self._record.timeline else panel.close)[self.rows])
-        return self._record.choices(self.rows) & priced
+        return self._record.pool(self.rows) & priced
 
     @property
     def selects(self) -> bool:
         """Whether any decision did other than to hold its whole pool in equal weights."""
         plan, held = self._plan, np.diff(self._plan.starts)
-        choices = self._record.choices(plan.rows)
+        choices = self._record.pool(plan.rows)
         if ((held > 0) & (held != choices.sum(axis=1))).any():
             return True
         if not choices[np.repeat(np.arange(len(held)), held), plan.stocks[0]].all():
@@ -107,6 +107,7 @@ class Stakes:
         """No weight and no cost changes it, so the runs of a sweep share it."""
         record = self._record
         memo = record.panel.memo if record.timeline is None else record.timeline.universe.memo
+        memo = Memo() if record.passes_over else memo  # that pool is the run's own
         ledger, last = record.settings.ledger, int(record.ledger.account["day"])
         terms = record.settings.fills_at, ledger.write_off_days, ledger.delisting_return, last
         key = (self._spans.tobytes(), record.settings.rules, *terms)

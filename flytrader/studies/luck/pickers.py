@@ -16,7 +16,7 @@ from flytrader.studies.luck.stand_ins import (
 
 
 def _pools(record: Record, plan: Plan, matched: bool) -> Pools:
-    allowed = record.choices(plan.rows)
+    allowed = record.pool(plan.rows)
     groups = allowed.astype(np.int8) - 1
     if matched:
         groups = peer_groups(record, plan, plan.rows, allowed)

@@ -104,3 +104,45 @@ def test_a_fixed_fee_is_paid_once_for_an_order_of_several_days():
     terms = {"costs__fixed_fee": 5, "costs__max_participation": 0.1, "costs__commission": 0.01}
     result = run(prices, {0: {"A": 0.5}}, **terms)
     assert result.trades["commission"].tolist() == approx([7, 2, 1])
+
+
+@pytest.mark.parametrize("ratio", [0.91, 1.03, 1.3, 2.1])
+def test_a_listed_split_gives_its_own_ratio(ratio):
+    split = pd.DataFrame({"date": ["2024-01-03"], "ticker": "A", "ratio": ratio})
+    prices = market({"A": [100, 100, 100 / ratio]}, splits=split)
+    result = run(prices, {0: {"A": 1}}, 1e5, ledger__lot=1)
+    assert result.holdings["shares"].tolist() == [round(1000 * ratio)] and not dividends(result)
+
+
+def test_a_listed_dividend_is_no_stock_dividend():
+    prices = market({"A": [105, 105, 100]}, dividends=table({"A": [0, 0, 5]}))
+    assert dividends(run(prices, {0: {"A": 1}}, 105e3, ledger__lot=1)) == approx([5000])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_adj_close_in_cents_pays_nothing_and_splits_exactly(seed):
+    worth = 40 * np.exp(np.random.default_rng(seed).normal(0, 0.01, 120).cumsum())
+    close = (worth / np.where(np.arange(120) < 80, 1, 2)).round(2)
+    prices = market({"A": close}, adj_close={"A": (worth * 0.387).round(2)})
+    result = run(prices, {0: {"A": 1}}, 4e4, ledger__lot=1)
+    assert not dividends(result)
+    assert result.holdings["shares"].tolist() == [2 * fills(result)[0][1]]
+
+
+def test_corrected_shares_are_no_dividend():
+    prices = market({"A": [100, 100, 50, 50, 50, 50]})
+    earlier = run(prices.until("2024-01-04"), {0: {"A": 0.1}, 2: {"A": 0.8}}, 1e5, ledger__lot=1)
+    split = pd.DataFrame({"date": ["2024-01-03"], "ticker": "A", "ratio": 2})
+    updated = ft.update(earlier, prices.replace(splits=split))
+    assert updated.holdings["shares"].tolist() == [1620] and not dividends(updated)
+
+
+def test_a_lucky_class_of_cheap_stocks_is_no_skill():
+    """The cheap half drifts up. Whoever can afford no others earns that, however they pick."""
+    rng, cheap = np.random.default_rng(0), np.arange(60) < 30
+    growth = np.exp(rng.normal(0.001 * cheap, 0.01, (330, 60)).cumsum(axis=0))
+    prices = ft.Market.from_frames(table(dict(enumerate((growth * np.where(cheap, 1, 50)).T))))
+    settings = {"ledger.lot": 100, "ledger.capital": 4000, "book.size": 10, "luck.seeds": 0}
+    choices = {"brain": "random", "costs": "none", "start": prices.dates[60], "settings": settings}
+    found = [ft.backtest(prices, seed=seed, **choices).summary for seed in range(20)]
+    assert sum(summary["p_selection"] < 0.05 for summary in found) <= 3

@@ -1,7 +1,9 @@
 """Every kind of portfolio in every study."""
 
 import pickle
+import threading
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -232,7 +234,18 @@ def in_a_closure():
     return lambda week: days.append(week.date) or 0.01
 
 
-@pytest.mark.parametrize("make", [in_a_default_dict, in_slots, in_the_class, in_a_closure])
+def in_a_global():
+    exec("days = []\ndef code(week): return days.append(week.date) or 0.01", names := {})
+    return names["code"]
+
+
+def in_a_partial():
+    return partial(lambda days, week: days.append(week.date) or 0.01, [])
+
+
+@pytest.mark.parametrize(
+    "make", [in_a_default_dict, in_slots, in_the_class, in_a_closure, in_a_global, in_a_partial]
+)
 def test_no_memory_is_silently_reset(market, make):
     folder = ft.backtest(market, weights=make(), end=JUNE).save("half", report=False)
     with pytest.raises(ft.BrainError, match=r"state\(\)"):
@@ -240,10 +253,11 @@ def test_no_memory_is_silently_reset(market, make):
 
 
 def test_code_that_only_reads_a_table_goes_on(market):
-    table = market.frame().rolling(5).mean()
+    table, lock = market.frame().rolling(5).mean(), threading.Lock()
 
     def reader(week):
-        return (table.loc[week.date] > 1000) / 80
+        with lock:
+            return (table.loc[week.date, list(market.column_of)] > 1000) / 80
 
     folder = ft.backtest(market, weights=reader, end=JUNE).save("half", report=False)
     whole = ft.backtest(market, weights=reader)
