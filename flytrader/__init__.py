@@ -32,6 +32,7 @@ _HOMES = {
     "lab_forecast": "studies.lab.forecast",
     "lab_patterns": "studies.lab.patterns",
     "load_market": "data.loading.load",
+    "orders": "studies.orders.orders",
     "replay": "studies.replay.replay",
     "report": "reports.render.html",
     "school": "studies.school.school",

@@ -105,8 +105,9 @@ class GivenOptions(TypedDict):
     weights: Annotated[
         str | None,
         Option(
-            metavar="FILE|FILE.py:NAME",
-            help="Trade these targets: date, ticker, weight; or your function of a week.",
+            metavar="MIX|FILE|FILE.py:NAME",
+            help="A fixed mix, such as SPY=0.6,GLD=0.4; a file of date, ticker, weight; or your "
+            "function of a week.",
         ),
     ]
     scores: Annotated[

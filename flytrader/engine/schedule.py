@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Dates, Ints
-from flytrader.core.settings.general import WEEKDAYS
+from flytrader.core.settings.general import NEVER, WEEKDAYS
 
 
 class Periods(NamedTuple):
@@ -27,6 +27,8 @@ def decision_rows(dates: Dates, every: int | str, anchor: int) -> Ints:
     """
     if isinstance(every, int):
         return np.arange(anchor % every, len(dates), every)
+    if every == NEVER:
+        return np.array([anchor])
     if every == "month_end":
         following = np.append(dates[1:], np.busday_offset(dates[-1], 1, roll="backward"))
         return np.flatnonzero(following.astype("datetime64[M]") != dates.astype("datetime64[M]"))
@@ -34,6 +36,11 @@ def decision_rows(dates: Dates, every: int | str, anchor: int) -> Ints:
     weeks = (days + 3 - WEEKDAYS.index(every)) // 7  # day 0 was a Thursday
     before_first = (days[0] + 2 - WEEKDAYS.index(every)) // 7
     return np.flatnonzero(np.diff(weeks, prepend=before_first))
+
+
+def in_bars(every: int | str, bar_days: int) -> int | str:
+    """A number of trading days as a number of longer bars."""
+    return max(round(every / bar_days), 1) if isinstance(every, int) else every
 
 
 def periods_between(rows: Ints, first: int, last: int, whole_only: bool = False) -> Periods:

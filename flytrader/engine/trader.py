@@ -48,7 +48,7 @@ class Trader(Portable):
         charges, self._cost_notes = charges_of(timeline.panel, settings)
         ranks = not isinstance(picker, OwnWeights)  # weights are traded as a table of them is
         self._tape = tape_of(timeline.panel, settings, charges, ranks and is_hedged(settings))
-        rules, sides = settings.rules, settings.book.sides if ranks else "long"
+        rules, sides = settings.rules, settings.sides if ranks else "long"
         drops_thin_weeks = ranks and not (rules.strict_eligibility or rules.book_gaps)
         self._fewest = PUBLISHED_FEWEST_STOCKS if drops_thin_weeks else 0
         self._timed, self._usual_direction = sides == "timed", BOTH if sides == "both" else LONG

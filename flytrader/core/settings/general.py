@@ -10,6 +10,7 @@ from flytrader.core.settings.rules import Rules
 from flytrader.core.settings.section import Section, setting
 
 LARGEST_SEED = 10**12
+NEVER = "never"
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -115,7 +116,7 @@ class FillSettings(Section):
 
 
 class ScheduleSettings(Section):
-    every: int | str = setting(5, "a number of trading days, a weekday, or month_end")
+    every: int | str = setting(5, "a number of trading days, a weekday, month_end, or never")
     offset: int = setting(0, "trading days by which to delay the start", ge=0, le=1000)
 
     @field_validator("every", mode="before")
@@ -126,10 +127,12 @@ class ScheduleSettings(Section):
             return int(word)
         if word in ("month", "monthly", "month_end"):
             return "month_end"
+        if word == NEVER:
+            return NEVER
         for weekday in WEEKDAYS:
             if word in (weekday, weekday[:3]):
                 return weekday
-        raise ValueError("give a number of trading days from 1, a weekday, or month_end")
+        raise ValueError("give a number of trading days from 1, a weekday, month_end, or never")
 
 
 class BookSettings(Section):
@@ -231,6 +234,12 @@ class GeneralSettings(Section):
             return "close"
         return self.fills.at or ("next_open" if self.rules.next_day_fills else "close")
 
+    @property
+    def sides(self) -> str:
+        """`book.sides`, but a book that is bought once is not timed."""
+        untimed = self.schedule.every == NEVER and self.book.sides == "timed"
+        return "long" if untimed else self.book.sides
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.optimal.gross > self.ledger.max_leverage:
@@ -246,6 +255,7 @@ class GeneralSettings(Section):
                 ("costs.min_commission", self.costs.min_commission),
                 ("costs.fixed_fee", self.costs.fixed_fee),
                 ("book.drift", self.book.drift),
+                ("schedule.every=never", self.schedule.every == NEVER),
             ):
                 if unsupported:
                     raise ValueError(

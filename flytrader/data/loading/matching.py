@@ -10,6 +10,13 @@ from flytrader.core.arrays import Ints
 from flytrader.core.errors import DataError, nearest, some
 from flytrader.data.parts import Finding
 
+_EXCHANGE = re.compile(r"\.(?![ABC]$)[A-Z]{1,4}$", re.IGNORECASE)  # BRK.B is a class of shares
+_JAPANESE_NAME = re.compile(r"(?<=^\d{3}\w)\s+\S.*")  # after its code, in the same cell
+
+
+def _evenly_marked(ticker: str) -> str:
+    return re.sub(r"[-./ ]", ".", ticker.upper())
+
 
 def _loose_keys(ticker: str) -> tuple[str, str]:
     """Without punctuation (BRK.B, BRK-B), and without suffix or leading zeros (7203.T, 7203)."""
@@ -42,6 +49,22 @@ class Matcher:
         exact = self._column_of
         found = [exact[n] if n in exact else self._caseless.get(n.casefold(), -1) for n in names]
         return np.array(found, np.int64)
+
+    def spelled_loosely(self, origin: str, names: Sequence[str]) -> Ints:
+        """As `columns`, and also where only punctuation or the exchange's suffix is lacking."""
+        columns, known = self.columns(names), dict[str, set[int]]()
+        for column, ticker in enumerate(self.tickers if (columns < 0).any() else ()):
+            for spelling in (ticker, _EXCHANGE.sub("", ticker)):
+                known.setdefault(_evenly_marked(spelling), set()).add(column)
+        for place in np.flatnonzero(columns < 0):
+            found = sorted(known.get(_evenly_marked(_JAPANESE_NAME.sub("", names[place])), ()))
+            if len(found) > 1:
+                raise DataError(
+                    f"{origin} has {names[place]}, which may be "
+                    f"{' or '.join(self.tickers[column] for column in found)}. Write it in full."
+                )
+            columns[place] = found[0] if found else -1
+        return columns
 
     def near(self, name: str) -> str | None:
         """The market's ticker that is probably the same one, spelled another way."""

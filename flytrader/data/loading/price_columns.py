@@ -68,7 +68,7 @@ EXTRAS = {
     for name, aliases in (_EVIDENCE | _EVENTS).items()
 }
 _SERIES = Column("series", "text", False, ("sctysrs",), incidental=True)
-TARGET_NAMES = ("weight", "side", "score")
+TARGET_NAMES = ("weight", "side", "score", "shares", "price_paid", "bought")
 PRICES = Schema(
     "prices",
     (DATE, TICKER._replace(required=False), *FIELDS.values(), CURRENCY, *EXTRAS.values(), _SERIES),

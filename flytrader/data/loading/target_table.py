@@ -35,25 +35,25 @@ _SCHEMAS = {
         (TICKER, Column("score", "number", aliases=_SCORE, score=True)),
     )
 }
-_SIDES = dict.fromkeys(("long", "l", "buy", "1", "1.0"), 1)
-_SIDES |= dict.fromkeys(("short", "s", "-1", "-1.0"), -1)
+_SIDES = dict.fromkeys(("long", "l", "buy", "1", "1.0", "買建", "買"), 1)
+_SIDES |= dict.fromkeys(("short", "s", "-1", "-1.0", "売建", "売"), -1)
 _NO_TICKER = ("-", "--", "—")
-_CASH = re.compile(
+CASH_WORDS = re.compile(
     r"\b(cash|money market|mmkt|liquidity|t-?bills?|treasury (bills?|oblig\w*)|us dollars?"
     r"|other assets|receivables?|payables?)\b|現金|现金",
     re.IGNORECASE,
 )
 
 
-def _signed(table: Table) -> Floats:
-    """A weight beside the word short is a short, with or without its minus sign."""
-    (codes, spelled), weights = table.coded["side"], table["weight"]
+def signed_by_side(table: Table, name: str) -> Floats:
+    """A number beside the word short is a short, with or without its minus sign."""
+    (codes, spelled), weights = table.coded["side"], table[name]
     signs = np.array([*(_SIDES.get(text.lower(), 0) for text in spelled), 1])[codes]
     if (unclear := (signs == 0) & (weights > 0)).any():
         row = int(unclear.argmax())
         raise DataError(
             f"{table.where(row)}: the side is {spelled[codes[row]]!r:.40}. Write long or short, "
-            "or remove the column and give shorts negative weights."
+            f"or remove the column and give shorts negative {name.removesuffix('s')}s."
         )
     return np.where(signs < 0, -abs(weights), weights)
 
@@ -62,7 +62,7 @@ def _without_cash(table: Table, unnamed: Bools, whole: Table) -> Table:
     """A fund lists its cash without a ticker. `whole` is the table with all its other columns."""
     is_cash = np.zeros(table.size, bool)
     for codes, texts in (whole.coded[name] for name in whole.coded.keys() - {"date"}):
-        says_cash = np.array([*(bool(_CASH.search(text)) for text in texts), False])[codes]
+        says_cash = np.array([*(bool(CASH_WORDS.search(text)) for text in texts), False])[codes]
         if not says_cash[~unnamed].all() or unnamed.all():  # else it is the fund's own name
             is_cash |= says_cash
     weights = table["weight"]
@@ -91,5 +91,5 @@ def target_table(source: Any, kind: str, **options: Any) -> tuple[Table, Bools]:
         whole = read_table(source, replace(_SCHEMAS[kind], rest="text"), **options)
         table = _without_cash(table, ~named, whole if whole.size == table.size else table)
     if "side" in table:
-        table = replace(table, numbers={"weight": [_signed(table)].copy})
+        table = replace(table, numbers={"weight": [signed_by_side(table, "weight")].copy})
     return table, named

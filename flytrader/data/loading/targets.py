@@ -28,6 +28,7 @@ class Targets(NamedTuple):
     columns: Ints
     values: Floats
     findings: tuple[Finding, ...] = ()
+    fixed: bool = False  # a mix: its one decision is taken on each day of the schedule
 
     @property
     def are_true_or_false(self) -> bool:

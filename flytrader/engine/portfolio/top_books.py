@@ -1,5 +1,6 @@
 """The default portfolio: the best scores in equal weights, kept while they stay near the top."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -69,7 +70,7 @@ class TopBooks(Portfolio, Portable):
             held=np.empty(stocks, np.bool_),
             joined=np.zeros((2, stocks), np.bool_),
         )
-        self._target = empty_target(stocks)
+        self._target, self._earlier_scale = empty_target(stocks), UNSURE
         self._rebuild()
 
     def _rebuild(self) -> None:
@@ -77,7 +78,9 @@ class TopBooks(Portfolio, Portable):
 
     def __call__(self, week: Week, scores: Floats, direction: int) -> Target:
         picker, number = self._picker, self._decided
-        self.books.scales[number] = picker.scale if self._fair else BY_COLUMN
+        settled = picker.scale == GRADED or self._earlier_scale == UNSURE
+        scale = picker.scale if settled else self._earlier_scale
+        self.books.scales[number] = scale if self._fair else BY_COLUMN
         if self._lot:
             self._price_lots(week)
         self._choose(
@@ -101,6 +104,19 @@ class TopBooks(Portfolio, Portable):
             panel.share_price(row, stocks) * panel.known_usd_rate[row, panel.currency_of[stocks]]
         )
         self.books.lot_costs[: len(stocks)] = (week.weights == 0) * self._lot * prices / week.equity
+
+    def members(self, decision: int, side: int) -> Ints:
+        starts = self.books.starts[side]
+        members: Ints = self.books.stocks[side, starts[decision] : starts[decision + 1]]
+        return members
+
+    def begin_with(self, members: Sequence[Ints], scale: int) -> None:
+        """Start again, as if after a decision with these long and short members and this scale."""
+        self._decided, self._earlier_scale = 0, scale
+        self._rules = self._rules._replace(shrinks=True)  # members may outnumber the places
+        self.books.member_at[:] = -2
+        for side, stocks in enumerate(members):
+            self.books.member_at[side, stocks] = -1
 
     def retimed(self, plan: Plan, first: int, directions: Ints) -> Plan:
         """A plan of its decisions from `first` on, with the same books held in other directions."""

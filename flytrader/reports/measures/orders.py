@@ -5,9 +5,10 @@ import pandas as pd
 
 from flytrader.core.arrays import Array
 from flytrader.engine.events import BASKET_NAME
-from flytrader.engine.ledger.arrays import TRADE
+from flytrader.engine.ledger.arrays import COST_NAMES, TRADE
 from flytrader.engine.orders import open_orders
 from flytrader.engine.record import Record
+from flytrader.reports.measures.tables import holdings_table
 from flytrader.reports.text_columns import text_column
 
 
@@ -18,6 +19,7 @@ def _by_stock(record: Record, entries: Array, status: str) -> pd.DataFrame:
         np.bincount(which, parts, len(stocks)).astype(np.float64)
         for parts in (entries["shares"], entries["shares"] * entries["price"], entries["value"])
     )
+    cost = np.bincount(which, sum(entries[name] for name in COST_NAMES), len(stocks))
     shares[shares == 0] = np.nan  # the basket has none
     market = record.panel.market
     table = pd.DataFrame(
@@ -30,6 +32,7 @@ def _by_stock(record: Record, entries: Array, status: str) -> pd.DataFrame:
             "value": np.abs(value),
             "decided": record.panel.dates[record.plan.rows[-1]].astype("datetime64[s]"),
             "status": status,
+            "cost": cost.astype(np.float64),
         }
     )
     return table.sort_values("side", ascending=False, kind="stable")
@@ -44,3 +47,24 @@ def orders_table(record: Record) -> pd.DataFrame:
     filled = entries[(entries["kind"] == TRADE) & (entries["week"] == record.decisions - 1)]
     parts = (_by_stock(record, open_orders(record), "open"), _by_stock(record, filled, "filled"))
     return pd.concat(parts, ignore_index=True)
+
+
+def positions_table(record: Record, orders: pd.DataFrame) -> pd.DataFrame:
+    """Each stock that is held or wanted, before and after the open `orders`, largest first."""
+    panel, plan, equity = record.panel, record.plan, record.ledger.account["equity"]
+    held = holdings_table(record).dropna(subset="shares").set_index("ticker")
+    traded = orders.dropna(subset="shares").set_index("ticker")
+    signs = np.where(traded["side"] == "buy", 1, -1)
+    table = pd.DataFrame(
+        {
+            "shares_now": held["shares"].round(8),
+            "shares_after": traded["shares"] * signs,
+            "weight_now": held["weight"],
+            "weight_after": traded["value"] * signs / equity,
+            "target": pd.Series(plan.weights, [panel.market.tickers[s] for s in plan.stocks[0]]),
+        }
+    ).fillna(0.0)
+    for name, digits in (("shares", 6), ("weight", 12)):
+        table[f"{name}_after"] = (table[f"{name}_after"] + table[f"{name}_now"]).round(digits) + 0.0
+    table = table.sort_values("weight_after", key=lambda weight: -weight.abs(), kind="stable")
+    return table.rename_axis("ticker").reset_index()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.settings.general import NEVER
 from flytrader.core.settings.rules import Rules
 from flytrader.costs.interest import DAYS_PER_YEAR
 from flytrader.data.panel.benchmark import benchmark_levels
@@ -97,6 +98,19 @@ def lead_test(lead: Floats, rules: Rules) -> tuple[float, float]:
     return t, p if len(lead) >= FEWEST_TESTED_PERIODS else np.nan
 
 
+def _is_held(record: Record) -> bool:
+    return record.settings.schedule.every == NEVER and record.periods == 1
+
+
+def _held_weeks(record: Record) -> tuple[Floats, Floats]:
+    """The returns of an account that never decided again, and the benchmark's, week by week."""
+    curve, step = curve_of(record), max(5 // record.panel.bar_days, 1)
+    ends = np.append(np.arange(0, len(curve.rows) - 1, step), len(curve.rows) - 1)
+    own = np.append(record.ledger.capital, curve.equity[ends[1:]])
+    other = benchmark_levels(record.panel)[curve.rows[ends]]
+    return own[1:] / own[:-1] - 1, other[1:] / other[:-1] - 1
+
+
 def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
     """Returns and risk after costs, in USD.
 
@@ -121,10 +135,11 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
         figures = metrics.weekly_metrics(
             net, benchmark, riskless_returns(record, firsts, lasts)[weeks]
         )
-    t, p = lead_test(net - benchmark, settings.rules)
+    tested, compared = _held_weeks(record) if _is_held(record) else (net, benchmark)
+    t, p = lead_test(tested - compared, settings.rules)
     low = high = np.nan
-    if settings.luck.draws and len(net) >= FEWEST_TESTED_PERIODS:
-        low, high = bootstrap_interval(net, years, settings.luck.draws, settings.seed)
+    if settings.luck.draws and len(tested) >= FEWEST_TESTED_PERIODS:
+        low, high = bootstrap_interval(tested, years, settings.luck.draws, settings.seed)
     return {
         "start": str(dates[first]),
         "end": str(dates[last]),

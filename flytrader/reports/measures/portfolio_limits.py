@@ -14,9 +14,9 @@ _NOTABLE = 0.01  # a share of equity
 _TOO_SMALL = 0.1  # of the stocks passed over, or of equity left idle
 
 
-def portfolio_limits(record: Record, given_weights: bool) -> list[str]:
-    """`given_weights` come from a table or from a function of the week."""
-    limits = _borrowing(record) + _interest(record) + _idle_settings(record, given_weights)
+def portfolio_limits(record: Record, given_weights: bool, dated: bool) -> list[str]:
+    """`given_weights` come from a mix, from a function of the week, or from a `dated` table."""
+    limits = _borrowing(record) + _interest(record) + _idle_settings(record, given_weights, dated)
     limits += _hedge(record) + _dear_lots(record)
     if record.top_books is not None:
         limits += _weights_as_scores(record) + _small_universe(record)
@@ -83,7 +83,7 @@ def _interest(record: Record) -> list[str]:
     return limits
 
 
-def _idle_settings(record: Record, given_weights: bool) -> list[str]:
+def _idle_settings(record: Record, given_weights: bool, dated: bool) -> list[str]:
     settings, used = record.settings, {"drift"}
     if isinstance(record.portfolio, FromScores):
         used |= {"short", "sides"}
@@ -92,7 +92,7 @@ def _idle_settings(record: Record, given_weights: bool) -> list[str]:
     idle = [
         f"book.{name}" for name in settings.book.model_dump(exclude=used, exclude_defaults=True)
     ]
-    if record.timeline is None:
+    if dated:
         idle += [f"schedule.{name}" for name in settings.schedule.model_dump(exclude_defaults=True)]
     return [f"Given weights are traded as they are, whatever {some(idle)} says."] if idle else []
 

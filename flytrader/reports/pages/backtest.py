@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from flytrader.core.settings.general import NEVER
 from flytrader.reports.pages import verdict
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
 from flytrader.reports.pages.parts import LIMITS, MEASURES, facts_of, measures_table, title_of
@@ -85,7 +86,8 @@ def backtest_page(run: Run) -> Page:
     ruling, warning = verdict.stored_verdict(document), verdict.leak_warning(summary)
     figures, costs = returns.returns_table(document), returns.gross_to_net(document)
     coming = document.get("coming")
-    orders = trading.orders_tables(run.rows("orders"), coming) if coming else []
+    held = document["settings"]["schedule"]["every"] == NEVER and summary["weeks"] == 1
+    orders = trading.orders_tables(run.rows("orders"), coming, held) if coming else []
     span = f"{summary['start']} to {summary['end']}, {units.counted(summary['weeks'], 'decision')}"
     return Page(
         kind="Update" if coming else "Backtest",

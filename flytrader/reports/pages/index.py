@@ -17,6 +17,7 @@ _MODULES = {
     "audit": "audit",
     "patterns": "patterns",
     "school": "school",
+    "orders": "orders",
     "calibrate": "calibration",
 }
 

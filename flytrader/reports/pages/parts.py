@@ -102,6 +102,8 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 def title_of(document: Mapping[str, Any]) -> str:
     request, market = document.get("request", {}), document.get("market", {}).get("name")
     brain, portfolio = request.get("brain"), request.get("portfolio", "book")
+    if "mix" in request:
+        brain = f"the mix {request['mix']}"
     if portfolio not in ("book", "weights"):
         brain = f"{brain} with the portfolio {portfolio}"
     return " on ".join(filter(None, (brain, market))) or units.in_words(document["kind"])

@@ -12,6 +12,7 @@ from flytrader.brains.registry import is_built_in
 from flytrader.core.arrays import Floats
 from flytrader.core.errors import DataError
 from flytrader.core.pool import alongside
+from flytrader.data.loading.targets import Targets
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.engine.events import Listener
 from flytrader.engine.loop import trade
@@ -26,6 +27,7 @@ from flytrader.studies.run.given_dates import fitted_to, opening_day
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.layout import Layout, lay_out, span_of_weights
 from flytrader.studies.run.room import require_room
+from flytrader.studies.run.scheduled_mix import continued_rows, mix_rows, on_rows, require_plausible
 from flytrader.studies.run.stages import BACKTEST, BETWEEN, SCHOOL, UNTRAINED, WARM_UP, DateRange
 from flytrader.studies.run.strategy import Brains, Strategy
 
@@ -100,9 +102,12 @@ def drive(
     require_room(job, panel)
     if asked.weights and strategy.weights:
         start, end = job.stages[BACKTEST] or DateRange()
-        start = opening_day(asked.weights, strategy.weights, start)
-        rows = past.rows if past else span_of_weights(panel, strategy.weights, start, end)
-        record = given_record(panel, settings, strategy.weights, *rows, BACKTEST)
+        if (weights := strategy.weights).fixed:
+            weights = _scheduled(panel, weights, job, past)
+        else:
+            start = opening_day(asked.weights, weights, start)
+        rows = past.rows if past else span_of_weights(panel, weights, start, end)
+        record = given_record(panel, settings, weights, *rows, BACKTEST)
         if past:
             record = past.state.continued(record)
         if listener is None:
@@ -137,13 +142,23 @@ def drive(
     for brain in brains.by_role.values():
         if isinstance(brain, OwnBrain):
             brain.finish()
-    record.notes += (*layout.notes, *brains.picker.notes, *_shortfall_notes(trader.shortfalls))
+    record.notes += (*layout.notes, *brains.picker.notes, *shortfall_notes(trader.shortfalls))
     stages = {
         stage: Traded(record, record.stage_weeks(stage), gain)
         for stage, (record, gain) in traded.items()
         if stage != WARM_UP
     }
     return Course([record for record in records if record.periods], stages, trader, brains)
+
+
+def _scheduled(panel: Panel, mix: Targets, job: Job, past: Past | None) -> Targets:
+    require_plausible(mix, job.settings)
+    if past is None:
+        start, end = job.stages[BACKTEST] or DateRange()
+        return on_rows(panel, mix, mix_rows(panel, mix, job.settings, start, end))
+    taken = past.rows[0] + past.state.state["plan.rows"]
+    since = past.rows[0] + len(past.state.calendar) - 1
+    return on_rows(panel, mix, continued_rows(panel, taken, job.settings, since))
 
 
 def _open_account(
@@ -156,7 +171,7 @@ def _open_account(
     return trader.open_account(recorded=False)
 
 
-def _shortfall_notes(shortfalls: Shortfalls) -> list[str]:
+def shortfall_notes(shortfalls: Shortfalls) -> list[str]:
     if not shortfalls:
         return []
     wanted = max(shortfalls.values())

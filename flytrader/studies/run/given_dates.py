@@ -27,7 +27,7 @@ def fitted_to(panel: Panel, strategy: Strategy, settings: Settings) -> Strategy:
         )
     given = strategy.weights or strategy.scores
     at_daily_closes = settings.fills_at == "close" and panel.bar_days == 1
-    if given is None or at_daily_closes or not settings.rules.own_calendars:
+    if given is None or given.fixed or at_daily_closes or not settings.rules.own_calendars:
         return strategy
     # Keeping the targets too keeps their id from passing to other ones.
     _, moved = panel.memo.keep("moved targets", lambda: Memo(2)).keep(

@@ -22,6 +22,7 @@ def given_bytes(targets: Targets, market: Market) -> bytes:
             "values": targets.values,
             "tickers": as_array([market.tickers[column] for column in used]),
         }
+        | ({"fixed": np.ones(1, np.int64)} if targets.fixed else {})
     )
 
 
@@ -31,7 +32,9 @@ def given_in(stored: State, market: Market) -> Targets:
         raise DataError(f"The run traded {some(absent)}, which {market.name} lacks.")
     columns = np.array([market.column_of[ticker] for ticker in tickers], np.int64)
     dates, starts = stored["days"].astype("datetime64[D]"), stored["starts"]
-    return Targets(dates, starts, columns[stored["columns"]], stored["values"], ())
+    return Targets(
+        dates, starts, columns[stored["columns"]], stored["values"], (), "fixed" in stored
+    )
 
 
 def given_from(content: bytes, path: Path, market: Market) -> Targets:

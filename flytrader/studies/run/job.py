@@ -7,6 +7,7 @@ from typing import Any
 from flytrader.brains.settings import Settings
 from flytrader.core.memo import Memo
 from flytrader.data.loading.load import load_market
+from flytrader.data.loading.mix import spelled_mix
 from flytrader.data.market import Market
 from flytrader.studies.configure import changed, configure
 from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_options
@@ -18,7 +19,10 @@ _STRATEGY = ("brain", "market_brain", "inputs", "weights", "scores", "checkpoint
 
 @dataclass(frozen=True)
 class Job:
-    """`chosen` are the settings that the user set. `schools` keeps brains that were retrained."""
+    """`chosen` are the settings that the user set. `schools` keeps brains that were retrained.
+
+    A job that `leaves_last_day` stops short of a decision on that day, whatever its schedule.
+    """
 
     market: Market
     strategy: Strategy
@@ -26,6 +30,7 @@ class Job:
     stages: Stages
     chosen: frozenset[str] = frozenset()
     schools: Memo | None = None
+    leaves_last_day: bool = False
 
     @staticmethod
     def of(market: Any, stages: Stages, choices: Mapping[str, Any]) -> "Job":
@@ -37,6 +42,13 @@ class Job:
         if strategy.checkpoint is not None:
             settings = settings_for(strategy, keys)
         return Job(loaded, strategy, settings, stages, frozenset(keys))
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """What `run.json` says of its strategy."""
+        weights = self.strategy.weights
+        mix = {"mix": spelled_mix(weights, self.market)} if weights and weights.fixed else {}
+        return self.strategy.request | mix
 
     def with_settings(self, changes: Mapping[str, Any]) -> "Job":
         return replace(self, settings=changed(self.settings, changes))

@@ -9,7 +9,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline, timeline_of
 from flytrader.core.arrays import Ints
 from flytrader.core.errors import SettingsError
-from flytrader.core.settings.general import ScheduleSettings
+from flytrader.core.settings.general import NEVER, ScheduleSettings
 from flytrader.core.settings.rules import Rules
 from flytrader.costs.universe import universe_of
 from flytrader.data.loading.targets import Targets
@@ -77,11 +77,11 @@ def _default_start(
         others = list(brains.by_role.values())[1:]  # it did not ask for a year
         first = max(*(brain.history for brain in others), FIRST_ELIGIBLE_ROW)
     if first >= last:
-        sooner = ""
-        if last > FIRST_ELIGIBLE_ROW:
+        sooner, days = "", min(last + 1, len(panel.dates))
+        if last > FIRST_ELIGIBLE_ROW and days > FIRST_ELIGIBLE_ROW:
             sooner = f" To trade on less history, give --start {panel.dates[FIRST_ELIGIBLE_ROW]}."
         raise SettingsError(
-            f"The brain needs {first} trading days of history, and there are only {last + 1} up "
+            f"The brain needs {first} trading days of history, and there are only {days} up "
             f"to the run's end. Give more prices or a later end.{sooner}"
         )
     thin = thin_days(panel, rules, first, last)
@@ -126,7 +126,7 @@ def timeline_for(
 
 def lay_out(job: Job, panel: Panel, brains: Brains) -> Layout:
     if (dates := job.stages.get(BACKTEST)) is not None:
-        return _backtest(panel, job.strategy, brains, job.settings, *dates)
+        return _backtest(panel, job, brains, *dates)
     settings = job.settings
     spans = spans_of(panel, settings, job.stages, brains.history)
     periods, stops = periods_of(panel, settings, spans)
@@ -145,22 +145,31 @@ def lay_out(job: Job, panel: Panel, brains: Brains) -> Layout:
     return Layout(timeline, periods.untils, legs)
 
 
-def _backtest(
-    panel: Panel, strategy: Strategy, brains: Brains, settings: Settings, start: Any, end: Any
-) -> Layout:
+def live_periods(job: Job, rows: Ints, first: int, last: int) -> Periods:
+    """Of a backtest from row `first` to `last`, whose schedule has these `rows`."""
+    if job.leaves_last_day:
+        return periods_between(np.union1d(rows, [last]), first, last)
+    whole_only = not job.settings.rules.continuous_stages and job.settings.schedule.every != NEVER
+    return periods_between(rows, first, last, whole_only)
+
+
+def _backtest(panel: Panel, job: Job, brains: Brains, start: Any, end: Any) -> Layout:
     """A learner first paper-trades the history."""
-    last = last_row(panel, end)
+    strategy, settings, last = job.strategy, job.settings, last_row(panel, end)
+    stop = last + job.leaves_last_day  # no decision is taken from here on
     if start is None:
-        first = _default_start(panel, strategy, brains, settings.rules, last)
+        first = _default_start(panel, strategy, brains, settings.rules, stop)
     else:
         first = first_row(panel, start)
     first += settings.schedule.offset
-    _refuse_hindsight(panel, strategy, first, last)
-    require_days(panel, first, last)
+    _refuse_hindsight(panel, strategy, first, stop)
+    if job.leaves_last_day and (first == last or settings.schedule.every == NEVER):
+        first = last
+    else:
+        require_days(panel, first, last)
     rows = _decision_days(panel, strategy, settings.schedule, first)
-    resets = not settings.rules.continuous_stages
-    live = periods_between(rows, first, last, whole_only=resets)
-    if not len(live.rows) or live.rows[0] == last:
+    live = live_periods(job, rows, first, last)
+    if not len(live.rows) or live.rows[0] == stop:
         raise SettingsError(
             f"No period of the schedule fits between {panel.dates[first]} and "
             f"{panel.dates[last]}. Give a longer range, or a shorter schedule.every."
@@ -169,6 +178,8 @@ def _backtest(
     paper = Periods(rows[:0], rows[:0])
     if brains.learn and settings.learning.warm_up and strategy.checkpoint is None:
         since = max(history, first_valued_row(panel))
+        if settings.schedule.every == NEVER:  # it practises as often as usual
+            rows = decision_rows(panel.dates, ScheduleSettings().every, first)
         paper = periods_between(rows, since, first, whole_only=True)
     periods = paper.then(live)
     scaled_until = strategy.checkpoint.scaled_until if strategy.checkpoint else None
@@ -185,5 +196,6 @@ def _backtest(
             "first decisions lack inputs."
         )
     legs = [Leg(WARM_UP, len(paper.rows), opens=True, explores=True)] if len(paper.rows) else []
-    legs.append(Leg(BACKTEST, len(timeline), opens=True, learns=settings.learning.online))
+    weeks = len(timeline) - job.leaves_last_day
+    legs.append(Leg(BACKTEST, weeks, opens=True, learns=settings.learning.online))
     return Layout(timeline, periods.untils, legs, tuple(notes))

@@ -91,7 +91,9 @@ class Result(Study):
         limits += [limit for record in self.course.records[::-1] for limit in limits_of(record)]
         for kind, given in (("weights", strategy.weights), ("scores", strategy.scores)):
             limits += given_limits(self.record, given, kind) if given else []
-        limits += portfolio_limits(self.record, strategy.weights is not None or strategy.weighs)
+        weights = strategy.weights
+        dated = weights is not None and not weights.fixed
+        limits += portfolio_limits(self.record, weights is not None or strategy.weighs, dated)
         if strategy.checkpoint is not None and strategy.checkpoint.missing:
             missing = ", ".join(strategy.checkpoint.missing)
             limits.append(f"The checkpoint lacks {missing}; starting values stand in.")
@@ -143,7 +145,7 @@ class Result(Study):
         brains = self.course.brains.by_role.values() if self.course.brains else ()
         return {
             **(self.job.stages[BACKTEST] or DateRange())._asdict(),
-            **self.strategy.request,
+            **self.job.request,
             "resumable": [getattr(brain, "can_resume", True) for brain in brains],
         }
 

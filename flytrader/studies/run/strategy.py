@@ -28,6 +28,7 @@ from flytrader.core.errors import SettingsError, some
 from flytrader.core.memo import Memo
 from flytrader.core.pickling import Portable
 from flytrader.core.user_code import names_code
+from flytrader.data.loading.mix import is_mix, read_mix
 from flytrader.data.loading.targets import Targets, read_targets
 from flytrader.data.market import Market
 from flytrader.engine.portfolio.registry import BOOK, PORTFOLIOS, checked_portfolio
@@ -102,7 +103,7 @@ class Strategy(Portable):
         elif weights is None:
             portfolio = checked_portfolio(portfolio)
         else:
-            targets = _targets(weights, "weight", market, reading)
+            targets = given_targets(weights, "weight", market, reading)
             return Strategy("weights", "long", weights=targets)
         if isinstance(checkpoint, str | Path):
             checkpoint = Checkpoint.read(checkpoint)
@@ -114,7 +115,9 @@ class Strategy(Portable):
             brain = "fly" if scores is None else "scores"
         if market_brain is None:
             market_brain = "fly" if label_of(brain) == "fly" and is_built_in(portfolio) else "long"
-        targets_or_none = None if scores is None else _targets(scores, "score", market, reading)
+        targets_or_none = (
+            None if scores is None else given_targets(scores, "score", market, reading)
+        )
         return Strategy(
             brain, market_brain, named_inputs(inputs), None, targets_or_none, checkpoint, portfolio
         )
@@ -222,7 +225,9 @@ def is_code(weights: Any) -> bool:
     return callable(weights) or names_code(weights)
 
 
-def _targets(source: Any, kind: Any, market: Market, reading: dict[str, Any]) -> Targets:
+def given_targets(source: Any, kind: Any, market: Market, reading: dict[str, Any]) -> Targets:
+    if kind == "weight" and is_mix(source):
+        return read_mix(source, market)
     return source if isinstance(source, Targets) else read_targets(source, kind, market, **reading)
 
 

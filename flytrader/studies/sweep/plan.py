@@ -13,6 +13,7 @@ from flytrader.brains.settings import Settings
 from flytrader.core.days import parse_day
 from flytrader.core.errors import SettingsError
 from flytrader.data.loading.load import load_market
+from flytrader.data.loading.mix import is_mix
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
 from flytrader.studies.configure import changed, configure, dotted
@@ -48,7 +49,9 @@ def plan_of(
         points = grid.every_point(axes)
     else:
         keys = list(grid.OVERVIEW)
-        if (weights := request.get("weights")) is not None and not is_code(weights):
+        if is_mix(weights := request.get("weights")):
+            keys.remove("seed")
+        elif weights is not None and not is_code(weights):
             keys = keys[:2]
             notes.append("Given weights have their own dates and no seed, so neither was varied.")
         axes, points = grid.overview(base, keys)
@@ -160,6 +163,8 @@ class _Planner:
 
 
 def _choice_name(value: Any) -> str:
+    if is_mix(value):
+        return value if isinstance(value, str) else ",".join(f"{k}={v}" for k, v in value.items())
     if isinstance(value, Path) or (isinstance(value, str) and "." in value):
         return str(value)
     if isinstance(value, str) or callable(value):

@@ -13,7 +13,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import state_from
 from flytrader.core.arrays import State
 from flytrader.core.errors import BrainError, DataError, SettingsError, some
-from flytrader.data.loading.targets import read_targets
+from flytrader.data.loading.mix import spelled_mix
 from flytrader.data.market import Market
 from flytrader.engine.state import FORMAT_VERSION, AccountState
 from flytrader.reports.older_formats import LATER_SETTINGS
@@ -22,7 +22,7 @@ from flytrader.studies.configure import configure, dotted
 from flytrader.studies.run.choices import GivenChoices, only, table_options
 from flytrader.studies.run.given_files import spliced
 from flytrader.studies.run.stored import StoredRun
-from flytrader.studies.run.strategy import ROLES, Brains, Strategy, is_code
+from flytrader.studies.run.strategy import ROLES, Brains, Strategy, given_targets, is_code
 from flytrader.studies.study import STATE_FILE, state_hash
 
 if TYPE_CHECKING:
@@ -49,7 +49,8 @@ class EarlierRun(StoredRun):
             )
         if document["kind"] != "backtest" or "state_hash" not in document:
             raise SettingsError(
-                f"{folder} holds no running state. Give the folder of a backtest or of an update."
+                f"{folder} holds no account to go on from. Give the folder that a backtest or an "
+                "update wrote."
             )
         if document.get("settings_edited"):
             raise DataError(f"The settings in {self.folder / DOCUMENT} were edited. Copy it again.")
@@ -89,7 +90,7 @@ class EarlierRun(StoredRun):
         fixed = keys.keys() - models - {"luck.draws"}
         if changed := sorted(key for key in fixed if now[key] != stored.get(key)):
             raise SettingsError(
-                f"An update keeps the run's settings, so {some(changed)} cannot change. "
+                f"A run keeps its settings, so {some(changed)} cannot change. "
                 "Start a new backtest to try other ones."
             )
         return settings
@@ -109,9 +110,15 @@ class EarlierRun(StoredRun):
                 what = f"a function of {name}" if is_code(source) else name
                 raise SettingsError(f"The run was made by {labels[0]}, so it cannot take {what}.")
             reading = self.reading(table_options(choices))
-            read = read_targets(
-                source, "weight" if name == "weights" else "score", market, **reading
-            )
+            read = given_targets(source, name.removesuffix("s"), market, reading)
+            if own.fixed or read.fixed:
+                if own.fixed != read.fixed or spelled_mix(own, market) != spelled_mix(read, market):
+                    made = f"the mix {spelled_mix(own, market)}" if own.fixed else "dated weights"
+                    raise SettingsError(
+                        f"The run was made by {made}, and goes on so. Leave out --weights, or "
+                        "start a new backtest."
+                    )
+                continue
             joined, remarks = spliced(own, read, saved.last_decision, saved.last_day, name)
             change: dict[str, Any] = {name: joined}
             strategy, notes = replace(strategy, **change), notes + remarks

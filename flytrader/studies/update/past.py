@@ -7,14 +7,20 @@ import numpy as np
 
 from flytrader.core.arrays import frozen
 from flytrader.core.errors import DataError, SettingsError
+from flytrader.core.settings.general import NEVER
 from flytrader.core.settings.rules import Rules
 from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
 from flytrader.engine.record import Record
-from flytrader.engine.schedule import periods_between
 from flytrader.studies.run.date_range import last_row
 from flytrader.studies.run.job import Job
-from flytrader.studies.run.layout import FIRST_ELIGIBLE_ROW, Layout, lay_out, timeline_for
+from flytrader.studies.run.layout import (
+    FIRST_ELIGIBLE_ROW,
+    Layout,
+    lay_out,
+    live_periods,
+    timeline_for,
+)
 from flytrader.studies.run.stages import BACKTEST, DateRange
 from flytrader.studies.run.strategy import Brains
 from flytrader.studies.update.continued_market import (
@@ -64,10 +70,10 @@ class JoinedPast:
         as_begun = job.with_settings({"schedule.offset": 0, "learning.warm_up": False})
         stages = {BACKTEST: DateRange.of(days[0], panel.dates[last])}
         anew = lay_out(replace(as_begun, stages=stages), panel, brains)
-        whole_only = not settings.rules.continuous_stages
+        whole_only = not settings.rules.continuous_stages and settings.schedule.every != NEVER
         grid = np.append(anew.timeline.rows, anew.untils[-1:] if whole_only else past[:0])
         rows = np.append(past, grid[(grid >= panel.cut) & (grid > past[-1])])
-        periods = periods_between(rows, int(past[0]), last, whole_only)
+        periods = live_periods(job, rows, int(past[0]), last)
         timeline = timeline_for(
             panel, job.strategy, settings, periods, anew.timeline.scaling_row or 0
         )
@@ -81,7 +87,8 @@ class JoinedPast:
                 f"The newer prices hold {history} days before the update and the brain wants "
                 f"{brains.history}, so its new decisions may lack inputs."
             )
-        legs = [anew.legs[-1]._replace(stop=len(timeline))]
+        weeks = max(len(timeline) - job.leaves_last_day, len(past))
+        legs = [anew.legs[-1]._replace(stop=weeks)]
         return Layout(timeline, periods.untils, legs, tuple(notes))
 
     def notes(self, record: Record) -> list[str]:

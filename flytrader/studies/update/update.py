@@ -1,5 +1,6 @@
 """An update: a saved backtest, continued on newer data."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
@@ -8,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from flytrader.core.keywords import spelled_out
+from flytrader.core.settings.general import NEVER
 from flytrader.core.text import plain
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
-from flytrader.engine.schedule import decision_rows
+from flytrader.engine.schedule import decision_rows, in_bars
 from flytrader.reports.measures.orders import orders_table
 from flytrader.reports.run_folder import Rows, Run
 from flytrader.studies.configure import CostsChoice, Overrides
@@ -44,21 +46,28 @@ def update(
     inputs and cost models must be given again, the last through `costs` or `settings`. Nothing is
     written until `Update.save`.
     """
-    earlier = LiveRun(run) if isinstance(run, Study) else EarlierRun(run)
-    settings = earlier.settings(keys_of(choices))
-    market = earlier.market(market, only(ReadingChoices, choices))
-    past = JoinedPast(earlier, market, settings.rules, choices["end"])
-    strategy, notes = earlier.continued(past.panel.market, choices)
-    dates = DateRange.of(earlier.text_or_none("request.start"), choices["end"])
-    job, preferences = Job(market, strategy, settings, {BACKTEST: dates}), Preferences()
-    ahead = None
-    if strategy.weights is None and not settings.rules.continuous_stages:
+    job, past, notes = continued_job(run, market, choices, keys_of(choices))
+    preferences, ahead = Preferences(), None
+    if job.strategy.weights is None and not job.settings.rules.continuous_stages:
         # Such a run stops short of its next decision.
         ahead = drive(job.with_settings({"rules.continuous_stages": True}), past)
     course = drive(job, past, watch=preferences.note)
     record = course.last.record
     record.notes += (*notes, *past.notes(record))
     return Update(job, course, preferences, past, (ahead or course).last.record)
+
+
+def continued_job(
+    run: str | Path | Study, market: Any, choices: Mapping[str, Any], keys: dict[str, Any]
+) -> tuple[Job, JoinedPast, list[str]]:
+    """A run's job on newer data, its past, and notes. `keys` are the settings that were given."""
+    earlier = LiveRun(run) if isinstance(run, Study) else EarlierRun(run)
+    settings = earlier.settings(keys)
+    market = earlier.market(market, only(ReadingChoices, choices))
+    past = JoinedPast(earlier, market, settings.rules, choices["end"])
+    strategy, notes = earlier.continued(past.panel.market, choices)
+    dates = DateRange.of(earlier.text_or_none("request.start"), choices["end"])
+    return Job(market, strategy, settings, {BACKTEST: dates}), past, notes
 
 
 class Update(Result):
@@ -103,11 +112,18 @@ class Update(Result):
         """Beyond the data, every weekday is taken to be a trading day."""
         dates, every = self.record.panel.dates, self.settings.schedule.every
         given = self.strategy.weights or self.strategy.scores
-        if self.trader is not None:
-            taken = self.trader.timeline.rows[self.trader.first_week :]
-            days = np.arange(1, 32 + (every if isinstance(every, int) else 0))
+        given = None if given and given.fixed else given
+        if self.trader is not None or given is None:
+            if every == NEVER:
+                return None
+            taken = self.record.plan.rows
+            if self.trader is not None:
+                taken = self.trader.timeline.rows[self.trader.first_week :]
+            days = np.arange(1, 64 + (every if isinstance(every, int) else 0))
             calendar = np.append(dates, np.busday_offset(dates[-1], days, roll="backward"))
-            rows = decision_rows(calendar, every, int(taken[0]))
+            if (bar_days := self.record.panel.bar_days) > 1:
+                calendar = np.append(dates, calendar[len(dates) + bar_days - 1 :: bar_days])
+            rows = decision_rows(calendar, in_bars(every, bar_days), int(taken[0]))
             if given is None or np.isin(taken, rows).all():
                 scheduled: np.datetime64 = calendar[rows[rows > day][0]]
                 return scheduled

@@ -99,29 +99,40 @@ def unfilled_tables(unfilled: pd.DataFrame) -> list[Table]:
     ]
 
 
-def _quoted_sizes(shares: float | None, price: float) -> tuple[str, str]:
-    """An order's shares and price as text; none for the basket. A small one keeps four digits."""
-
-    def text(value: float) -> str:
-        return number(value) if value >= 1 else f"{value:.4g}"
-
-    if shares is None:
-        return "", ""
-    return number(shares, 0) if shares % 1 == 0 else text(shares), text(price)
+def _quoted(value: float) -> str:
+    """A small one keeps four digits."""
+    return number(value) if abs(value) >= 1 else f"{value:.4g}"
 
 
-def _orders_table(title: str, caption: str, orders: Rows) -> Table:
+def shares_text(shares: float) -> str:
+    return number(shares, 0) if shares % 1 == 0 else _quoted(shares)
+
+
+def basket_in_words(value: str, stocks: str) -> str:
+    return (
+        f"The short basket is a bet of {value} that {stocks} eligible stocks fall, each with an "
+        "equal part. No broker lists it. The nearest is to sell index futures, or to short an "
+        "index fund, for that sum; it will not track the basket exactly, and can lose more than "
+        "the sum. To hold cash instead, use a strategy with --set book.short=cash."
+    )
+
+
+def orders_table(title: str, caption: str, orders: Rows, most: int = MOST_ORDERS) -> Table:
     rows = []
-    for order in orders[:MOST_ORDERS]:
-        shares, price = _quoted_sizes(order["shares"], order["price"])
+    for order in orders[:most]:
+        shares = price = ""  # the basket has neither
+        if order["shares"] is not None:
+            shares, price = shares_text(order["shares"]), _quoted(order["price"])
         sizes = shares, price, price and order["currency"], DOLLARS(order["value"])
-        rows.append((order["ticker"], order["side"], *sizes))
+        rows.append((order["ticker"], order["side"], *sizes, DOLLARS(order.get("cost"))))
     caption += f" {cut_note(len(rows), orders, 'orders', 'first')}"
-    return Table(title, caption, ("Ticker", "Side", "Shares", "Price", "", "In USD"), rows, 2)
+    return Table(
+        title, caption, ("Ticker", "Side", "Shares", "Price", "", "In USD", "Cost"), rows, 2
+    )
 
 
-def orders_tables(orders: Rows, coming: Mapping[str, Any]) -> list[Table]:
-    """An update's open orders, and any that the run has filled."""
+def orders_tables(orders: Rows, coming: Mapping[str, Any], held: bool) -> list[Table]:
+    """An update's open orders, and any that the run has filled. A `held` run decides once."""
     if coming["ruined"]:
         return [Table("Coming week", "Equity has reached zero, so there are no orders.", (), ())]
     still_open, filled = (
@@ -135,11 +146,13 @@ def orders_tables(orders: Rows, coming: Mapping[str, Any]) -> list[Table]:
         said.append(f"The run already reached {coming['last_day']}: no day was added.")
     if coming["decided"] != coming["last_day"]:
         said.append(f"The last day, {coming['last_day']}, is not a decision day.")
-    if coming["next_decision"] is None:
+    if held:
+        said.append("It was bought once, and is held.")
+    elif coming["next_decision"] is None:
         said.append("The next decision needs newer weights or scores.")
     else:
         said.append(f"The next decision falls on {coming['next_decision']}, holidays aside.")
     side = "long and short" if coming["direction"] == "both" else coming["direction"]
     title = f"Coming week: {side}, as decided on {coming['decided']}"
-    done = _orders_table("Orders of that decision which the run has already filled", "", filled)
-    return [_orders_table(title, " ".join(said), still_open), *[done] * bool(filled)]
+    done = orders_table("Orders of that decision which the run has already filled", "", filled)
+    return [orders_table(title, " ".join(said), still_open), *[done] * bool(filled)]

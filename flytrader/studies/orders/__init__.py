@@ -1,0 +1,1 @@
+"""The next orders of an account that exists at a broker."""

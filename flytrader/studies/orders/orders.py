@@ -1,0 +1,173 @@
+"""`orders`: what to buy and sell next, given what is really held."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from flytrader.brains.settings import Settings
+from flytrader.core.errors import SettingsError
+from flytrader.core.keywords import spelled_out
+from flytrader.core.settings.general import NEVER
+from flytrader.core.text import plain
+from flytrader.data.loading.holdings import Holdings, read_holdings
+from flytrader.data.panel.panel import panel_of
+from flytrader.engine.ledger.arrays import IDLE
+from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
+from flytrader.engine.record import Record
+from flytrader.reports.measures.orders import orders_table, positions_table
+from flytrader.reports.render import units
+from flytrader.reports.run_folder import Rows, Run
+from flytrader.studies.configure import changed
+from flytrader.studies.orders import doubts
+from flytrader.studies.orders.account import Valued, cash_of
+from flytrader.studies.orders.decision import decide
+from flytrader.studies.run.choices import BacktestChoices, keys_of, table_options
+from flytrader.studies.run.date_range import last_row
+from flytrader.studies.run.job import Job
+from flytrader.studies.run.stages import one_stage
+from flytrader.studies.study import Study, provenance
+from flytrader.studies.update.past import JoinedPast
+from flytrader.studies.update.update import continued_job
+
+
+@spelled_out
+def orders(
+    market: Any = None,
+    holdings: Any = None,
+    cash: Any = None,
+    *,
+    run: str | Path | Study | None = None,
+    **choices: Unpack[BacktestChoices],
+) -> "Orders":
+    """Decide on the last day of `market`, or on `end`, for an account at a broker.
+
+    `holdings` is a file or a DataFrame of tickers and shares, or a dict or Series of shares by
+    ticker; without it, this is a first purchase. `cash` is in the account's currency. The strategy
+    is given as to `backtest`, or is that of `run`, a run folder or a `Result`. Orders are in whole
+    shares unless ledger.lot is set. Nothing is written until `Orders.save`.
+    """
+    cash, keys = cash_of(cash), keys_of(choices)
+    job, past, notes = _job(market, run, choices, keys)
+    if not job.settings.rules.positions_ledger:
+        raise SettingsError(
+            "The published rules count no shares, so they cannot size orders for real holdings. "
+            "Give a strategy, or a --run, under the realistic rules."
+        )
+    panel = past.panel if past else panel_of(job.market, job.settings.rules)
+    row = last_row(panel, choices["end"])
+    panel.require_cover(row, row)
+    held = read_holdings(holdings, panel.market, **table_options(choices))
+    valued = Valued(held, cash, panel, row, job.settings.ledger.write_off_days)
+    doubts.require_same_shares(valued)
+    if not valued.equity > 0:
+        raise SettingsError(
+            "The holdings that have a price and --cash add up to nothing or less, so there is "
+            "nothing to invest. Check both. With shorts, the cash includes what their sale brought."
+        )
+    settings = _real_terms(job.settings, keys, held, run is not None)
+    record = decide(job, past, panel, row, valued, settings)
+    old = doubts.old_prices(panel.bar_ends[row]) if choices["end"] is None else []
+    return Orders(job, record, valued, old, notes)
+
+
+def _of_the_broker(key: str, value: Any) -> bool:
+    """Whether a setting may differ from a run's, since it only sizes and prices these orders."""
+    is_cost = key.startswith("costs.") and key != "costs.min_turnover" and not callable(value)
+    return is_cost or key == "ledger.lot"
+
+
+def _job(
+    market: Any, run: str | Path | Study | None, choices: Mapping[str, Any], keys: dict[str, Any]
+) -> tuple[Job, JoinedPast | None, list[str]]:
+    if run is None:
+        if market is None:
+            raise SettingsError("Give MARKET, your file or folder of prices; or give --run.")
+        return Job.of(market, one_stage(choices), choices), None, []
+    for name in ("start", "checkpoint"):
+        if choices[name] is not None:
+            raise SettingsError(f"--run brings its own past. Leave out --{name}, or --run.")
+    kept = {key: value for key, value in keys.items() if not _of_the_broker(key, value)}
+    return continued_job(run, market, choices, kept)
+
+
+def _real_terms(settings: Settings, keys: dict[str, Any], held: Holdings, of_run: bool) -> Settings:
+    """Whole shares, unless a lot is set, or both a run and the account deal in fractions."""
+    in_fractions = of_run and 2 * np.count_nonzero(held.shares % 1) > len(held.shares)
+    terms = {
+        "ledger.lot": settings.ledger.lot or int(not in_fractions),
+        "rules.whole_lots": True,
+        "fills.at": "next_close" if settings.fills_at == "close" else settings.fills.at,
+    }
+    return changed(settings, terms | {k: v for k, v in keys.items() if _of_the_broker(k, v)})
+
+
+class Orders(Study):
+    """`orders` is what to place. `positions` is the account now, and once they have filled."""
+
+    def __init__(
+        self, job: Job, record: Record, valued: Valued, alarms: list[str], notes: list[str]
+    ) -> None:
+        self.market, self.settings, self._request = job.market, record.settings, job.request
+        self._holds_on = self.settings.schedule.every == NEVER and not valued.is_empty
+        if self._holds_on:
+            record.ledger.slots["status"], record.ledger.account["rolling"] = IDLE, False
+        self.orders = orders_table(record)
+        self.positions = positions_table(record, self.orders)
+        panel, plan, day = record.panel, record.plan, record.panel.dates[valued.row]
+        stocks = np.union1d(valued.held.columns, plan.stocks[0])
+        self.alarms = [*alarms, *doubts.alarms_of(valued, stocks, units.DOLLARS)]
+        self.notes = [*valued.held.notes, *notes, *record.notes, *self._remarks(job, day)]
+        traded = self.orders[self.orders["shares"].notna()]
+        bought, sold = (traded["value"][traded["side"] == side].sum() for side in ("buy", "sell"))
+        cost = self.orders["cost"].sum()
+        self.summary: dict[str, Any] = plain(
+            {
+                "decided": day,
+                "direction": DIRECTION_NAMES[int(record.directions[-1])],
+                "fills_at": self.settings.fills_at,
+                "currency": "USD",
+                "lot": self.settings.ledger.lot,
+                "equity": valued.equity,
+                "cash": valued.cash,
+                "bought": bought,
+                "sold": sold,
+                "cost": cost,
+                "cash_after": valued.cash + sold - bought - cost,
+                "basket": plan.basket[-1] * valued.equity,
+                "basket_stocks": record.choices(plan.rows).sum(),
+                "first_purchase": valued.is_empty,
+                "holds_on": self._holds_on,
+                "unpriced": [*valued.held.unknown, *valued.unpriced],
+                "stale": doubts.stale_prices(panel, valued.row, stocks),
+                "alarms": self.alarms,
+            }
+        )
+
+    def _remarks(self, job: Job, day: np.datetime64) -> list[str]:
+        remarks = []
+        for name, given in (("weights", job.strategy.weights), ("scores", job.strategy.scores)):
+            if given and not given.fixed and day not in given.dates and given.dates[0] < day:
+                used = given.dates[given.dates < day][-1]
+                remarks.append(
+                    f"There are no {name} of {day} itself; the last before are of {used}."
+                )
+        return remarks
+
+    @cached_property
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"orders": self.orders, "positions": self.positions}
+
+    def _rows(self) -> dict[str, Rows]:
+        return {name: Run({}, self._tables).rows(name) for name in self._tables}
+
+    def _contents(self) -> tuple[dict[str, pd.DataFrame], dict[str, bytes]]:
+        return self._tables, {}
+
+    @property
+    def document(self) -> dict[str, Any]:
+        own = {"request": self._request, "summary": self.summary, "limits": self.notes}
+        return provenance("orders", self.market, self.settings) | own
