@@ -11,11 +11,11 @@ from flytrader.core.keywords import spelled_out
 
 
 class _Options(options.BacktestOptions):
-    start: Annotated[  # type: ignore[misc]
+    start: Annotated[
         str | None,
         Option(metavar="DATE", help="The first day of the backtest that leads up to it."),
     ]
-    end: Annotated[  # type: ignore[misc]
+    end: Annotated[
         str | None, Option(metavar="DATE", help="Decide on this day, not on the prices' last.")
     ]
 

@@ -117,6 +117,11 @@ def read_holdings(source: Any, market: Market, **reading: Any) -> Holdings:
     """
     table, notes = _table(source, reading)
 
+    if {"decided", "status"} <= {*table.unused}:
+        raise DataError(
+            f"{table.origin} lists orders. Give --holdings a list of all that you hold."
+        )
+
     def numbers(name: str) -> Floats:
         return table[name] if name in table else np.full(table.size, np.nan)
 

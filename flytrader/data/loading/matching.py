@@ -56,7 +56,7 @@ class Matcher:
         for column, ticker in enumerate(self.tickers if (columns < 0).any() else ()):
             for spelling in (ticker, _EXCHANGE.sub("", ticker)):
                 known.setdefault(_evenly_marked(spelling), set()).add(column)
-        for place in np.flatnonzero(columns < 0):
+        for place in np.flatnonzero(columns < 0).tolist():
             found = sorted(known.get(_evenly_marked(_JAPANESE_NAME.sub("", names[place])), ()))
             if len(found) > 1:
                 raise DataError(
@@ -75,6 +75,8 @@ class Matcher:
         """For a table that cannot do without the names that match nothing."""
         if names[0].lower() in ("cash", "total", "sum"):
             remedy = f"Remove {names[0]}: what is not in stocks is held as cash."
+        elif len(self.tickers) == 1 and not self.near(names[0]) and names[0].isascii():
+            remedy = f"It has only {self.tickers[0]}. For several price files, give their folder."
         else:
             guess = self.near(names[0]) or nearest(names[0], self.tickers)
             remedy = f"Is {names[0]} meant to be {guess}?"

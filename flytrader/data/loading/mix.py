@@ -18,10 +18,19 @@ EXAMPLE = "SPY=0.6,GLD=0.4"
 _BETWEEN_PAIRS = re.compile(r"[,;](?=[^,;]*=)")  # not a decimal comma
 
 
+def _is_path(text: str) -> bool:
+    """A path may hold = too. It then has a suffix, or is there."""
+    return os.path.exists(text) or bool(re.search(r"\.[a-z]{2,7}$", text))  # noqa: PTH110
+
+
+def lacks_weights(source: Any) -> bool:
+    """Whether it is text that is neither a mix nor a path, such as SPY,GLD."""
+    return isinstance(source, str) and "=" not in source and not _is_path(source)
+
+
 def is_mix(source: Any) -> bool:
-    if isinstance(source, str):  # a path may hold = too, and then has a suffix
-        is_path = os.path.exists(source) or re.search(r"\.[a-z]{2,7}$", source)  # noqa: PTH110
-        return "=" in source and not is_path
+    if isinstance(source, str):
+        return "=" in source and not _is_path(source)
     if isinstance(source, Mapping):
         return not any(map(np.ndim, source.values()))
     index = getattr(source, "index", None) if getattr(source, "ndim", 0) == 1 else None

@@ -87,6 +87,8 @@ def membership_limits(share: float | None) -> list[str]:
 def given_limits(record: Record, given: Targets, kind: str) -> list[str]:
     """What to know about given weights or scores; `kind` is that word."""
     limits = [finding.detail for finding in given.findings[:_MOST_NAMED]]
+    if given.fixed:
+        limits.append("A mix that is chosen today is chosen with hindsight, which no test can see.")
     end = record.panel.dates[record.ledger.account["day"]]
     if len(given.dates) > 1 and end - given.dates[-1] > max(2 * np.diff(given.dates).max(), _MONTH):
         limits.append(

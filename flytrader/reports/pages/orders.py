@@ -10,6 +10,7 @@ from flytrader.reports.render.blocks import Figures, Page, Section, Table, Tile
 from flytrader.reports.render.units import SHARE, Unit, counted
 from flytrader.reports.run_folder import Rows, Run
 
+_NOTABLE_CASH = 0.1  # of the account
 _TILES = {
     "equity": "Holdings and cash",
     "sold": "To sell",
@@ -24,7 +25,7 @@ def _answer(summary: Mapping[str, Any], orders: Rows, positions: Rows, money: Un
         return ["There is no order: schedule.every=never buys once, and you have bought."]
     if not orders:
         why = "the account is as near to its target as the strategy and whole lots allow"
-        if summary["first_purchase"] and not positions:
+        if summary["first_purchase"]:
             why = "the strategy wants no stock today, or the cash buys no whole lot of one"
         return [f"There is no order: {why}."]
     parts = [
@@ -52,10 +53,13 @@ def _notes(summary: Mapping[str, Any], positions: Rows, money: Unit) -> list[str
         )
     if any(row["shares_after"] < 0 for row in positions):
         notes.append("Selling more than you hold is a short sale, which your broker must allow.")
-    if summary["cash_after"] < -0.005:
+    wanted, notable = summary["target_cash"], _NOTABLE_CASH * summary["equity"]
+    if wanted > notable and all(row["target"] >= 0 for row in positions):
+        notes.append(f"The strategy's weights leave {money(wanted)} in cash.")
+    if summary["cash_after"] - wanted > notable and not summary["holds_on"]:
         notes.append(
-            f"The weights leave a loan of {money(-summary['cash_after'])} from your broker. If you "
-            "want none, make them add up to 1 at most."
+            f"{money(summary['cash_after'] - wanted)} is not invested: orders are rounded down to "
+            "whole lots, and a holding near its target may be left alone."
         )
     return notes
 

@@ -59,7 +59,10 @@ def audit(
     runs.pin_start(result)
     subjects, days = _subjects(runs, market, result), cut_days(result.record, cuts)
     if subjects and not len(days):
-        raise SettingsError("An audit needs three decisions or more. Give a longer date range.")
+        raise SettingsError(
+            "An audit needs three decisions or more. Give a longer date range, or a shorter "
+            "schedule.every."
+        )
     found = look_ahead_test(market, subjects, days)
     twins, notes = twins_of(result, partial(runs.run, market))
     return Audit(result, job.settings, found, twins, [*_limits(result, subjects, found), *notes])

@@ -50,7 +50,9 @@ class Valued:
         latest = panel.last_priced(row, held.columns)
         priced = (latest >= 0) & (row - latest < patience)
         self.unpriced = [panel.market.tickers[stock] for stock in held.columns[~priced]]
-        kept = {k: v[priced] for k, v in held._asdict().items() if isinstance(v, np.ndarray)}
+        kept: dict[str, Any] = {
+            k: v[priced] for k, v in held._asdict().items() if isinstance(v, np.ndarray)
+        }
         self.held, self.cash, self.panel, self.row = held._replace(**kept), cash, panel, row
         stocks = self.held.columns
         self.prices = panel.share_price(row, stocks)

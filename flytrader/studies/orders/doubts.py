@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from flytrader.core.arrays import Ints
+from flytrader.core.arrays import Floats, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.panel.panel import Panel
+from flytrader.engine.ledger.fills import DUST
 from flytrader.reports.render.units import SHARE, Unit, number
 from flytrader.studies.orders.account import Valued
 
@@ -57,10 +58,10 @@ def _recent_splits(valued: Valued) -> list[str]:
         for day, step in zip(known[1:], per_unit[known[1:]] / per_unit[known[:-1]], strict=True):
             if max(step, 1 / step) > _SMALLEST_SPLIT:
                 found[stock] = dates[day], step
-    for listed in filter(None, (market.splits, market.actions)):
-        recent = (dates[0] < listed.dates) & (listed.dates <= dates[-1]) & (listed[2] != 1)
-        for at in np.flatnonzero(recent & np.isin(listed.columns, stocks)):
-            found[int(listed.columns[at])] = listed.dates[at], listed[2][at]
+    for when, columns, ratios in (each[:3] for each in (market.splits, market.actions) if each):
+        recent = (dates[0] < when) & (when <= dates[-1]) & (ratios != 1)
+        for at in np.flatnonzero(recent & np.isin(columns, stocks)):
+            found[int(columns[at])] = when[at], ratios[at]
     return [
         f"{market.tickers[stock]} split on {day}: each share became {ratio:.3g}. Your "
         f"{held.shares[held.columns == stock][0]:,.10g} shares are taken to be counted after "
@@ -131,6 +132,15 @@ def alarms_of(valued: Valued, stocks: Ints, money: Unit) -> list[str]:
         for finding in panel.findings
         if finding.ticker in tickers and first < (finding.date or "") <= last
     ]
+
+
+def borrowing(weights: Floats) -> list[str]:
+    longs = weights[weights > 0].sum()
+    sentence = (
+        f"The weights add up to {SHARE(longs)}, so the orders borrow "
+        "from your broker. To stay within your cash, keep them to 100%."
+    )
+    return [sentence] * bool(longs > 1 + DUST)
 
 
 def old_prices(last_day: np.datetime64) -> list[str]:

@@ -20,7 +20,7 @@ from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.reports.measures.orders import orders_table, positions_table
 from flytrader.reports.render import units
-from flytrader.reports.run_folder import Rows, Run
+from flytrader.reports.run_folder import DOCUMENT, Rows, Run
 from flytrader.studies.configure import changed
 from flytrader.studies.orders import doubts
 from flytrader.studies.orders.account import Valued, cash_of
@@ -58,7 +58,8 @@ def orders(
             "Give a strategy, or a --run, under the realistic rules."
         )
     panel = past.panel if past else panel_of(job.market, job.settings.rules)
-    row = last_row(panel, choices["end"])
+    if (row := last_row(panel, choices["end"])) < 0:
+        raise SettingsError(f"The prices begin on {panel.dates[0]}. Give a later --end.")
     panel.require_cover(row, row)
     held = read_holdings(holdings, panel.market, **table_options(choices))
     valued = Valued(held, cash, panel, row, job.settings.ledger.write_off_days)
@@ -86,6 +87,8 @@ def _job(
     if run is None:
         if market is None:
             raise SettingsError("Give MARKET, your file or folder of prices; or give --run.")
+        if isinstance(market, str | Path) and Path(market, DOCUMENT).is_file():
+            raise SettingsError(f"{market} holds a run, not prices. Write --run {market}.")
         return Job.of(market, one_stage(choices), choices), None, []
     for name in ("start", "checkpoint"):
         if choices[name] is not None:
@@ -120,6 +123,7 @@ class Orders(Study):
         panel, plan, day = record.panel, record.plan, record.panel.dates[valued.row]
         stocks = np.union1d(valued.held.columns, plan.stocks[0])
         self.alarms = [*alarms, *doubts.alarms_of(valued, stocks, units.DOLLARS)]
+        self.alarms += doubts.borrowing(plan.weights)
         self.notes = [*valued.held.notes, *notes, *record.notes, *self._remarks(job, day)]
         traded = self.orders[self.orders["shares"].notna()]
         bought, sold = (traded["value"][traded["side"] == side].sum() for side in ("buy", "sell"))
@@ -137,6 +141,7 @@ class Orders(Study):
                 "sold": sold,
                 "cost": cost,
                 "cash_after": valued.cash + sold - bought - cost,
+                "target_cash": (1 - plan.weights.sum()) * valued.equity,
                 "basket": plan.basket[-1] * valued.equity,
                 "basket_stocks": record.choices(plan.rows).sum(),
                 "first_purchase": valued.is_empty,
@@ -148,7 +153,7 @@ class Orders(Study):
         )
 
     def _remarks(self, job: Job, day: np.datetime64) -> list[str]:
-        remarks = []
+        remarks = [f.detail for f in job.market.findings if f.kind == "assumed_currency"]
         for name, given in (("weights", job.strategy.weights), ("scores", job.strategy.scores)):
             if given and not given.fixed and day not in given.dates and given.dates[0] < day:
                 used = given.dates[given.dates < day][-1]

@@ -35,8 +35,8 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     stored = StoredRun(folder)
     if (kind := stored.document["kind"]) not in KINDS:
         raise SettingsError(
-            f"{folder} holds a {kind}. Replay takes the folder of a backtest, of an update, of "
-            "a training run or of a school."
+            f"{folder} is a run of `{kind}`. Replay takes the folder of a backtest, of an update, "
+            "of a training run or of a school."
         )
     request.refuse("a run folder has its own dates", "start", "end", *PUBLISHED_DATES)
     request.refuse("that belongs to `replay published`", "seeds")

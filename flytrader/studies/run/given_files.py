@@ -14,6 +14,7 @@ from flytrader.data.market import Market
 
 def given_bytes(targets: Targets, market: Market) -> bytes:
     used, columns = np.unique(targets.columns, return_inverse=True)
+    fixed: State = {"fixed": np.ones(1, np.int64)} if targets.fixed else {}
     return state_bytes(
         {
             "days": targets.dates.astype(np.int64),
@@ -21,8 +22,8 @@ def given_bytes(targets: Targets, market: Market) -> bytes:
             "columns": columns.astype(np.int32),
             "values": targets.values,
             "tickers": as_array([market.tickers[column] for column in used]),
+            **fixed,
         }
-        | ({"fixed": np.ones(1, np.int64)} if targets.fixed else {})
     )
 
 

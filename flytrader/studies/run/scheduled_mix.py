@@ -9,14 +9,17 @@ from flytrader.core.arrays import Ints
 from flytrader.core.errors import DataError, some
 from flytrader.data.loading.targets import Targets
 from flytrader.data.panel.panel import Panel
-from flytrader.engine.portfolio.portfolio import exceeds, too_levered
+from flytrader.engine.portfolio.portfolio import exceeds
 from flytrader.engine.schedule import decision_rows, in_bars
 from flytrader.studies.run.date_range import first_row, first_valued_row, last_row, require_days
 
 
 def require_plausible(mix: Targets, settings: Settings) -> None:
     if exceeds(gross := np.abs(mix.values).sum(), settings.ledger.max_leverage):
-        raise DataError(f"The weights of the mix {too_levered(gross, settings)}")
+        raise DataError(
+            f"The weights of the mix add up to {gross:,.0%} of the account. If they are "
+            "percentages, write 60% or 0.6, not 60. To borrow so much, raise ledger.max_leverage."
+        )
 
 
 def _first_possible_row(panel: Panel, mix: Targets, last: int) -> int:
@@ -51,5 +54,5 @@ def continued_rows(panel: Panel, taken: Ints, settings: Settings, since: int) ->
 
 def on_rows(panel: Panel, mix: Targets, rows: Ints) -> Targets:
     starts = np.arange(len(rows) + 1) * len(mix.columns)
-    columns, weights = (np.tile(each, len(rows)) for each in (mix.columns, mix.values))
+    columns, weights = np.tile(mix.columns, len(rows)), np.tile(mix.values, len(rows))
     return Targets(panel.dates[rows], starts, columns, weights)

@@ -9,6 +9,7 @@ import numpy as np
 from flytrader.brains.settings import Settings
 from flytrader.core.days import parse_day
 from flytrader.core.errors import SettingsError
+from flytrader.core.settings.general import NEVER
 from flytrader.data.panel.panel import Panel
 from flytrader.engine.schedule import Periods, decision_rows, periods_between
 from flytrader.studies.run.date_range import first_row, first_valued_row, last_row, thin_days
@@ -86,6 +87,8 @@ def spans_of(panel: Panel, settings: Settings, asked: Stages, history: int) -> d
     open end reaches to the next stage. `history` is the row on which the brains can first decide.
     The published method, with its separate stages, does not wait for it.
     """
+    if settings.schedule.every == NEVER:
+        raise SettingsError("Training needs many decisions, so schedule.every cannot be never.")
     dates = panel.dates
     thin = thin_days(panel, settings.rules, history, len(dates) - 1)
     ready = max(thin + history, first_valued_row(panel))

@@ -28,7 +28,7 @@ from flytrader.core.errors import SettingsError, some
 from flytrader.core.memo import Memo
 from flytrader.core.pickling import Portable
 from flytrader.core.user_code import names_code
-from flytrader.data.loading.mix import is_mix, read_mix
+from flytrader.data.loading.mix import EXAMPLE, is_mix, lacks_weights, read_mix
 from flytrader.data.loading.targets import Targets, read_targets
 from flytrader.data.market import Market
 from flytrader.engine.portfolio.registry import BOOK, PORTFOLIOS, checked_portfolio
@@ -228,6 +228,8 @@ def is_code(weights: Any) -> bool:
 def given_targets(source: Any, kind: Any, market: Market, reading: dict[str, Any]) -> Targets:
     if kind == "weight" and is_mix(source):
         return read_mix(source, market)
+    if kind == "weight" and lacks_weights(source):
+        raise SettingsError(f"There is no file {source}. For a mix, write {EXAMPLE}.")
     return source if isinstance(source, Targets) else read_targets(source, kind, market, **reading)
 
 

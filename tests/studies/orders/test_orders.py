@@ -127,9 +127,10 @@ def test_holdings_are_members_and_a_first_purchase_takes_the_best(market, run):
     spent = first.orders[["value", "cost"]].to_numpy().sum()
     assert 0.9e6 < spent <= 1e6 and first.summary["cash_after"] == pytest.approx(1e6 - spent)
 
-    held = pd.Series(10, [ranked[23], ranked[24]])  # the buffer is the best 24
+    choices["settings"] = LOTS | {"book.size": 4, "book.keep": 2}
+    held = pd.Series(10, [ranked[7], ranked[8]])  # the buffer is the best 8
     positions = ft.orders(market, held, 1e6, **choices).positions
-    assert set(positions["ticker"][positions["shares_after"] > 0]) == {*ranked[:7], ranked[23]}
+    assert set(positions["ticker"][positions["shares_after"] > 0]) == {*ranked[:3], ranked[7]}
 
 
 def test_a_run_in_fractions_gives_whole_shares_unless_the_account_has_fractions(market):

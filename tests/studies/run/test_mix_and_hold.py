@@ -78,7 +78,7 @@ def test_a_stored_mix_updates_and_replays_without_being_given_again(close, every
 
 def test_mixes_and_schedules_are_swept(close):
     grid = {"weights": ["SPY=1", {"SPY": 0.5, "TLT": 0.5}], "schedule.every": [21, "never"]}
-    table = ft.sweep(close, grid=grid, settings=COSTS).table
+    table = ft.sweep(close, grid=grid, settings=COSTS).cells
     assert list(table["weights"].unique()) == ["SPY=1", "SPY=0.5,TLT=0.5"]
     alone = ft.backtest(close, weights="SPY=.5,TLT=.5", settings=COSTS | NEVER).summary
     assert table["total_return"].iloc[-1] == alone["total_return"]
