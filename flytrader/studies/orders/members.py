@@ -27,23 +27,27 @@ def seat_members(
 ) -> None:
     """The real holdings are members. `before` is the simulated account's previous decision.
 
-    If the real account has followed the simulated one, the places that its holdings leave free go
-    first to that one's members: a purchase may have been skipped, or the book not held at all.
+    If the real account has followed the simulated one, trades that it skipped are made up: what
+    that decision dropped is no member, and free places go first to the members that it lacks.
     """
     books, earlier = real.top_books, simulated.top_books
     if books is None or earlier is None:
         return
     members = [_held(real, sign) for sign in _SIGNS]
-    scale = int(earlier.books.scales[before]) if before >= 0 else UNSURE
-    books.begin_with(members, scale)
     if before < 0:
+        books.begin_with(members, UNSURE)
         return
+    size, scale = int(earlier.books.sizes[before]), int(earlier.books.scales[before])
+    sides = [s for s in (0, 1) if _follows(members[s], _held(simulated, _SIGNS[s]), size)]
+    for side in sides if before else ():
+        dropped = np.setdiff1d(earlier.members(before - 1, side), earlier.members(before, side))
+        members[side] = np.setdiff1d(members[side], dropped)
+    books.begin_with(members, scale)
     books(week, scores, direction)  # a trial, to count the free places
     eligible = timeline_behind(week).eligible(week.number)
-    for side, (sign, held) in enumerate(zip(_SIGNS, members, strict=True)):
-        if _follows(held, _held(simulated, sign), int(earlier.books.sizes[before])):
-            free = len(np.setdiff1d(books.members(0, side), held))
-            best_first = eligible[np.argsort(-sign * scores, kind="stable")]
-            lacking = np.isin(best_first, np.setdiff1d(earlier.members(before, side), held))
-            members[side] = np.append(held, best_first[lacking][:free])
+    for side in sides:
+        free = len(np.setdiff1d(books.members(0, side), members[side]))
+        best_first = eligible[np.argsort(-_SIGNS[side] * scores, kind="stable")]
+        lacking = np.isin(best_first, np.setdiff1d(earlier.members(before, side), members[side]))
+        members[side] = np.append(members[side], best_first[lacking][:free])
     books.begin_with(members, scale)

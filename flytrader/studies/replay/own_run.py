@@ -34,8 +34,9 @@ _UPDATES_ALONE = ("orders",)
 def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     stored = StoredRun(folder)
     if (kind := stored.document["kind"]) not in KINDS:
+        what = kind if kind == "orders" else f"a {kind}"
         raise SettingsError(
-            f"{folder} is a run of `{kind}`. Replay takes the folder of a backtest, of an update, "
+            f"{folder} holds {what}. Replay takes the folder of a backtest, of an update, "
             "of a training run or of a school."
         )
     request.refuse("a run folder has its own dates", "start", "end", *PUBLISHED_DATES)

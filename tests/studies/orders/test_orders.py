@@ -119,6 +119,17 @@ def test_a_skipped_sale_is_ordered_too(run):
     assert orders.keys() == signed(run.orders).keys() | {worst} and orders[worst] == -37
 
 
+def test_a_skipped_sale_is_ordered_though_the_stock_is_back_within_the_buffer(market, run):
+    a, b, c, *others = ranking(run)[:8]
+    rankings = ([a, b, c, *others], [b, c, *others, a], [b, c, a, *others])
+    days = pd.to_datetime(["2021-06-14", "2021-06-21", DAY])
+    scores = pd.DataFrame(
+        [dict(zip(order, range(9, 1, -1), strict=True)) for order in rankings], days
+    )
+    choices = {"scores": scores, "settings": {"book.size": 2, "book.keep": 2}, "end": DAY}
+    assert signed(ft.orders(market, {a: 10, b: 10}, 1e5, **choices).orders)[a] == -10
+
+
 def test_holdings_are_members_and_a_first_purchase_takes_the_best(market, run):
     ranked, choices = ranking(run), {"brain": "momentum", "settings": LOTS, "end": DAY}
     first = ft.orders(market, cash=1e6, **choices)
