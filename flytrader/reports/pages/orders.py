@@ -82,10 +82,12 @@ def orders_page(run: Run) -> Page:
     document, summary, money = run.document, run.document["summary"], units.DOLLARS
     orders, positions = run.rows("orders"), run.rows("positions")
     caption = "Sales first. Prices are the last ones: if they have risen, buy a little less."
-    table = orders_table("Orders", caption, orders, len(orders)) if orders else None
+    table = orders_table("To place", caption, orders, len(orders)) if orders else None
     answer = _answer(summary, orders, positions, money)
     if summary["basket"] and not summary["holds_on"]:
         answer.append(basket_in_words(money(summary["basket"]), f"{summary['basket_stocks']:,}"))
+        setting = "book.short=cash" if summary["direction"] == "short" else "book.sides=long"
+        answer[-1] += f" To do without it, use a strategy with --set {setting}."
     elif any(order["shares"] is None for order in orders):
         answer.append("To buy (basket) is to close the future or fund that stands for it.")
     figures = Figures(document).within("summary")

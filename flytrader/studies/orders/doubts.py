@@ -84,7 +84,7 @@ def _left_out(valued: Valued) -> list[str]:
     return [sentence] * bool(named)
 
 
-def _cash(valued: Valued, money: Unit) -> list[str]:
+def _cash(valued: Valued, target_cash: float, money: Unit) -> list[str]:
     cash, listed, values = valued.cash, valued.held.cash, valued.values
     if listed is not None and abs(listed - cash) > 0.01 * valued.equity:
         return [
@@ -95,8 +95,9 @@ def _cash(valued: Valued, money: Unit) -> list[str]:
         return [
             f"--cash is {money(cash)}, which is a loan. Sales repay it before anything is bought."
         ]
+    spare = cash - max(target_cash, 0.0)
     # The account's whole value, typed for its cash, comes to just over half of the sum.
-    if len(values) and (values > 0).all() and listed is None and cash > 0.95 * values.sum():
+    if len(values) and (values > 0).all() and listed is None and spare > 0.95 * values.sum():
         return [
             f"--cash is {money(cash)}, which is {SHARE(cash / valued.equity)} of the account, "
             "and the orders may spend it all. Check that it is the cash alone, with no digit too "
@@ -115,10 +116,10 @@ def stale_prices(panel: Panel, row: int, stocks: Ints) -> dict[str, str]:
     }
 
 
-def alarms_of(valued: Valued, stocks: Ints, money: Unit) -> list[str]:
+def alarms_of(valued: Valued, stocks: Ints, target_cash: float, money: Unit) -> list[str]:
     """`stocks` are those that are held or wanted."""
     panel, row = valued.panel, valued.row
-    alarms = [*_left_out(valued), *_recent_splits(valued), *_cash(valued, money)]
+    alarms = [*_left_out(valued), *_recent_splits(valued), *_cash(valued, target_cash, money)]
     if stale := stale_prices(panel, row, stocks):
         named = some((f"{ticker} (last priced: {day})" for ticker, day in stale.items()), 50)
         alarms.append(

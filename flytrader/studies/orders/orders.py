@@ -122,7 +122,8 @@ class Orders(Study):
         self.positions = positions_table(record, self.orders)
         panel, plan, day = record.panel, record.plan, record.panel.dates[valued.row]
         stocks = np.union1d(valued.held.columns, plan.stocks[0])
-        self.alarms = [*alarms, *doubts.alarms_of(valued, stocks, units.DOLLARS)]
+        target_cash = (1 - plan.weights.sum()) * valued.equity
+        self.alarms = [*alarms, *doubts.alarms_of(valued, stocks, target_cash, units.DOLLARS)]
         self.alarms += doubts.borrowing(plan.weights)
         self.notes = [*valued.held.notes, *notes, *record.notes, *self._remarks(job, day)]
         traded = self.orders[self.orders["shares"].notna()]
@@ -141,7 +142,7 @@ class Orders(Study):
                 "sold": sold,
                 "cost": cost,
                 "cash_after": valued.cash + sold - bought - cost,
-                "target_cash": (1 - plan.weights.sum()) * valued.equity,
+                "target_cash": target_cash,
                 "basket": plan.basket[-1] * valued.equity,
                 "basket_stocks": record.choices(plan.rows).sum(),
                 "first_purchase": valued.is_empty,

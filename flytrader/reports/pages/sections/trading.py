@@ -113,7 +113,7 @@ def basket_in_words(value: str, stocks: str) -> str:
         f"The short basket is a bet of {value} that {stocks} eligible stocks fall, each with an "
         "equal part. No broker lists it. The nearest is to sell index futures, or to short an "
         "index fund, for that sum; it will not track the basket exactly, and can lose more than "
-        "the sum. To hold cash instead, use a strategy with --set book.short=cash."
+        "the sum."
     )
 
 
