@@ -66,6 +66,10 @@ def continued_job(
     market = earlier.market(market, only(ReadingChoices, choices))
     past = JoinedPast(earlier, market, settings.rules, choices["end"])
     strategy, notes = earlier.continued(past.panel.market, choices)
+    if not isinstance(run, Study) or any(
+        code is not None for code in only(BrainChoices, choices).values()
+    ):
+        strategy.require_takes(settings)
     dates = DateRange.of(earlier.text_or_none("request.start"), choices["end"])
     return Job(market, strategy, settings, {BACKTEST: dates}), past, notes
 

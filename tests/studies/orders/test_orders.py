@@ -120,7 +120,7 @@ def test_a_skipped_sale_is_ordered_too(run):
 
 
 def test_a_skipped_sale_is_ordered_though_the_stock_is_back_within_the_buffer(market, run):
-    a, b, c, *others = ranking(run)[:8]
+    a, b, c, *others = ranking(run)[1:9]  # eligible on all three days
     rankings = ([a, b, c, *others], [b, c, *others, a], [b, c, a, *others])
     days = pd.to_datetime(["2021-06-14", "2021-06-21", DAY])
     scores = pd.DataFrame(
