@@ -301,7 +301,7 @@ def test_orders_are_in_whole_lots_and_leave_a_name_within_its_drift():
     result = hand_made.run(prices, targets, 100_000, "next_close", **settings)
     updated = ft.update(result)
     # Equity is 103,000. A is 33,000 against a target of 30,900. C wants 51,500 / 7 = 7,357 shares.
-    assert updated.orders.drop(columns="decided").to_numpy().tolist() == [
+    assert updated.orders.drop(columns=["decided", "cost"]).to_numpy().tolist() == [
         ["B", "sell", 2500, 20, "USD", 50_000, "open"],
         ["C", "buy", 7300, 7, "USD", 51_100, "open"],
     ]
