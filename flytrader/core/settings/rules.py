@@ -61,6 +61,9 @@ class Rules(Section):
     whole_lots: bool = setting(
         True, "with lots, dividends come as cash, and a book passes over a lot that is too dear"
     )
+    checked_currencies: bool = setting(
+        True, "refuse inverted exchange rates, and a local index that would be read as dollars"
+    )
 
     @property
     def label(self) -> str:

@@ -5,7 +5,7 @@ For each step of time, least squares over the pool gives
     stock's return = market + Σ its score in a style · that style's return + its group's + its own
 
 with scores and groups centred on the pool, as in Rosenberg (1974) and Fama and MacBeth (1973).
-Returns are in the stocks' own currencies. A part is the run's USD of exposure times that return.
+Returns are in the stocks' own currencies. A part is the run's exposure times that return.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ REFRESH_DAYS = 5
 
 
 class Split(NamedTuple):
-    """USD by step. The `parts` add up to the change in equity.
+    """Gains by step. The `parts` add up to the change in equity.
 
     `earned` and `exposed` have a column for the market, then for each style, then for each group.
     """

@@ -29,10 +29,10 @@ def added_up(places: Ints, amounts: Floats, count: int) -> Floats:
 
 
 class Gains:
-    """USD before costs, worked out from positions, prices and the journal, and not from equity.
+    """Gains before costs, worked out from positions, prices and the journal, not from equity.
 
     Step k runs from the close of row `firsts[k]` to that of `lasts[k]`, and takes the account from
-    `equity[k]` to `equity[k + 1]`. `held` is steps by stocks: the USD with which each begins.
+    `equity[k]` to `equity[k + 1]`. `held` is steps by stocks: the value with which each begins.
     """
 
     held: Floats
@@ -56,11 +56,11 @@ class Gains:
         raise NotImplementedError
 
     def stakes(self, steps: slice) -> Floats:
-        """Steps by stocks: the USD that earn each stock's return in its own currency."""
+        """Steps by stocks: the sums that earn each stock's return in its own currency."""
         return self.held[steps]
 
     def bought(self, steps: slice) -> Floats:
-        """Steps by stocks: the USD bought during each, less that sold."""
+        """Steps by stocks: the value bought during each, less that sold."""
         return np.zeros_like(self.held[steps])
 
     def _by_step(self, amounts: Floats) -> Floats:

@@ -85,7 +85,7 @@ def cash_returns(tape: Tape, since: int, firsts: Ints, lasts: Ints) -> Floats:
 
 
 def _interest(record: Record, first: int, last: int) -> float:
-    """The USD earned at the cash rate after row `first`, less what loans paid at that rate."""
+    """The money earned at the cash rate after row `first`, less what loans paid at that rate."""
     if not record.ledger.tape.terms.pays_interest:
         return 0.0
     entries = record.ledger.entries_of(INTEREST)
@@ -93,7 +93,7 @@ def _interest(record: Record, first: int, last: int) -> float:
 
 
 def weekly_totals(record: Record) -> Floats:
-    """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`."""
+    """A row per week: the value of stocks traded, then each of `COST_NAMES`."""
     totals = np.zeros((record.periods, 1 + len(COST_NAMES)))
     entries = record.ledger.entries
     add_up_weeks(entries, entries[:, np.newaxis].view(np.float64), totals)
@@ -141,7 +141,7 @@ def _held_weeks(record: Record) -> tuple[Floats, Floats]:
 
 
 def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
-    """Returns and risk after costs, in USD."""
+    """Returns and risk after costs."""
     settings, dates, marks = record.settings, record.panel.dates, record.ledger.accounts.marks[0]
     start, stop, _ = weeks.indices(record.periods)
     weeks = slice(start, stop)
@@ -165,6 +165,7 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
         "start": str(dates[first]),
         "end": str(dates[last]),
         "years": years,
+        "currency": record.panel.money.account,
         "capital": float(opening),
         "final_equity": float(closing),
         **figures,
@@ -182,7 +183,7 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
 
 
 def _trading(totals: Floats, equity: Floats, years: float) -> dict[str, float]:
-    """Costs in USD; turnover and the cost drag per year, as shares of each week's equity."""
+    """Costs as sums; turnover and the cost drag per year, as shares of each week's equity."""
     traded, *paid = totals.sum(axis=0).tolist()
     yearly = (totals / equity[:, np.newaxis]).sum(axis=0) / (years or np.nan)
     return {

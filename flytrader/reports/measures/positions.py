@@ -1,4 +1,4 @@
-"""The USD that an account had in each stock, and in the short basket, at given closes."""
+"""The money that an account had in each stock, and in the short basket, at given closes."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from flytrader.reports.measures.position_kernels import value_spells
 
 
 def last_holdings(record: Record) -> tuple[Array, Floats, float]:
-    """The slots that the account ends with, their USD, and the basket's. Ruin is ignored."""
+    """The slots that the account ends with, their values, and the basket's. Ruin is ignored."""
     panel, account, slots = record.panel, record.ledger.account, record.ledger.slots
     if not record.ledger.tape.terms.keeps_positions:
         equity = account["equity"]
@@ -35,7 +35,7 @@ def stock_values(record: Record, rows: Ints) -> Floats:
 
 
 def basket_sizes(record: Record) -> Floats:
-    """By panel row, the USD of the basket that is sold short after that day's fills."""
+    """By panel row, the value of the basket that is sold short after that day's fills."""
     ledger, plan, sizes = record.ledger, record.plan, np.zeros(len(record.panel.dates))
     if not plan.basket.any():
         return sizes

@@ -79,10 +79,11 @@ def _positions_table(positions: Rows) -> Table:
 
 
 def orders_page(run: Run) -> Page:
-    document, summary, money = run.document, run.document["summary"], units.DOLLARS
+    document, summary = run.document, run.document["summary"]
+    money = units.money_unit(currency := summary["currency"])
     orders, positions = run.rows("orders"), run.rows("positions")
     caption = "Sales first. Prices are the last ones: if they have risen, buy a little less."
-    table = orders_table("To place", caption, orders, len(orders)) if orders else None
+    table = orders_table("To place", caption, orders, currency, len(orders)) if orders else None
     answer = _answer(summary, orders, positions, money)
     if summary["basket"] and not summary["holds_on"]:
         answer.append(basket_in_words(money(summary["basket"]), f"{summary['basket_stocks']:,}"))

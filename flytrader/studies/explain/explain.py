@@ -18,7 +18,7 @@ from flytrader.reports.measures.exposures import FEWEST_IN_A_GROUP
 from flytrader.reports.measures.gains import HALF_A_CENT
 from flytrader.reports.measures.parts import Parts
 from flytrader.reports.measures.sources import contributions_table, date_index, positions_table
-from flytrader.reports.render.units import dollars, percent
+from flytrader.reports.render.units import money, percent
 from flytrader.reports.run_folder import Rows
 from flytrader.reports.text_columns import with_text_columns
 from flytrader.studies.configure import Overrides
@@ -29,7 +29,7 @@ from flytrader.studies.study import Study, provenance
 STYLES = ("momentum_12_1", "return_1m", "return_1w", "volatility", "beta", "illiquidity")
 _OF_STOCKS = FEATURES[:-2]  # the two pay-offs are the same for all
 _FROM_VOLUME = ("illiquidity", "volume_trend")
-_FIGURES = ["usd", "total", "annual", "t", "p"]
+_FIGURES = ["gain", "total", "annual", "t", "p"]
 _MOST_RESTATED = 0.5  # of all the daily moves; beyond it, these are not the run's prices
 
 
@@ -115,6 +115,7 @@ class Explanation(Study):
         self.summary: dict[str, Any] = plain(
             {
                 **{key: told[key] for key in ("start", "end", "years")},
+                "currency": subject.record.panel.money.account,
                 "capital": gains.equity[0],
                 "final_equity": gains.equity[-1],
                 "total_return": parts.total_return,
@@ -131,7 +132,7 @@ class Explanation(Study):
 
     @cached_property
     def parts(self) -> pd.DataFrame:
-        """`usd` adds up to the change in equity, `total` to the return, `annual` to its rate."""
+        """`gain` adds up to the change in equity, `total` to the return, `annual` to its rate."""
         return _table(self._listed["parts"], "part", *_FIGURES)
 
     @cached_property
@@ -195,8 +196,9 @@ def _limits(subject: Subject, split: Split) -> list[str]:
         abs(gap := split.gains.equity[-1] - subject.document["summary"]["final_equity"])
         >= HALF_A_CENT
     ):
+        currency = subject.record.panel.money.account
         limits.append(
             "The last period was valued again, on these prices and without your cost models, "
-            f"which changed the final equity by {dollars(gap, True, 2)}."
+            f"which changed the final equity by {money(gap, currency, True, 2)}."
         )
     return limits

@@ -6,6 +6,7 @@ from flytrader.core.arrays import Floats, Ints
 from flytrader.core.errors import DataError, some
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.panel.panel import Panel
+from flytrader.data.parts import whole_currency
 from flytrader.engine.ledger.fills import DUST
 from flytrader.reports.render.units import SHARE, Unit, number
 from flytrader.studies.orders.account import Valued
@@ -142,6 +143,15 @@ def borrowing(weights: Floats) -> list[str]:
         "from your broker. To stay within your cash, keep them to 100%."
     )
     return [sentence] * bool(longs > 1 + DUST)
+
+
+def assumed_currency(panel: Panel) -> list[str]:
+    account, quoted = panel.money.account, sorted({*map(whole_currency, panel.currencies)})
+    sentence = (
+        f"--cash is taken to be {account}, though the prices are in {some(quoted)}. Say what it is "
+        f"with --set ledger.currency={quoted[0]} or --set ledger.currency={account}."
+    )
+    return [sentence] * (account not in quoted)
 
 
 def old_prices(last_day: np.datetime64) -> list[str]:

@@ -57,7 +57,7 @@ def orders(
             "The published rules count no shares, so they cannot size orders for real holdings. "
             "Give a strategy, or a --run, under the realistic rules."
         )
-    panel = past.panel if past else panel_of(job.market, job.settings.rules)
+    panel = past.panel if past else panel_of(job.market, job.settings.rules, job.settings.money)
     if (row := last_row(panel, choices["end"])) < 0:
         raise SettingsError(f"The prices begin on {panel.dates[0]}. Give a later --end.")
     panel.require_cover(row, row)
@@ -71,8 +71,10 @@ def orders(
         )
     settings = _real_terms(job.settings, keys, held, run is not None)
     record = decide(job, past, panel, row, valued, settings)
-    old = doubts.old_prices(panel.bar_ends[row]) if choices["end"] is None else []
-    return Orders(job, record, valued, old, notes)
+    alarms = doubts.old_prices(panel.bar_ends[row]) if choices["end"] is None else []
+    if run is None and "ledger.currency" not in keys:
+        alarms += doubts.assumed_currency(panel)
+    return Orders(job, record, valued, alarms, [*notes, *panel.exchange.notes(panel.dates[row])])
 
 
 def _of_the_broker(key: str, value: Any) -> bool:
@@ -122,8 +124,12 @@ class Orders(Study):
         self.positions = positions_table(record, self.orders)
         panel, plan, day = record.panel, record.plan, record.panel.dates[valued.row]
         stocks = np.union1d(valued.held.columns, plan.stocks[0])
+        currency = panel.money.account
         target_cash = (1 - plan.weights.sum()) * valued.equity
-        self.alarms = [*alarms, *doubts.alarms_of(valued, stocks, target_cash, units.DOLLARS)]
+        self.alarms = [
+            *alarms,
+            *doubts.alarms_of(valued, stocks, target_cash, units.money_unit(currency)),
+        ]
         self.alarms += doubts.borrowing(plan.weights)
         self.notes = [*valued.held.notes, *notes, *record.notes, *self._remarks(job, day)]
         traded = self.orders[self.orders["shares"].notna()]
@@ -134,7 +140,7 @@ class Orders(Study):
                 "decided": day,
                 "direction": DIRECTION_NAMES[int(record.directions[-1])],
                 "fills_at": self.settings.fills_at,
-                "currency": "USD",
+                "currency": currency,
                 "lot": self.settings.ledger.lot,
                 "equity": valued.equity,
                 "cash": valued.cash,

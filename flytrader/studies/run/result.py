@@ -136,14 +136,14 @@ class Result(Study):
 
     @cached_property
     def positions(self) -> "pd.DataFrame":
-        """The USD in each stock at each close of `days`; negative for a short."""
+        """The value of each stock at each close of `days`; negative for a short."""
         from flytrader.reports.measures.sources import positions_table
 
         return positions_table(self.course.records)
 
     @cached_property
     def contributions(self) -> "pd.DataFrame":
-        """By ticker, in USD: `gross`, each cost and `net`, over the weeks that `summary` covers."""
+        """By ticker: `gross`, each cost and `net`, over the weeks that `summary` covers."""
         from flytrader.reports.measures.sources import contributions_table
 
         return contributions_table(self.record, self.course.last.weeks, self.has_stored_past)

@@ -8,6 +8,7 @@ import numpy as np
 
 from flytrader.core.arrays import Floats, frozen
 from flytrader.core.errors import DataError, some
+from flytrader.core.settings.money import Money
 from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
 from flytrader.data.panel.benchmark import EQUAL_WEIGHTED, benchmark_levels, benchmark_name
@@ -79,14 +80,18 @@ def _widened(saved: AccountState, market: Market) -> Market:
     return replace(market, dates=dates, tickers=tickers, currencies=currencies, **changes)
 
 
-def _joined_rates(saved: AccountState, market: Market) -> Series | None:
-    """The interest that the run really earned, and the market's from its last day on."""
+def _joined_rates(
+    saved: AccountState, market: Market, account: str
+) -> tuple[Series | None, str | None]:
+    """The interest that the run earned, then the market's from its last day; and its currency."""
     earned, new = saved.state.get("cash_rate", np.zeros(len(saved.calendar))), market.rates
-    if new is None:
-        return Series(saved.calendar, earned) if earned.any() else None
+    if new is None or market.rates_currency not in (None, account):
+        own = Series(saved.calendar, earned), account
+        return own if earned.any() else (new, market.rates_currency)
     days = np.append(saved.last_day, new.dates[new.dates > saved.last_day])
     values = np.nan_to_num(as_of(new, days), nan=earned[-1])
-    return Series(np.append(saved.calendar[:-1], days), np.append(earned[:-1], values))
+    joined = Series(np.append(saved.calendar[:-1], days), np.append(earned[:-1], values))
+    return joined, market.rates_currency
 
 
 class ContinuedPanel(Panel):
@@ -95,21 +100,27 @@ class ContinuedPanel(Panel):
     The run's last day is row `cut`, and the newer prices begin on row `first_priced`.
     """
 
-    def __init__(self, saved: AccountState, market: Market, rules: Rules) -> None:
-        super().__init__(_widened(saved, market), rules)
+    settled = True
+
+    def __init__(self, saved: AccountState, market: Market, rules: Rules, money: Money) -> None:
+        super().__init__(_widened(saved, market), rules, money)
         self._calendar, self._first_day = saved.calendar, market.dates[0]
         self.cut = int(np.searchsorted(self.dates, saved.last_day))
         self.first_priced = int(np.searchsorted(self.dates, self._first_day))
         self.benchmark = self._joined(benchmark_levels(self), saved.state["benchmark"])
-        name = EQUAL_WEIGHTED if market.benchmark is None else market.benchmark_name
-        self.market = replace(self.market, benchmark_name=name, rates=_joined_rates(saved, market))
+        name = EQUAL_WEIGHTED if self.market.benchmark is None else market.benchmark_name
+        rates, currency = _joined_rates(saved, market, money.account)
+        self.market = replace(
+            self.market, benchmark_name=name, rates=rates, rates_currency=currency
+        )
 
     def _carried(self) -> dict[str, Any]:
         return super()._carried() | {"benchmark": self.benchmark, "market": self.market}
 
     @cached_property
     def _closes(self) -> Closes:
-        closes, dates, kept = closes_of(self._given, self.rules), self._given.dates, self._calendar
+        closes = closes_of(self._given, self.rules, self.money.account)
+        dates, kept = self._given.dates, self._calendar
         found = dates[closes.bars.rows]
         days = np.concatenate((found[found < kept[0]], kept, found[found > kept[-1]]))
         if np.array_equal(days, found):

@@ -48,14 +48,14 @@ def assert_parts(explanation, within=0.015, **expected):
 
 def assert_adds_up(explanation, result):
     parts, summary = explanation.parts, result.summary
-    assert parts["usd"].sum() == approx(summary["final_equity"] - summary["capital"], abs=0.001)
+    assert parts["gain"].sum() == approx(summary["final_equity"] - summary["capital"], abs=0.001)
     assert parts["total"].sum() == approx(summary["total_return"], abs=1e-9)
     assert parts["annual"].sum() == approx(summary["annual_return"], abs=1e-9)
     assert np.prod(1 + explanation.days.sum(axis=1)) - 1 == approx(
         summary["total_return"], abs=1e-9
     )
-    assert explanation.styles["usd"].sum() == approx(parts["usd"]["styles"], abs=0.001)
-    assert explanation.groups["usd"].sum() == approx(parts["usd"]["groups"], abs=0.001)
+    assert explanation.styles["gain"].sum() == approx(parts["gain"]["styles"], abs=0.001)
+    assert explanation.groups["gain"].sum() == approx(parts["gain"]["groups"], abs=0.001)
 
 
 def test_the_whole_pool_is_the_market_and_nothing_else():
@@ -116,7 +116,7 @@ def test_a_fill_at_the_open_meets_the_market_from_the_open():
     rises = market.frame().pct_change().shift(-1).iloc[START:-1] > 0
     result = ft.backtest(market, weights=rises / STOCKS, costs="none", settings=NO_LUCK)
     parts = ft.explain(result).parts
-    assert parts["annual"]["market"] > 0.4 and parts["usd"]["own"] == approx(0, abs=0.01)
+    assert parts["annual"]["market"] > 0.4 and parts["gain"]["own"] == approx(0, abs=0.01)
 
 
 def test_the_fit_equals_least_squares_with_a_column_for_each_group():
@@ -153,7 +153,7 @@ def test_parts_add_up_and_a_folder_gives_the_same_without_its_code(seed, tmp_pat
     explanation = ft.explain(result, groups=groups)
     assert_adds_up(explanation, result)
     currency = result.document["currency_gain"]
-    assert explanation.parts["usd"]["currency"] == approx(currency, abs=0.001)
+    assert explanation.parts["gain"]["currency"] == approx(currency, abs=0.001)
     stored = ft.explain(result.save(tmp_path, report=False), result.market, groups=groups)
     for name in ("parts", "days", "contributions", "positions"):
         pd.testing.assert_frame_equal(getattr(stored, name), getattr(explanation, name), atol=1e-6)

@@ -209,6 +209,17 @@ def test_orders_and_costs_by_hand():
     assert after.to_dict() == {"A": 60, "B": 80, "C": 0}
 
 
+def test_an_account_in_yen_is_sized_and_shown_in_yen():
+    choices = MIX | {"currency": "JPY"}
+    assert "--cash is taken to be USD" in " ".join(
+        ft.orders(plain_market(), None, 70, **choices).alarms
+    )
+    choices["settings"] = MIX["settings"] | {"ledger.currency": "JPY"}
+    orders = ft.orders(plain_market(), {"A": 20, "C": 35}, 7350, **choices)
+    assert signed(orders.orders) == {"C": -35, "A": 40, "B": 80}
+    assert "¥10,050" in repr(orders) and "taken to be" not in repr(orders)
+
+
 def test_stale_prices_and_holdings_without_one_are_named():
     close = plain_market(B=(3, np.nan), C=(70, np.nan))
     orders = ft.orders(close, {"A": 10, "B": 10, "C": 10, "ZZZ": 5}, 0, **MIX)
