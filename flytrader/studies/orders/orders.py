@@ -74,7 +74,9 @@ def orders(
     alarms = doubts.old_prices(panel.bar_ends[row]) if choices["end"] is None else []
     if run is None and "ledger.currency" not in keys:
         alarms += doubts.assumed_currency(panel)
-    return Orders(job, record, valued, alarms, [*notes, *panel.exchange.notes(panel.dates[row])])
+    if panel.currencies != (panel.money.account,):
+        notes += panel.exchange.notes(panel.dates[row])
+    return Orders(job, record, valued, alarms, notes)
 
 
 def _of_the_broker(key: str, value: Any) -> bool:

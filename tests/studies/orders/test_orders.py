@@ -217,7 +217,7 @@ def test_an_account_in_yen_is_sized_and_shown_in_yen():
     choices["settings"] = MIX["settings"] | {"ledger.currency": "JPY"}
     orders = ft.orders(plain_market(), {"A": 20, "C": 35}, 7350, **choices)
     assert signed(orders.orders) == {"C": -35, "A": 40, "B": 80}
-    assert "¥10,050" in repr(orders) and "taken to be" not in repr(orders)
+    assert "JPY 10,050" in repr(orders) and "taken to be" not in repr(orders)
 
 
 def test_stale_prices_and_holdings_without_one_are_named():
