@@ -160,7 +160,7 @@ class _Seed(TypedDict):
     seed: Seed
 
 
-class _Checkpoint(TypedDict):
+class CheckpointOptions(TypedDict):
     checkpoint: Annotated[
         Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
     ]
@@ -172,4 +172,4 @@ class StudyOptions(
     """What every study of a brain on a market takes."""
 
 
-class BacktestOptions(RangeOptions, GivenOptions, _Checkpoint, StudyOptions): ...
+class BacktestOptions(RangeOptions, GivenOptions, CheckpointOptions, StudyOptions): ...
