@@ -28,6 +28,7 @@ _HOMES = {
     "calibrate": "studies.calibrate",
     "check": "studies.check",
     "explain": "studies.explain.explain",
+    "factor": "studies.factor.factor",
     "fetch": "data.fetch.market",
     "lab_charts": "studies.lab.charts",
     "lab_forecast": "studies.lab.forecast",

@@ -16,6 +16,7 @@ _MODULES = {
     "sweep": "sweep",
     "tune": "tuning",
     "audit": "audit",
+    "factor": "factor",
     "explain": "explanation",
     "patterns": "patterns",
     "school": "school",
