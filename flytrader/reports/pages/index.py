@@ -20,6 +20,7 @@ _MODULES = {
     "explain": "explanation",
     "patterns": "patterns",
     "school": "school",
+    "orders": "orders",
     "calibrate": "calibration",
 }
 

@@ -27,7 +27,7 @@ def fitted_to(panel: Panel, strategy: Strategy, settings: Settings) -> Strategy:
             "--set fills.at=close."
         )
     given = strategy.weights or strategy.scores
-    if given is None:
+    if given is None or given.fixed:
         return strategy
 
     def fitted() -> Targets:
