@@ -23,7 +23,7 @@ from timing import best_of
 
 import flytrader as ft
 
-TARGETS = {"polars": 8, "alphalens": 100}
+TARGETS = {"polars": 8, "tuned polars": 8, "alphalens": 100}
 TOLERANCE = 1e-9
 
 
@@ -102,5 +102,5 @@ if __name__ == "__main__":
     else:
         peers = list(TARGETS) if options.peer_python else []
         small = compare(500, options.peer_python, peers)
-        large = compare(5000, options.peer_python, peers[:1])  # alphalens takes minutes
+        large = compare(5000, options.peer_python, peers[:2])  # alphalens takes minutes
         print(f"Ten times the stocks take {large / small:.1f} times as long.")

@@ -1,11 +1,12 @@
 """The peers' side of benchmarks/factor.py. It runs in their own environment and prints JSON.
 
-factor_peers.py polars|alphalens STOCKS
+factor_peers.py polars|"tuned polars"|alphalens STOCKS
 """
 
 import json
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 
 import numpy as np
 import shared_job as job
@@ -14,8 +15,11 @@ from timing import best_of
 HORIZONS, QUANTILES = (1, 5, 21), 5
 
 
-def polars_job(close):
-    """It starts from a long frame that is already in memory, sorted by ticker and date."""
+def polars_job(close, tuned=False):
+    """It starts from a long frame that is already in memory, sorted by ticker and date.
+
+    The tuned one is sorted by date, and relies on every stock having a row on every day.
+    """
     import polars as pl
 
     days, stocks = close.shape
@@ -26,19 +30,29 @@ def polars_job(close):
             "close": close.to_numpy().T.ravel(),
         }
     )
+    if tuned:
+        prices = prices.sort("date", "ticker").set_sorted("date")
     price, names = pl.col("close"), [str(days) for days in HORIZONS]
+    rank = pl.col("score").rank().over("date")
+
+    def by_ticker():
+        table = prices.lazy().with_columns(
+            (price.shift(22) / price.shift(253)).over("ticker").alias("score"),
+            *((price.shift(-h) / price - 1).over("ticker").alias(str(h)) for h in HORIZONS),
+        )
+        return table.drop_nulls().with_columns(rank), pl.len().over("date")
+
+    def by_date():
+        table = prices.lazy().select(
+            "date",
+            (price.shift(22 * stocks) / price.shift(253 * stocks)).alias("score"),
+            *((price.shift(-h * stocks) / price - 1).alias(str(h)) for h in HORIZONS),
+        )
+        return table.drop_nulls().with_columns(rank).collect().lazy(), stocks
 
     def work():
-        table = (
-            prices.lazy()
-            .with_columns(
-                (price.shift(22) / price.shift(253)).over("ticker").alias("score"),
-                *((price.shift(-h) / price - 1).over("ticker").alias(str(h)) for h in HORIZONS),
-            )
-            .drop_nulls()
-            .with_columns(pl.col("score").rank().over("date"))
-        )
-        share = (pl.col("score") - 1) * QUANTILES / (pl.len().over("date") - 1)
+        table, count = by_date() if tuned else by_ticker()
+        share = (pl.col("score") - 1) * QUANTILES / (count - 1)
         ic, returns = pl.collect_all(
             [
                 table.group_by("date")
@@ -74,6 +88,8 @@ def alphalens_job(close):
 if __name__ == "__main__":
     peer, stocks = sys.argv[1:]
     with redirect_stdout(sys.stderr):
-        work = {"polars": polars_job, "alphalens": alphalens_job}[peer](job.closes(int(stocks)))
-        seconds, (ic, returns) = best_of(5 if peer == "polars" else 2, work)
+        tuned = partial(polars_job, tuned=True)
+        jobs = {"polars": polars_job, "tuned polars": tuned, "alphalens": alphalens_job}
+        work = jobs[peer](job.closes(int(stocks)))
+        seconds, (ic, returns) = best_of(2 if peer == "alphalens" else 5, work)
     print(json.dumps({"seconds": seconds, "ic": ic.tolist(), "returns": returns.tolist()}))

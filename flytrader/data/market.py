@@ -125,7 +125,7 @@ class Market:
         if name == "eligible":  # that is for the rules and the costs to say, which build on this
             values = import_module("flytrader.studies.eligible").eligible_in(self, **choices)
         elif choices:
-            raise TypeError(f'Only frame("eligible") takes {min(choices)}.')
+            raise DataError(f'Only frame("eligible") takes choices. Leave out {min(choices)}.')
         else:
             values = getattr(self, name) if name in PRICE_FIELDS else None
         if values is None and name != "adj_close":

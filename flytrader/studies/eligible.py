@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from flytrader.core.arrays import Bools
+from flytrader.core.errors import SettingsError
 from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
@@ -13,6 +14,10 @@ from flytrader.studies.configure import configure
 
 def eligible_in(market: Market, **choices: Any) -> Bools:
     """Shaped like `market.close`. Nothing is eligible on a day that the rules do not trade."""
+    if unknown := choices.keys() - {"costs", "rules", "config", "settings"}:
+        raise SettingsError(
+            f'frame("eligible") takes costs, rules, config and settings, but not {min(unknown)}.'
+        )
     settings = configure(**choices)
     panel = panel_of(market, settings.rules, settings.money)
     eligible = np.zeros(market.close.shape, np.bool_)

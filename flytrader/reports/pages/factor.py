@@ -68,8 +68,9 @@ def _horizon_table(name: str, found: Figures, tests: int) -> Table:
         f"{name}, by horizon",
         f"p needs both the IC and the spread, and allows for {counted(tests, 'test')}. The spread "
         f"is the {side} quantile's yearly return less the other end's; the lead is its return less "
-        "the average stock's. Net is after costs. Turnover is the share of it that is new after a "
-        "horizon, and autocorrelation compares the ranks over the same time.",
+        "the average stock's. Both count the days between holdings as 0. Net is after costs. "
+        "Turnover is the share of it that is new after a horizon, and autocorrelation compares the "
+        "ranks over the same time.",
         ("Held for", *(head for head, _ in _COLUMNS.values())),
         [[days_text(row.values["horizon"]), *_cells(row, _COLUMNS)] for row in _rows(found)],
         wide=True,
@@ -96,7 +97,7 @@ def _overview(factors: Figures, horizons: Sequence[int], tests: int) -> Table:
             Cell(verdict, tone=_TONES.get(verdict, "muted")),
             *(horizon.cell("ic", CORRELATION) for horizon in _rows(found)),
             *(found.cell(key, PROBABILITY) for key in ("p_ranks", "p_signal")),
-            str(lasts or ""),
+            "≤ " * found.values["first_days_only"] + str(lasts or ""),
             outcome(found.values["pays"] if verdict == "signal" else None, ("yes", "no", "")),
         ]
 
@@ -215,6 +216,8 @@ def _sections(run: Run, factors: Figures, overview: Table | None) -> Iterator[Se
 def _tiles(found: Figures) -> list[Tile]:
     trade, lasts = found.within("best_trade"), found.values["lasts"]
     held = f"a year, held for {days_text(trade.values['horizon'])}"
+    held += "" if trade.values["tested"] else "; too few periods to test"
+    shows = "Shows within" if found.values["first_days_only"] else "Lasts up to"
     return [
         Tile(
             f"IC at {days_text(found.values['horizon'])}",
@@ -222,7 +225,7 @@ def _tiles(found: Figures) -> list[Tile]:
             ["t ", found.cell("t", RATIO)],
         ),
         Tile("p, signal", found.cell("p_signal", PROBABILITY), ["allowing for all tests"]),
-        Tile("Lasts up to", Cell(days_text(lasts) if lasts else "n/a")),
+        Tile(shows, Cell(days_text(lasts) if lasts else "n/a")),
         Tile(f"Best {trade.values['kind'].replace('_', ' ')}", trade.cell("net", RETURN), [held]),
     ]
 
@@ -236,7 +239,7 @@ def factor_page(run: Run) -> Page:
     others = [each for other, each in factors.values.items() if other != name]
     span = f"{summary['start']} to {summary['end']}, {counted(summary['decisions'], 'decision')}"
     return Page(
-        kind="Factor",
+        kind="Factors" if many else "Factor",
         title=title_of(document),
         facts=[span, *facts_of(document)],
         answer=[summary["headline"]],

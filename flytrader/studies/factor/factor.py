@@ -21,6 +21,7 @@ from flytrader.data.loading.load import load_market
 from flytrader.data.panel.panel import panel_of
 from flytrader.studies.configure import configure
 from flytrader.studies.factor import sources
+from flytrader.studies.factor.events import lists_events, signed_rows
 from flytrader.studies.factor.quantiles import FEWEST_STOCKS
 from flytrader.studies.factor.result import FactorStudy
 from flytrader.studies.factor.sample import Ranked, Sample, in_blocks
@@ -35,7 +36,7 @@ from flytrader.studies.run.choices import (
 from flytrader.studies.run.choices import only as only_of
 from flytrader.studies.run.date_range import last_row
 from flytrader.studies.run.job import Job, settings_for
-from flytrader.studies.run.stages import one_stage
+from flytrader.studies.run.stages import BACKTEST, DateRange, one_stage
 from flytrader.studies.run.strategy import Strategy
 
 HORIZONS, QUANTILES = (1, 5, 21, 63), 5
@@ -76,21 +77,30 @@ def factor(
     panel.require_daily("a factor study", "backtest given --weights")
     panel.require_sound_money()
     last, universe = last_row(panel, choices["end"]), universe_of(panel, job.settings.costs)
+    start, end = job.stages[BACKTEST] or DateRange()
+    if start and end and start > end:
+        raise SettingsError(f"The start, {start}, is after the end, {end}. Swap them.")
     found = [sources.from_brain(backtest) for backtest in backtests]
     reading = table_options(choices)
-    found += [sources.from_scores(job, panel, last, table, reading) for _, table in tables]
+    found += [sources.from_scores(job, universe, last, table, reading) for _, table in tables]
     given = dict(zip(_distinct([name for name, _ in (*brains, *tables)]), found, strict=True))
     wants_inputs = only is not None or not given
     inputs = sources.input_names(job, only) if wants_inputs else []
     if repeated := given.keys() & inputs:
         raise SettingsError(f"There is already an input called {some(repeated)}. Rename yours.")
-    rows, chosen, factors = _ranked(job, universe, given, inputs, quantiles)
+    rows, chosen, factors, events = _ranked(job, universe, given, inputs, quantiles)
     stocks = np.arange(chosen.shape[1])
     sample = Sample(panel, job.settings, days, quantiles, last, rows, stocks, chosen, factors)
     sample, left_out = _measurable(sample)
     if len(panel.currencies) > 1:  # only then do exchange rates enter the returns
         panel.exchange.require_cover(panel.dates[rows[0]], panel.dates[last])
     notes = [note for source in found for note in source.notes]
+    notes += [
+        f"On {count:,} date(s), {name} has only scores of 1 or -1, which were read as events: "
+        "every other eligible stock counts as 0. To leave those out, add 2 to the scores."
+        for name, count in events.items()
+        if count
+    ]
     if missed := [name for name in left_out if only is not None or name not in FEATURES]:
         notes.append(f"These never tell enough stocks apart, and are left out: {some(missed)}.")
     return FactorStudy(job.market, sample, notes)
@@ -117,7 +127,7 @@ def _horizons(given: Any) -> tuple[int, ...]:
         words = given.replace(",", " ").split()
         listed = [int(word) if word.isdecimal() and len(word) < 9 else None for word in words]
     whole = all(isinstance(days, Integral) and 1 <= int(days) <= MOST_DAYS for days in listed)
-    if not whole or not 1 <= len(listed) <= _MOST_HORIZONS:
+    if not whole or any(days is True for days in listed) or not 1 <= len(listed) <= _MOST_HORIZONS:
         raise SettingsError(
             f"The horizons are {given!r:.60}; give up to {_MOST_HORIZONS} whole numbers of "
             "trading days from 1, such as 1,5,21."
@@ -159,54 +169,66 @@ def _ranked(
     given: Mapping[str, sources.Source],
     inputs: list[str],
     quantiles: int,
-) -> tuple[Ints, Bools, dict[str, Ranked]]:
-    """The decision rows of all factors, the eligible stocks on them, and each factor's ranks."""
+) -> tuple[Ints, Bools, dict[str, Ranked], dict[str, int]]:
+    """All decision rows, the eligible stocks on them, and each factor's ranks and event dates."""
     scheduled = sources.input_rows(job, universe.panel) if inputs else np.empty(0, np.int64)
     rows = reduce(np.union1d, (source.rows for source in given.values()), scheduled).copy()
     chosen, names = universe.eligible[rows], (*given, *inputs)
     stocks = chosen.shape[1]
     require_memory(f"A study of {len(names):,} factor(s)", 3 * chosen.size * len(names))
     factors = {name: Ranked.empty(chosen.shape) for name in names}
+    has_sign = {name: np.zeros((len(rows), 2), np.bool_) for name in names}
 
     def put(name: str, own_rows: Ints, values: Floats) -> None:
         decisions = rows.searchsorted(own_rows)
         if not (eligible := chosen[decisions]).all():
             values = np.where(eligible, values, np.nan)
-        factors[name].put(decisions, ranks_of(values), quantiles)
+        factors[name].put(decisions, ranks := ranks_of(values), quantiles)
+        if len(signed := signed_rows(values)):
+            decisions, signs = decisions[signed], values[signed]
+            factors[name].neutral[decisions] = (ranks.codes[signed] * (signs == 0)).max(axis=1)
+            has_sign[name][decisions] = np.transpose([(signs == s).any(axis=1) for s in (-1, 1)])
 
-    def put_source(name: str, source: sources.Source) -> None:
-        events = source.lists_events(stocks)
-
-        def block(part: slice) -> None:
+    def put_source(name: str, source: sources.Source) -> int:
+        def block(part: slice) -> int:
             values = source.read(source.places[part])
             values.clip(-_LARGEST, _LARGEST, out=values)  # an infinite score still has a rank
-            put(name, source.rows[part], np.nan_to_num(values) if events else values)
+            events = lists_events(values, universe.eligible[source.rows[part]])
+            values[events] = np.nan_to_num(values[events])
+            put(name, source.rows[part], values)
+            return int(events.sum())
 
-        in_blocks(block, len(source.rows), stocks)
+        return sum(in_blocks(block, len(source.rows), stocks))
 
     def put_input(name: str, first: int, values: Floats) -> None:
         own_rows = scheduled[first:]
         in_blocks(lambda part: put(name, own_rows[part], values[part]), len(values), stocks)
 
-    for name, source in given.items():
-        put_source(name, source)
+    events = {name: put_source(name, source) for name, source in given.items()}
     sources.put_inputs(job, universe, scheduled, inputs, put_input)
-    return rows, chosen, factors
+    for name, ranked in factors.items():
+        both_so_far = np.logical_or.accumulate(has_sign[name]).all(axis=1)
+        ranked.neutral[~both_so_far] = 0
+        ranked.centre(quantiles)
+    return rows, chosen, factors, events
 
 
 def _measurable(sample: Sample) -> tuple[Sample, list[str]]:
     """Without the factors that never tell enough stocks apart, and their names."""
     kept = {name: factor for name, factor in sample.factors.items() if factor.members.any()}
+    dates = sample.panel.dates
+    decisions = f"no decision from {dates[sample.rows[0]]} to {dates[sample.last]}"
+    later = "If there are more after the end, give a later one. " * (sample.last < len(dates) - 1)
     if not kept and np.count_nonzero(sample.chosen, axis=1).max() < FEWEST_STOCKS:
         raise DataError(
-            f"A factor ranks at least {FEWEST_STOCKS} stocks, and no decision has so many that "
-            "are eligible. `flytrader check` shows how many are eligible, and when."
+            f"A factor ranks at least {FEWEST_STOCKS} stocks, and {decisions} has so many that "
+            f"are eligible. {later}`flytrader check` shows how many are eligible, and when."
         )
     if not kept:
         raise DataError(
-            f"{some(sample.factors)} never gives {FEWEST_STOCKS} eligible stocks scores that "
-            "differ. To compare a few scored stocks with the rest, give the rest 0, or write "
-            "the scores as 1 and -1."
+            f"In {some(sample.factors)}, {decisions} has {FEWEST_STOCKS} eligible stocks with "
+            f"scores that differ. {later}To compare a few scored stocks with the rest, give the "
+            "rest 0, or write the scores as 1 and -1."
         )
     left_out = [name for name in sample.factors if name not in kept]
     sample = replace(sample, factors=kept)

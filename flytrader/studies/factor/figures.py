@@ -27,24 +27,39 @@ def directions_of(sample: Sample) -> list[int]:
     return [direction(by_horizon) for by_horizon in sample.gross.ic]
 
 
+def _invested(sample: Sample, known: Bools, days: int, kept: Bools) -> float:
+    """The share of the time until their next ones for which the `kept` decisions are held."""
+    rows = sample.rows[known]
+    if not kept[known].any():
+        return np.nan
+    gaps = np.diff(rows)
+    gaps = np.append(gaps, gaps[-1] if len(gaps) else sample.last - rows[0])[kept[known]]
+    return float(np.minimum(gaps, days).sum() / gaps.sum())
+
+
 def _row(sample: Sample, at: tuple[int, int], direction: int, kept: Bools) -> dict[str, Any]:
     """Spreads and leads are yearly rates, and are long the side that `direction` prefers."""
     days, rows = sample.horizons[at[1]], sample.rows[kept]
     ic, returns = (table[at][kept] for table in sample.gross)
     trades, (short, long) = sample.trades[at][kept], (BOTTOM, TOP)[::direction]
-    spread, lead = returns[:, long] - returns[:, short], returns[:, long] - returns[:, ALL]
-    long_cost = trades[:, long, LONG_COST]
+    # Events may leave an end empty. The average stock then stands in for it, at no cost.
+    empty = np.isnan(returns) & ~np.isnan(ic)[:, np.newaxis]
+    earned = np.where(empty, returns[:, [ALL]], returns)
+    paid = np.where(empty[:, :, np.newaxis], 0.0, trades)
+    spread, lead = earned[:, long] - earned[:, short], earned[:, long] - earned[:, ALL]
+    long_cost = paid[:, long, LONG_COST]
     yearly = {
         "spread": spread,
-        "net_spread": spread - long_cost - trades[:, short, SHORT_COST],
+        "net_spread": spread - long_cost - paid[:, short, SHORT_COST],
         "lead": lead,
         "net_lead": lead - long_cost,
     }
+    invested = _invested(sample, ~np.isnan(sample.gross.ic[at]), days, kept)
     row: dict[str, Any] = {"horizon": days, "decisions": np.count_nonzero(~np.isnan(ic))}
     t, p = overlapping_t(direction * ic, rows, days)
     row |= {"ic": known_mean(ic), "t": direction * t, "p": 2 * min(p, 1 - p)}
     for name, values in yearly.items():
-        row |= {name: known_mean(values) * YEAR / days}
+        row |= {name: known_mean(values) * invested * YEAR / days}
         row |= {f"p_{name}": overlapping_t(values, rows, days)[1]}
     row["turnover"] = known_mean(trades[:, long, TURNOVER])
     row["autocorrelation"] = known_mean(sample.autocorrelation[at][kept])

@@ -10,7 +10,7 @@ from flytrader.costs.charges import Charges, at, side_cost
 
 FEWEST_STOCKS = 5
 TURNOVER, LONG_COST, SHORT_COST = range(3)
-NO_EARLIER, SOLD = -2, -1  # in place of the decision whose holdings are replaced
+NO_EARLIER = -1  # in place of the decision whose holdings are replaced
 
 
 @inlined
@@ -124,7 +124,8 @@ def add_up_trades(
     """Give each decision and quantile its `TURNOVER`, `LONG_COST` and `SHORT_COST` for `years`.
 
     A quantile holds `capital` in equal weights, and is traded from that of decision `replaced`.
-    Without one it is bought whole and sold whole. `out` starts as zeros; `weights` is scratch.
+    Without one, or if it was empty then, it is bought whole and sold whole. `out` starts as zeros;
+    `weights` is scratch.
     """
     old_weights, new_weights = weights[0], weights[1]
     for number in range(len(rows)):
@@ -132,15 +133,18 @@ def add_up_trades(
         now, before = members[number], members[max(earlier, 0)]
         _equal_weights(now, new_weights)
         _equal_weights(before, old_weights)
+        if earlier == NO_EARLIER:
+            old_weights[:] = 0
         for place in range(len(stocks)):
             stock, new = stocks[place], now[place]
-            old = before[place] if earlier >= 0 else new
-            kept = earlier >= 0 and old == new
+            old = 0 if earlier == NO_EARLIER else before[place]
+            kept = old == new
             if new:
                 weight, paid = new_weights[new], out[number, new]
                 _pay(charges, row, stock, old_weights[new] * kept, weight, capital, paid)
                 paid[TURNOVER] += weight * (not kept)
                 paid[SHORT_COST] += weight * years * at(charges.borrow, row, stock)
+                if not old_weights[new]:
+                    _pay(charges, row, stock, weight, 0.0, capital, paid)
             if old and not kept:
-                weight = old_weights[old] if earlier >= 0 else new_weights[old]
-                _pay(charges, row, stock, weight, 0.0, capital, out[number, old])
+                _pay(charges, row, stock, old_weights[old], 0.0, capital, out[number, old])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from flytrader.core.arrays import Floats
+from flytrader.core.errors import some
 from flytrader.core.text import plain
 from flytrader.data.market import Market
 from flytrader.reports.run_folder import Rows
@@ -174,9 +175,7 @@ class FactorStudy(Study):
     @property
     def document(self) -> dict[str, Any]:
         request: dict[str, Any] = {"factors": self.factors, "horizons": self.horizons}
-        request["brain"] = (
-            self.factors[0] if len(self.factors) == 1 else f"{len(self.factors)} factors"
-        )
+        request["brain"] = some(self.factors, 3)
         return provenance("factor", self.market, self.settings) | {
             "request": request | {"quantiles": self._sample.quantiles},
             "summary": self.summary,

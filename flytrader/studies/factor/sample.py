@@ -20,7 +20,6 @@ from flytrader.studies.factor.later_returns import later_returns, price_tape
 from flytrader.studies.factor.quantiles import (
     FEWEST_STOCKS,
     NO_EARLIER,
-    SOLD,
     TURNOVER,
     add_up_trades,
     mean_returns,
@@ -37,18 +36,31 @@ def in_blocks(work: Callable[[slice], T], decisions: int, stocks: int) -> list[T
     return in_chunks(lambda *ends: work(slice(*ends)), decisions, max(_CELLS // stocks, 16))
 
 
+def usual_gap(rows: Ints) -> float:
+    """The days for which the last of these decisions stands."""
+    return float(np.median(np.diff(rows))) if len(rows) > 1 else 1.0
+
+
 class Ranked(NamedTuple):
     """One factor, as decisions by stocks: rank codes, and quantiles."""
 
     codes: Array
     members: Array
+    neutral: Array  # by decision: the code of a score of 0 among events of both signs, or else 0
 
     @staticmethod
     def empty(shape: tuple[int, ...]) -> "Ranked":
-        return Ranked(np.zeros(shape, np.uint16), np.zeros(shape, np.uint8))
+        codes, members = np.zeros(shape, np.uint16), np.zeros(shape, np.uint8)
+        return Ranked(codes, members, np.zeros(shape[0], np.uint16))
 
     def put(self, decisions: slice | Ints, ranks: Ranks, quantiles: int) -> None:
         self.codes[decisions], self.members[decisions] = ranks.codes, quantiles_of(ranks, quantiles)
+
+    def centre(self, quantiles: int) -> None:
+        """Move the neutral stocks to the middle quantile, if there is one."""
+        for row in np.flatnonzero(self.neutral) if quantiles > 2 else ():
+            if self.members[row].any():
+                self.members[row, self.codes[row] == self.neutral[row]] = (quantiles + 1) // 2
 
     @property
     def decided(self) -> Bools:
@@ -121,13 +133,17 @@ class Sample(Portable):
         return np.concatenate(self.over_returns(block, self.horizons, self.settings), axis=2)
 
     def _replaced(self, factor: Ranked, days: int) -> Ints:
-        """For each decision, the factor's own of `days` earlier, give or take a quarter."""
+        """For each decision, the factor's own of `days` earlier, give or take a quarter.
+
+        Where it decides more often than that, give or take a half, so that there always is one.
+        """
         if not len(own := np.flatnonzero(factor.decided)):
             return np.full(len(self.rows), NO_EARLIER)
         rows, due = self.rows[own], self.rows - days
         nearest = np.searchsorted((rows[1:] + rows[:-1]) / 2, due)
-        found = np.where(abs(rows[nearest] - due) <= days // 4, own[nearest], SOLD)
-        return np.where(due < rows[0], NO_EARLIER, found)
+        often = self.rows - rows[np.maximum(rows.searchsorted(self.rows) - 1, 0)] <= days
+        near = abs(rows[nearest] - due) <= np.where(often, days // 2, days // 4)
+        return np.where(near & (due >= rows[0]), own[nearest], NO_EARLIER)
 
     def _each(self, work: Callable[[Ranked, int], Floats]) -> Floats:
         pairs = [(factor, days) for factor in self.factors.values() for days in self.horizons]
@@ -167,14 +183,32 @@ class Sample(Portable):
 
         return np.concatenate(in_blocks(block, *self.chosen.shape))
 
+    def _standing(self, one: Ranked, other: Ranked) -> tuple[float, Floats]:
+        """When `one` decides: the mean age of the other's latest ranks, and their likeness."""
+        own = np.flatnonzero(other.codes.max(axis=1))
+        rows = self.rows[own]
+        latest = own[np.maximum(rows.searchsorted(self.rows, "right") - 1, 0)]
+        stands = one.decided & (self.rows >= rows[0]) & (self.rows < rows[-1] + usual_gap(rows))
+        if not stands.any():
+            return np.inf, np.empty(0)
+        age = float((self.rows - self.rows[latest])[stands].mean())
+        return age, self._likeness(one, other, latest)[stands]
+
     @cached_property
     def correlations(self) -> Floats:
-        """Factors by factors: their mean rank correlation, on the days that both have."""
-        factors, days = list(self.factors.values()), np.arange(len(self.rows))
+        """Factors by factors: their mean rank correlation, whichever way has fresher ranks."""
+        factors = list(self.factors.values())
+
+        def likeness(pair: tuple[int, int]) -> Floats:
+            one, other = factors[pair[0]], factors[pair[1]]
+            age, values = self._standing(one, other)
+            if age and (back := self._standing(other, one))[0] < age:
+                values = back[1]
+            return known_mean(values)
+
         table, pairs = np.eye(len(factors)), list(combinations(range(len(factors)), 2))
-        daily = ahead(lambda pair: self._likeness(factors[pair[0]], factors[pair[1]], days), pairs)
-        for pair, values in zip(pairs, daily, strict=True):
-            table[pair] = table[pair[::-1]] = known_mean(values)
+        for pair, mean in zip(pairs, ahead(likeness, pairs), strict=True):
+            table[pair] = table[pair[::-1]] = mean
         return table
 
     def among(self, kept: Bools) -> "Sample":
@@ -189,8 +223,11 @@ class Sample(Portable):
             def block(part: slice) -> None:
                 codes = factor.codes[part].take(places, axis=1)
                 fewer.put(part, ranks_among(codes, kept[part]), self.quantiles)
+                if (neutral := factor.neutral[part, np.newaxis]).any():
+                    fewer.neutral[part] = (fewer.codes[part] * (codes == neutral)).max(axis=1)
 
             in_blocks(block, *kept.shape)
+            fewer.centre(self.quantiles)
             return fewer
 
         factors = {name: ranked(factor) for name, factor in self.factors.items()}

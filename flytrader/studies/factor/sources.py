@@ -12,7 +12,7 @@ from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.inputs.own import own_values
 from flytrader.brains.inputs.stock import put_raw_inputs
 from flytrader.brains.registry import label_of
-from flytrader.core.arrays import Dates, Floats, Ints
+from flytrader.core.arrays import Bools, Dates, Floats, Ints
 from flytrader.core.errors import DataError, SettingsError, nearest
 from flytrader.costs.universe import Universe
 from flytrader.data.loading.matching import Matcher
@@ -22,6 +22,8 @@ from flytrader.data.panel.panel import Panel
 from flytrader.data.parts import Finding
 from flytrader.engine.portfolio.given import standing_targets
 from flytrader.engine.schedule import decision_rows
+from flytrader.studies.factor.events import lists_events
+from flytrader.studies.factor.sample import in_blocks, usual_gap
 from flytrader.studies.run.date_range import first_row
 from flytrader.studies.run.driver import drive
 from flytrader.studies.run.given_dates import fitted_dates
@@ -31,7 +33,6 @@ from flytrader.studies.run.stages import BACKTEST, DateRange
 
 Reader = Callable[[Ints], Floats]  # from places among its dates to a new table of them by stocks
 Put = Callable[[str, int, Floats], None]  # a name, the first of some decisions, and their values
-_CELLS_PER_LOOK = 1 << 16
 
 
 class Source(NamedTuple):
@@ -41,12 +42,6 @@ class Source(NamedTuple):
     places: Ints
     read: Reader
     notes: tuple[str, ...] = ()
-
-    def lists_events(self, stocks: int) -> bool:
-        """Whether every score is 1, 0 or -1. A stock without one then has 0."""
-        parts = np.array_split(self.places, len(self.places) * stocks // _CELLS_PER_LOOK + 1)
-        blocks = (abs(self.read(part)) for part in parts)
-        return all(((block == 0) | (block == 1) | np.isnan(block)).all() for block in blocks)
 
 
 def named(choice: Any, name_of: Callable[[Any], str]) -> list[tuple[str, Any]]:
@@ -106,8 +101,41 @@ def _as_entries(given: Targets, market: Market) -> tuple[Dates, Reader]:
     return given.dates, _entries_reader(given.starts, columns, given.values, len(market.tickers))
 
 
-def from_scores(job: Job, panel: Panel, last: int, scores: Any, reading: dict[str, Any]) -> Source:
+def _gathering(read: Reader, rows: Ints) -> Reader:
+    """Lists of events that fall on one of these `rows`, as over a weekend, are read as one."""
+    firsts = rows.searchsorted(rows)
+
+    def gather(places: Ints) -> Floats:
+        table = read(places)
+        for number in np.flatnonzero(firsts[places] < places):
+            several = read(np.arange(firsts[places[number]], places[number] + 1))
+            if (events := lists_events(several, np.ones(several.shape, np.bool_)))[-1]:
+                for listed in several[events]:
+                    np.copyto(table[number], listed, where=~np.isnan(listed))
+        return table
+
+    return gather
+
+
+def _on_schedule(own: Source, universe: Universe, days: Ints) -> tuple[Ints, Ints]:
+    """The rows and places of the latest scores on these days. Events keep their own rows."""
+
+    def block(part: slice) -> Bools:
+        eligible = universe.eligible[own.rows[part]]
+        eligible |= ~eligible.any(axis=1, keepdims=True)  # an event before any is eligible is one
+        return lists_events(own.read(own.places[part]), eligible)
+
+    events = np.concatenate(in_blocks(block, len(own.rows), universe.eligible.shape[1]))
+    stale = events[own.rows.searchsorted(days, "right") - 1]
+    rows = np.union1d(days[~stale], own.rows[events])
+    return rows, own.places[own.rows.searchsorted(rows, "right") - 1]
+
+
+def from_scores(
+    job: Job, universe: Universe, last: int, scores: Any, reading: dict[str, Any]
+) -> Source:
     """On their own dates; or, if a schedule is set, the latest ones on each of its days."""
+    panel = universe.panel
     findings: list[Finding] = []
     if (table := _as_given(scores, job.market, findings)) is None:
         given = read_targets(scores, "score", job.market, **reading)
@@ -115,21 +143,24 @@ def from_scores(job: Job, panel: Panel, last: int, scores: Any, reading: dict[st
     dates, schedule = fitted_dates(panel, table[0], job.settings), job.settings.schedule
     start = (job.stages[BACKTEST] or DateRange()).start
     first = (0 if start is None else first_row(panel, start)) + schedule.offset
+    outside = DataError(
+        f"The scores run from {dates[0]} to {dates[-1]}, which leaves no decision from "
+        f"{panel.dates[min(first, last)]} to {panel.dates[last]}. Give scores or dates that "
+        "overlap."
+    )
+    if dates[0] > panel.dates[last]:
+        raise outside
     rows, places = standing_targets(panel, dates, 0, last)
+    read = _gathering(table[1], panel.dates.searchsorted(dates))
     if "schedule.every" in job.chosen:
-        first = max(first, int(rows[0]) + schedule.offset)
-        stop = rows[-1] + (np.median(np.diff(rows)) if len(rows) > 1 else 1)
-        days = decision_rows(panel.dates, schedule.every, first)
-        days = days[(days >= first) & (days < stop) & (days <= last)]
-        rows, places = days, places[np.searchsorted(rows, days, "right") - 1]
-    kept = rows >= first
-    if not kept.any():
-        raise DataError(
-            f"The scores run from {dates[0]} to {dates[-1]}, which leaves no decision in the date "
-            "range. Give scores or dates that overlap."
-        )
+        anchor = max(first, int(rows[0]) + schedule.offset)
+        days = decision_rows(panel.dates, schedule.every, anchor)
+        days = days[(days >= anchor) & (days < rows[-1] + usual_gap(rows)) & (days <= last)]
+        rows, places = _on_schedule(Source(rows, places, read), universe, days)
+    if not (kept := rows >= first).any():
+        raise outside
     notes = tuple(finding.detail for finding in findings if finding.kind != "blank_dates")
-    return Source(rows[kept], places[kept], table[1], notes)
+    return Source(rows[kept], places[kept], read, notes)
 
 
 def from_brain(job: Job) -> Source:

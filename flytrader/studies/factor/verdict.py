@@ -1,6 +1,7 @@
 """What a factor's figures amount to, and the sentence that says it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,14 @@ def _lasts(rows: Rows) -> int | None:
     return max((row["horizon"] for row, ok in zip(tested, shown, strict=True) if ok), default=None)
 
 
+def _opposite(rows: Rows) -> list[tuple[int, int]]:
+    """The first and last of the added days that go against the signal, by a two-sided test."""
+    spans = pairwise([0, *(row["horizon"] for row in rows)])
+    tested = [(span, row) for span, row in zip(spans, rows, strict=True) if row["p_added"] >= 0]
+    shown = holm([2 * (1 - row["p_added"]) for _, row in tested]) < SIGNIFICANT
+    return [(span[0] + 1, span[1]) for (span, _), ok in zip(tested, shown, strict=True) if ok]
+
+
 def finding_of(rows: Rows, direction: int, foresight: Sequence[Foresight]) -> dict[str, Any]:
     """Of one factor. `rows` have their corrected p-values."""
     best = _least(rows, "p_signal", "p_ranks", "p")
@@ -39,18 +48,24 @@ def finding_of(rows: Rows, direction: int, foresight: Sequence[Foresight]) -> di
     else:
         verdict = UNTESTED if np.isnan(best["p_ranks"]) else NONE
     trades = [(row, key) for row in rows for key in _TRADES if not np.isnan(row[key])]
-    traded, key = min(
-        trades or [(best, "net_spread")],
-        key=lambda pair: (np.nan_to_num(pair[0][f"p_{pair[1]}"], nan=2.0), -pair[0][pair[1]]),
-    )
+
+    def weakness(trade: tuple[dict[str, Any], str]) -> tuple[bool, float, float]:
+        row, key = trade
+        return not row[key] > 0, np.nan_to_num(row[f"p_{key}"], nan=2.0), -row[key]
+
+    traded, key = min(trades or [(best, "net_spread")], key=weakness)
+    trade = {"kind": key, "horizon": traded["horizon"], "net": traded[key]}
+    lasts = _lasts(rows) if verdict == SIGNAL else None
     return {
         "verdict": verdict,
         "direction": direction,
         **{name: best[name] for name in ("horizon", "ic", "t", "p_ranks", "p_signal")},
-        "lasts": _lasts(rows) if verdict == SIGNAL else None,
+        "lasts": lasts,
+        "first_days_only": lasts == rows[0]["horizon"],
+        "opposite": _opposite(rows) if verdict == SIGNAL else [],
         "longest_tested": max((r["horizon"] for r in rows if r["p_added"] >= 0), default=None),
         "pays": bool(verdict == SIGNAL and traded["p_pays"] < SIGNIFICANT),
-        "best_trade": {"kind": key, "horizon": traded["horizon"], "net": traded[key]},
+        "best_trade": trade | {"tested": not np.isnan(traded[f"p_{key}"])},
         "suspected_leak": verdict == LEAK,
         "foresight": [horizon._asdict() | {"suspect": horizon.suspect} for horizon in foresight],
     }
@@ -59,9 +74,17 @@ def finding_of(rows: Rows, direction: int, foresight: Sequence[Foresight]) -> di
 def _duration(found: Mapping[str, Any]) -> str:
     if found["lasts"] is None:
         return "it is too faint to tell how long it lasts"
+    if found["first_days_only"]:
+        first = "day" if found["lasts"] == 1 else days_text(found["lasts"])
+        return f"it shows within the first {first}"
     if found["lasts"] == found["longest_tested"]:
         return f"it still shows at {days_text(found['lasts'])}, the longest horizon tested"
     return f"it lasts up to {days_text(found['lasts'])}"
+
+
+def _reversal(found: Mapping[str, Any]) -> str:
+    spans = [f"day {a}" if a == b else f"days {a} to {b}" for a, b in found["opposite"]]
+    return f", the opposite holds on {' and '.join(spans)}" if spans else ""
 
 
 def _payment(found: Mapping[str, Any]) -> str:
@@ -71,11 +94,13 @@ def _payment(found: Mapping[str, Any]) -> str:
     if found["pays"]:
         return f"it pays its costs ({how})"
     if trade["net"] > 0:
-        return f"it is not shown to pay its costs (its best result, {how}, could be luck)"
+        doubt = "could be luck" if trade["tested"] else "covers too few periods to test"
+        return f"it is not shown to pay its costs (its best result, {how}, {doubt})"
     return "it does not pay its costs at any horizon"
 
 
 def sentence_of(name: str, found: Mapping[str, Any]) -> str:
+    name = f'The factor "{name}"'
     ic = f"IC {CORRELATION(found['ic'])} at {days_text(found['horizon'])}"
     if found["verdict"] == LEAK:
         worst = max((one for one in found["foresight"] if one["suspect"]), key=lambda f: f["mean"])
@@ -103,7 +128,7 @@ def sentence_of(name: str, found: Mapping[str, Any]) -> str:
         )
     return (
         f"{name} has a signal: {side} scores do better ({ic}, {p_value(found['p_signal'])}), "
-        f"{_duration(found)}, and {_payment(found)}."
+        f"{_duration(found)}{_reversal(found)}, and {_payment(found)}."
     )
 
 

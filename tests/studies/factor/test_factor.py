@@ -11,6 +11,7 @@ import flytrader as ft
 from flytrader.data.panel.panel import panel_of
 from flytrader.data.synthetic.placebo import placebo_of
 from flytrader.data.synthetic.simulated import exchangeable_market
+from tests import hand_made
 from tests.studies.small_study import SMALL, market, saved
 
 
@@ -85,6 +86,50 @@ def test_a_list_of_events_is_compared_with_the_other_stocks():
     assert listed.quantile_returns[1].notna().tolist() == [True, False, False, False, True]
 
 
+def test_a_table_with_zeros_keeps_its_blanks():
+    flags = (momentum() > 1).astype(float).iloc[300:400, :40].reindex(columns=market().tickers)
+    study = ft.factor(market(), scores=[flags, flags + 2])
+    assert_frame_equal(study.ic["scores 1"], study.ic["scores 2"])
+    assert not any("events" in limit for limit in study.limits)
+
+
+def some_events(step):
+    """On every `step`th day, eight stocks have 1 and the others nothing."""
+    close = market().frame().iloc[300:600:step]
+    draws = pd.DataFrame(np.random.default_rng(0).random(close.shape), *close.axes)
+    return draws.where(draws.rank(axis=1) <= 8) * 0 + 1
+
+
+def test_a_later_score_does_not_change_how_events_are_read():
+    events, changed = some_events(3), some_events(3)
+    changed.iloc[-1, 0] = 2
+    study, other = (ft.factor(market(), scores=table) for table in (events, changed))
+    assert_frame_equal(study.ic.iloc[:-1], other.ic)
+    assert any(limit.startswith("On 100 date(s), scores has") for limit in study.limits)
+
+
+@pytest.mark.parametrize("every", [1, 5, "month_end"])
+def test_events_keep_their_dates_on_a_schedule(every):
+    events = some_events(3)
+    study = ft.factor(market(), scores=events, settings={"schedule.every": every})
+    assert_frame_equal(study.ic, ft.factor(market(), scores=events).ic)
+
+
+def test_a_saturdays_events_join_fridays():
+    fridays = some_events(1).loc[lambda table: table.index.day_of_week == 4]
+    split = pd.concat([fridays.iloc[:, ::2], fridays.iloc[:, 1::2].shift(freq="D")])
+    assert_frame_equal(*(ft.factor(market(), scores=table).ic for table in (split, fridays)))
+
+
+def test_factors_with_no_day_in_common_are_compared_by_their_latest_ranks():
+    scores = momentum()
+    tables = {"a": scores.iloc[300:400:5], "b": scores.iloc[301:401:5], "c": scores.iloc[500::5]}
+    found = ft.factor(market(), scores=tables).correlations
+    ranked = scores.where(market().frame("eligible"))
+    daily = ranked.iloc[301:401:5].corrwith(ranked.shift(), axis=1, method="spearman")
+    assert found.loc["a", "b"] == pytest.approx(daily.mean()) and np.isnan(found.loc["a", "c"])
+
+
 def test_minus_infinity_is_the_worst_score():
     scores = momentum().iloc[300:400]
     study = ft.factor(market(), scores=[scores.mask(scores < 1, low) for low in (-np.inf, 0)])
@@ -142,6 +187,36 @@ def test_a_planted_signal_is_found_with_its_length(signal, commission, lasts, wo
     assert words in study.summary["headline"]
 
 
+def headline_with(effects, scores, **choices):
+    """Each score moves the return of the given days after the fill by its effect."""
+    rng = np.random.default_rng(1)
+    steps = rng.normal(0, 0.015, scores.shape)
+    for day, effect in effects.items():
+        steps[day + 1 :] += effect * scores[: -day - 1]
+    close = hand_made.table({f"S{n:02}": 50 * (1 + steps[:, n]).cumprod() for n in range(100)})
+    table = pd.DataFrame(scores, *close.axes)
+    study = ft.factor(ft.Market.from_frames(close), scores=table, costs="none", **choices)
+    return study.summary["headline"]
+
+
+def test_the_sentence_says_only_what_the_days_show():
+    draws = np.random.default_rng(0).normal(size=(900, 100))
+    assert "it shows within the first 21 days," in headline_with({1: 0.002}, draws, horizons=21)
+    turning = headline_with({1: 0.004} | dict.fromkeys(range(6, 22), -0.0001), draws)
+    assert "within the first day, the opposite holds on days 6 to 21, and" in turning
+
+
+def test_a_gain_too_short_to_test_is_not_called_a_loss():
+    fixed = np.tile(np.random.default_rng(0).normal(size=100), (450, 1))
+    settings = {"costs.commission": 0.005, "schedule.every": 5}
+    headline = headline_with({1: 0.0006}, fixed, horizons=(1, 63), settings=settings)
+    assert "held for 63 days, covers too few periods to test" in headline
+
+
+def test_several_factors_are_named_in_the_title():
+    assert repr(ft.factor(market(), only="beta,volatility")).startswith("Factors: beta, volatility")
+
+
 @pytest.mark.parametrize("leak", ["winners", "losers", "events"])
 def test_scores_from_later_prices_are_called_a_leak(leak):
     close = market().frame()
@@ -177,17 +252,20 @@ def test_the_command_saves_a_run_whose_report_can_be_rebuilt(cli, tmp_path):
 @pytest.mark.parametrize(
     ("choices", "words"),
     [
-        *(({"horizons": bad}, "whole numbers") for bad in (0, [], "a", [1.5], None, "1,-5")),
+        *(({"horizons": bad}, "whole numbers") for bad in (0, [], "a", [1.5], None, "1,-5", True)),
         ({"horizons": 5000, "only": "beta"}, "shorter horizon"),
         ({"quantiles": 1}, "from 2 to 20"),
         ({"only": "bete"}, "Did you mean beta"),
-        ({"only": "news_tone"}, "never gives 5"),
-        ({"brain": "equal"}, "never gives 5"),
+        ({"only": "news_tone"}, "has 5 eligible stocks with scores"),
+        ({"brain": "equal"}, "has 5 eligible stocks with scores"),
         ({"scores": []}, "scores is empty"),
         ({"scores": lambda: momentum().iloc[:, :3]}, "give the rest 0"),
         ({"scores": lambda: momentum() * np.inf}, "infinite"),
         ({"scores": lambda: momentum() * np.nan}, "no scores"),
         ({"scores": lambda: momentum().loc[:"2022"], "start": "2024-01-01"}, "overlap"),
+        ({"scores": lambda: momentum().loc["2024":], "end": "2023-06-30"}, "The scores run from"),
+        ({"scores": lambda: momentum() > 1, "end": "2020-06-30"}, "after the end, give a later"),
+        ({"scores": momentum, "start": "2024-01-01", "end": "2023-01-01"}, "is after the end"),
         ({"scores": momentum, "inputs": [momentum]}, "--only"),
         ({"market_brain": "long"}, "Give a brain"),
     ],

@@ -155,6 +155,43 @@ def test_costs_by_hand():
     assert row["spread"] - row["net_spread"] == approx(traded * 252 / 5 + 0.0252)
 
 
+def test_a_yearly_rate_counts_the_days_between_holdings():
+    close = hand_made.table({f"S{n}": 100 * 1.0001 ** np.arange(600) for n in range(10)})
+    days = np.arange(100, 600, 63)
+    for day in days:
+        close.iloc[day + 2 :, 0] *= 1.01
+    scores = (close * 0 + (np.arange(10) == 0)).iloc[days]
+    study = ft.factor(ft.Market.from_frames(close), scores=scores, horizons=(1, 21), costs="none")
+    assert study.table["spread"].tolist() == approx([0.04, 0.04], 0.005)  # 1% four times a year
+    assert study.by_year["net_lead"].to_numpy() == approx(0.036, 0.005)
+
+
+def test_a_fixed_factor_never_turns_over():
+    close = walks()
+    scores = (close * 0 + np.arange(41)).iloc[70::5]
+    prices = ft.Market.from_frames(close)
+    study = ft.factor(prices, scores=scores, horizons=(1, 5, 7, 8, 21), costs="none")
+    assert study.turnover.loc[5].tolist() == approx([NAN, 0, 0, 0, 0], nan_ok=True)
+
+
+def test_no_event_is_the_middle_once_both_signs_have_shown():
+    close = walks(200, 10)
+    scores = close.iloc[100:105] * 0
+    scores.iloc[0, :2] = 1, -1
+    scores.iloc[[1, 3], 0], scores.iloc[[2, 4], 1] = 1, -1
+    prices = ft.Market.from_frames(close, groups=dict.fromkeys(close, "all"))
+    settings = {"fills.at": "close", "costs.commission": 0.001}
+    study = ft.factor(prices, scores=scores, horizons=1, costs="none", settings=settings)
+    later = (close.shift(-1) / close - 1).iloc[100:105]
+    means = [later.where(scores == sign).mean(axis=1) for sign in (-1, 0, 1)]
+    for table in (study.table, study.by_group):
+        assert_close(table.loc[0, ["gross_1", "gross_3", "gross_5"]].tolist(), np.nanmean(means, 1))
+    low, _, high = (mean.fillna(later.mean(axis=1)) for mean in means)
+    assert abs(study.table.loc[0, "spread"]) == approx(abs((high - low).mean()) * 252)
+    # The top is held for three days, and is bought and sold twice.
+    assert (study.quantile_returns - study.net_quantile_returns).loc[5, 1] == approx(0.004 / 3)
+
+
 def test_costs_are_those_that_the_ledger_charges():
     prices, settings = market(), {"ledger.capital": 1e6, "costs.max_participation": None}
     close = prices.frame()
@@ -207,3 +244,6 @@ def test_the_mask_of_eligible_stocks_is_what_a_brain_sees():
     assert mask.shape == market().close.shape and (mask.dtypes == "bool").all()
     assert seen == {day: mask.columns[mask.loc[day]].tolist() for day in seen}
     assert mask.sum().sum() < market().frame("eligible").sum().sum()
+    for name in ("eligible", "close"):
+        with pytest.raises(ft.FlytraderError, match="foo"):
+            market().frame(name, foo=1)
