@@ -34,7 +34,7 @@ def listed_actions(panel: Panel) -> Floats:
         dates, columns, own = listed[:3]
         rows = panel.dates.searchsorted(dates)
         known = rows < len(panel.dates)
-        keys.append((columns * len(panel.dates) + rows)[known])
+        keys.append((columns.astype(np.int64) * len(panel.dates) + rows)[known])
         ratios.append(own[known])
     table = np.array([np.concatenate(keys), np.concatenate(ratios)])
     return frozen(np.ascontiguousarray(table[:, table[0].argsort(kind="stable")]))

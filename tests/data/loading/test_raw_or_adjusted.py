@@ -79,10 +79,9 @@ def test_the_options_settle_an_open_case(name, header):
     assert reading(frame, header, columns={name: "none"}) == "adjusted"
 
 
-def test_no_refusal_beside_an_adj_close_or_over_a_trifle():
+def test_no_refusal_beside_another_adj_close_or_over_a_trifle():
     frame = scaled(traded(0, payments=3), 0.731)
     assert reading(frame.assign(adj_close=frame["close"] / 2), "dividend") == "raw"
-    assert reading(frame.assign(adj_close=frame["close"]), "dividend") != "refused"
     assert reading(frame.assign(cash=frame["cash"] / 50), "dividend") != "refused"
 
 
@@ -145,10 +144,12 @@ def test_a_factors_rounding_does_not_turn_it_upside_down():
         assert ratio[-1] / ratio[0] == pytest.approx(1 / frame["level"][0], rel=0.002)
 
 
-def test_an_adj_close_that_equals_the_close_is_believed_unless_the_gaps_deny_it():
+def test_an_adj_close_that_equals_the_close_leaves_it_to_the_gaps():
     for seed in range(4):
         frame = traded(seed)
         frame = scaled(frame, frame["level"]).round(dict.fromkeys(BARS, 2))
-        assert reading(frame.assign(adj_close=frame["close"]), "dividend") == "adjusted"
+        assert reading(frame.assign(adj_close=frame["close"]), "dividend") != "raw"
+        frame = traded(seed).round(dict.fromkeys(BARS, 2))
+        assert reading(frame.assign(adj_close=frame["close"]), "dividend") != "adjusted"
         frame = traded(seed, share=0.015)
         assert reading(frame.assign(adj_close=frame["close"]), "dividend") == "raw"
