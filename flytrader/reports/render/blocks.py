@@ -44,10 +44,14 @@ class Figures(NamedTuple):
     path: str = ""
 
     def within(self, name: str | int) -> "Figures":
-        return Figures(self.values[name], f"{self.path}{name}/")
+        return Figures(self.values[name], f"{self._path_of(name)}/")
 
     def cell(self, name: str | int, unit: Unit) -> Cell:
-        return Cell(unit(self.values[name]), f"{self.path}{name}")
+        return Cell(unit(self.values[name]), self._path_of(name))
+
+    def _path_of(self, name: str | int) -> str:
+        """As in a JSON pointer, since a user's name may hold a slash."""
+        return self.path + str(name).replace("~", "~0").replace("/", "~1")
 
 
 class Axis(NamedTuple):

@@ -35,7 +35,7 @@ def checked_figures(page, document):
     for key, text in figures:
         value = reduce(
             lambda part, step: part[int(step) if isinstance(part, list) else step],
-            key.split("/"),
+            (step.replace("~1", "/").replace("~0", "~") for step in key.split("/")),
             document,
         )
         assert agrees(text, value), (key, text, value)

@@ -243,4 +243,4 @@ def test_the_command(cli, market):
     assert pd.read_csv("o/choices.csv")["cell"].tolist() == twin.choices["cell"].tolist()
     assert "Best in hindsight" in ft.report("o", out="page.html").read_text("utf-8")
     assert cli("report", "o", twin.save("p"), "--out", "both.html")[0] == 0
-    assert "no running state" in cli("update", "o")[2]
+    assert "no account to go on from" in cli("update", "o")[2]
