@@ -21,6 +21,8 @@ from flytrader.engine.ledger.arrays import (
 
 _LEAST_NOISE = 1e-4  # dividends within a vendor's rounding wait until they add up to more
 _SAMPLED_DAYS, _NEAR_DAYS = 60, 3
+_RESCALING_NOISE = 0.002  # an update may meet rounded prices that were rescaled for a split
+_LARGEST_SLIP = 0.95
 _LARGEST_PAYOUT = 1.45  # of a listed dividend alone
 _LARGEST_DIVIDEND = 1.06  # beside a split on the same day
 _SMALL_SPLITS = (2 / 3, 0.8, 1.2, 1.25, 4 / 3, 1.5, 2.5)
@@ -45,10 +47,10 @@ def tick_of(panel: Panel) -> float:
     if (adjusted := panel.market.adj_close) is None:
         return 0.0
     prices = adjusted[:_SAMPLED_DAYS][np.isfinite(adjusted[:_SAMPLED_DAYS])]
-    if len(np.unique(prices)) < _SAMPLED_DAYS // 4:  # few prices are round by chance
+    if len(np.unique(prices)) < _SAMPLED_DAYS // 6:  # few prices are round by chance
         return 0.0
     ticks = (
-        10.0**-digits for digits in (2, 3, 4) if np.allclose(prices.round(digits), prices, 1e-7)
+        10.0**-digits for digits in range(5) if np.allclose(prices.round(digits), prices, 1e-7)
     )
     return next(ticks, 0.0)
 
@@ -73,6 +75,7 @@ def _guessed_split(step: float, noise: float) -> float:
     if 1 < step < 1.2 * (1 - noise):
         twentieths = np.rint(20 * step) / 20  # a stock dividend of 5%, 10% or 15%
         return float(twentieths) if abs(step / twentieths - 1) < noise else 1.0
+    noise = max(noise, _RESCALING_NOISE)
     most = step * (1 + noise)
     ratio: float = np.floor(most) if most >= 1 else 1 / np.ceil(1 / most)
     for tenths in range(1, 30):
@@ -96,6 +99,8 @@ def pay_dividends(tape: Tape, journal: Journal, account: Any, slots: Array, day:
         if not abs(step - 1) > noise:
             continue
         ratio = _listed_split(tape, stock, day, step, noise)
+        if np.isnan(ratio) and _LARGEST_SLIP < step < 1:
+            continue  # no dividend is negative, and no reverse split so small
         ratio = _guessed_split(step, noise) if np.isnan(ratio) else ratio
         slot.shares = np.trunc(slot.shares * ratio * (1 + 1e-12))
         kept = slot.shares / per_unit

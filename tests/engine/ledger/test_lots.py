@@ -119,11 +119,12 @@ def test_a_listed_dividend_is_no_stock_dividend():
     assert dividends(run(prices, {0: {"A": 1}}, 105e3, ledger__lot=1)) == approx([5000])
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_an_adj_close_in_cents_pays_nothing_and_splits_exactly(seed):
-    worth = 40 * np.exp(np.random.default_rng(seed).normal(0, 0.01, 120).cumsum())
-    close = (worth / np.where(np.arange(120) < 80, 1, 2)).round(2)
-    prices = market({"A": close}, adj_close={"A": (worth * 0.387).round(2)})
+@pytest.mark.parametrize("digits", [2, 0])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rounded_adj_close_pays_nothing_and_splits_exactly(seed, digits):
+    worth = 4000 / 10**digits * np.exp(np.random.default_rng(seed).normal(0, 0.01, 120).cumsum())
+    close = (worth / np.where(np.arange(120) < 80, 1, 2)).round(digits)
+    prices = market({"A": close}, adj_close={"A": (worth * 0.387).round(digits)})
     result = run(prices, {0: {"A": 1}}, 4e4, ledger__lot=1)
     assert not dividends(result)
     assert result.holdings["shares"].tolist() == [2 * fills(result)[0][1]]
@@ -146,3 +147,9 @@ def test_a_lucky_class_of_cheap_stocks_is_no_skill():
     choices = {"brain": "random", "costs": "none", "start": prices.dates[60], "settings": settings}
     found = [ft.backtest(prices, seed=seed, **choices).summary for seed in range(20)]
     assert sum(summary["p_selection"] < 0.05 for summary in found) <= 3
+
+
+def test_an_update_on_rounded_prices_after_a_split_doubles_the_shares():
+    earlier = run({"A": [40.01, 40.03]}, {0: {"A": 1}}, 40_010, ledger__lot=1)
+    updated = ft.update(earlier, market({"A": [20.01, 20.02, 20.02]}))
+    assert updated.holdings["shares"].tolist() == [2000]
