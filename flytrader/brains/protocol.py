@@ -173,7 +173,9 @@ class Week:
         return self._timeline.eligible(self.number)
 
     def _history(self, values: Floats) -> History:
-        return History(values[: self._row + 1], self._columns, self._account.shortfalls)
+        timeline, number = self._timeline, self.number
+        past = values[: timeline.rows.item(number) + 1]
+        return History(past, timeline.eligible(number), self._account.shortfalls)
 
 
 def timeline_behind(week: Week) -> Timeline:

@@ -50,7 +50,7 @@ class Timeline(Portable):
         return self._starts[week + 1] - self._starts[week]
 
     def eligible(self, week: int) -> Ints:
-        return self.columns[self.span(week)]
+        return self.columns[self._starts[week] : self._starts[week + 1]]
 
     def inputs(self, first: int, stop: int) -> Floats:
         """The inputs of weeks `first` to `stop - 1`, a row per stock-week."""

@@ -36,6 +36,7 @@ from flytrader.engine.ledger.dividends import listed_actions, tick_of
 from flytrader.engine.ledger.follow import follow, place
 
 _UNUSED = frozen(np.zeros((1, 1)))
+_SLOT_BYTES = SLOT.itemsize
 
 
 def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = False) -> Tape:
@@ -215,7 +216,13 @@ class Ledger(Portable):
 
     def copied(self) -> tuple[bytes, bytes]:
         """The account and its slots as they are now. No copy is quicker."""
-        return self.accounts.totals.tobytes(), self.slots.tobytes()
+        totals, count, slots = self._memory
+        return totals.tobytes(), slots[: count[0] * _SLOT_BYTES].tobytes()
+
+    @cached_property
+    def _memory(self) -> tuple[memoryview, memoryview, memoryview]:
+        totals, slots = self.accounts.totals, self.accounts.slots[0]
+        return totals.view(np.uint8).data, totals["count"].data, slots.view(np.uint8).data
 
     def net_returns(self, decisions: int | None = None) -> Floats:
         """Accounts by weeks, after costs. The weeks after a ruin return 0.
