@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from flytrader.brains.own_params import Params, keywords_of
+from flytrader.brains.own_params import Params, params_for
 from flytrader.brains.protocol import TRUE_FALSE, UNSURE, Brain, Outcome, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, State
@@ -47,14 +47,15 @@ class OwnBrain(Brain):
 
     def __init__(self, code: Any, params: Params) -> None:
         self.name, self.code = name_of(code), code
+        who = f"The {self.role} {self.name}"
         if isinstance(code, type):
-            self.code = self._doing("Creating", partial(code, **keywords_of(code, 0).among(params)))
+            self.code = self._doing("Creating", partial(code, **params_for(code, 0, params, who)))
         if not callable(self.code):
             raise BrainError(
                 f"The {self.role} {self.name} cannot be called. Give a function of a week, or a "
                 "class with __call__(self, week)."
             )
-        self._params = keywords_of(self.code, self.arguments).among(params)
+        self._params = params_for(self.code, self.arguments, params, who)
         history = getattr(self.code, "history", None)
         if isinstance(history, int | np.integer):  # and not a brain's own list of that name
             self.history = int(history)

@@ -1,11 +1,12 @@
 """Hands each of the `params` settings to the user's code that has a keyword of its name."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from inspect import Parameter, isroutine, signature
 from typing import Any, NamedTuple
 
-from flytrader.core.errors import SettingsError, nearest, some
+from flytrader.core.errors import BrainError, SettingsError, nearest, some
 from flytrader.core.pickling import Portable
 
 Params = Mapping[str, Any]
@@ -39,6 +40,21 @@ def keywords_of(call: Any, given: int) -> Keywords:
     )
     takes_any = any(each.kind is Parameter.VAR_KEYWORD for each in listed)
     return Keywords(names, takes_any and (isroutine(call) or isinstance(call, type | partial)))
+
+
+def params_for(call: Any, given: int, params: Params, who: str) -> dict[str, Any]:
+    """Those that a call takes. Each of its keywords without a default must be among them."""
+    keywords = keywords_of(call, given)
+    unset = keywords.names - params.keys()
+    with suppress(TypeError, ValueError):
+        # A decorator may itself give a keyword to the function that it wraps.
+        for name, each in signature(call, follow_wrapped=False).parameters.items() if unset else ():
+            if name in unset and each.default is Parameter.empty:
+                raise BrainError(
+                    f"{who} needs a value for {name}. Give --set params.{name}=VALUE (in Python, "
+                    f'settings={{"params.{name}": VALUE}}), or give {name} a default.'
+                )
+    return keywords.among(params)
 
 
 def all_keywords_of(code: Any, given: int) -> Keywords:
@@ -92,5 +108,5 @@ class InputWithParams(Portable):
 
 def with_params(function: Callable[..., Any], params: Params) -> Callable[..., Any]:
     """An own input as a function of the market alone."""
-    taken = params and keywords_of(function, 1).among(params)
+    taken = params_for(function, 1, params, "An input of yours")
     return InputWithParams(function, taken) if taken else function

@@ -62,8 +62,14 @@ def state_of(record: Record, trader: Trader | None) -> State:
     """All that the engine needs to go on. The brains' own states are in their checkpoint."""
     panel, ledger, plan = record.panel, record.ledger, record.plan
     first, last = int(ledger.plan.rows[0]), int(ledger.plan.untils[-1])
+    decided: State = {}
     if trader is not None:
         first, last = int(trader.timeline.rows[trader.first_week]), int(trader.untils[-1])
+        decided = trader.state(first)
+    elif record.timeline is not None:  # it followed others' decisions, and never goes on
+        rows = record.timeline.rows
+        eligible = np.packbits(record.choices(rows), axis=1)
+        decided = {"rows": rows - first, "untils": ledger.plan.untils - first, "eligible": eligible}
     elif not (ledger.tape.terms.keeps_positions or ledger.account["ruined"]):
         ledger = _before_last_valuation(record)
     recent, held = slice(max(last + 1 - RECENT_DAYS, first), last + 1), ledger.slots["stock"]
@@ -81,7 +87,7 @@ def state_of(record: Record, trader: Trader | None) -> State:
         "fill_prices": prices_of(record, fills).astype(np.float32),
         **ledger.state(first, last),
         **prefixed("plan", plan._asdict()),
-        **(prefixed("trader", trader.state(first)) if trader else {}),
+        **prefixed("trader", decided),
     }
 
 
@@ -160,7 +166,8 @@ class AccountState(Portable):
         if plan.basket.any():
             days, eligible = self.decision_days()
             rows, members = panel.dates.searchsorted(days), where.columns[eligible.nonzero()[1]]
-            untils = np.append(rows[1:], where.first + len(self.calendar) - 1)
+            ends = np.append(self._trader["rows"][1:], len(self.calendar) - 1)
+            untils = where.first + self._trader.get("untils", ends)
             starts = np.append(0, eligible.sum(axis=1).cumsum())
             price = daily_gains if tape.terms.keeps_positions else weekly_gains
             price(tape, frozen(rows), frozen(untils), frozen(starts), frozen(members), tape.basket)

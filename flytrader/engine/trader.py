@@ -47,7 +47,7 @@ class Trader(Portable):
         self._periods = list(zip(timeline.rows.tolist(), self.untils.tolist(), strict=True))
         charges, self._cost_notes = charges_of(timeline.panel, settings)
         ranks = not isinstance(picker, OwnWeights)  # weights are traded as a table of them is
-        self._tape = tape_of(timeline.panel, settings, charges, ranks and is_hedged(settings))
+        self._tape = tape_of(timeline.panel, settings, charges, is_hedged(settings, ranks=ranks))
         rules, sides = settings.rules, settings.sides if ranks else "long"
         drops_thin_weeks = ranks and not (rules.strict_eligibility or rules.book_gaps)
         self._fewest = PUBLISHED_FEWEST_STOCKS if drops_thin_weeks else 0

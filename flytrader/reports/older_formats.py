@@ -69,7 +69,8 @@ def _from_format_2(document: dict[str, Any]) -> None:
         settings["optimal"] = OptimalSettings().model_dump()
         settings["params"] = {}
     if document["kind"] == "sweep":
-        document["summary"] |= dict.fromkeys(("pbo", "pbo_excess", "p_best", "p_best_excess"))
+        tests = ("pbo", "pbo_excess", "p_best", "p_best_matched", "p_best_excess")
+        document["summary"] |= dict.fromkeys(tests)
     if document["kind"] in ("backtest", "train"):
         for summary in (document["summary"], *document.get("stages", {}).values()):
             summary |= {"cost_margin": 0.0, "interest": 0.0, "cash_rate": 0.0}

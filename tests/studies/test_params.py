@@ -1,6 +1,7 @@
 import json
 import pickle
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 
 import numpy as np
@@ -201,3 +202,28 @@ def test_refusals(brain, settings, words):
         ft.backtest(small(), brain=brain, settings=settings)
     with pytest.raises(ft.SettingsError, match=words):
         ft.sweep(small(), {key: [value] for key, value in settings.items()}, brain=brain)
+
+
+def needs(week, days):
+    return week.close[-1] / week.close[-days]
+
+
+class Needs:
+    def __init__(self, days):
+        self.days = days
+
+
+@pytest.mark.parametrize(
+    "code",
+    [{"brain": needs}, {"brain": Needs}, {"weights": needs}, {"inputs": {"own": needs}}],
+)
+def test_a_keyword_without_a_value_points_to_its_param(code):
+    with pytest.raises(ft.BrainError, match=r"--set params\.days="):
+        ft.backtest(market(), settings=QUICK, **code)
+
+
+def test_a_decorator_may_give_the_keyword():
+    given = wraps(needs)(lambda week: needs(week, 5))
+    own = ft.backtest(market(), brain=given, settings=QUICK)
+    by_param = ft.backtest(market(), brain=needs, settings=QUICK | {"params.days": 5})
+    assert own.days.equals(by_param.days)

@@ -9,8 +9,9 @@ from flytrader.data.panel.panel import WINDOW
 from flytrader.engine.ledger.weights import TRADING_DAYS_PER_YEAR
 
 
-def is_hedged(settings: Settings) -> bool:
-    return settings.book.sides == "both" and settings.rules.neutral_currency
+def is_hedged(settings: Settings, *, ranks: bool) -> bool:
+    """Only an account that `ranks` stocks has sides. Weights are traded as they are."""
+    return ranks and settings.book.sides == "both" and settings.rules.neutral_currency
 
 
 class RecentReturns:
@@ -19,7 +20,8 @@ class RecentReturns:
     def __init__(self, timeline: Timeline, week: int, settings: Settings) -> None:
         self._panel, self._eligible = timeline.panel, timeline.eligible(week)
         stop = int(timeline.rows[week]) + 1
-        self._days, self._hedged = slice(max(stop - WINDOW, 1), stop), is_hedged(settings)
+        self._days = slice(max(stop - WINDOW, 1), stop)
+        self._hedged = is_hedged(settings, ranks=True)
 
     def _local(self, stocks: Ints) -> Floats:
         logs: Floats = np.nan_to_num(self._panel.returns[self._days].take(stocks, axis=1))

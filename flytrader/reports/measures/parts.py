@@ -33,7 +33,10 @@ class Parts:
         return {"gain": total, **rates, "t": t, "p": p}
 
     def rows(self) -> list[Row]:
-        """`compounding` is the run's annual return less its mean one, both taken from equity."""
+        """`compounding` is the run's annual return less its mean one, both taken from equity.
+
+        Volatility lowers it, and growth on earlier growth raises it.
+        """
         mean = (np.diff(self._split.gains.equity) / self._bases).sum() / self._years
         compounding = self._row(np.zeros(len(self._bases))) | {"annual": self.annual_return - mean}
         return [

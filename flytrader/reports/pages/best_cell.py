@@ -14,6 +14,19 @@ from flytrader.reports.render.units import number, p_value
 _SELDOM, _OFTEN = 0.1, 0.3  # of halves in which the winner falls below the median
 
 
+def _beyond_luck(p: float, matched: float | None) -> str:
+    """Of picks that pass the plain test. As in a single run, credit takes the matched one too."""
+    if matched is None:
+        return (
+            f"the best picks beat the average picker before costs ({p_value(p)}), but earn no "
+            "credit, since they were not tested for a tilt in volatility or trading cost"
+        )
+    both = f"({p_value(p)}; against like stocks, {p_value(matched)})"
+    if matched >= SIGNIFICANT:
+        return f"a tilt in volatility or trading cost can explain the best picks {both}"
+    return f"luck is unlikely to explain the best picks, before costs {both}"
+
+
 def verdict(summary: Mapping[str, Any]) -> list[str]:
     picks = summary["p_best"] is not None
     p, pbo = summary["p_best" if picks else "p_best_excess"], summary["pbo"]
@@ -23,9 +36,10 @@ def verdict(summary: Mapping[str, Any]) -> list[str]:
     if p is not None and summary["cells"] > 1:
         what = "picks, before costs" if picks else "lead over the benchmark"
         can = "is unlikely to" if p < SIGNIFICANT else "can"
-        sentences.append(
-            f"Among {summary['cells']:,} tries, luck {can} explain the best {what} ({p_value(p)})."
-        )
+        said = f"luck {can} explain the best {what} ({p_value(p)})"
+        if picks and p < SIGNIFICANT:
+            said = _beyond_luck(p, summary.get("p_best_matched"))
+        sentences.append(f"Among {summary['cells']:,} tries, {said}.")
     if pbo is not None:
         stays = "seldom" if pbo < _SELDOM else "at times" if pbo < _OFTEN else "often"
         sentences.append(
@@ -38,10 +52,11 @@ def verdict(summary: Mapping[str, Any]) -> list[str]:
 def reasons(tests: Mapping[str, Any]) -> list[str]:
     rivals = {
         "p_best": "the average picker before costs",
+        "p_best_matched": "stocks of like volatility and cost",
         "p_best_excess": "the benchmark after costs",
     }
     sentences = []
-    found = [f"{p_value(tests[key])} against {rivals[key]}" for key in rivals if tests[key]]
+    found = [f"{p_value(tests[key])} against {rivals[key]}" for key in rivals if tests.get(key)]
     if found:
         sentences.append(
             "Hansen's test of the best cell, which allows for cells that move together, gives "

@@ -92,7 +92,9 @@ def _conclusion(parts: _Parts, leaks: bool) -> str:
     if p is None:
         return f"{said}; the run is too short to tell the stocks' own part from luck."
     if own < 0:
-        return f"{said}, and its choice of single stocks added nothing."
+        if p > 1 - SIGNIFICANT:  # the test is one-sided
+            return f"{said}, and its choice of single stocks lost more than luck would explain."
+        return f"{said}, and its choice of single stocks lost money, which luck can explain."
     if p >= SIGNIFICANT:
         return f"{said}, and luck can explain the stocks' own part ({p_value(p)})."
     paid = ", but it did not pay the costs" if own + parts.rates["costs"] <= 0 else ""

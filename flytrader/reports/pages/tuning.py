@@ -80,6 +80,7 @@ def _method(document: Mapping[str, Any], latest: Mapping[str, Any]) -> list[str]
     summary, walk = document["summary"], document["walk"]
     key, _, period = earnings_over([summary["years"]])
     over = f"the last {walk['window']:,} days" if walk["window"] else "all earlier days"
+    switching = ", and it pays for each switch" if summary["switches"] else ""
     return [
         f"After a first window of {walk['first_window']:,} trading days, and every "
         f"{walk['refit']:,} from then on, it chose the cell with the best "
@@ -87,7 +88,8 @@ def _method(document: Mapping[str, Any], latest: Mapping[str, Any]) -> list[str]
         f"It switched at {summary['switches']:,} of {counted(summary['refits'] - 1, 'later refit')}"
         f". The latest choice, of {latest['date']}, is {described(latest, document['varied'])}.",
         f"The chosen cells' own returns compound to {percent(summary[f'chosen_{key}'])} {period}. "
-        "The account differs since it pays for each switch, and must wait for its fills.",
+        "Their accounts were already running. This one starts from cash, so its orders, fills "
+        f"and costs are its own{switching}.",
     ]
 
 

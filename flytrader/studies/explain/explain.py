@@ -64,11 +64,11 @@ def explain(
 
 
 def _known(styles: Sequence[str] | str) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys([styles] if isinstance(styles, str) else styles))
+    names = list(styles) if np.iterable(styles) and not isinstance(styles, str) else [styles]
     for name in names:
-        if name not in _OF_STOCKS:
+        if not isinstance(name, str) or name not in _OF_STOCKS:
             raise SettingsError(f"There is no style {name!r}. Choose from {', '.join(_OF_STOCKS)}.")
-    return names
+    return tuple(dict.fromkeys(map(str, names)))
 
 
 def _lack(panel: Panel, style: str) -> str | None:

@@ -30,7 +30,7 @@ from flytrader.studies.update.earlier import EarlierRun
 
 _CODE = (*BrainChoices.__annotations__, "settings")
 _READING = tuple(name for name in ReadingChoices.__annotations__ if name != "groups")
-_EXPLAINABLE = "a backtest, an update or a training run"
+_EXPLAINABLE = "a backtest, an update, a tuning or a training run"
 
 
 class Subject(NamedTuple):
@@ -44,7 +44,9 @@ class Subject(NamedTuple):
 
 
 class _Finished(EarlierRun):
-    """A ruined account cannot go on, but it can be explained."""
+    """A ruined or a tuned account cannot go on, but it can be explained."""
+
+    _kinds = ("backtest", "tune")
 
     def _take_up(self, state: State, name: str) -> None:
         self.saved = AccountState(state)
@@ -70,10 +72,10 @@ def subject_of(run: Any, market: Any, choices: Mapping[str, Any]) -> Subject:
             f"{_EXPLAINABLE}."
         )
     stored = StoredRun(Path(run).parent if Path(run).name == DOCUMENT else run)
-    if (kind := stored.document["kind"]) not in ("backtest", "train"):
+    if (kind := stored.document["kind"]) not in ("backtest", "tune", "train"):
         raise SettingsError(f"{run} was made by `{kind}`. Give the folder of {_EXPLAINABLE}.")
-    if kind == "backtest":
-        _refuse(choices, _CODE, "A backtest's folder holds its trades, so no code is run")
+    if kind != "train":
+        _refuse(choices, _CODE, "This run's folder holds its trades, so no code is run")
     loaded = stored.market(market, only(ReadingChoices, {**choices, "groups": None}))
     if stored.document["format_version"] == 1:  # it read no dividend or split column
         loaded = replace(loaded, actions=None)
@@ -84,9 +86,7 @@ def subject_of(run: Any, market: Any, choices: Mapping[str, Any]) -> Subject:
     ):
         loaded = loaded.until(last)
     return (
-        _reopened(stored.folder, loaded)
-        if kind == "backtest"
-        else _retrained(stored, loaded, choices)
+        _reopened(stored.folder, loaded) if kind != "train" else _retrained(stored, loaded, choices)
     )
 
 
@@ -101,7 +101,7 @@ def _reopened(folder: Path, market: Market) -> Subject:
     saved, settings = stored.saved, _without_models(stored)
     require_same_market(saved, market)
     labels = (stored.entry(f"request.{role}", str) for role in ("brain", "portfolio"))
-    hedged = is_hedged(settings) and AS_WEIGHTS not in labels
+    hedged = is_hedged(settings, ranks=AS_WEIGHTS not in labels)
     panel = ContinuedPanel(saved, market, settings.rules, settings.money)
     record = saved.reopened(panel, settings, hedged)
     return Subject(stored.document, market, record, slice(None), has_stored_past=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -27,12 +27,14 @@ from flytrader.brains.companions.states import generator
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Ints
 from flytrader.core.errors import DataError, some
+from flytrader.core.keywords import spelled_out
 from flytrader.core.pool import ahead, in_chunks
 from flytrader.core.progress import tracked
 from flytrader.data.loading.load import load_market
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.reports.pages.lab import charts_text
 from flytrader.studies.configure import Overrides, configure
+from flytrader.studies.run.choices import ReadingChoices
 
 ALL_PATTERNS = "(all)"
 _CHARTS_PER_TASK = 4096
@@ -164,6 +166,7 @@ def _located(charts: pd.DataFrame, panel: Panel, settings: Settings) -> pd.DataF
     return charts.assign(row=rows, usable=usable & (days <= panel.dates[-1]))
 
 
+@spelled_out
 def lab_charts(
     market: Any = None,
     *,
@@ -171,7 +174,7 @@ def lab_charts(
     settings: Overrides = None,
     config: str | Path | None = None,
     seed: int | None = None,
-    **reader_options: Any,
+    **reader_options: Unpack[ReadingChoices],
 ) -> ChartScoreboard:
     """Judge how well each code of a chart separates the accepted charts from the rejected.
 

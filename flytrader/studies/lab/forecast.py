@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -28,12 +28,14 @@ from flytrader.brains.companions.states import generator, wiring_generator
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.errors import DataError, nearest, some
+from flytrader.core.keywords import spelled_out
 from flytrader.core.pool import ahead
 from flytrader.core.progress import tracked
 from flytrader.data.loading.load import load_market
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.reports.pages.lab import forecast_text
 from flytrader.studies.configure import Overrides, configure
+from flytrader.studies.run.choices import ReadingChoices
 
 MODELS = ("classical", "microstate", "zero", "training_mean")
 
@@ -166,6 +168,7 @@ def _walk(panel: Panel, ticker: str, settings: Settings) -> tuple[pd.DataFrame, 
     return pd.concat(days), pd.DataFrame(rows)
 
 
+@spelled_out
 def lab_forecast(
     prices: Any = None,
     *,
@@ -173,7 +176,7 @@ def lab_forecast(
     settings: Overrides = None,
     config: str | Path | None = None,
     seed: int | None = None,
-    **reader_options: Any,
+    **reader_options: Unpack[ReadingChoices],
 ) -> ForecastComparison:
     """Train both networks on each asset alone, and forecast its return over the coming days.
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from flytrader.brains.companions.patterns.rules import MOST_PIVOTS, PATTERNS, SH
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array
 from flytrader.core.errors import SettingsError
+from flytrader.core.keywords import spelled_out
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import Panel, panel_of
@@ -26,6 +27,7 @@ from flytrader.reports.csv_tables import csv_bytes
 from flytrader.reports.pages.patterns import QUEUE_FILE, SCORES_FILE, find_chart
 from flytrader.reports.text_columns import with_text_columns
 from flytrader.studies.configure import Overrides, configure
+from flytrader.studies.run.choices import ReadingChoices
 from flytrader.studies.study import Study, provenance
 
 _LEAST_LEAD_IN = 15  # days drawn before the first pivot
@@ -146,12 +148,13 @@ class PatternFinds(Study):
         return tables | {"drawn": self._closes(drawn)}, files
 
 
+@spelled_out
 def lab_patterns(
     market: Any = None,
     *,
     settings: Overrides = None,
     config: str | Path | None = None,
-    **reader_options: Any,
+    **reader_options: Unpack[ReadingChoices],
 ) -> PatternFinds:
     """Find 17 classical chart patterns in every stock's closes.
 

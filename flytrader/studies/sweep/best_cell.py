@@ -54,12 +54,17 @@ def best_cell_tests(plan: SweepPlan, outcomes: Sequence[CellResult]) -> dict[str
         enough = len(weeks) >= FEWEST_PERIODS and tested.any()
         return superior_p(gains[:, tested], counts()) if enough else np.nan
 
+    p_matched = np.nan  # a test of only some of the pickers would count too few tries
+    if all(len(outcome.matched) == len(outcome.lead) for outcome in finished):
+        p_matched = p(_by_week([outcome.matched for outcome in finished], places, len(weeks)))
+
     pbo_excess = pbo(excess)
     found: dict[str, float | None] = plain(
         {
             "pbo": pbo(lead) if lead.any() else pbo_excess,
             "pbo_excess": pbo_excess,
             "p_best": p(lead),
+            "p_best_matched": p_matched,
             "p_best_excess": p(excess),
         }
     )

@@ -52,6 +52,7 @@ class CellResult(NamedTuple):
     equity: Floats
     blocks: Dates  # the first day of each
     lead: Floats  # by block; empty if the cell chose no stocks over others
+    matched: Floats  # the lead over like stocks; empty unless the luck tests measured it
     excess: Floats  # by block: its return after costs, less the benchmark's
     script: State
     error: str | None = None
@@ -61,7 +62,7 @@ class CellResult(NamedTuple):
         worded = isinstance(error, FlytraderError | str)
         text = str(error) if worded else f"{type(error).__name__}: {error}"
         days, values = np.empty(0, "datetime64[D]"), np.empty(0)
-        return CellResult(number, {}, [], days, values, days, values, values, {}, text)
+        return CellResult(number, {}, [], days, values, days, values, values, values, {}, text)
 
 
 def require_any_finished(outcomes: list[CellResult]) -> None:
@@ -128,7 +129,8 @@ class Work(Portable):
             stakes = Stakes(record)
             edges, lead = stakes.days, stakes.lead() if stakes.selects else np.empty(0)
         summary = result.summary | {"held_back": held_back_share(record)}
-        by_block = edges[:-1], lead, _excess(record, curve, edges)
+        matched = result.luck.leads.get("selection_matched", np.empty(0))
+        by_block = edges[:-1], lead, matched, _excess(record, curve, edges)
         script = packed_script(record) if cell.scripted else {}
         limits = result.limits if cell.explained else list(record.notes) * cell.scripted
         return CellResult(cell.number, summary, limits, dates, curve.equity, *by_block, script)

@@ -22,7 +22,7 @@ STORED_NAME = "cells.journal"
 _KEPT_SECONDS = 30 * 86_400
 _HEAD = struct.Struct("<II")  # the checksum and the length of what follows
 _DAYS = ("dates", "blocks")
-_SERIES = (*_DAYS, "equity", "lead", "excess")
+_SERIES = (*_DAYS, "equity", "lead", "matched", "excess")
 
 
 def _checksum(body: bytes, identity: str) -> int:

@@ -16,10 +16,12 @@ from flytrader.studies.run.driver import Course, Traded
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.result import Result
 from flytrader.studies.run.stages import BACKTEST
+from flytrader.studies.study import STATE_FILE
 from flytrader.studies.sweep.best_cell import best_cell_tests
 from flytrader.studies.sweep.cells import CellResult
 from flytrader.studies.sweep.plan import SweepPlan
 from flytrader.studies.sweep.table import cells_table, rows_of
+from flytrader.studies.tune.account import Follower
 from flytrader.studies.tune.choosing import equity_on, measured
 from flytrader.studies.tune.walk import Walk
 
@@ -50,8 +52,9 @@ class Tuned(Result):
         walk: Walk,
         choices: Choices,
         plan: SweepPlan,
-        outcomes: list[CellResult],
+        follower: Follower,
     ) -> None:
+        outcomes = follower.outcomes
         traded = Traded(record, slice(None), float(record.ledger.account["currency_gain"]))
         super().__init__(job, Course([record], {BACKTEST: traded}), {})
         self.walk, self.varied = walk, list(plan.labels)
@@ -63,7 +66,7 @@ class Tuned(Result):
             "cells": len(outcomes),
             "refits": len(choices.rows),
             "switches": int(np.count_nonzero(np.diff(choices.cells))),
-            **self._look_back(outcomes),
+            **self._look_back(choices, follower),
             **best_cell_tests(plan, outcomes),
         }
 
@@ -89,18 +92,21 @@ class Tuned(Result):
             for at, cell in enumerate(choices.cells.tolist())
         ]
 
-    def _look_back(self, outcomes: list[CellResult]) -> dict[str, Any]:
+    def _look_back(self, choices: Choices, follower: Follower) -> dict[str, Any]:
         """The cells over the account's own days, by the same measure."""
         panel, ledger, rows = self.record.panel, self.record.ledger, curve_of(self.record).rows
+        outcomes = follower.outcomes
         figures = measured(panel, ledger.tape, outcomes, self.walk.measure, rows[:1], rows[-1:])[0]
         best = int(figures.argmax())
-        equity = equity_on(panel, outcomes[best], rows)
-        self._hindsight = equity * (ledger.capital / equity[0] if equity[0] else 0.0)
+        same = (choices.cells == best).all()
+        curve = curve_of(self.record if same else follower.account(rows[:1], np.array([best])))
+        self._hindsight = curve.equity[curve.rows.searchsorted(rows, "right") - 1]
         ends = np.array([equity_on(panel, outcome, rows[[0, -1]]) for outcome in outcomes])
         growth = ends[:, 1] / np.where(ends[:, 0] > 0, ends[:, 0], np.inf)
         chosen = np.nanprod([1 + row["cell_return"] for row in self._choice_rows])
         found: dict[str, Any] = {"hindsight_cell": best}
-        rivals = {"hindsight": growth[best], "median": np.median(growth), "chosen": chosen}
+        hindsight = self._hindsight[-1] / ledger.capital
+        rivals = {"hindsight": hindsight, "median": np.median(growth), "chosen": chosen}
         for name, grown in rivals.items():
             found[f"{name}_total_return"] = grown - 1
             found[f"{name}_annual_return"] = annual_return([grown - 1], self.summary["years"])
@@ -118,7 +124,7 @@ class Tuned(Result):
 
     @cached_property
     def hindsight(self) -> "pd.DataFrame":
-        """The capital, had it been in the best cell in hindsight on each of the account's days."""
+        """The account's equity, had it followed the best cell in hindsight from its first day."""
         return self.days[["date"]].assign(equity=self._hindsight)
 
     def _table(self, name: str) -> "pd.DataFrame":
@@ -154,6 +160,6 @@ class Tuned(Result):
         return super()._rows() | {"choices": self._choice_rows}
 
     def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
-        """No running state: going on would take every cell's."""
+        """The state is for `explain`: going on would take every cell's."""
         own = {name: getattr(self, name) for name in ("choices", "cells", "hindsight")}
-        return self._tables() | own, {}
+        return self._tables() | own, {STATE_FILE: self._state(None)}

@@ -22,9 +22,8 @@ from flytrader.studies.sweep.grid import known_key, why_not_chosen
 from flytrader.studies.sweep.identity import identity_of
 from flytrader.studies.sweep.journal import FinishedCells
 from flytrader.studies.sweep.plan import SweepPlan, plan_of
-from flytrader.studies.sweep.script import script_from
 from flytrader.studies.sweep.venue import Venue
-from flytrader.studies.tune.account import followed, spliced
+from flytrader.studies.tune.account import Follower
 from flytrader.studies.tune.choosing import chosen_cells, measured
 from flytrader.studies.tune.result import Choices, Tuned
 from flytrader.studies.tune.walk import MEASURE, REFIT, Walk
@@ -102,10 +101,10 @@ def _require_walkable(plan: SweepPlan, panel: Panel, walk: Walk) -> None:
 
 
 def _hedges(work: Work, panel: Panel) -> set[bool]:
-    """Whether the cells hedge a currency. Weights are traded as they are."""
-    books = [own.weights is None and not own.weighs for _, own in work.subjects]
+    """Whether the cells hedge a currency."""
+    ranks = [own.weights is None and not own.weighs for _, own in work.subjects]
     return {
-        panel.has_foreign_stocks and books[cell.subject] and is_hedged(settings)
+        panel.has_foreign_stocks and is_hedged(settings, ranks=ranks[cell.subject])
         for cell, settings in zip(work.cells, work.settings, strict=True)
     }
 
@@ -142,13 +141,12 @@ def _walked(
     cells = chosen_cells(figures)
 
     used = np.unique(cells).tolist()
-    scripts = {cell: script_from(outcomes[cell].script) for cell in used}
     latest = work.cells[cells[-1]]
     market, strategy = work.subjects[latest.subject]
     job = Job(market, strategy, work.settings[latest.number], one_stage(latest._asdict()))
     among_eligible = any(own.weights is None for _, own in work.subjects)
-    script = spliced(scripts, refits, cells, last, terms)
-    record = followed(panel, job.settings, tape, script, among_eligible)
+    follower = Follower(panel, job.settings, tape, outcomes, last, among_eligible)
+    record = follower.account(refits, cells)
     of_cells = (note for cell in used for note in outcomes[cell].limits)
     record.notes = (*notes, *of_cells, *resumed_limits(resumed, len(outcomes)))
-    return Tuned(job, record, walk, Choices(refits, cells, figures.max(axis=1)), plan, outcomes)
+    return Tuned(job, record, walk, Choices(refits, cells, figures.max(axis=1)), plan, follower)

@@ -37,6 +37,8 @@ _KEPT = {
 
 
 class EarlierRun(StoredRun):
+    _kinds: tuple[str, ...] = ("backtest",)
+
     def __init__(self, folder: str | Path) -> None:
         super().__init__(folder)
         document = self.document
@@ -47,7 +49,7 @@ class EarlierRun(StoredRun):
                 f"with `flytrader backtest MARKET --checkpoint {stages[-1] if stages else 'DIR'}`, "
                 "and update that run."
             )
-        if document["kind"] != "backtest" or "state_hash" not in document:
+        if document["kind"] not in self._kinds or "state_hash" not in document:
             raise SettingsError(
                 f"{folder} holds no account to go on from. Give the folder that a backtest or an "
                 "update wrote."

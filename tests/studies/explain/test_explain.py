@@ -208,11 +208,21 @@ def test_weekly_bars_have_no_styles_and_an_explanation_can_be_pickled():
     assert explanation.contributions.equals(result.contributions)
 
 
+@pytest.mark.parametrize(("extra", "words"), [(-0.2, "more than luck"), (-0.01, "luck can")])
+def test_a_loss_on_single_stocks_is_called_a_loss(extra, words):
+    chosen = np.arange(STOCKS) < 12
+    explanation = ft.explain(holding(planted(extra * chosen), chosen), styles=[])
+    said = " ".join(repr(explanation).split())
+    assert "single stocks lost" in said and words in said
+
+
 def test_refusals(tmp_path):
     result = hand_made.run({"A": [10, 11, 12, 14]}, {0: {"A": 1}})
     folder, other = result.save(tmp_path, report=False), hand_made.market({"A": [10, 8, 7, 5]})
     for arguments, choices, words in (
         ((result,), {"styles": ["value"]}, "no style 'value'"),
+        ((result,), {"styles": 5}, "no style 5"),
+        ((result,), {"styles": [["beta"]]}, "no style"),
         ((result,), {"styles": "illiquidity"}, "needs volume"),
         ((result, other.frame()), {}, "Leave out: market"),
         ((folder,), {}, "Give the market"),

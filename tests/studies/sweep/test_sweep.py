@@ -178,6 +178,9 @@ def test_the_best_cell_is_tested_on_its_lead_and_on_its_excess(market):
         assert swept.summary[f"pbo{suffix}"] == pytest.approx(overfitting_probability(gains))
         p = superior_p(gains, resampling_counts(len(gains), 1000, 0))
         assert swept.summary[f"p_best{suffix}"] == p
+    matched = np.column_stack([single.lead["selection_matched"] for single in singles])
+    counts = resampling_counts(len(matched), 1000, 0)
+    assert swept.summary["p_best_matched"] == superior_p(matched, counts)
     assert "probability of overfitting" in " ".join(repr(swept).split())
     assert swept.equity.columns.equals(pd.Index(range(5))) and swept.equity.columns.name == "seed"
 
@@ -201,7 +204,7 @@ def test_a_rising_market_certifies_no_random_picker():
     rising = ft.Market.from_frames(close.mul(1.002 ** np.arange(700), axis=0))
     swept = ft.sweep(rising, seeds=20, brain="random", costs="none", settings=NO_LUCK)
     cells = swept.cells
-    assert swept.summary["p_best"] > 0.05
+    assert swept.summary["p_best"] > 0.05 and swept.summary["p_best_matched"] is None
     assert cells["sharpe"].min() > 2 and cells["deflated_sharpe"].max() < 0.8
 
 

@@ -66,8 +66,9 @@ def test_a_switch_is_paid_for_by_hand():
     assert tuned.summary["final_equity"] == pytest.approx(expected)
     assert tuned.summary["chosen_total_return"] == pytest.approx(1.01**29 - 1)
     assert tuned.summary["hindsight_cell"] == 1
-    assert tuned.summary["hindsight_total_return"] == pytest.approx(1.01**39 - 1)
-    assert tuned.hindsight["equity"].iloc[-1] == pytest.approx(1000 * 1.01**39)
+    assert tuned.summary["hindsight_total_return"] == pytest.approx(1.01**39 / 1.01 - 1)
+    assert tuned.hindsight["equity"].iloc[-1] == pytest.approx(1000 / 1.01 * 1.01**39)
+    assert "pays for each switch" in " ".join(repr(tuned).split())
 
 
 @pytest.mark.parametrize("window", [60, None])
@@ -108,6 +109,8 @@ def test_an_account_that_never_switches_is_the_backtest_from_its_first_day(marke
         pd.testing.assert_frame_equal(getattr(tuned, name), getattr(single, name), check_exact=True)
     for name in ("annual_return", "share_short", "p_selection", "p_excess", "cost_basket_fee"):
         assert tuned.summary[name] == single.summary[name], name
+    assert tuned.hindsight["equity"].equals(tuned.days["equity"])
+    assert "each switch" not in " ".join(repr(tuned).split())
 
 
 def ignoring(week, unused):
@@ -127,7 +130,55 @@ def test_the_account_holds_the_chosen_cells_standing_target_whatever_its_schedul
     for day, held in tuned.targets.groupby("date"):
         own = singles[chosen.asof(day)]
         standing = own[own["date"] == own["date"][own["date"] <= day].max()]
-        assert held.iloc[:, 1:].to_numpy().tolist() == standing.iloc[:, 1:].to_numpy().tolist()
+        assert held["ticker"].tolist() == standing["ticker"].tolist()
+        if (standing["date"] == day).all():
+            assert held.iloc[:, 1:].to_numpy().tolist() == standing.iloc[:, 1:].to_numpy().tolist()
+
+
+@pytest.mark.parametrize("fills", ["next_open", "close"])
+@pytest.mark.parametrize("weights", [(0.5, 0.4), (0.6, -0.3)])
+def test_a_late_entry_takes_the_weights_that_the_cell_has_by_then(fills, weights):
+    close = {"A": 1.02 ** np.arange(40), "B": 0.99 ** np.arange(40)}
+    market = hand_made.market(close, open={name: own * 0.97 for name, own in close.items()})
+    table = market.frame()[["A", "B"]][:1] * 0 + weights
+    choices = {"costs": "none", "settings": QUICK | {"fills.at": fills}}
+    grid = {"weights": {"all": table, "bit": table / 10}}
+    tuned = ft.tune(market, grid, first_window=20, refit=99, measure="return", **choices)
+    cell, day = ft.backtest(market, weights=table, **choices), tuned.targets["date"][0]
+    held = cell.positions.loc[day, ["A", "B"]] / cell.days.set_index("date")["equity"][day]
+    assert tuned.targets["weight"].tolist() == pytest.approx(held.tolist())
+
+
+def test_a_position_that_the_cell_leaves_alone_is_entered_until_it_is_filled():
+    def hold(week, unused):
+        held = week.weights[list(week.tickers).index("A")]
+        return {"A": np.nan if held > 0.45 else 0.5}
+
+    market = hand_made.market({"A": [10.0] * 160}, volume={"A": [1e6] * 160})
+    settings = QUICK | {"schedule.every": 1, "ledger.capital": 1e7, "costs.participation": 0.1}
+    grid = {"params.unused": [1, 2]}
+    tuned = ft.tune(market, grid, weights=hold, first_window=40, settings=settings)
+    shares = tuned.positions["A"] / tuned.days["equity"].to_numpy()
+    assert shares.iloc[1] < 0.15 and shares.iloc[-1] == pytest.approx(0.5, abs=0.01)
+    assert len(tuned.trades) <= 6
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"market_brain": timer},
+        {"market_brain": timer, "rules": "published"},
+        {"settings": QUICK | {"book.sides": "both", "book.short": "names"}},
+    ],
+)
+def test_its_folder_is_explained_as_its_result_is(market, tmp_path, choices):
+    tuned = tune(market, {"params.days": [5, 42], "schedule.every": [3, 20]}, **choices)
+    stored = ft.explain(tuned.save(tmp_path / "run", report=False), market)
+    pd.testing.assert_frame_equal(stored.contributions, tuned.contributions)
+    own = ft.explain(tuned).parts
+    pd.testing.assert_frame_equal(stored.parts.loc[own.index], own)
+    with pytest.raises(ft.SettingsError, match="no account to go on from"):
+        ft.update(tmp_path / "run", market)
 
 
 @pytest.mark.parametrize("fills", ["next_open", "close"])

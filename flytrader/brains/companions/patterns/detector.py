@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.brains.companions.patterns.rules import SHAPES
-from flytrader.brains.companions.patterns.scan import FIND, WARM_UP, Limits, scan
+from flytrader.brains.companions.patterns.scan import FIND, WARM_UP, Limits, mark_news, scan
 from flytrader.brains.companions.patterns.settings import PatternSettings
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.pool import in_chunks
@@ -16,7 +16,9 @@ def _in_stretch(close: Floats, rows: Ints, column: int, limits: Limits) -> Array
     logs, finds = np.log(close[rows, column]), np.zeros(len(rows) // 8, FIND)
     while (count := scan(logs, limits, finds)) > len(finds):
         finds = np.zeros(count, FIND)
-    finds = finds[:count].copy()
+    finds, new = finds[np.argsort(finds["row"][:count], kind="stable")], np.empty(count, np.bool_)
+    mark_news(finds, new)
+    finds = finds[new]
     finds["column"], finds["row"], finds["pivots"] = (
         column,
         rows[finds["row"]],

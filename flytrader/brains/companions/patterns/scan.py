@@ -12,7 +12,7 @@ from flytrader.brains.companions.patterns.rules import (
     shape_of,
     trend_line,
 )
-from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.compiled.compile import allocating_kernel, kernel
 
 # `sign` is -1 if the first pivot is a low. `lines` is each pivot's level on its own trend line.
@@ -26,6 +26,7 @@ FIND = np.dtype(
 WARM_UP = 20  # moves that are seen before the first pivot
 _MEMORY = 60  # moves behind the usual one
 _SHAPES = len(SHAPES)
+_SHARED = 2 / 3  # of the days that either of two finds spans; with so many, they are one
 
 
 class Limits(NamedTuple):
@@ -121,3 +122,24 @@ def scan(y: Floats, limits: Limits, finds: Array) -> int:
                     _record(y, pivots, find["lines"], find["pivots"])
                 found += 1
     return found
+
+
+@kernel
+def mark_news(finds: Array, new: Bools) -> None:
+    """Of one stock's finds in order of date, those that repeat no earlier one of their kind.
+
+    A repeat, which another size of turn makes, has its first pivot or most of its days.
+    """
+    for number in range(len(finds)):
+        find = finds[number]
+        first, last = find["pivots"][0], find["pivots"][find["count"] - 1]
+        new[number] = True
+        for other in range(number - 1, -1, -1):
+            earlier = finds[other]
+            if earlier["row"] < first:
+                break
+            if new[other] and earlier["shape"] == find["shape"] and earlier["sign"] == find["sign"]:
+                start, end = earlier["pivots"][0], earlier["pivots"][earlier["count"] - 1]
+                both = min(last, end) - max(first, start)
+                if start == first or both >= _SHARED * (max(last, end) - min(first, start)):
+                    new[number] = False

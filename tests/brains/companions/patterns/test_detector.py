@@ -149,7 +149,18 @@ def test_nine_in_ten_of_each_planted_pattern_are_found():
 
 def test_a_random_walk_has_some_nine_finds_a_year():
     finds = ft.lab_patterns(planted.random_walks(2520, 50, seed=2)).finds
-    assert 8.5 < len(finds) / 500 < 10.5
+    assert 8 < len(finds) / 500 < 9.5
     assert not finds.duplicated(["ticker", "date", "pattern"]).any()
     assert not finds.duplicated(["ticker", "last_pivot", "pattern"]).any()
+    assert not finds.duplicated(["ticker", "first_pivot", "pattern"]).any()
+    pairs = finds.merge(finds, on=["ticker", "pattern", "side"]).query("date_x < date_y")
+    firsts, lasts = pairs.filter(like="first_pivot"), pairs.filter(like="last_pivot")
+    both, either = lasts.min(axis=1) - firsts.max(axis=1), lasts.max(axis=1) - firsts.min(axis=1)
+    assert (both / either).max() < 0.75  # in calendar days, which weekends stretch
     assert (finds["date"] - finds["last_pivot"]).min() > pd.Timedelta(0)
+
+
+@pytest.mark.parametrize("name", ["lab_patterns", "lab_charts", "lab_forecast"])
+def test_an_unknown_keyword_names_the_function_that_was_called(name):
+    with pytest.raises(TypeError, match=rf"{name}\(\) got an unexpected keyword argument 'start'"):
+        getattr(ft, name)(start="2022-01-01")
