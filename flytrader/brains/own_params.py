@@ -45,15 +45,16 @@ def keywords_of(call: Any, given: int) -> Keywords:
 def params_for(call: Any, given: int, params: Params, who: str) -> dict[str, Any]:
     """Those that a call takes. Each of its keywords without a default must be among them."""
     keywords = keywords_of(call, given)
-    unset = keywords.names - params.keys()
-    with suppress(TypeError, ValueError):
-        # A decorator may itself give a keyword to the function that it wraps.
-        for name, each in signature(call, follow_wrapped=False).parameters.items() if unset else ():
-            if name in unset and each.default is Parameter.empty:
-                raise BrainError(
-                    f"{who} needs a value for {name}. Give --set params.{name}=VALUE (in Python, "
-                    f'settings={{"params.{name}": VALUE}}), or give {name} a default.'
-                )
+    own: Mapping[str, Parameter] = {}
+    if unset := keywords.names - params.keys():
+        with suppress(TypeError, ValueError):  # a decorator may itself give what it wraps a keyword
+            own = signature(call, follow_wrapped=False).parameters
+    for name, each in own.items():
+        if name in unset and each.default is Parameter.empty:
+            raise BrainError(
+                f"{who} needs a value for {name}. Give --set params.{name}=VALUE (in Python, "
+                f'settings={{"params.{name}": VALUE}}), or give {name} a default.'
+            )
     return keywords.among(params)
 
 

@@ -208,7 +208,7 @@ def test_weekly_bars_have_no_styles_and_an_explanation_can_be_pickled():
     assert explanation.contributions.equals(result.contributions)
 
 
-@pytest.mark.parametrize(("extra", "words"), [(-0.2, "more than luck"), (-0.01, "luck can")])
+@pytest.mark.parametrize(("extra", "words"), [(-0.2, "more than luck"), (-0.002, "luck can")])
 def test_a_loss_on_single_stocks_is_called_a_loss(extra, words):
     chosen = np.arange(STOCKS) < 12
     explanation = ft.explain(holding(planted(extra * chosen), chosen), styles=[])

@@ -136,9 +136,9 @@ def test_the_account_holds_the_chosen_cells_standing_target_whatever_its_schedul
 
 
 @pytest.mark.parametrize("fills", ["next_open", "close"])
-@pytest.mark.parametrize("weights", [(0.5, 0.4), (0.6, -0.3)])
+@pytest.mark.parametrize("weights", [[0.5, 0.4], [0.6, -0.3]])
 def test_a_late_entry_takes_the_weights_that_the_cell_has_by_then(fills, weights):
-    close = {"A": 1.02 ** np.arange(40), "B": 0.99 ** np.arange(40)}
+    close = {"A": 1.02 ** np.arange(60), "B": 0.99 ** np.arange(60)}
     market = hand_made.market(close, open={name: own * 0.97 for name, own in close.items()})
     table = market.frame()[["A", "B"]][:1] * 0 + weights
     choices = {"costs": "none", "settings": QUICK | {"fills.at": fills}}
@@ -154,8 +154,8 @@ def test_a_position_that_the_cell_leaves_alone_is_entered_until_it_is_filled():
         held = week.weights[list(week.tickers).index("A")]
         return {"A": np.nan if held > 0.45 else 0.5}
 
-    market = hand_made.market({"A": [10.0] * 160}, volume={"A": [1e6] * 160})
-    settings = QUICK | {"schedule.every": 1, "ledger.capital": 1e7, "costs.participation": 0.1}
+    market = hand_made.market({"A": 10 + np.arange(160) % 2 / 100}, volume={"A": [1e6] * 160})
+    settings = QUICK | {"schedule.every": 1, "ledger.capital": 1e7, "costs.max_participation": 0.1}
     grid = {"params.unused": [1, 2]}
     tuned = ft.tune(market, grid, weights=hold, first_window=40, settings=settings)
     shares = tuned.positions["A"] / tuned.days["equity"].to_numpy()
