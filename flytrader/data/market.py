@@ -137,6 +137,11 @@ class Market:
             copy=False,
         )
 
+    @property
+    def assumes_dollars(self) -> bool:
+        """Whether some prices are read as USD only because nothing states their currency."""
+        return not self.simulated and any(f.kind == "assumed_currency" for f in self.findings)
+
     @cached_property
     def column_of(self) -> dict[str, int]:
         return {ticker: column for column, ticker in enumerate(self.tickers)}

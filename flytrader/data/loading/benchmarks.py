@@ -1,6 +1,7 @@
 """A benchmark that is chosen for a market: one of its tickers, a file or a Series."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from flytrader.core.errors import DataError, nearest
 from flytrader.data.loading.currencies import currency_code
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.loading.side_tables import SideTables
+from flytrader.data.market import Market
 from flytrader.data.parts import whole_currency
 from flytrader.data.tables.sources import path_of, table_stem
 
@@ -27,7 +29,7 @@ def ticker_parts(
 ) -> dict[str, Any]:
     """The fields of a `Market`. Each panel takes the levels from its own total-return closes."""
     matcher = Matcher(tickers)
-    if (column := int(matcher.columns([ticker])[0])) < 0:
+    if (column := int(matcher.spelled_loosely("--benchmark", [ticker])[0])) < 0:
         guess = matcher.near(ticker) or nearest(ticker, tickers)
         raise DataError(
             f"The benchmark {ticker} is neither a file nor one of the market's tickers. Check the "
@@ -51,7 +53,7 @@ def benchmark_parts(
     source: Any, stated: str | None, currencies: Sequence[str], sides: SideTables
 ) -> dict[str, Any]:
     """Likewise for any source. Text is a ticker if the market has it, or if it is no file."""
-    name = UNNAMED
+    name, source = UNNAMED, str(source) if type(source) is int else source
     if isinstance(source, str) and (path := path_of(source)):
         is_ticker = Matcher(sides.tickers).columns([source])[0] >= 0
         if is_ticker or not (table_stem(path) or _exists(path)):
@@ -68,6 +70,10 @@ def benchmark_parts(
             name = source.name
         source = source.to_frame("close")
     return sides.benchmark(source, stated) | {"benchmark_name": name, "benchmark_ticker": None}
+
+
+def without_benchmark(market: Market) -> Market:
+    return replace(market, benchmark=None, benchmark_ticker=None, benchmark_currency=None)
 
 
 def _exists(path: Path) -> bool:

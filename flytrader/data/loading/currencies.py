@@ -15,6 +15,7 @@ _FOREIGN = re.compile(
     r"|^(?:SH|SZ|BJ|HK|SHSE|SZSE)[.:]?\d{5,6}$|\.(?:XSH[GE]|XBEI)$|^(?:NSE|BSE|TSE|LSE|HKEX):",
     re.IGNORECASE,
 )
+_AMERICAN = re.compile(r".\.(?:US|[KNOP]|OQ|OB|PK)$| U[AFNPQRSVW] Equity$", re.IGNORECASE)
 _EAST_ASIAN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 _SPELLINGS = {code: code for code in MINOR_UNITS} | {"GBX": "GBp", "ZAC": "ZAc"}
 _DOLLARS = frozenset({"$", "U$", "US$", "USD"})
@@ -97,6 +98,8 @@ def settle_currencies(
             f"{origin} states no currency, and headers such as {asian[0]} suggest that it is not "
             f"USD. {_REMEDY}"
         )
+    if not (unstated := [ticker for ticker in unstated if not _AMERICAN.search(ticker)]):
+        return currencies, []
     whose = "" if len(unstated) == len(tickers) else f" for {some(unstated)}"
     detail = f"No currency is stated{whose}, so USD was assumed. {_REMEDY}"
     return currencies, [Finding("assumed_currency", detail)]

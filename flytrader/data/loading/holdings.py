@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from flytrader.core.arrays import Bools, Dates, Floats, Ints
-from flytrader.core.errors import DataError
+from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
+from flytrader.core.errors import DataError, some
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.loading.price_columns import PRICES, TARGET_NAMES
 from flytrader.data.loading.target_table import CASH_WORDS, signed_by_side
@@ -71,6 +71,16 @@ _CASH = re.compile(
     rf"{CASH_WORDS.pattern}|^(usd|eur|gbp|jpy|chf|cad|aud)$|\*\*$|guthaben|verrechnungskonto|預り金",
     re.IGNORECASE,
 )
+_TRADE = re.compile(
+    r"(buy|sell|bought|sold|bot|sld|purchase|sale|kauf|verkauf)( to \w+| short)?"
+    r"|(market|limit) (buy|sell)|you (bought|sold) .*|(株式)?(現物)?[買売]付?",
+    re.IGNORECASE,
+)
+_ADVICE = re.compile("rating|recommend|analyst|consensus", re.IGNORECASE)
+_REPORT_DATE = re.compile(
+    r"((report|statement|position|valuation|snapshot|as.?of).?)?date|as.?of|datum|stichtag|日付|基準日",
+    re.IGNORECASE,
+)
 
 
 class Holdings(NamedTuple):
@@ -86,9 +96,26 @@ class Holdings(NamedTuple):
     basket: float = 0.0  # the value of the short basket
     cash: float | None = None  # in its rows of cash
     notes: tuple[str, ...] = ()
+    passed_over: tuple[str, ...] = ()  # taken for cash or a total, though they may be stocks
 
 
-def _table(source: Any, reading: Mapping[str, Any]) -> tuple[Table, tuple[str, ...]]:
+def _with_others(
+    source: Any, schema: Schema, reading: Mapping[str, Any]
+) -> tuple[Table, dict[str, Array]]:
+    """The table, and the text of its other columns by header."""
+    table = read_table(source, schema, **reading)
+    headers = {f"other_{at}": header for at, header in enumerate(table.unused) if folded(header)}
+    if not headers:
+        return table, {}
+    others = (
+        Column(name, "text", False, (folded(header),), junk="blank")
+        for name, header in headers.items()
+    )
+    table = read_table(source, replace(schema, columns=(*schema.columns, *others)), **reading)
+    return table, {header: table[name] for name, header in headers.items() if name in table}
+
+
+def _table(source: Any, reading: Mapping[str, Any]) -> tuple[Table, dict[str, Array], list[str]]:
     """Brokers write Various for the date of several purchases, which no order depends on."""
     if source is None or isinstance(source, Mapping | pd.Series):
         given = {} if source is None else source
@@ -99,10 +126,10 @@ def _table(source: Any, reading: Mapping[str, Any]) -> tuple[Table, tuple[str, .
         if "ticker" not in named and not isinstance(source.index, pd.RangeIndex):
             source = source.rename_axis("ticker")
     try:
-        return read_table(source, _SCHEMA, **reading), ()
+        return *_with_others(source, _SCHEMA, reading), []
     except DataError as error:
-        table = read_table(source, replace(_SCHEMA, columns=_SCHEMA.columns[:-1]), **reading)
-        return table, (f"The dates bought were not used. {error}",)
+        undated = replace(_SCHEMA, columns=_SCHEMA.columns[:-1])
+        return *_with_others(source, undated, reading), [f"The dates bought were not used. {error}"]
 
 
 def _saying(pattern: re.Pattern[str], *columns: Any) -> Bools:
@@ -110,14 +137,40 @@ def _saying(pattern: re.Pattern[str], *columns: Any) -> Bools:
     return np.array([any(map(pattern.search, texts)) for texts in rows], np.bool_)
 
 
+def _counted_once(table: Table, others: dict[str, Array], columns: Ints, listed: Bools) -> Bools:
+    """The `listed` rows, less the lots of a stock that has a summary. A history is refused."""
+    for header, texts in others.items():
+        trades = listed & np.array([bool(_TRADE.fullmatch(text)) for text in texts], np.bool_)
+        if trades.any() and not _ADVICE.search(header):
+            row = int(trades.argmax())
+            raise DataError(
+                f"{table.where(row)} says {texts[row]!r:.40} under {header}, as a list of trades "
+                "does. Give a list of all that you hold; if this is one, remove that column."
+            )
+    for header, texts in others.items():
+        if _REPORT_DATE.fullmatch(header):
+            dated = listed & (texts != "")
+            days = pd.Series(texts[dated]).groupby(columns[dated]).transform("nunique")
+            if len(again := table["ticker"][dated][days.to_numpy() > 1]):
+                raise DataError(
+                    f"{table.origin} lists {some(dict.fromkeys(again))} under several dates. Keep "
+                    "only the last report's rows. If each row is a purchase that you still hold, "
+                    f"give --columns bought={header}."
+                )
+        levels = np.array([text.lower() for text in texts], object)
+        summarised = np.isin(columns, columns[listed & (levels == "summary")])
+        listed = listed & ~(summarised & (levels == "lot"))
+    return listed
+
+
 def read_holdings(source: Any, market: Market, **reading: Any) -> Holdings:
     """From a path, a DataFrame, a mapping or Series of shares by ticker, or None for none.
 
     Several rows of one stock add up. `reading` is as for `read_targets`.
     """
-    table, notes = _table(source, reading)
+    table, others, notes = _table(source, reading)
 
-    if {"decided", "status"} <= {*table.unused}:
+    if {"decided", "status"} <= others.keys():
         raise DataError(
             f"{table.origin} lists orders. Give --holdings a list of all that you hold."
         )
@@ -135,13 +188,17 @@ def read_holdings(source: Any, market: Market, **reading: Any) -> Holdings:
     # CASH and USD are tickers too, but only beside a number of shares.
     listed = (columns >= 0) & (counted | ~(_saying(_CASH, names) | is_total))
     strange = ~(listed | is_cash | is_total | is_basket)
+    named = (names != "") & (abs(shares) > 0) & ~(listed | strange | _saying(_CASH, names))
+    passed_over = named & ~is_basket & ~np.isclose(shares, np.nansum(shares[listed | strange]))
+    is_cash &= ~(listed | is_total)
+    listed = _counted_once(table, others, columns, listed)
     for faulty, fault in (
         (listed & ~np.isfinite(shares), "has no number of shares that can be read. Fill it in"),
         (strange & (names == "") & counted, "has no ticker. Fill it in, or remove the row"),
     ):
         if faulty.any():
             raise DataError(f"{table.where(int(faulty.argmax()))} {fault}.")
-    sums = np.where(np.isnan(values), shares, values)[is_cash & ~(listed | is_total)]
+    sums = np.where(np.isnan(values), shares, values)[is_cash]
 
     with np.errstate(divide="ignore", invalid="ignore"):
         paid = np.abs(numbers("cost_basis") / shares)
@@ -155,6 +212,10 @@ def read_holdings(source: Any, market: Market, **reading: Any) -> Holdings:
     )[listed].groupby(columns[listed])
     held = lots.agg({"shares": "sum", "bought": "min", "price": "first"})
     held["paid"] = (lots["paid"].sum() / held["shares"]).where(lots["paid"].count() == lots.size())
+    if summed := [market.tickers[column] for column in held.index[lots.size() > 1]]:
+        notes.append(
+            f"Several rows of {table.origin} were added up for {some(summed, len(summed))}."
+        )
     held = held[held["shares"] != 0]
     return Holdings(
         table.origin,
@@ -166,5 +227,6 @@ def read_holdings(source: Any, market: Market, **reading: Any) -> Holdings:
         tuple(dict.fromkeys(names[strange & (names != "") & ((abs(shares) > 0) | (values > 0))])),
         float(np.nansum(np.abs(values[is_basket]))),
         None if np.isnan(sums).all() else float(np.nansum(sums)),
-        notes,
+        tuple(notes),
+        tuple(dict.fromkeys(names[passed_over])),
     )

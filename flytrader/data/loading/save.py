@@ -28,9 +28,10 @@ def save_market(market: Market, folder: Path | str) -> None:
     """Write into an existing, empty folder; `atomic_folder` makes that all or nothing."""
     folder = Path(folder)
     has_empty_parts = _write_prices(market, folder / "prices.parquet")
+    has_one_currency = len(set(market.currencies)) == 1 and not market.assumes_dollars
     stated = {
         "name": market.name,
-        "currency": market.currencies[0] if len(set(market.currencies)) == 1 else None,
+        "currency": market.currencies[0] if has_one_currency else None,
         "benchmark": market.benchmark_name if _has_levels(market) else None,
         "benchmark_ticker": market.benchmark_ticker,
         "survivors_only": market.survivors_only,

@@ -86,6 +86,12 @@ class Panel(Portable):
     settled = False  # whether its run is bound to the settings that it has
 
     def __init__(self, market: Market, rules: Rules, money: Money = IN_DOLLARS) -> None:
+        if money.account != "USD" and market.assumes_dollars:
+            raise DataError(
+                f"The account is in {money.account}, and nothing states the currency of the prices "
+                f"in {market.name}. Give --currency {money.account} or --currency USD, whichever "
+                "they are in (currency= in Python)."
+            )
         self._given = market
         self.rules, self.money = rules, money
         self.memo = Memo()

@@ -12,7 +12,7 @@ from flytrader.reports.measures.metrics import calendar_years, volatility
 from flytrader.reports.measures.performance import curve_of
 
 _NOTABLE = 0.01  # a share of equity
-_TOO_SMALL = 0.1  # of the stocks passed over, or of equity left idle
+TOO_SMALL = 0.1  # of the stocks passed over, or of equity left idle
 
 
 def portfolio_limits(record: Record, given_weights: bool, dated: bool) -> list[str]:
@@ -187,10 +187,10 @@ def _dear_lots(record: Record) -> list[str]:
         said.append(
             f"{passed:.0%} of the stocks were passed over, since a lot cost more than its share"
         )
-    if idle > _TOO_SMALL:
+    if idle > TOO_SMALL:
         said.append(f"{idle:.0%} of equity stayed in cash unasked")
     limits = [f"On average {', and '.join(said)}."] if said else []
-    if max(passed, idle) > _TOO_SMALL:
+    if max(passed, idle) > TOO_SMALL:
         advice = "Raise ledger.capital, or hold fewer stocks."
         limits = [
             f"The capital is too small for this book in lots of {lot:,}. {limits[0]} {advice}"

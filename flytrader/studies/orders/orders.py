@@ -1,6 +1,7 @@
 """`orders`: what to buy and sell next, given what is really held."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
@@ -13,6 +14,7 @@ from flytrader.core.errors import SettingsError
 from flytrader.core.keywords import spelled_out
 from flytrader.core.settings.general import NEVER
 from flytrader.core.text import plain
+from flytrader.data.loading.benchmarks import without_benchmark
 from flytrader.data.loading.holdings import Holdings, read_holdings
 from flytrader.data.panel.panel import panel_of
 from flytrader.engine.ledger.arrays import IDLE
@@ -22,7 +24,7 @@ from flytrader.reports.measures.orders import orders_table, positions_table
 from flytrader.reports.render import units
 from flytrader.reports.run_folder import DOCUMENT, Rows, Run
 from flytrader.studies.configure import changed
-from flytrader.studies.orders import doubts
+from flytrader.studies.orders import doubts, remarks
 from flytrader.studies.orders.account import Valued, cash_of
 from flytrader.studies.orders.decision import decide
 from flytrader.studies.run.choices import BacktestChoices, keys_of, table_options
@@ -72,8 +74,8 @@ def orders(
     settings = _real_terms(job.settings, keys, held, run is not None)
     record = decide(job, past, panel, row, valued, settings)
     alarms = doubts.old_prices(panel.bar_ends[row]) if choices["end"] is None else []
-    if run is None and "ledger.currency" not in keys:
-        alarms += doubts.assumed_currency(panel)
+    if "ledger.currency" not in keys:
+        alarms += doubts.assumed_currency(panel, run is not None)
     if panel.currencies != (panel.money.account,):
         notes += panel.exchange.notes(panel.dates[row])
     return Orders(job, record, valued, alarms, notes)
@@ -93,12 +95,15 @@ def _job(
             raise SettingsError("Give MARKET, your file or folder of prices; or give --run.")
         if isinstance(market, str | Path) and Path(market, DOCUMENT).is_file():
             raise SettingsError(f"{market} holds a run, not prices. Write --run {market}.")
-        return Job.of(market, one_stage(choices), choices), None, []
+        job = Job.of(market, one_stage(choices), choices)
+        if job.strategy.weights:  # given weights never read the benchmark
+            job = replace(job, market=without_benchmark(job.market))
+        return job, None, []
     for name in ("start", "checkpoint"):
         if choices[name] is not None:
             raise SettingsError(f"--run brings its own past. Leave out --{name}, or --run.")
     kept = {key: value for key, value in keys.items() if not _of_the_broker(key, value)}
-    return continued_job(run, market, choices, kept)
+    return continued_job(run, market, choices, kept, compares=False)
 
 
 def _real_terms(settings: Settings, keys: dict[str, Any], held: Holdings, of_run: bool) -> Settings:
@@ -112,6 +117,15 @@ def _real_terms(settings: Settings, keys: dict[str, Any], held: Holdings, of_run
     return changed(settings, terms | {k: v for k, v in keys.items() if _of_the_broker(k, v)})
 
 
+def _hold_on(job: Job, record: Record, valued: Valued) -> bool:
+    """Cancel every order but those for a mix's stocks that are not held. Whether none is left."""
+    slots, mix = record.ledger.slots, job.strategy.weights
+    wanted = mix.columns[mix.values != 0] if mix and mix.fixed else []
+    lacking = np.isin(slots["stock"], np.setdiff1d(wanted, valued.held.columns))
+    slots["status"][~lacking], record.ledger.account["rolling"] = IDLE, False
+    return not lacking.any()
+
+
 class Orders(Study):
     """`orders` is what to place. `positions` is the account now, and once they have filled."""
 
@@ -119,22 +133,27 @@ class Orders(Study):
         self, job: Job, record: Record, valued: Valued, alarms: list[str], notes: list[str]
     ) -> None:
         self.market, self.settings, self._request = job.market, record.settings, job.request
-        self._holds_on = self.settings.schedule.every == NEVER and not valued.is_empty
-        if self._holds_on:
-            record.ledger.slots["status"], record.ledger.account["rolling"] = IDLE, False
+        buys_once = self.settings.schedule.every == NEVER and not valued.is_empty
+        self._holds_on = buys_once and _hold_on(job, record, valued)
+        if buys_once and not self._holds_on:
+            notes = [*notes, "With schedule.every=never, only what you do not hold yet is bought."]
         self.orders = orders_table(record)
         self.positions = positions_table(record, self.orders)
         panel, plan, day = record.panel, record.plan, record.panel.dates[valued.row]
         stocks = np.union1d(valued.held.columns, plan.stocks[0])
-        currency = panel.money.account
+        doubts.require_closes_in_bars(panel, valued.row, stocks)
+        money = units.money_unit(currency := panel.money.account)
         target_cash = (1 - plan.weights.sum()) * valued.equity
-        self.alarms = [
-            *alarms,
-            *doubts.alarms_of(valued, stocks, target_cash, units.money_unit(currency)),
-        ]
-        self.alarms += doubts.borrowing(plan.weights)
-        self.notes = [*valued.held.notes, *notes, *record.notes, *self._remarks(job, day)]
         traded = self.orders[self.orders["shares"].notna()]
+        too_small, passed_over = ([], []) if self._holds_on else remarks.dear_lots(record, money)
+        self.alarms = [*alarms, *doubts.alarms_of(valued, stocks, target_cash, money)]
+        if job.strategy.weights is None:
+            self.alarms += remarks.dropped_unpriced(record, valued, self.positions)
+        self.alarms += doubts.borrowing(plan.weights) + too_small
+        self.alarms += remarks.beyond_cap(record, valued.row, traded, money)
+        self.notes = [*valued.held.notes, *notes, *record.notes, *passed_over]
+        self.notes += [f.detail for f in job.market.findings if f.kind == "assumed_currency"]
+        self.notes += remarks.dates_used(job, record, day)
         bought, sold = (traded["value"][traded["side"] == side].sum() for side in ("buy", "sell"))
         cost = self.orders["cost"].sum()
         self.summary: dict[str, Any] = plain(
@@ -160,16 +179,6 @@ class Orders(Study):
                 "alarms": self.alarms,
             }
         )
-
-    def _remarks(self, job: Job, day: np.datetime64) -> list[str]:
-        remarks = [f.detail for f in job.market.findings if f.kind == "assumed_currency"]
-        for name, given in (("weights", job.strategy.weights), ("scores", job.strategy.scores)):
-            if given and not given.fixed and day not in given.dates and given.dates[0] < day:
-                used = given.dates[given.dates < day][-1]
-                remarks.append(
-                    f"There are no {name} of {day} itself; the last before are of {used}."
-                )
-        return remarks
 
     @cached_property
     def _tables(self) -> dict[str, pd.DataFrame]:

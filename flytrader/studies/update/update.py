@@ -11,6 +11,7 @@ import pandas as pd
 from flytrader.core.keywords import spelled_out
 from flytrader.core.settings.general import NEVER
 from flytrader.core.text import plain
+from flytrader.data.loading.benchmarks import without_benchmark
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.engine.schedule import decision_rows, in_bars
@@ -58,12 +59,21 @@ def update(
 
 
 def continued_job(
-    run: str | Path | Study, market: Any, choices: Mapping[str, Any], keys: dict[str, Any]
+    run: str | Path | Study,
+    market: Any,
+    choices: Mapping[str, Any],
+    keys: dict[str, Any],
+    compares: bool = True,
 ) -> tuple[Job, JoinedPast, list[str]]:
-    """A run's job on newer data, its past, and notes. `keys` are the settings that were given."""
+    """A run's job on newer data, its past, and notes. `keys` are the settings that were given.
+
+    A mix never reads the benchmark, so it has one only if the caller `compares` it with that.
+    """
     earlier = LiveRun(run) if isinstance(run, Study) else EarlierRun(run)
     settings = earlier.settings(keys)
     market = earlier.market(market, only(ReadingChoices, choices))
+    if not compares and "mix" in earlier.document["request"]:
+        market = without_benchmark(market)
     past = JoinedPast(earlier, market, settings, choices["end"])
     strategy, notes = earlier.continued(past.panel.market, choices)
     if not isinstance(run, Study) or any(

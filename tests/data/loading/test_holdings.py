@@ -90,6 +90,15 @@ def test_lots_give_the_mean_price_and_the_first_date(read):
     assert held.prices_paid[0] == 7.5 and "dates bought were not used" in held.notes[0]
 
 
+def test_one_level_of_detail_counts_and_sums_are_named(read):
+    held = read(
+        "Symbol,Quantity,LevelOfDetail,Date,Rating\nSPY,9,SUMMARY,2024-01-03,Buy\n"
+        "SPY,9,LOT,2024-01-03,Buy\nAAPL,1,LOT,2024-01-03,Sell\nAAPL,2,LOT,2024-01-03,Sell\n"
+    )
+    assert by_ticker(held) == {"SPY": 9, "AAPL": 3}
+    assert len(held.notes) == 1 and held.notes[0].endswith("added up for AAPL.")
+
+
 def test_what_is_not_surely_the_markets_stays_unknown(read):
     held = read("ticker,shares\nBRK,1\nSPY.L,1\nAAPL 01/17/2025 200 C,1\n")
     assert not by_ticker(held) and held.unknown == ("BRK", "SPY.L", "AAPL 01/17/2025 200 C")
@@ -101,6 +110,13 @@ def test_what_is_not_surely_the_markets_stays_unknown(read):
         ("ticker,shares\nRIO,1\n", "RIO.AX or RIO.L"),
         ("ticker,shares\nSPY,ten\n", "line 2 has no number of shares"),
         ("ticker,shares\nSPY,1\n,5\n", "line 3 has no ticker"),
+        (
+            "Date,Action,Symbol,Quantity\n2024-01-02,Buy,SPY,9\n2024-01-03,Sell,SPY,5\n",
+            "line 2 says 'Buy' under Action",
+        ),
+        ("Art,Kürzel,Stück\nVerkauf,SPY,5\n", "list of trades"),
+        ("date,ticker,shares\n2024-01-02,SPY,9\n2024-01-03,SPY,9\n", "SPY under several dates"),
+        ("ReportDate,ticker,shares\n20240102,SPY,9\n20240103,SPY,9\n", "bought=ReportDate"),
         ("ticker,weight\nSPY,1\n", "--columns shares=NAME"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -281,6 +282,111 @@ def test_what_is_bought_once_gets_no_more_orders():
     never = MIX | {"settings": MIX["settings"] | {"schedule.every": "never"}}
     assert len(ft.orders(plain_market(), None, 1000, **never).orders) == 2
     assert ft.orders(plain_market(), {"A": 1, "B": 50}, 0, **never).orders.empty
+    # B should be 40% of 10,000, unless there is less cash; A and C stay as they are.
+    assert signed(ft.orders(plain_market(), {"A": 10, "C": 50}, 8000, **never).orders) == {"B": 80}
+    assert signed(ft.orders(plain_market(), {"A": 90}, 1000, **never).orders) == {"B": 19}
+
+
+def said(orders):
+    return " ".join(orders.alarms + orders.notes)
+
+
+@pytest.mark.parametrize("typed", [10.0, 1000.0])
+@pytest.mark.parametrize("held", [{"A": 60}, {"B": 80}])
+def test_a_mistyped_last_close_is_named_or_refused(typed, held):
+    true, close = plain_market(), plain_market(A=(1, typed))
+    close["B"] += np.arange(100) % 2  # days on which nothing moves may be taken for holidays
+    day = close.index[-1].date()
+    assert f"Check the price of A on {day}" in said(ft.orders(close, held, 0, **MIX))
+    assert "Check" not in said(ft.orders(close, held, 0, end=close.index[-2], **MIX))
+    assert "Check" not in said(ft.orders(close, {"B": 1}, 0, weights="B=1", costs="none"))
+    with pytest.raises(ft.DataError, match=r"A closes at .* far outside"):
+        ft.orders(ft.Market.from_frames(close, low=true - 1, high=true + 1), held, 0, **MIX)
+    quoted = pd.DataFrame({"ticker": ["A"], "shares": 60, "price": 100.0})
+    with pytest.raises(ft.DataError, match=r"A jumps from 100\.00 .* still has 100\.00"):
+        ft.orders(close, quoted, 0, **MIX)
+    assert len(ft.orders(close, quoted.assign(price=typed), 0, **MIX).orders)
+
+
+def test_assumed_dollars_are_refused_for_another_account(market, tmp_path):
+    euros = {"costs": "none", "settings": {"ledger.currency": "EUR"}}
+    save_market(ft.load_market(plain_market()), tmp_path)
+    for prices in (plain_market(), tmp_path):
+        for study in (ft.backtest, partial(ft.orders, cash=1000)):
+            with pytest.raises(ft.DataError, match=r"--currency EUR.*currency= in Python"):
+                study(prices, weights="A=1", **euros)
+            assert (
+                study(prices, weights="A=1", currency="USD", **euros).summary["currency"] == "EUR"
+            )
+    for prices in (ft.load_market(plain_market().add_suffix(".US")), market):
+        assert len(ft.orders(prices, None, 1e5, weights={prices.tickers[0]: 1}, **euros).orders)
+
+
+def test_a_run_in_dollars_doubts_cash_for_yen_prices():
+    run = ft.backtest(plain_market(), currency="JPY", **MIX)
+    assert "taken to be USD, as in the run" in said(ft.orders(run=run, cash=3e6))
+    assert "taken" not in said(ft.orders(run=run, cash=3e6, settings={"ledger.currency": "USD"}))
+
+
+def test_an_exchange_rate_hides_no_split():
+    close = plain_market(A=(2, 50.0))
+    splits = pd.DataFrame({"date": close.index[-2:-1], "ticker": "A", "ratio": 2.0})
+    market = ft.Market.from_frames(close, splits=splits, currency="USD")
+    choices = MIX | {"settings": MIX["settings"] | {"ledger.currency": "NZD"}}  # 1.64 a dollar
+    old = pd.DataFrame({"ticker": ["A", "B"], "shares": 30, "price": [100.0, 50.0]})
+    with pytest.raises(ft.DataError, match="After a split"):
+        ft.orders(market, old, 0, **choices)
+    assert "A split on" in said(ft.orders(market, old[:1], 0, **choices))
+    assert "split on" not in said(ft.orders(market, old.assign(price=50.0), 0, **choices))
+
+
+@pytest.mark.parametrize("kind", ["weights", "scores"])
+@pytest.mark.parametrize(
+    ("second", "bought", "note"),
+    [
+        ("2021-06-26", 1, "used are those of 2021-06-26."),  # a Saturday
+        ("2021-06-28", 0, "of 2021-06-21. Later ones are left out, as the orders are decided on"),
+    ],
+)
+def test_the_date_that_is_used_is_named(market, run, kind, second, bought, note):
+    tickers = ranking(run)[:2]
+    given = pd.DataFrame([[0.9, 0], [0, 0.9]], pd.to_datetime(["2021-06-21", second]), tickers)
+    choices = {kind: given, "settings": {"book.size": 1}, "end": "2021-06-25"}
+    orders = ft.orders(market, cash=1e5, **choices)
+    assert list(orders.orders["ticker"]) == [tickers[bought]] and note in said(orders)
+
+
+def test_too_small_and_too_large_an_account_are_named(market):
+    choices = {"brain": "momentum", "settings": LOTS, "end": DAY}
+    small, fit, large = (said(ft.orders(market, cash=c, **choices)) for c in (300, 3e4, 1e11))
+    assert "capital is too small" in small and "passed over" in small
+    assert "too small" not in fit and "usual day's" not in fit and "usual day's" in large
+
+
+def test_a_sale_for_a_missing_price_says_so(market, run):
+    best, close = ranking(run)[0], market.frame().copy()
+    close.loc[DAY, best] = np.nan
+    choices = {"brain": "momentum", "costs": "none", "end": DAY}
+    orders = ft.orders(close, {best: 10}, 1e5, **choices)
+    assert signed(orders.orders)[best] == -10 and f"closes your holding of {best}." in said(orders)
+
+
+def test_a_row_that_may_be_a_stock_is_named():
+    rows = [("A", "", 60), ("TOTAL", "Total SE", 5), ("XE", "Cash Swap", 9), ("Cash", "", 7)]
+    held = pd.DataFrame([*rows, ("Sum", "", 60)], columns=["ticker", "name", "shares"])
+    assert "cash or a total: TOTAL, XE." in said(ft.orders(plain_market(), held, 0, **MIX))
+
+
+def test_a_benchmark_is_found_loosely_and_stops_no_mix():
+    close = plain_market().rename(columns={"C": "7203.T"})
+    for spelled in ("7203", 7203):
+        assert ft.load_market(close, currency="JPY", benchmark=spelled).benchmark_name == "7203.T"
+    stale = ft.load_market(plain_market(), benchmark=plain_market()["C"][:50])
+    assert len(ft.orders(stale, None, 1000, **MIX).orders) == 2
+    run = ft.backtest(stale, end="2024-02-15", **MIX)
+    assert len(ft.orders(stale, None, 1000, run=run).orders) == 2
+    with pytest.raises(ft.DataError, match="The benchmark"):
+        ft.orders(stale, None, 1000, weights=lambda week: np.nan, costs="none")
 
 
 def test_the_command_reads_a_run_and_its_holdings(cli, market, tmp_path):
