@@ -19,14 +19,14 @@ class Charges(NamedTuple):
     """
 
     half_spread: Floats  # fraction of the value traded
-    illiquidity: Floats  # price move per USD ordered; NaN only if `actual_size` is off
+    illiquidity: Floats  # price move per unit of money ordered; NaN only if `actual_size` is off
     square_root: Floats  # the multiple of σ·√(order / turnover); 0 where the impact is given
     volatility: Floats  # σ, daily
     commission: Floats
     buy_tax: Floats
     sell_tax: Floats
     borrow: Floats  # per year
-    turnover: Floats  # the median, in USD a day; infinite if nothing needs it
+    turnover: Floats  # the median, a day; infinite if nothing needs it
     spread_scale: float
     impact_scale: float
     max_impact: float
@@ -48,7 +48,7 @@ def at(table: Floats, row: int, stock: int) -> float:
 
 @inlined
 def _impact(charges: Charges, row: int, stock: int, order: float) -> float:
-    """The price move against an order of `order` USD, as a fraction; NaN without an illiquidity.
+    """The price move against an `order`, as a fraction; NaN without an illiquidity.
 
     It is the larger of order · illiquidity (Amihud 2002) and square_root · σ · √(order / turnover).
     """
@@ -64,7 +64,7 @@ def _impact(charges: Charges, row: int, stock: int, order: float) -> float:
 
 @kernel
 def write_impacts(charges: Charges, rows: Ints, order: float, impacts: Floats) -> None:
-    """Fill `impacts`, rows by stocks, with the price move against an order of `order` USD."""
+    """Fill `impacts`, rows by stocks, with the price move against an order of the size `order`."""
     for place in range(len(rows)):
         for stock in range(impacts.shape[1]):
             impacts[place, stock] = _impact(charges, rows[place], stock, order)
@@ -74,7 +74,7 @@ def write_impacts(charges: Charges, rows: Ints, order: float, impacts: Floats) -
 def fill_rates(
     charges: Charges, row: int, stock: int, fill: float, order_row: int, order: float
 ) -> tuple[float, float, float]:
-    """Spread, impact and commission on `fill` USD of an order of `order` USD, as fractions.
+    """Spread, impact and commission on a `fill` of an order of the size `order`, as fractions.
 
     The impact is the whole order's, as known on `order_row`. Without a square root it is linear,
     and each day's fill counts alone. Where the published method knows no illiquidity it charges

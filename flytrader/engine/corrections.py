@@ -29,7 +29,7 @@ def fills_of(record: Record) -> Array:
 def prices_of(record: Record, fills: Array) -> Floats:
     """Two rows: a unit's price at each fill, and at that day's close; NaN before any."""
     panel, rows, stocks = record.panel, fills["row"], fills["stock"]
-    prices = unit_prices(record, rows, stocks) / panel.usd_rate[rows, panel.currency_of[stocks]]
+    prices = unit_prices(record, rows, stocks) / panel.fx_rate[rows, panel.currency_of[stocks]]
     closes = np.where(fills["kind"] == WRITE_OFF, prices, panel.close[rows, stocks])
     return np.where(np.isnan(panel.share_price(rows, stocks) * closes), np.nan, (prices, closes))
 
@@ -37,7 +37,7 @@ def prices_of(record: Record, fills: Array) -> Floats:
 def units_of(record: Record, fills: Array, prices: Floats) -> Floats:
     panel = record.panel
     units: Floats = (
-        fills["value"] / prices / panel.usd_rate[fills["row"], panel.currency_of[fills["stock"]]]
+        fills["value"] / prices / panel.fx_rate[fills["row"], panel.currency_of[fills["stock"]]]
     )
     return units
 
@@ -103,7 +103,7 @@ def corrections_of(record: Record, missing: Floats, row: int) -> tuple[Array, Fl
     in_shares, in_cash = entries[: len(held)], entries[len(held) :]
     worth = extra[extra != 0] * held["price"]
     in_shares["shares"] = worth / in_shares["price"]
-    in_shares["held"] = worth * panel.usd_rate[day, panel.currency_of[held["stock"]]]
+    in_shares["held"] = worth * panel.fx_rate[day, panel.currency_of[held["stock"]]]
     in_cash["value"] = -missing[closed] * unit_prices(
         record, fills["row"][closed], in_cash["stock"]
     )

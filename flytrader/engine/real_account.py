@@ -32,11 +32,11 @@ def take_up(record: Record, real: RealAccount, row: int) -> None:
     ledger.accounts.slots[0, : len(slots)] = slots
 
     local, currencies = slots["units"] * slots["price"], panel.currency_of[stocks]
-    values = local * ledger.tape.usd_rate[row, currencies]
+    values = local * ledger.tape.fx_rate[row, currencies]
     account = ledger.account
     account["count"], account["day"], account["stalest"] = len(slots), row, row
     account["cash"], account["owed"] = max(real.cash, 0.0), max(-real.cash, 0.0)
     account["short_value"], account["basket"] = -values[values < 0].sum(), real.basket
     account["levered"] = real.cash < 0
     account["equity"] = real.cash + values.sum()
-    account["known_equity"] = real.cash + local @ ledger.tape.known_usd_rate[row, currencies]
+    account["known_equity"] = real.cash + local @ ledger.tape.known_fx_rate[row, currencies]

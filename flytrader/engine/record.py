@@ -132,7 +132,7 @@ class Record(Portable):
         if self.top_books is not None and self.passes_over:
             decisions = (self.plan.rows.searchsorted(rows, "right") - 1).clip(0)
             decided = self.plan.rows[decisions]
-            prices = panel.raw_close[decided] * panel.known_usd_rate[decided][:, panel.currency_of]
+            prices = panel.raw_close[decided] * panel.known_fx_rate[decided][:, panel.currency_of]
             choices = choices & ~(prices > self.top_books.books.ceilings[decisions, np.newaxis])
         return choices
 

@@ -72,7 +72,7 @@ def _positions(tape: Tape, row: int, totals: Any, slots: Any) -> Positions:
     held = held[slots["stock"][held].argsort()]
     stocks, entered = slots["stock"][held], slots["entry_day"][held]
     if keeps_positions:
-        rates = tape.known_usd_rate[row, tape.currency_of[stocks]]
+        rates = tape.known_fx_rate[row, tape.currency_of[stocks]]
         values = slots["units"][held] * slots["price"][held] * rates
         # A hedge has settled in cash at the day's own rate, which may not be known yet.
         worth = totals["cash"] - totals["owed"] + values.sum()

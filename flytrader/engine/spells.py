@@ -14,7 +14,7 @@ class Spells(NamedTuple):
     """A stock's `units`, from the fills of row `firsts` to those of row `stops`.
 
     They are sorted by stock, then by time. Units are negative for a short, and 0 after an exit.
-    `values` are the USD held as each begins, which are known even where its price is not.
+    `values` are the money held as each begins, which are known even where its price is not.
     """
 
     stocks: Ints
@@ -32,7 +32,7 @@ class Spells(NamedTuple):
 
 
 def unit_prices(record: Record, days: Ints, stocks: Ints, last: int | None = None) -> Floats:
-    """The USD price of a unit when each day's orders fill, in a run that ends on `last`."""
+    """The price of a unit when each day's orders fill, in a run that ends on `last`."""
     prices, last = np.empty(len(days)), last or int(record.ledger.account["day"])
     days, stocks = (np.array(values, np.int64) for values in (days, stocks))
     mark_prices(record.ledger.tape, last, days, stocks, prices)
@@ -50,7 +50,7 @@ def fills_among(entries: Array | State) -> Ints:
 
 
 def _corrected(record: Record, places: Ints) -> Floats:
-    """The USD held after each of these corrections, worked back from the stock's next fill."""
+    """The money held after each of these corrections, worked back from the stock's next fill."""
     entries, slots = record.ledger.entries, record.ledger.slots
     fills, units = fills_among(entries), np.zeros(len(places))
     for number, place in enumerate(places):
@@ -64,7 +64,7 @@ def _corrected(record: Record, places: Ints) -> Floats:
 
 
 def _changes(record: Record) -> tuple[Ints, Ints, Floats]:
-    """Rows, stocks and the USD then held, each stock's in order of time."""
+    """Rows, stocks and the money then held, each stock's in order of time."""
     ledger = record.ledger
     if ledger.tape.terms.keeps_positions:
         entries, filled = ledger.entries, fills_among(ledger.entries)

@@ -219,7 +219,7 @@ def known_until(market, day, rules):
     panel = panel_of(market, rules)
     universe, (charges, _) = universe_of(panel, Costs()), priced(market, rules)
     tables = [panel.close, panel.fill_prices("next_open"), panel.returns, panel.turnover]
-    tables += [panel.known_usd_rate, panel.known_benchmark, universe.eligible]
+    tables += [panel.known_fx_rate, panel.known_benchmark, universe.eligible]
     tables += [universe.market_return, universe.basket_return]
     tables += [np.broadcast_to(getattr(charges, name), panel.close.shape) for name in TABLES]
     return [table[panel.dates <= day].tobytes() for table in tables]

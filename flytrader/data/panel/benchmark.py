@@ -32,7 +32,7 @@ def known_benchmark_levels(panel: Panel) -> Floats:
 
 def _own_stocks(panel: Panel, as_known: bool) -> Floats:
     def build() -> Floats:
-        rates = panel.known_usd_rate if as_known else panel.usd_rate
+        rates = panel.known_fx_rate if as_known else panel.fx_rate
         returns = (_monthly if panel.rules.monthly_benchmark else _daily)(panel, rates)
         levels: Floats = np.cumprod(1 + np.nan_to_num(returns), dtype=np.float64)
         return frozen(levels)

@@ -86,12 +86,6 @@ class Panel(Portable):
     settled = False  # whether its run is bound to the settings that it has
 
     def __init__(self, market: Market, rules: Rules, money: Money = IN_DOLLARS) -> None:
-        if money.account != "USD" and market.assumes_dollars:
-            raise DataError(
-                f"The account is in {money.account}, and nothing states the currency of the prices "
-                f"in {market.name}. Give --currency {money.account} or --currency USD, whichever "
-                "they are in (currency= in Python)."
-            )
         self._given = market
         self.rules, self.money = rules, money
         self.memo = Memo()
@@ -240,7 +234,7 @@ class Panel(Portable):
 
     @_kept
     def currencies(self) -> tuple[str, ...]:
-        """The columns of `usd_rate`."""
+        """The columns of `fx_rate`."""
         return tuple(sorted(set(self.market.currencies)))
 
     @_kept
@@ -258,13 +252,13 @@ class Panel(Portable):
         return len({*map(whole_currency, (*self.currencies, self.money.account))}) > 1
 
     @_kept
-    def usd_rate(self) -> Floats:
+    def fx_rate(self) -> Floats:
         """The account's money per quoted unit, days by currencies; NaN before the first rate."""
         return frozen(self._rates(self.currencies, self.money.account))
 
     @_kept
-    def known_usd_rate(self) -> Floats:
-        """`usd_rate` as a decision at that close may know it."""
+    def known_fx_rate(self) -> Floats:
+        """`fx_rate` as a decision at that close may know it."""
         return frozen(self._rates(self.currencies, self.money.account, self.rules.lagged_clock))
 
     def turnover_rates(self, currencies: tuple[str, ...]) -> Floats:

@@ -1,4 +1,4 @@
-"""The arrays that the ledger's kernels read and write."""
+"""The arrays that the ledger's kernels read and write. Money is in the account's currency."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ BASKET = -1  # stands where a stock's column would, also in entries about no sto
 # Kinds of journal entry. Stored states hold these numbers, so a new kind goes last.
 TRADE, BORROW, WRITE_OFF, BIG_MOVE, NO_PRICE, SIZE_CAP, NO_CASH, ODD_LOT = range(8)
 RESUMED, DOUBTED = range(8, 10)  # a written-off stock traded again: booked, or not
-CORRECTION = 10  # by an update; its `held` is the USD of the shares that it adds
+CORRECTION = 10  # by an update; its `held` is the money of the shares that it adds
 INTEREST, HEDGE = range(11, 13)  # as for a sale, their value is negative if cash comes in
 DIVIDEND = 13  # with lots; also the cash for a part of a share that a split leaves
 KIND_NAMES = (
@@ -40,10 +40,10 @@ def _record(whole: str, real: str) -> np.dtype[np.void]:
 
 # placed: decisions taken up. day: the last row valued. count: slots in use. stalest: the
 # earliest `traded_day`. owed: settlements that cash could not meet, paid before any buy.
-# known_equity: equity at the exchange rates that a decision may know. basket: USD sold short.
+# known_equity: equity at the exchange rates that a decision may know. basket: the sum sold short.
 # claim_count: claims in use. held_back: the shares of equity in orders that the size cap left
 # open, added up over the days. asked: the share of equity that the target wants to borrow, and
-# credit: that in USD. levered: a target asked for a loan, which is not yet repaid.
+# credit: that as a sum. levered: a target asked for a loan, which is not yet repaid.
 ACCOUNT = _record(
     "placed day count pending rolling ruined stalest claim_count levered",
     "cash owed equity known_equity short_value basket basket_target currency_gain "
@@ -51,7 +51,7 @@ ACCOUNT = _record(
 )
 # units and price: total-return units and their last quote. order: units still to trade. Once it
 # is sized, order_row is the last close then known, and filled its units traded, without sign.
-# unit_value, room and wanted last one trading session: USD per unit, USD left under the size
+# unit_value, room and wanted last one trading session: money per unit, money left under the size
 # cap, and units to buy before scaling. entry_day: of the position's first fill.
 # entry_price: the mean price of its units. drift: as in `Plan`. shares: with `whole_shares`.
 SLOT = _record(
@@ -59,9 +59,9 @@ SLOT = _record(
     "units price weight order filled unit_value room wanted entry_price drift shares",
 )
 # A written-off holding that may still trade again. price: its last, of `priced_day`. received:
-# the USD that the write-off brought.
+# the money that the write-off brought.
 CLAIM = _record("stock priced_day written_off_day", "units price received")
-# held: the USD in the position after a trade, at its price; only a ledger of positions gives it.
+# held: the money in the position after a trade, at its price; only a ledger of positions gives it.
 ENTRY = _record("kind week row stock", "shares price value held " + " ".join(COST_NAMES))
 # basket and leaver_weight: as in `Plan`. A usual order is `share` of equity over `positions`.
 TARGET_TERMS = _record("count positions", "basket leaver_weight share")
@@ -72,7 +72,7 @@ class Terms(NamedTuple):
 
     keeps_positions: bool  # otherwise it keeps weights
     fill_lag: int  # days from a decision to its first fill
-    lagged_rates: bool  # `known_usd_rate` differs from `usd_rate`
+    lagged_rates: bool  # `known_fx_rate` differs from `fx_rate`
     pays_interest: bool  # `cash_rate` is not all zero
     hedged: bool  # against every move of its holdings' currencies
     lot: int
@@ -98,11 +98,11 @@ class Tape(NamedTuple):
     real_jumps: Ints  # rows and columns, a pair a row, of large moves that are known to be real
     actions: Floats  # only with `whole_shares`: see `listed_actions`
     currency_of: Ints
-    usd_rate: Floats  # days by currencies
-    known_usd_rate: Floats
+    fx_rate: Floats  # days by currencies
+    known_fx_rate: Floats
     calendar_day: Ints
     cash_rate: Floats  # by day: yearly, from that close on
-    basket: Floats  # days by 3: the basket's gain per USD of it; see `engine.basket`
+    basket: Floats  # days by 3: the basket's gain per unit of it; see `engine.basket`
     charges: Charges
     terms: Terms
 
@@ -175,14 +175,14 @@ def note(journal: Journal, account: Any, kind: int, row: int, stock: int, value:
 def note_move(
     journal: Journal, account: Any, row: int, stock: int, before: float, after: float
 ) -> None:
-    """Record a holding's move if it is big. Both values are USD, and negative for a short."""
+    """Record a holding's move if it is big. Both values are sums, and negative for a short."""
     if abs(after) > abs(before) * BIG_MOVE_RATIO or abs(after) * BIG_MOVE_RATIO < abs(before):
         note(journal, account, BIG_MOVE, row, stock, after - before)
 
 
 @inlined
-def usd_rate(tape: Tape, row: int, stock: int) -> float:
-    rate: float = tape.usd_rate[row, tape.currency_of[stock]]
+def fx_rate(tape: Tape, row: int, stock: int) -> float:
+    rate: float = tape.fx_rate[row, tape.currency_of[stock]]
     return rate
 
 

@@ -11,7 +11,7 @@ from flytrader.engine.ledger.arrays import (
     Tape,
     can_fill,
     fill_price,
-    usd_rate,
+    fx_rate,
 )
 from flytrader.engine.ledger.weights import period_return
 
@@ -26,7 +26,7 @@ def weekly_gains(
         members = columns[starts[week] : starts[week + 1]]
         total = 0.0
         for stock in members:
-            currency = usd_rate(tape, until, stock) / usd_rate(tape, row, stock)
+            currency = fx_rate(tape, until, stock) / fx_rate(tape, row, stock)
             total += np.expm1(period_return(tape.returns, row, until, stock)) * currency
         if until > row and len(members):
             gains[until, AFTER_FILL] = total / len(members)
@@ -36,7 +36,7 @@ def weekly_gains(
 def daily_gains(
     tape: Tape, rows: Ints, untils: Ints, starts: Ints, columns: Ints, gains: Floats
 ) -> None:
-    """For a ledger of positions: each day's settlement, per USD of basket when it was opened.
+    """For a ledger of positions: each day's settlement, per unit of basket when it was opened.
 
     The basket changes its members when orders fill. On that day `BEFORE_FILL` is the old
     basket's gain until then, and `AFTER_FILL` the new one's since. `AS_KNOWN` is the whole
@@ -54,17 +54,17 @@ def daily_gains(
             price = fill_price(tape, row + lag, stock)
             if np.isnan(price):
                 price = tape.close[row, stock]
-            units = 1 / (len(members) * price * tape.usd_rate[row + lag, currency])
+            units = 1 / (len(members) * price * tape.fx_rate[row + lag, currency])
             if np.isnan(units):
                 continue
             for day in range(row + 1, min(until + lag, last_row) + 1):
                 close = tape.close[day, stock]
                 move = 0.0 if np.isnan(close) else close - price
                 if day > row + lag:
-                    gains[day, AS_KNOWN] += units * move * tape.known_usd_rate[day, currency]
+                    gains[day, AS_KNOWN] += units * move * tape.known_fx_rate[day, currency]
                 if day <= until:
-                    gains[day, AFTER_FILL] += units * move * tape.usd_rate[day, currency]
+                    gains[day, AFTER_FILL] += units * move * tape.fx_rate[day, currency]
                     price += move
                 elif can_fill(tape, day, stock):
                     move = fill_price(tape, day, stock) - price
-                    gains[day, BEFORE_FILL] += units * move * tape.usd_rate[day, currency]
+                    gains[day, BEFORE_FILL] += units * move * tape.fx_rate[day, currency]

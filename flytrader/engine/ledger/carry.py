@@ -13,11 +13,11 @@ from flytrader.engine.ledger.arrays import (
     INTEREST,
     Journal,
     Tape,
+    fx_rate,
     loan,
     note,
     receive,
     recording,
-    usd_rate,
 )
 from flytrader.engine.ledger.fills import DUST
 
@@ -46,7 +46,7 @@ def _charge_borrow(
         else:
             slot = slots[index]
             stock = slot.stock
-            value = -slot.units * slot.price * usd_rate(tape, day - 1, stock)
+            value = -slot.units * slot.price * fx_rate(tape, day - 1, stock)
             fee = value * at(tape.charges.borrow, day - 1, stock) * years
         if fee > 0:
             receive(account, -fee)
@@ -61,7 +61,7 @@ def _settle_hedge(tape: Tape, journal: Journal, account: Any, slots: Array, day:
     for index in range(account.count):
         slot = slots[index]
         if slot.units != 0:
-            move = usd_rate(tape, day, slot.stock) - usd_rate(tape, day - 1, slot.stock)
+            move = fx_rate(tape, day, slot.stock) - fx_rate(tape, day - 1, slot.stock)
             gain += slot.units * slot.price * move
     if gain != 0:
         receive(account, -gain)

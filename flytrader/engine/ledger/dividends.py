@@ -12,11 +12,11 @@ from flytrader.engine.ledger.arrays import (
     Journal,
     Tape,
     fill_price,
+    fx_rate,
     note,
     receive,
     recording,
     shares_per_unit,
-    usd_rate,
 )
 
 _LEAST_NOISE = 1e-4  # dividends within a vendor's rounding wait until they add up to more
@@ -107,7 +107,7 @@ def pay_dividends(tape: Tape, journal: Journal, account: Any, slots: Array, day:
         if slot.shares != 0 and abs(kept / slot.units - 1) <= noise:
             continue  # a split alone
         price = tape.close[day, stock] if tape.terms.reinvests_at_close else slot.price
-        rate = usd_rate(tape, day, stock)
+        rate = fx_rate(tape, day, stock)
         cash = (slot.units - kept) * price * rate
         receive(account, cash)
         slot.order = -kept if slot.order == -slot.units else slot.order * (kept / slot.units)

@@ -22,6 +22,7 @@ from flytrader.engine.ledger.arrays import (
     Tape,
     can_fill,
     fill_price,
+    fx_rate,
     loan,
     note,
     receive,
@@ -29,7 +30,6 @@ from flytrader.engine.ledger.arrays import (
     shares_in,
     shares_per_unit,
     spendable,
-    usd_rate,
 )
 
 DUST = 1e-9  # a share of equity, or of an order, that is only round-off
@@ -53,7 +53,7 @@ def _whole_lots(tape: Tape, day: int, slot: Any, units: float) -> float:
 
 @inlined
 def _room(tape: Tape, day: int, slot: Any) -> float:
-    """The USD that can fill today: a share of the median turnover, and of today's own volume."""
+    """The money that can fill today: a share of the median turnover, and of today's own volume."""
     charges, stock = tape.charges, slot.stock
     if charges.participation == np.inf:
         return np.inf
@@ -196,7 +196,7 @@ def _value_at_fill_prices(tape: Tape, account: Any, slots: Array, day: int) -> f
             price = slot.price
         elif slot.units == 0:  # the close prices only holdings, and an order may expire unfilled
             slot.price = price
-        slot.unit_value = price * usd_rate(tape, day, slot.stock)
+        slot.unit_value = price * fx_rate(tape, day, slot.stock)
         value = slot.units * slot.unit_value
         holdings += value
         shorts += max(-value, 0.0)

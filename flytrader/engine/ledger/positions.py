@@ -1,4 +1,4 @@
-"""The realistic ledger: positions and USD cash, carried from one day to the next."""
+"""The realistic ledger: positions and cash, carried from one day to the next."""
 
 from typing import Any
 
@@ -16,12 +16,12 @@ from flytrader.engine.ledger.arrays import (
     Journal,
     Tape,
     can_fill,
+    fx_rate,
     note,
     note_move,
     open_slot,
     receive,
     recording,
-    usd_rate,
 )
 from flytrader.engine.ledger.carry import carries, carry
 from flytrader.engine.ledger.dividends import pay_dividends
@@ -32,7 +32,7 @@ from flytrader.engine.ledger.write_offs import settle_claims, write_off
 @inlined
 def _expire(tape: Tape, journal: Journal, account: Any, slot: Any, row: int) -> None:
     """Record an order that the next decision found still open."""
-    unit_value = slot.price * usd_rate(tape, row, slot.stock)
+    unit_value = slot.price * fx_rate(tape, row, slot.stock)
     held, target = slot.units * unit_value, slot.weight * account.equity
     if slot.status == WORKING:
         note(journal, account, slot.obstacle, row, slot.stock, slot.order * unit_value)
@@ -75,8 +75,8 @@ def place_orders(
 def _survey(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) -> None:
     """Record what the day does to the holdings that it starts with."""
     known = account.cash - account.owed - account.basket * tape.basket[day, AS_KNOWN]
-    closes, known_rates = tape.close[day], tape.known_usd_rate[day]
-    rates, rates_before = tape.usd_rate[day], tape.usd_rate[day - 1]
+    closes, known_rates = tape.close[day], tape.known_fx_rate[day]
+    rates, rates_before = tape.fx_rate[day], tape.fx_rate[day - 1]
     currency_gain = 0.0
     for index in range(account.count):
         slot = slots[index]
@@ -118,7 +118,7 @@ def _close(
             written_off = True
             continue
         stalest = min(stalest, slot.traded_day)
-        value = slot.units * slot.price * usd_rate(tape, day, slot.stock)
+        value = slot.units * slot.price * fx_rate(tape, day, slot.stock)
         holdings += value
         shorts += max(-value, 0.0)
     if written_off:

@@ -4,7 +4,7 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.compiled.compile import inlined, kernel
-from flytrader.engine.ledger.arrays import Tape, can_fill, fill_price, usd_rate
+from flytrader.engine.ledger.arrays import Tape, can_fill, fill_price, fx_rate
 
 
 @inlined
@@ -29,12 +29,12 @@ def _standing_price(tape: Tape, day: int, stock: int, last: int) -> float:
 
 @inlined
 def _mark(tape: Tape, day: int, stock: int, last: int) -> float:
-    """The USD price of a unit when orders fill. After the run's `last` day, its last close."""
+    """The price of a unit when orders fill. After the run's `last` day, its last close."""
     price = fill_price(tape, day, stock) if day <= last else np.nan
     day = min(day, last)
     if np.isnan(price):
         price = _standing_price(tape, day, stock, last)
-    return price * usd_rate(tape, day, stock)
+    return price * fx_rate(tape, day, stock)
 
 
 @kernel

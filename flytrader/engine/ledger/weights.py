@@ -15,12 +15,12 @@ from flytrader.engine.ledger.arrays import (
     TRADE,
     Journal,
     Tape,
+    fx_rate,
     note,
     note_move,
     open_slot,
     recording,
     shares_per_unit,
-    usd_rate,
 )
 
 TRADING_DAYS_PER_YEAR = 252.0
@@ -48,7 +48,7 @@ def _pay_for_trade(
     if recording(journal):
         entry = note(journal, account, TRADE, row, stock, weight * account.equity)
         entry.price = tape.close[row, stock] / shares_per_unit(tape, row, stock)
-        entry.shares = entry.value / (entry.price * usd_rate(tape, row, stock))
+        entry.shares = entry.value / (entry.price * fx_rate(tape, row, stock))
         entry.spread = size * spread
         entry.impact = size * impact
         entry.commission = size * commission
@@ -140,7 +140,7 @@ def advance_weights(
     for index in range(account.count):
         stock, weight = slots[index].stock, slots[index].weight
         local = np.expm1(period_return(tape.returns, row, until, stock))
-        currency = usd_rate(tape, until, stock) / usd_rate(tape, row, stock) - 1
+        currency = fx_rate(tape, until, stock) / fx_rate(tape, row, stock) - 1
         exposed = weight * (1 + local if weight > 0 and not tape.terms.hedged else local)
         gross += weight * local + exposed * currency
         currency_gain += exposed * currency * account.week_equity

@@ -14,12 +14,12 @@ from flytrader.engine.ledger.arrays import (
     Journal,
     Tape,
     fill_price,
+    fx_rate,
     note,
     receive,
     recording,
     shares_in,
     shares_per_unit,
-    usd_rate,
 )
 
 DOUBTFUL_JUMP = 8.0  # either way: more likely another company under the same ticker
@@ -30,7 +30,7 @@ def write_off(
     tape: Tape, journal: Journal, account: Any, slot: Any, claims: Array, day: int
 ) -> None:
     price = slot.price * (1 + tape.terms.delisting_return)
-    value = slot.units * price * usd_rate(tape, day, slot.stock)
+    value = slot.units * price * fx_rate(tape, day, slot.stock)
     receive(account, value)
     if recording(journal):
         entry = note(journal, account, WRITE_OFF, day, slot.stock, -value)
@@ -63,11 +63,11 @@ def is_doubtful(tape: Tape, stock: int, since: int, day: int, jump: float) -> bo
 def _settle(tape: Tape, journal: Journal, account: Any, claim: Any, day: int, price: float) -> None:
     """Book what the holding is worth at `price`, less what its write-off brought."""
     stock, worth = claim.stock, claim.units * price
-    gain = worth * usd_rate(tape, day, stock) - claim.received
+    gain = worth * fx_rate(tape, day, stock) - claim.received
     doubtful = is_doubtful(tape, stock, claim.priced_day, day, price / claim.price)
     if not doubtful:
         receive(account, gain)
-        known_rate = tape.known_usd_rate[day, tape.currency_of[stock]]
+        known_rate = tape.known_fx_rate[day, tape.currency_of[stock]]
         account.known_equity += worth * known_rate - claim.received
     if recording(journal):
         entry = note(journal, account, DOUBTED if doubtful else RESUMED, day, stock, -gain)

@@ -104,7 +104,7 @@ class TopBooks(Portfolio, Portable):
         panel, stocks = self._timeline.panel, self._timeline.eligible(week.number)
         row = int(self._timeline.rows[week.number])
         prices = (
-            panel.share_price(row, stocks) * panel.known_usd_rate[row, panel.currency_of[stocks]]
+            panel.share_price(row, stocks) * panel.known_fx_rate[row, panel.currency_of[stocks]]
         )
         self.books.lot_costs[: len(stocks)] = (week.weights == 0) * self._lot * prices / week.equity
 

@@ -31,7 +31,7 @@ class RecentReturns:
         """Days by stocks, as the account would earn them: in its currency, unless hedged."""
         logs, panel = self._local(stocks), self._panel
         if not self._hedged:
-            rates = np.log(panel.known_usd_rate[self._days.start - 1 : self._days.stop])
+            rates = np.log(panel.known_fx_rate[self._days.start - 1 : self._days.stop])
             logs += np.nan_to_num(np.diff(rates, axis=0))[:, panel.currency_of[stocks]]
         return np.expm1(logs)
 

@@ -84,7 +84,7 @@ class Gains:
     @cached_property
     def _rate_moves(self) -> Floats:
         """Steps by currencies."""
-        rates = self.record.panel.usd_rate
+        rates = self.record.panel.fx_rate
         return np.nan_to_num(rates[self.lasts] / rates[self.firsts] - 1)
 
     @cached_property

@@ -177,7 +177,7 @@ def _halted_holdings(record: Record) -> list[str]:
     slots = ledger.slots
     stale = slots[(slots["units"] != 0) & (account["day"] - slots["traded_day"] > _RECENT)]
     if len(stale) and not account["ruined"]:
-        rates = panel.usd_rate[account["day"], panel.currency_of[stale["stock"]]]
+        rates = panel.fx_rate[account["day"], panel.currency_of[stale["stock"]]]
         values = np.abs(stale["units"] * stale["price"] * rates)
         named = some(
             f"{tickers[slot['stock']]} (last traded on {panel.dates[slot['traded_day']]})"
@@ -218,7 +218,7 @@ def _waiting_orders(record: Record) -> list[str]:
             f"{some(tickers[stock] for stock in late)}."
         )
     slots = ledger.slots[ledger.slots["status"] != IDLE]
-    rates = panel.usd_rate[account["day"], panel.currency_of[slots["stock"]]]
+    rates = panel.fx_rate[account["day"], panel.currency_of[slots["stock"]]]
     short_of = np.abs(slots["weight"] - slots["units"] * slots["price"] * rates / account["equity"])
     if not account["rolling"] and short_of.sum() > _NOTABLE_OPEN:  # rolling: none was tried yet
         largest = slots["stock"][np.argsort(-short_of, kind="stable")]

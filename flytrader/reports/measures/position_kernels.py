@@ -4,7 +4,7 @@ import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.compiled.compile import kernel
-from flytrader.engine.ledger.arrays import Tape, fill_price, usd_rate
+from flytrader.engine.ledger.arrays import Tape, fill_price, fx_rate
 from flytrader.engine.ledger.weights import period_return
 
 
@@ -12,7 +12,7 @@ from flytrader.engine.ledger.weights import period_return
 def value_spells(
     tape: Tape, spells: tuple[Ints, Ints, Ints, Floats, Floats], rows: Ints, table: Floats
 ) -> None:
-    """Write the USD in each stock at the closes of the ascending `rows`, at its last price.
+    """Write the money in each stock at the closes of the ascending `rows`, at its last price.
 
     `spells` are `Spells`, with places in `rows` for their firsts and stops. Without any price, a
     position keeps the value that it began with.
@@ -26,7 +26,7 @@ def value_spells(
                     price = tape.close[row, stock]
                     break
             searched = rows[place]
-            value = units[spell] * price * usd_rate(tape, searched, stock)
+            value = units[spell] * price * fx_rate(tape, searched, stock)
             table[place, stock] = value if abs(value) > 0 else values[spell]
 
 

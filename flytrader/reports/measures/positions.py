@@ -17,7 +17,7 @@ def last_holdings(record: Record) -> tuple[Array, Floats, float]:
         equity = account["equity"]
         return slots, slots["weight"] * equity, account["basket"] * equity
     slots = slots[slots["units"] != 0]
-    rates = panel.usd_rate[account["day"], panel.currency_of[slots["stock"]]]
+    rates = panel.fx_rate[account["day"], panel.currency_of[slots["stock"]]]
     return slots, slots["units"] * slots["price"] * rates, account["basket"]
 
 

@@ -75,7 +75,7 @@ def foresight_scores(
 
 @kernel
 def add_up_weeks(entries: Array, numbers: Floats, totals: Floats) -> None:
-    """A row per week, in USD: the value of stocks traded, then each of `COST_NAMES`.
+    """A row per week: the value of stocks traded, then each of `COST_NAMES`.
 
     `numbers` are the entries as a table. Those after the last week count in it.
     """

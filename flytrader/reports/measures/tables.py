@@ -96,7 +96,7 @@ def trades_table(record: Record) -> pd.DataFrame:
     if len(stale := np.flatnonzero(np.isnan(entries["price"]))):
         panel, rows, stocks = record.panel, entries["row"][stale], entries["stock"][stale]
         entries["price"][stale] = price = panel.share_price(rows, stocks)
-        rate = panel.usd_rate[rows, panel.currency_of[stocks]]
+        rate = panel.fx_rate[rows, panel.currency_of[stocks]]
         entries["shares"][stale] = entries["value"][stale] / (price * rate)
     return pd.DataFrame(
         {
@@ -148,7 +148,7 @@ def holdings_table(record: Record) -> pd.DataFrame:
         slots, value, basket = slots[:0], value[:0], 0.0
     stocks = slots["stock"]
     price = panel.share_price(np.full(len(stocks), day), stocks)
-    rate = panel.usd_rate[day, panel.currency_of[stocks]]
+    rate = panel.fx_rate[day, panel.currency_of[stocks]]
     shares = value / rate / price
     shares = np.where(np.isclose(shares, slots["shares"], 0.03, 0), slots["shares"], shares)
     columns = {"shares": shares, "price": price, "value": value}

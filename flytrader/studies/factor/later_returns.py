@@ -7,7 +7,7 @@ from flytrader.core.arrays import Bools, Floats, Ints
 from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.costs.model import charges_of
 from flytrader.data.panel.panel import Panel
-from flytrader.engine.ledger.arrays import Tape, can_fill, fill_price, usd_rate
+from flytrader.engine.ledger.arrays import Tape, can_fill, fill_price, fx_rate
 from flytrader.engine.ledger.ledger import tape_of
 from flytrader.engine.ledger.write_offs import is_doubtful
 from flytrader.studies.configure import changed
@@ -19,11 +19,11 @@ def price_tape(panel: Panel, settings: Settings) -> Tape:
 
 
 @inlined
-def _in_usd(tape: Tape, stock: int, bought: int, sold: int) -> float:
+def _converted(tape: Tape, stock: int, bought: int, sold: int) -> float:
     """What the exchange rate adds, as a factor. A market of one currency stays in it."""
-    if tape.usd_rate.shape[1] == 1:
+    if tape.fx_rate.shape[1] == 1:
         return 1.0
-    return usd_rate(tape, sold, stock) / usd_rate(tape, bought, stock)
+    return fx_rate(tape, sold, stock) / fx_rate(tape, bought, stock)
 
 
 @inlined
@@ -56,7 +56,9 @@ def _delayed_return(tape: Tape, stock: int, first: int, due: int, last: int) -> 
     for bought in range(first, due):
         if can_fill(tape, bought, stock):
             sold, price = _sale(tape, stock, due, last)
-            return price / fill_price(tape, bought, stock) * _in_usd(tape, stock, bought, sold) - 1
+            return (
+                price / fill_price(tape, bought, stock) * _converted(tape, stock, bought, sold) - 1
+            )
     return np.nan
 
 
@@ -80,9 +82,9 @@ def _write_returns(
                 returns[:] = np.nan
                 continue
             _fill_prices(tape, due, stocks, returns)
-            if tape.usd_rate.shape[1] > 1:
+            if tape.fx_rate.shape[1] > 1:
                 for place in range(len(stocks)):
-                    returns[place] *= _in_usd(tape, stocks[place], first, due)
+                    returns[place] *= _converted(tape, stocks[place], first, due)
             delayed = 0
             for place in range(len(stocks)):
                 value = returns[place] / paid[place] - 1

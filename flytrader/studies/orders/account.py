@@ -57,7 +57,7 @@ class Valued:
         stocks = self.held.columns
         self.prices = panel.share_price(row, stocks)
         self.closes: Floats = panel.close[latest[priced], stocks]
-        self.rates: Floats = panel.usd_rate[row, panel.currency_of[stocks]]
+        self.rates: Floats = panel.fx_rate[row, panel.currency_of[stocks]]
         self.values: Floats = self.held.shares * self.prices * self.rates
         self.equity = cash + float(self.values.sum())
 

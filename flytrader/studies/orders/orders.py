@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from flytrader.brains.settings import Settings
-from flytrader.core.errors import SettingsError
+from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.keywords import spelled_out
 from flytrader.core.settings.general import NEVER
 from flytrader.core.text import plain
@@ -58,6 +58,12 @@ def orders(
         raise SettingsError(
             "The published rules count no shares, so they cannot size orders for real holdings. "
             "Give a strategy, or a --run, under the realistic rules."
+        )
+    if (account := job.settings.money.account) != "USD" and job.market.assumes_dollars:
+        raise DataError(
+            f"The account is in {account}, and nothing states the currency of the prices in "
+            f"{job.market.name}. Give --currency {account} or --currency USD, whichever they are "
+            "in (currency= in Python)."
         )
     panel = past.panel if past else panel_of(job.market, job.settings.rules, job.settings.money)
     if (row := last_row(panel, choices["end"])) < 0:

@@ -62,5 +62,5 @@ def thin_days(panel: Panel, rules: Rules, history: int, last: int) -> int:
 
 def first_valued_row(panel: Panel) -> int:
     """The first row on which every currency has an exchange rate."""
-    rates = panel.known_usd_rate + panel.turnover_rates((panel.money.account,))
+    rates = panel.known_fx_rate + panel.turnover_rates((panel.money.account,))
     return int(np.count_nonzero(np.isnan(rates).any(axis=1)))

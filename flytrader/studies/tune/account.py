@@ -104,7 +104,7 @@ class Follower(NamedTuple):
         returns_since_fills(tape, np.array([filled]), first_day)
         then, now = (panel.last_priced(day, stocks) for day in (filled, today))
         later = np.where(then >= 0, tape.close[now, stocks] / tape.close[then, stocks], 1)
-        rates = np.nan_to_num(tape.known_usd_rate[today] / tape.known_usd_rate[filled], nan=1)
+        rates = np.nan_to_num(tape.known_fx_rate[today] / tape.known_fx_rate[filled], nan=1)
         return (1 + first_day[0, stocks]) * later, rates[tape.currency_of[stocks]]
 
 

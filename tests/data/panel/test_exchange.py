@@ -47,8 +47,8 @@ def test_a_day_without_a_rate_has_the_one_before():
     market = ft.Market.from_frames(pd.DataFrame({"A": 1.0}, days), currency="GBp")
     panel = panel_of(market, ft.Rules(), Money("EUR"))
     pounds_per_euro = [0.85768, 0.8551, 0.8551, 0.8551, 0.8551]
-    assert 0.01 / panel.usd_rate[:, 0] == approx(pounds_per_euro, rel=1e-12)
-    assert panel.known_usd_rate[1:, 0].tolist() == panel.usd_rate[:-1, 0].tolist()
+    assert 0.01 / panel.fx_rate[:, 0] == approx(pounds_per_euro, rel=1e-12)
+    assert panel.known_fx_rate[1:, 0].tolist() == panel.fx_rate[:-1, 0].tolist()
 
 
 @pytest.mark.parametrize(

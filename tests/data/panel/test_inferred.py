@@ -133,18 +133,18 @@ def test_exchange_rates_and_benchmarks_are_mended_too(factor, until):
     series = pd.Series(150.0, DATES)
     series.iloc[30:until] *= factor
     found = panel(calm(), currency="JPY", fx={"JPY": series}, benchmark=series)
-    assert found.usd_rate[:, 0] == approx(1 / 150) and found.benchmark == approx(150)
+    assert found.fx_rate[:, 0] == approx(1 / 150) and found.benchmark == approx(150)
 
 
 def test_a_tenfold_rate_on_the_last_day_is_a_slip_but_a_pegs_devaluation_is_not():
     last = np.arange(len(DATES)) == len(DATES) - 1
     floating = pd.Series(TRUE, DATES)
     found = panel(calm(), currency="JPY", fx={"JPY": floating * np.where(last, 10, 1)})
-    assert found.usd_rate[:, 0] == approx(1 / TRUE)
+    assert found.fx_rate[:, 0] == approx(1 / TRUE)
     found = panel(
         calm(), currency="LBP", fx={"LBP": pd.Series(np.where(last, 15e3, 1507.5), DATES)}
     )
-    assert found.usd_rate[-1, 0] == 1 / 15e3
+    assert found.fx_rate[-1, 0] == 1 / 15e3
 
 
 @pytest.mark.parametrize(("there", "back"), [(0.004, 0), (0, 0.004), (0, 0)])
@@ -152,13 +152,13 @@ def test_a_jump_back_is_treated_as_the_jump_that_it_takes_back(there, back):
     days = np.arange(len(DATES))
     true = pd.Series(7.8 * np.exp(there * (days >= 30) + back * (days >= 45)), DATES)
     found = panel(calm(), currency="HKD", fx={"HKD": true * np.where(days // 15 == 2, 10, 1)})
-    assert found.usd_rate[-1, 0] == approx(1 / true.iloc[-1])
+    assert found.fx_rate[-1, 0] == approx(1 / true.iloc[-1])
 
 
 def test_a_currency_may_halve_but_an_index_does_not():
     series = pd.Series(np.where(np.arange(len(DATES)) < 30, 400.0, 800.0), DATES)
     found = panel(calm(), currency="ARS", fx={"ARS": series}, benchmark=1 / series)
-    assert found.usd_rate[-1, 0] == 1 / 800 and found.benchmark == approx(1 / 400)
+    assert found.fx_rate[-1, 0] == 1 / 800 and found.benchmark == approx(1 / 400)
     assert [finding.kind for finding in found.findings] == ["doubtful_fx", "unit_change"]
 
 

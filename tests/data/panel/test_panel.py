@@ -49,7 +49,7 @@ def test_rules_share_a_panel_unless_they_change_it():
 
 def test_tables_are_read_only_and_c_ordered():
     panel = panel_of(ragged_market(0), REALISTIC)
-    names = ("close", "raw_close", "volume", "returns", "turnover", "median_turnover", "usd_rate")
+    names = ("close", "raw_close", "volume", "returns", "turnover", "median_turnover", "fx_rate")
     tables = [getattr(panel, name) for name in names]
     for table in (*tables, panel.adjusted("low"), panel.fill_prices("next_open")):
         assert table.flags.c_contiguous and not table.flags.writeable
@@ -168,9 +168,9 @@ def test_pence_pounds_and_dollars():
         [[200] * 3], currencies=("GBp", "GBP", "USD"), fx={"GBP": series({0: 0.8})}
     )
     panel = panel_of(market, REALISTIC)
-    assert_allclose(panel.close[0] * panel.usd_rate[0, panel.currency_of], [2.5, 250, 200])
+    assert_allclose(panel.close[0] * panel.fx_rate[0, panel.currency_of], [2.5, 250, 200])
     with pytest.raises(DataError, match="no KWD exchange rates"):
-        _ = panel_of(replace(market, currencies=("KWF",) * 3), REALISTIC).usd_rate
+        _ = panel_of(replace(market, currencies=("KWF",) * 3), REALISTIC).fx_rate
 
 
 def test_turnover():
@@ -203,8 +203,8 @@ def test_a_decision_knows_only_what_was_struck_before_it(ticker, currency, rules
     assert_array_equal(panel.benchmark, [1, 2, 2, 4])
     assert_array_equal(panel.known_benchmark, known)
     if currency == "JPY":
-        assert_array_equal(1 / panel.usd_rate[:, 0], [1, 2, 2, 4])
-        assert_array_equal(1 / panel.known_usd_rate[:, 0], known)
+        assert_array_equal(1 / panel.fx_rate[:, 0], [1, 2, 2, 4])
+        assert_array_equal(1 / panel.known_fx_rate[:, 0], known)
 
 
 @pytest.mark.parametrize(

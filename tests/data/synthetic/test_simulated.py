@@ -51,7 +51,7 @@ def test_bars_are_sound_and_nothing_is_set_aside(market):
 
 def test_fx_benchmark_and_news_cover_it(market):
     panel = panel_of(market, REALISTIC)
-    assert np.isfinite(panel.known_usd_rate).all() and np.isfinite(panel.known_benchmark).all()
+    assert np.isfinite(panel.known_fx_rate).all() and np.isfinite(panel.known_benchmark).all()
     news = market.market_news
     assert (news.dates[0], news.dates[-1]) == (market.dates[0], market.dates[-1])
     assert (news.bullish + news.bearish <= news.total).all()

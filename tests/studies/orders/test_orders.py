@@ -1,5 +1,4 @@
 import json
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -96,7 +95,7 @@ def with_shares(run, ticker, shares):
     held = dict(zip(run.holdings["ticker"], run.holdings["shares"], strict=True))
     panel = run.record.panel
     row, column = panel.dates.searchsorted(np.datetime64(DAY)), panel.market.column_of[ticker]
-    price = panel.share_price(row, column) * panel.usd_rate[row, panel.currency_of[column]]
+    price = panel.share_price(row, column) * panel.fx_rate[row, panel.currency_of[column]]
     cash = account_of(run)["cash"] - (shares - held.get(ticker, 0)) * price
     return ft.orders(run=run, end=DAY, holdings=held | {ticker: shares}, cash=float(cash))
 
@@ -312,12 +311,11 @@ def test_assumed_dollars_are_refused_for_another_account(market, tmp_path):
     euros = {"costs": "none", "settings": {"ledger.currency": "EUR"}}
     save_market(ft.load_market(plain_market()), tmp_path)
     for prices in (plain_market(), tmp_path):
-        for study in (ft.backtest, partial(ft.orders, cash=1000)):
-            with pytest.raises(ft.DataError, match=r"--currency EUR.*currency= in Python"):
-                study(prices, weights="A=1", **euros)
-            assert (
-                study(prices, weights="A=1", currency="USD", **euros).summary["currency"] == "EUR"
-            )
+        with pytest.raises(ft.DataError, match=r"--currency EUR.*currency= in Python"):
+            ft.orders(prices, cash=1000, weights="A=1", **euros)
+        stated = ft.orders(prices, cash=1000, weights="A=1", currency="USD", **euros)
+        assert stated.summary["currency"] == "EUR"
+        assert "USD was assumed" in " ".join(ft.backtest(prices, weights="A=1", **euros).limits)
     for prices in (ft.load_market(plain_market().add_suffix(".US")), market):
         assert len(ft.orders(prices, None, 1e5, weights={prices.tickers[0]: 1}, **euros).orders)
 

@@ -92,7 +92,7 @@ def equity_from_trades(result):
     cash = flows.groupby(trades["date"]).sum().reindex(dates, fill_value=0).cumsum()
     shares = trades.pivot_table("shares", "date", "ticker", "sum").reindex_like(close)
     units = (shares * raw / close).fillna(0).cumsum()
-    held = (units * close).sum(axis=1) * panel.usd_rate[:, 0]
+    held = (units * close).sum(axis=1) * panel.fx_rate[:, 0]
     return (result.settings.ledger.capital + cash + held)[result.days["date"]].to_numpy()
 
 
