@@ -49,8 +49,9 @@ def params_for(call: Any, given: int, params: Params, who: str) -> dict[str, Any
     if unset := keywords.names - params.keys():
         with suppress(TypeError, ValueError):  # a decorator may itself give what it wraps a keyword
             own = signature(call, follow_wrapped=False).parameters
-    for name, each in own.items():
-        if name in unset and each.default is Parameter.empty:
+    for place, (name, each) in enumerate(own.items()):
+        is_given = place < given and each.kind is not Parameter.KEYWORD_ONLY
+        if name in unset and each.default is Parameter.empty and not is_given:
             raise BrainError(
                 f"{who} needs a value for {name}. Give --set params.{name}=VALUE (in Python, "
                 f'settings={{"params.{name}": VALUE}}), or give {name} a default.'

@@ -42,7 +42,6 @@ _ATOMS = frozenset({int, float, str, bytes, bool, type(None), CodeType, property
 _SHARED = (ModuleType, IOBase, socket, Connection, type(Lock()), type(RLock()))
 _WORKERS = (Executor, Pool)  # shared too: they keep nothing between tasks
 _CACHED: Any = type(cache(len))
-_LARGEST_MEMORY = 1_000_000  # cells
 _FUNCTION_PARTS = "__qualname__", "__module__", "__defaults__", "__kwdefaults__", "__dict__"
 
 
@@ -211,8 +210,8 @@ class _ContentPickler(pickle.Pickler):
             held = gc.get_referents(part)
         elif isinstance(part, _CACHED):
             held = part.__wrapped__, _changeable_answers(part)
-        elif hasattr(type(part), "iloc"):  # pandas caches things as it is read
-            held = [part.to_numpy(), *(axis.to_numpy() for axis in part.axes)]
+        elif hasattr(type(part), "to_numpy"):  # pandas caches things as it is read
+            held = [part.to_numpy(), *getattr(part, "axes", ())]
         elif isinstance(part, MappingProxyType | Struct):
             held = part.format if isinstance(part, Struct) else dict(part)
         elif isinstance(part, Connection):
@@ -247,7 +246,7 @@ def content_of(value: Any, apart: Iterable[Any] = ()) -> object:
 def memory_of(code: Any, read_only: type) -> object:
     """As `content_of`, with the globals and class attributes that it names.
 
-    Tables too large to be its memory count apart, as do things of the `read_only` type.
+    Read-only arrays count apart, as do things of the `read_only` type.
     """
     try:
         found = _Survey(code, (), wide=True)
@@ -255,8 +254,7 @@ def memory_of(code: Any, read_only: type) -> object:
         return object()
     fixed = [part for part in found.blockers if not isinstance(part, Iterator)]
     fixed += [part for part in found.changeable if isinstance(part, read_only)]
-    tables = (*found.arrays, *(part for part in found.self_copying if hasattr(part, "iloc")))
-    fixed += [table for table in tables if table.size > _LARGEST_MEMORY]
+    fixed += [array for array in found.arrays if not _owner(array).flags.writeable]
     return content_of([code, found.outside], fixed)
 
 

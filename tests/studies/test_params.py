@@ -222,6 +222,14 @@ def test_a_keyword_without_a_value_points_to_its_param(code):
         ft.backtest(market(), settings=QUICK, **code)
 
 
+def test_a_decorator_may_give_the_first_argument():
+    def scaled(scale, week):
+        return scale * week.close[-1]
+
+    brain = wraps(scaled)(lambda week: scaled(2.0, week))
+    assert ft.backtest(market(), brain=brain, settings=QUICK).summary["weeks"] > 0
+
+
 def test_a_decorator_may_give_the_keyword():
     given = wraps(needs)(lambda week: needs(week, 5))
     own = ft.backtest(market(), brain=given, settings=QUICK)

@@ -105,7 +105,7 @@ def _grouped(market: Market, source: Any, reading: dict[str, Any]) -> Market:
     else:
         numbered = not any(source.index.names) and source.index.dtype.kind == "i"
         rows = source.reset_index(drop=numbered)
-        again = rows.astype(str).where(rows.notna(), "").to_dict("records")
+        again = rows.convert_dtypes().astype(str).where(rows.notna(), "").to_dict("records")
     findings = (*market.findings, *sides.findings)
     options = {**market.load_options, "groups": again or None}
     return replace(market, groups=groups, findings=findings, load_options=options)

@@ -74,7 +74,8 @@ def _guessed_split(step: float, noise: float) -> float:
     """The part of a step in the shares per unit that is new shares. The rest is cash."""
     if 1 < step < 1.2 * (1 - noise):
         twentieths = np.rint(20 * step) / 20  # a stock dividend of 5%, 10% or 15%
-        return float(twentieths) if abs(step / twentieths - 1) < noise else 1.0
+        is_exact = abs(step / twentieths - 1) < min(noise, _RESCALING_NOISE)
+        return float(twentieths) if is_exact else 1.0
     noise = max(noise, _RESCALING_NOISE)
     most = step * (1 + noise)
     ratio: float = np.floor(most) if most >= 1 else 1 / np.ceil(1 / most)

@@ -239,12 +239,26 @@ def in_a_global():
     return names["code"]
 
 
+def in_a_large_table():
+    log = np.zeros((3000, 600))
+    return lambda week: log[week.number].fill(1) or 0.01
+
+
 def in_a_partial():
     return partial(lambda days, week: days.append(week.date) or 0.01, [])
 
 
 @pytest.mark.parametrize(
-    "make", [in_a_default_dict, in_slots, in_the_class, in_a_closure, in_a_global, in_a_partial]
+    "make",
+    [
+        in_a_default_dict,
+        in_slots,
+        in_the_class,
+        in_a_closure,
+        in_a_global,
+        in_a_partial,
+        in_a_large_table,
+    ],
 )
 def test_no_memory_is_silently_reset(market, make):
     folder = ft.backtest(market, weights=make(), end=JUNE).save("half", report=False)
@@ -283,6 +297,12 @@ def test_given_groups_serve_tickers_that_come_later(market):
         half = ft.backtest(early, weights=lambda week: 0, groups=given, costs="none")
         updated = ft.update(half, ft.Market.from_frames(close))
         assert updated.market.groups.names.tolist() == ["A", "B"] * 40
+
+
+def test_numbered_groups_keep_their_names_in_an_update(market):
+    codes = pd.Series([np.nan, *[10.0] * 79], market.tickers)
+    half = ft.backtest(market, weights=lambda week: 0, groups=codes, end=JUNE)
+    assert set(ft.update(half, market).market.groups.names) == {"", "10"}
 
 
 def test_a_hedged_week_knows_no_rate_of_its_own_day(market):
