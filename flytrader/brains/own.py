@@ -86,7 +86,7 @@ class OwnBrain(Brain):
 
     def _ask(self, week: Week, *more: Any) -> Any:
         call = partial(self.code, **self._params) if self._params else self.code
-        return self._guarded(lambda: self._who(week), call, week, *more)
+        return self._guarded(partial(self._who, week), call, week, *more)
 
     def _who(self, week: Week) -> str:
         return f"On {week.date:%Y-%m-%d} the {self.role} {self.name}"
@@ -131,7 +131,7 @@ class OwnBrain(Brain):
 
 def _real_numbers(answer: Any) -> Floats:
     """A plain conversion would drop a mask, or an imaginary part."""
-    if np.iscomplexobj(answer):
+    if (answer.dtype.kind == "c") if type(answer) is np.ndarray else np.iscomplexobj(answer):
         raise TypeError
     if hasattr(answer, "filled"):
         answer = answer.astype(np.float64).filled(np.nan)

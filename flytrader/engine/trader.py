@@ -52,6 +52,7 @@ class Trader(Portable):
         drops_thin_weeks = ranks and not (rules.strict_eligibility or rules.book_gaps)
         self._fewest = PUBLISHED_FEWEST_STOCKS if drops_thin_weeks else 0
         self._timed, self._usual_direction = sides == "timed", BOTH if sides == "both" else LONG
+        self._book_size = settings.book.usual_size
         self._short = CASH if settings.book.short == "cash" else SHORT
         self._teacher = self._new_teacher()
         self._announcer: Announcer | None = None
@@ -124,8 +125,8 @@ class Trader(Portable):
         return Week(self.timeline, number, self._account(number) if self._shows_account else None)
 
     def _account(self, number: int, positions: Positions | None = None) -> Account:
-        row, size = self._periods[number][0], self.settings.book.usual_size
-        return Snapshot(self.record.ledger, row, size, self.shortfalls, positions)
+        row = self._periods[number][0]
+        return Snapshot(self.record.ledger, row, self._book_size, self.shortfalls, positions)
 
     def hold(self, number: int) -> None:
         """Keep the last target until week `number` ends. A ledger of weights drops such weeks."""

@@ -1,7 +1,7 @@
 """A quicker way into a kernel that is called many times for little work."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -9,7 +9,23 @@ from flytrader.core.compiled.compile import only_version
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_SCALARS = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
+_PLAIN = frozenset({bool, int, float, np.bool_, np.int64, np.float64, np.ndarray})
+
+
+class _Call(NamedTuple):
+    """What decided the types of a call, by the places of its arguments."""
+
+    entry: Callable[..., Any]
+    types: list[type]
+    tuples: list[tuple[int, Any]]
+    arrays: list[tuple[int, Any, int, int]]
+
+    @staticmethod
+    def of(arguments: tuple[Any, ...], entry: Callable[..., Any]) -> "_Call":
+        placed = list(enumerate(arguments))
+        arrays = [(at, a.dtype, a.ndim, a.flags.num) for at, a in placed if type(a) is np.ndarray]
+        tuples = [(at, each) for at, each in placed if isinstance(each, tuple)]
+        return _Call(entry, list(map(type, arguments)), tuples, arrays)
 
 
 def repeatedly(compiled: F) -> F:
@@ -20,26 +36,25 @@ def repeatedly(compiled: F) -> F:
     objects of the last call, and its arrays and scalars have the same types. Numba gets any other.
     An array inside a tuple may change its values, but must not be given another dtype or shape.
     """
-    last: tuple[list[Any] | None, Callable[..., Any], Any] = None, compiled, ()
-    array = np.ndarray
+    last = _Call(compiled, [], [], [])
 
     def call(*arguments: Any) -> Any:
         nonlocal last
-        kinds: list[Any] = []
-        for each in arguments:
-            if (kind := type(each)) in _SCALARS:
-                kinds.append(kind)
-            elif kind is array:
-                kinds.append((each.dtype, each.ndim, each.flags.num))
-            elif isinstance(each, tuple):
-                kinds.append(id(each))
+        entry, types, tuples, arrays = last
+        if list(map(type, arguments)) == types:
+            for place, same in tuples:
+                if arguments[place] is not same:
+                    break
             else:
-                return compiled(*arguments)
-        known, entry, _ = last
-        if kinds == known:
-            return entry(*arguments)
+                for place, dtype, ndim, flags in arrays:
+                    array = arguments[place]
+                    if array.dtype is not dtype or array.ndim != ndim or array.flags.num != flags:
+                        break
+                else:
+                    return entry(*arguments)
         result = compiled(*arguments)
-        last = kinds, only_version(compiled), arguments  # kept, so that no id is used again
+        if all(type(each) in _PLAIN or isinstance(each, tuple) for each in arguments):
+            last = _Call.of(arguments, only_version(compiled))
         return result
 
     return cast(F, call)

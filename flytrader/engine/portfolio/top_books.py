@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from flytrader.brains.protocol import GRADED, UNSURE, Brain, Week
+from flytrader.brains.protocol import GRADED, TRUE_FALSE, UNSURE, Brain, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State
@@ -50,7 +50,8 @@ class TopBooks(Portfolio, Portable):
         decisions, stocks, entries = len(timeline) - first, panel.close.shape[1], self.most_entries
         if not picker.holds_all and (book.size is not None or picker.scale == GRADED):
             entries = min(entries, decisions * book.usual_size)
-        self.most_entries = entries * (1 + self._rules.shorts_names)
+        ranked = entries if picker.holds_all else min(entries, decisions * book.usual_size)
+        self.most_entries = ranked * (1 + self._rules.shorts_names)
         self._lot = settings.ledger.lot if settings.rules.whole_lots else 0
         self.sees_account = self._lot > 0
         self.books = Books(
@@ -97,6 +98,8 @@ class TopBooks(Portfolio, Portable):
         )
         if self._lot:
             self.books.ceilings[number] *= week.equity / self._lot
+        if scale != GRADED and self.books.scales.item(number) == TRUE_FALSE:
+            self.unbounded = True  # it may hold every true stock
         self._decided += 1
         return self._target
 
@@ -153,4 +156,4 @@ class TopBooks(Portfolio, Portable):
         books.passed[:decisions] = state.get("passed", 0)
         books.ceilings[:decisions] = state.get("ceilings", np.inf)
         books.member_at[:, where.columns[:-1]] = state["member_at"]
-        self._decided = decisions
+        self._decided, self.unbounded = decisions, True
