@@ -210,7 +210,8 @@ class _ContentPickler(pickle.Pickler):
             held = gc.get_referents(part)
         elif isinstance(part, _CACHED):
             held = part.__wrapped__, _changeable_answers(part)
-        elif hasattr(type(part), "to_numpy"):  # pandas caches things as it is read
+        elif hasattr(type(part), "to_numpy") and type(part).__module__.startswith("pandas"):
+            # It caches things as it is read.
             held = [part.to_numpy(), *getattr(part, "axes", ())]
         elif isinstance(part, MappingProxyType | Struct):
             held = part.format if isinstance(part, Struct) else dict(part)

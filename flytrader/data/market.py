@@ -146,6 +146,9 @@ class Market:
     def column_of(self) -> dict[str, int]:
         return {ticker: column for column, ticker in enumerate(self.tickers)}
 
+    def without_benchmark(self) -> "Market":
+        return replace(self, benchmark=None, benchmark_ticker=None, benchmark_currency=None)
+
     def until(self, last: np.datetime64 | str) -> "Market":
         """The market as it was known on `last`: every later value of every table is gone."""
         day = np.datetime64(last).astype("datetime64[D]")

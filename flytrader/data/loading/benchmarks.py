@@ -1,7 +1,6 @@
 """A benchmark that is chosen for a market: one of its tickers, a file or a Series."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ from flytrader.core.errors import DataError, nearest
 from flytrader.data.loading.currencies import currency_code
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.loading.side_tables import SideTables
-from flytrader.data.market import Market
 from flytrader.data.parts import whole_currency
 from flytrader.data.tables.sources import path_of, table_stem
 
@@ -70,10 +68,6 @@ def benchmark_parts(
             name = source.name
         source = source.to_frame("close")
     return sides.benchmark(source, stated) | {"benchmark_name": name, "benchmark_ticker": None}
-
-
-def without_benchmark(market: Market) -> Market:
-    return replace(market, benchmark=None, benchmark_ticker=None, benchmark_currency=None)
 
 
 def _exists(path: Path) -> bool:

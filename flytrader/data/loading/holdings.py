@@ -76,7 +76,9 @@ _TRADE = re.compile(
     r"|(market|limit) (buy|sell)|you (bought|sold) .*|(株式)?(現物)?[買売]付?",
     re.IGNORECASE,
 )
-_ADVICE = re.compile("rating|recommend|analyst|consensus", re.IGNORECASE)
+_ADVICE = re.compile(
+    "rating|recommend|analyst|consensus|rank|opinion|signal|outlook|advice", re.IGNORECASE
+)
 _REPORT_DATE = re.compile(
     r"((report|statement|position|valuation|snapshot|as.?of).?)?date|as.?of|datum|stichtag|日付|基準日",
     re.IGNORECASE,

@@ -97,7 +97,7 @@ def _overview(factors: Figures, horizons: Sequence[int], tests: int) -> Table:
             Cell(verdict, tone=_TONES.get(verdict, "muted")),
             *(horizon.cell("ic", CORRELATION) for horizon in _rows(found)),
             *(found.cell(key, PROBABILITY) for key in ("p_ranks", "p_signal")),
-            "≤ " * found.values["first_days_only"] + str(lasts or ""),
+            "within " * found.values["first_days_only"] + str(lasts or ""),
             outcome(found.values["pays"] if verdict == "signal" else None, ("yes", "no", "")),
         ]
 

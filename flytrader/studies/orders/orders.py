@@ -14,7 +14,6 @@ from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.keywords import spelled_out
 from flytrader.core.settings.general import NEVER
 from flytrader.core.text import plain
-from flytrader.data.loading.benchmarks import without_benchmark
 from flytrader.data.loading.holdings import Holdings, read_holdings
 from flytrader.data.panel.panel import panel_of
 from flytrader.engine.ledger.arrays import IDLE
@@ -103,7 +102,7 @@ def _job(
             raise SettingsError(f"{market} holds a run, not prices. Write --run {market}.")
         job = Job.of(market, one_stage(choices), choices)
         if job.strategy.weights:  # given weights never read the benchmark
-            job = replace(job, market=without_benchmark(job.market))
+            job = replace(job, market=job.market.without_benchmark())
         return job, None, []
     for name in ("start", "checkpoint"):
         if choices[name] is not None:
@@ -128,7 +127,7 @@ def _hold_on(job: Job, record: Record, valued: Valued) -> bool:
     slots, mix = record.ledger.slots, job.strategy.weights
     wanted = mix.columns[mix.values != 0] if mix and mix.fixed else []
     lacking = np.isin(slots["stock"], np.setdiff1d(wanted, valued.held.columns))
-    slots["status"][~lacking], record.ledger.account["rolling"] = IDLE, False
+    slots["status"][~lacking], record.ledger.account["rolling"] = IDLE, lacking.any()
     return not lacking.any()
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 from flytrader.core.keywords import spelled_out
 from flytrader.core.settings.general import NEVER
 from flytrader.core.text import plain
-from flytrader.data.loading.benchmarks import without_benchmark
 from flytrader.engine.portfolio.portfolio import DIRECTION_NAMES
 from flytrader.engine.record import Record
 from flytrader.engine.schedule import decision_rows, in_bars
@@ -73,7 +72,7 @@ def continued_job(
     settings = earlier.settings(keys)
     market = earlier.market(market, only(ReadingChoices, choices))
     if not compares and "mix" in earlier.document["request"]:
-        market = without_benchmark(market)
+        market = market.without_benchmark()
     past = JoinedPast(earlier, market, settings, choices["end"])
     strategy, notes = earlier.continued(past.panel.market, choices)
     if not isinstance(run, Study) or any(

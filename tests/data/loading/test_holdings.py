@@ -96,6 +96,7 @@ def test_one_level_of_detail_counts_and_sums_are_named(read):
         "SPY,9,LOT,2024-01-03,Buy\nAAPL,1,LOT,2024-01-03,Sell\nAAPL,2,LOT,2024-01-03,Sell\n"
     )
     assert by_ticker(held) == {"SPY": 9, "AAPL": 3}
+    assert by_ticker(read("Symbol,Quantity,Opinion\nSPY,9,Sell\n")) == {"SPY": 9}
     assert len(held.notes) == 1 and held.notes[0].endswith("added up for AAPL.")
 
 

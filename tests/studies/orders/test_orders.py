@@ -284,6 +284,8 @@ def test_what_is_bought_once_gets_no_more_orders():
     # B should be 40% of 10,000, unless there is less cash; A and C stay as they are.
     assert signed(ft.orders(plain_market(), {"A": 10, "C": 50}, 8000, **never).orders) == {"B": 80}
     assert signed(ft.orders(plain_market(), {"A": 90}, 1000, **never).orders) == {"B": 19}
+    levered = never | {"weights": {"A": 1.0, "B": 0.5}}
+    assert signed(ft.orders(plain_market(), {"A": 90}, 1000, **levered).orders)["B"] in (99, 100)
 
 
 def said(orders):
