@@ -80,7 +80,7 @@ def drawdowns_table(record: Record, weeks: slice) -> pd.DataFrame:
     falls = metrics.drawdowns(equity)
     begins, ends = np.flatnonzero(np.diff(falls < 0, prepend=False, append=False)).reshape(-1, 2).T
     troughs = np.array([a + falls[a:b].argmin() for a, b in zip(begins, ends, strict=True)], int)
-    dates = np.append(record.panel.dates[rows], np.datetime64("NaT")).astype("datetime64[s]")
+    dates = np.append(record.panel.dates[rows], np.datetime64("NaT", "D")).astype("datetime64[s]")
     table = pd.DataFrame(
         {
             "peak": dates[np.maximum(begins - 1, 0)],
