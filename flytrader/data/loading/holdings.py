@@ -77,7 +77,7 @@ _TRADE = re.compile(
     re.IGNORECASE,
 )
 _ADVICE = re.compile(
-    "rating|recommend|analyst|consensus|rank|opinion|signal|outlook|advice", re.IGNORECASE
+    "rating|recommend|analyst|consensus|rank|opinion|outlook|advice", re.IGNORECASE
 )
 _REPORT_DATE = re.compile(
     r"((report|statement|position|valuation|snapshot|as.?of).?)?date|as.?of|datum|stichtag|日付|基準日",

@@ -116,6 +116,7 @@ def test_what_is_not_surely_the_markets_stays_unknown(read):
             "line 2 says 'Buy' under Action",
         ),
         ("Art,Kürzel,Stück\nVerkauf,SPY,5\n", "list of trades"),
+        ("Symbol,Quantity,Signal\nSPY,10,Buy\nSPY,10,Sell\n", "list of trades"),
         ("date,ticker,shares\n2024-01-02,SPY,9\n2024-01-03,SPY,9\n", "SPY under several dates"),
         ("ReportDate,ticker,shares\n20240102,SPY,9\n20240103,SPY,9\n", "bought=ReportDate"),
         ("ticker,weight\nSPY,1\n", "--columns shares=NAME"),
