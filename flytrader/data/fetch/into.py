@@ -51,7 +51,9 @@ def complete_market(
     source = _own_folder(Path(str(own.source))) if copy else folder
     needed = ["benchmark", "fx"] if foreign_currencies(own) else ["benchmark"]
     users = [] if overwrite else source.users_parts(needed)
-    parts = [part for part in needed if part not in users]
+    # A stock that serves as the benchmark is the user's choice, as a file would be.
+    chosen = [*users, "benchmark"] if own.benchmark_ticker and not overwrite else users
+    parts = [part for part in needed if part not in chosen]
     if "benchmark" in parts and not copy:
         require_room_for_the_benchmark(folder.path)
     market = own
@@ -59,8 +61,10 @@ def complete_market(
         # Values of the user's own are replaced, never mixed with Yahoo's.
         earlier = None if overwrite else own
         with connect() as yahoo:
-            market = with_references(own, earlier, users, yahoo, journal)
+            market = with_references(own, earlier, chosen, yahoo, journal)
     notes = opening_notes(users, journal) + coverage_notes(market, parts)
+    if market.benchmark_ticker:
+        notes.append(f"{market.benchmark_ticker} stays the benchmark, as market.toml says.")
     if copy:
         if "benchmark" in users:
             _require_benchmark_currency(market)

@@ -213,6 +213,14 @@ class TestInto:
         ft.fetch(into="own", overwrite=True)
         assert len(pd.read_csv(own)) == 12
 
+    def test_a_stock_that_serves_as_the_benchmark_stays_so(self):
+        ticker = str(ft.load_market("own", currency="JPY").tickers[0])
+        Path("own/market.toml").write_text(f'currency = "JPY"\nbenchmark_ticker = "{ticker}"\n')
+        for folder in (ft.fetch(into="own", out="new").folder, ft.fetch(into="own").folder):
+            market = ft.load_market(folder)
+            assert market.benchmark_ticker == ticker and "JPY" in market.fx
+            assert not Path(folder, "benchmark.csv").exists()
+
     def test_a_benchmark_in_yen_keeps_its_currency_and_lends_it_to_no_other(self):
         Path("own/benchmark.csv").write_text(self.OWN["benchmark"])
         Path("own/market.toml").write_text('currency = "JPY"\nbenchmark_currency = "JPY"\n')
