@@ -1,11 +1,10 @@
 """From what was typed on the command line to what the Python interface takes."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 from flytrader.core.errors import SettingsError
-from flytrader.core.settings.params import param_name, spelled_key, typed_param
+from flytrader.core.settings.params import param_name, spelled_key, split_values, typed_param
 from flytrader.core.user_code import load_code, names_code
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
@@ -41,7 +40,7 @@ def grid_of(typed: list[str] | None) -> dict[str, list[Any]]:
         key, text = split_assignment(assignment, "--grid")
         if key in axes:
             raise SettingsError(f"{key} is varied twice. Give all its values in one --grid.")
-        values = text.split(";") if ";" in text else re.split(r",(?![^\[]*\])", text)
+        values = text.split(";") if ";" in text else split_values(text)
         if not all(value.strip() for value in values):
             raise SettingsError(f"--grid {assignment} has an empty value. Write KEY=A,B,C.")
         axes[key] = [setting_value(key, value) for value in values]

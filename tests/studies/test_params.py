@@ -9,6 +9,7 @@ import pytest
 
 import flytrader as ft
 from flytrader.brains import timeline
+from flytrader.cli.choices import grid_of
 from flytrader.core.settings.params import typed_param
 from flytrader.studies.configure import configure
 from flytrader.studies.school import graduates
@@ -122,6 +123,40 @@ def test_a_checkpoint_brings_the_params_that_its_code_still_takes():
     folder = run.save("run", report=False) / "checkpoints/end"
     later = ft.backtest(small(), checkpoint=folder, settings=QUICK, **learner)
     assert later.settings.params == {"lookBack": 20}
+
+
+def test_each_strategy_of_a_sweep_takes_its_own_params_from_a_checkpoint():
+    shares = set()
+
+    def portfolio(week, scores, share=1.0):
+        shares.add(share)
+        return share / len(week)
+
+    learner, settings = {"brain": "own.py:Learner"}, TWENTY | {"params.share": 0.5}
+    run = ft.backtest(small(), end="2023-03-31", portfolio=portfolio, settings=settings, **learner)
+    folder = run.save("run", report=False) / "checkpoints/end"
+    shares.clear()
+    grid = {"portfolio": ["book", portfolio]}
+    ft.sweep(small(), grid=grid, checkpoint=folder, settings=QUICK, **learner)
+    assert shares == {0.5}
+
+
+@pytest.mark.parametrize(
+    "line", ["params.x = none", "[params]\nx = None", "params.x = [[None, 5], [1]]"]
+)
+def test_none_in_a_settings_file_does_not_become_text(line):
+    Path("a.toml").write_text(line)
+    with pytest.raises(ft.SettingsError, match=r"cannot hold none\. Give params\.x with --set"):
+        configure(config="a.toml")
+
+
+def test_a_grid_keeps_the_commas_of_lists_and_quoted_text():
+    grid = grid_of(["params.x=[[1,2],[3,4]],[5,6],7", "params.y='a,b', \"c\",it's"])
+    assert grid == {"params.x": [[[1, 2], [3, 4]], [5, 6], 7], "params.y": ["a,b", "c", "it's"]}
+    grid = grid_of(["""params.x='[',["a]","b"],[[1,none],[3]],['a,b','c'],'90s,'00s"""])
+    assert grid["params.x"] == ["[", ["a]", "b"], [[1, None], [3]], ["a,b", "c"], "'90s", "'00s"]
+    with pytest.raises(ft.SettingsError, match="leaves a bracket open"):
+        grid_of(["params.x=[1,2"])
 
 
 def test_an_update_keeps_them_and_needs_code_that_takes_them():

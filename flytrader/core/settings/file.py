@@ -28,13 +28,21 @@ def _parsed(text: str) -> dict[str, Any]:
         raise _NotTomlError(error) from None
 
 
+def _holds_none(value: Any) -> bool:
+    return any(map(_holds_none, value)) if isinstance(value, list) else value is None
+
+
 def _as_toml(key: str, value: str) -> str:
     """Other settings know their types, and read text themselves. A param does not."""
     try:
         _parsed(f"key = {value}")
     except _NotTomlError:
         typed = typed_param(value) if param_name(key) else value
-        return json.dumps(value if typed is None else typed, ensure_ascii=False)
+        if _holds_none(typed):
+            raise SettingsError(
+                f"A settings file cannot hold none. Give {key} with --set, or put text in quotes."
+            ) from None
+        return json.dumps(typed, ensure_ascii=False)
     return value
 
 

@@ -15,6 +15,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 _NUMBER = re.compile(r"[+-]?(?!0\d)(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?(inf|nan)", re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?\d{1,100}")
 _THOUSANDS = re.compile(r"-?\d{1,3}(,\d{3})+")
+_QUOTED_OR_CHARACTER = re.compile(r"""(?<![^\s,\[])(?:'[^']*'|"[^"]*")(?=\s*(?:[,\]]|$))|(?s:.)""")
 
 
 def param_name(key: str) -> str | None:
@@ -29,6 +30,21 @@ def spelled_key(key: object) -> str:
     return str(key).strip().lower() if name is None else f"{PARAMS}.{name}"
 
 
+def split_values(text: str) -> list[str]:
+    """What stands between commas. A comma inside a list or quotes belongs to its value."""
+    values: list[list[str]] = [[]]
+    depth = 0
+    for piece in _QUOTED_OR_CHARACTER.findall(text):
+        if piece == "," and depth <= 0:
+            values.append([])
+        else:
+            depth += (piece == "[") - (piece == "]")
+            values[-1].append(piece)
+    if depth > 0:
+        raise SettingsError(f"{text!r:.60} leaves a bracket open. Close it, or put text in quotes.")
+    return ["".join(pieces) for pieces in values]
+
+
 def typed_param(text: str) -> Any:
     """What a person means by this text. Quotes keep it text, and so does a leading zero."""
     text = text.strip()
@@ -39,7 +55,7 @@ def typed_param(text: str) -> Any:
     if text.startswith("[") and text.endswith("]"):
         with suppress(ValueError, RecursionError):
             return json.loads(text)
-        return [typed_param(item) for item in text[1:-1].split(",")]
+        return [typed_param(item) for item in split_values(text[1:-1])]
     if _NUMBER.fullmatch(number := spelled_number(text)):
         return int(number) if _WHOLE.fullmatch(number) else float(number)
     if _THOUSANDS.fullmatch(text):

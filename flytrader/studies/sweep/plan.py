@@ -100,13 +100,13 @@ class _Planner:
         return {axis.key: axis.values[place] for axis, place in zip(self._axes, point, strict=True)}
 
     def settings(self, point: Point, strategy: Strategy | None = None) -> Settings:
-        """Only the first cell of each pair of presets is configured from its keys."""
+        """Only the first cell of each strategy and pair of presets is configured from its keys."""
         checkpointed = strategy if strategy and strategy.checkpoint else None
         cell = point, bool(checkpointed)
         if cell not in self._settings:
             chosen = self._chosen(point)
             varied = {key: value for key, value in chosen.items() if key not in CHOICES}
-            presets = self._places(point, "rules", "costs"), bool(checkpointed)
+            presets = self._places(point, "rules", "costs", *STRATEGY_CHOICES), bool(checkpointed)
             if presets not in self._firsts:
                 choices = {key: value for key, value in chosen.items() if key in CHOICES}
                 keys = keys_of(self._request | choices) | varied
