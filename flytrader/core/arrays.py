@@ -39,3 +39,8 @@ def under(prefix: str, state: State) -> State:
     """The part of a state that `prefixed` put under `prefix`."""
     start = f"{prefix}."
     return {name.removeprefix(start): v for name, v in state.items() if name.startswith(start)}
+
+
+def sums_between(values: Array, starts: Ints) -> Array:
+    """The sum of `values[starts[k]:starts[k + 1]]` for each k; 0 for an empty one."""
+    return np.diff(np.append(0, values.cumsum())[starts])

@@ -10,6 +10,7 @@ import numpy as np
 
 from flytrader.core.errors import SettingsError
 
+TRADING_DAYS_PER_YEAR = 252
 ONE_DAY = np.timedelta64(1, "D")  # NumPy 2.5 deprecates a bare 1 beside a date
 PLAUSIBLE_DAYS = np.array(["1700-01-01", "2300-01-01"], "datetime64[D]")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
-from flytrader.core.arrays import Bools, Floats, Ints
+from flytrader.core.arrays import Bools, Floats, Ints, sums_between
 from flytrader.core.memo import Memo
 from flytrader.core.pickling import Portable
 from flytrader.costs.charges import Charges
@@ -103,7 +103,7 @@ class Record(Portable):
         if self.top_books is not None:
             return called
         plan = self.plan
-        shorts = np.diff(np.append(0, np.cumsum(plan.weights < 0))[plan.starts])
+        shorts = sums_between(plan.weights < 0, plan.starts)
         own = np.where(shorts == 0, LONG, np.where(shorts == np.diff(plan.starts), SHORT, BOTH))
         return (
             own if self.timeline is None else np.where(np.isin(called, (LONG, BOTH)), own, called)

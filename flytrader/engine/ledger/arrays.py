@@ -172,6 +172,12 @@ def note(journal: Journal, account: Any, kind: int, row: int, stock: int, value:
 
 
 @inlined
+def note_interest(journal: Journal, account: Any, row: int, earned: float, margin: float) -> None:
+    if recording(journal):
+        note(journal, account, INTEREST, row, BASKET, 0.0 - earned).margin = margin
+
+
+@inlined
 def note_move(
     journal: Journal, account: Any, row: int, stock: int, before: float, after: float
 ) -> None:

@@ -10,12 +10,12 @@ from flytrader.engine.ledger.arrays import (
     BASKET,
     BORROW,
     HEDGE,
-    INTEREST,
     Journal,
     Tape,
     fx_rate,
     loan,
     note,
+    note_interest,
     receive,
     recording,
 )
@@ -32,8 +32,7 @@ def _pay_interest(tape: Tape, journal: Journal, account: Any, day: int, years: f
     margin = loan(account) * tape.charges.margin * years if account.levered else 0.0
     if earned != 0 or margin != 0:
         receive(account, earned - margin)
-        if recording(journal):
-            note(journal, account, INTEREST, day, BASKET, 0.0 - earned).margin = margin
+        note_interest(journal, account, day, earned, margin)
 
 
 @inlined

@@ -6,24 +6,23 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.core.compiled.compile import inlined
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.costs.charges import at, trade_rates
 from flytrader.engine.ledger.arrays import (
     AFTER_FILL,
     BASKET,
     BORROW,
-    INTEREST,
     TRADE,
     Journal,
     Tape,
     fx_rate,
     note,
+    note_interest,
     note_move,
     open_slot,
     recording,
     shares_per_unit,
 )
-
-TRADING_DAYS_PER_YEAR = 252.0
 
 
 @inlined
@@ -118,8 +117,7 @@ def _pay_interest(
     margin = max(round(longs - 1, 9), 0.0) * tape.charges.margin * basis
     if earned != 0 or margin != 0:
         account.week_paid += margin - earned
-        if recording(journal):
-            note(journal, account, INTEREST, until, BASKET, 0.0 - earned).margin = margin
+        note_interest(journal, account, until, earned, margin)
 
 
 @inlined

@@ -53,14 +53,10 @@ class ShapedBooks(TopBooks):
         books, settings, budget = self.books, self._settings, 1 / len(sides)
         spans = [np.arange(*books.starts[side, decision : decision + 2]) for side in sides]
         entries, side_of = np.concatenate(spans), np.repeat(sides, list(map(len, spans)))
-        stocks, recent = (
-            books.stocks[side_of, entries],
-            RecentReturns(self._timeline, week, settings),
-        )
-        has_basket, target = (
-            1 in sides and settings.book.short == "basket",
-            settings.book.target_volatility,
-        )
+        stocks = books.stocks[side_of, entries]
+        recent = RecentReturns(self._timeline, week, settings)
+        has_basket = 1 in sides and settings.book.short == "basket"
+        target = settings.book.target_volatility
         if not len(stocks):
             if has_basket and target:
                 budget = basket_at_target(recent, settings)

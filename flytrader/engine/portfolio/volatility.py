@@ -5,8 +5,8 @@ import numpy as np
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.data.panel.panel import WINDOW
-from flytrader.engine.ledger.weights import TRADING_DAYS_PER_YEAR
 
 
 def is_hedged(settings: Settings, *, ranks: bool) -> bool:

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints, aligned_zeros
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.core.pool import in_chunks
 from flytrader.engine.ledger.arrays import Plan
 from flytrader.engine.record import Record
@@ -16,7 +17,6 @@ from flytrader.reports.measures.return_kernels import foresight_scores
 from flytrader.reports.measures.statistics import whole_windows
 
 _LOOKS_PER_HORIZON = 3  # windows that overlap more than this add time, and little else
-_YEAR = 252
 _VECTOR = 64  # padded to whole vectors, the counting loop has no slow tail
 
 
@@ -68,5 +68,5 @@ def judged(days: int, scores: Floats, by_chance: Floats, rows: Ints, decisions: 
         return Foresight(days, mean, np.nan, decisions, HONEST_LIMITS[days])
     windows, chance = whole_windows(rows, days), by_chance.mean()
     variance = max(scores.var(ddof=1), chance if windows < len(scores) else 0)
-    limit = max(HONEST_LIMITS[days], round(math.sqrt(chance * days / _YEAR), 2))
+    limit = max(HONEST_LIMITS[days], round(math.sqrt(chance * days / TRADING_DAYS_PER_YEAR), 2))
     return Foresight(days, float(scores.mean()), math.sqrt(variance / windows), decisions, limit)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.brains.protocol import TRUE_FALSE
-from flytrader.core.arrays import Floats
+from flytrader.core.arrays import sums_between
 from flytrader.core.errors import some
 from flytrader.costs.interest import are_for_the_account, offered_rates
 from flytrader.engine.portfolio.weigher import FromScores
@@ -28,13 +28,9 @@ def portfolio_limits(record: Record, given_weights: bool, dated: bool) -> list[s
     return limits
 
 
-def _totals(record: Record, values: Floats) -> Floats:
-    """By decision, from a value for each entry of the plan."""
-    return np.diff(np.append(0, values.cumsum())[record.plan.starts])
-
-
 def _borrowing(record: Record) -> list[str]:
-    longs = _totals(record, np.maximum(record.plan.weights, 0))
+    plan = record.plan
+    longs = sums_between(np.maximum(plan.weights, 0), plan.starts)
     if not (levered := longs > 1 + _NOTABLE).any():
         return []
     return [
@@ -54,8 +50,8 @@ def _hedge(record: Record) -> list[str]:
 
 
 def _missed_volatility(record: Record) -> list[str]:
-    target, curve = record.settings.book.target_volatility, curve_of(record)
-    if not target or len(curve.rows) < 60 or record.ledger.account["ruined"]:
+    target = record.settings.book.target_volatility
+    if not target or len((curve := curve_of(record)).rows) < 60 or record.ledger.account["ruined"]:
         return []
     years = calendar_years(*record.panel.dates[curve.rows[[0, -1]]])
     reached = volatility(curve.equity[1:] / curve.equity[:-1] - 1, (len(curve.rows) - 1) / years)
@@ -124,14 +120,14 @@ def _optimiser(record: Record) -> list[str]:
 
 
 def _weights_as_scores(record: Record) -> list[str]:
-    def add_up_to_one(scores: Floats) -> bool:
-        return not (scores < 0).any() and bool(abs(np.nansum(scores) - 1) < 1e-3)
-
-    answers = [scores for scores in record.scores if np.nan_to_num(scores).any()]
-    if not answers or not all(map(add_up_to_one, answers)):
+    splits_money = False  # one true stock is held in full either way
+    for scores in record.scores:
+        if np.nan_to_num(scores).any():
+            if (scores < 0).any() or not abs(np.nansum(scores) - 1) < 1e-3:
+                return []
+            splits_money |= np.nanmax(scores) != 1
+    if not splits_money:
         return []
-    if all(np.nanmax(scores) == 1 for scores in answers):
-        return []  # one true stock is held in full either way
     return [
         "These scores look like weights: none is negative, and they add up to 1. They were only "
         "ranked. To trade them as they are, give them as weights= (--weights)."
@@ -178,7 +174,7 @@ def _dear_lots(record: Record) -> list[str]:
     )
     curve, plan = curve_of(record), record.plan
     week = (plan.rows.searchsorted(curve.rows[1:]) - 1).clip(0)
-    planned = 1 - _totals(record, plan.weights)[week]
+    planned = 1 - sums_between(plan.weights, plan.starts)[week]
     idle = np.mean(
         curve.cash[1:] / np.where(curve.equity[1:] > 0, curve.equity[1:], np.inf) - planned
     )
@@ -207,7 +203,7 @@ def _binding_caps(record: Record, budget: float, remedy: str) -> list[str]:
     book, plan = record.settings.book, record.plan
     if book.target_volatility or not (book.max_weight or book.max_group_weight):
         return []
-    idle = budget - _totals(record, np.abs(plan.weights)) - plan.basket
+    idle = budget - sums_between(np.abs(plan.weights), plan.starts) - plan.basket
     bound = (idle > _NOTABLE) & (np.diff(plan.starts) > 0)
     if not bound.any():
         return []

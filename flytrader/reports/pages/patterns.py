@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.reports.pages.parts import LIMITS, dates_of, facts_of, title_of
 from flytrader.reports.render.blocks import Axis, Chart, Figures, Page, Section, Series, Table
 from flytrader.reports.render.units import COUNT, RATIO, counted
@@ -11,7 +12,6 @@ from flytrader.reports.run_folder import Run
 
 # The queue is the user's to edit, and a run's tables, which may not change, lie at its top.
 QUEUE_FILE, SCORES_FILE = "labels/queue.csv", "scores.parquet"
-_CLOSES_A_YEAR = 252
 _LIMITS = (
     "Random walks are full of these patterns too. A find is a shape, and no forecast.",
     "A find is dated when its last pivot is confirmed. It does not wait for a breakout, and one "
@@ -48,7 +48,7 @@ def find_chart(find: int, finds: pd.DataFrame, points: pd.DataFrame, drawn: pd.D
 def patterns_page(run: Run) -> Page:
     document = run.document
     summary, own = document["summary"], document["settings"]["patterns"]
-    years = max(summary["closes"], 1) / _CLOSES_A_YEAR
+    years = max(summary["closes"], 1) / TRADING_DAYS_PER_YEAR
     counts = Figures(document).within("summary").within("patterns")
     table = Table(
         "Finds",

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from flytrader.core.arrays import Bools, Floats
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.reports.measures.statistics import holm, overlapping_t
 from flytrader.reports.run_folder import Rows
 from flytrader.studies.factor.quantiles import LONG_COST, SHORT_COST, TURNOVER
-from flytrader.studies.factor.sample import YEAR, Sample, known_mean
+from flytrader.studies.factor.sample import Sample, known_mean
 
 ALL, BOTTOM, TOP = 0, 1, -1  # among the quantiles
 
@@ -59,7 +60,7 @@ def _row(sample: Sample, at: tuple[int, int], direction: int, kept: Bools) -> di
     t, p = overlapping_t(direction * ic, rows, days)
     row |= {"ic": known_mean(ic), "t": direction * t, "p": 2 * min(p, 1 - p)}
     for name, values in yearly.items():
-        row |= {name: known_mean(values) * invested * YEAR / days}
+        row |= {name: known_mean(values) * invested * TRADING_DAYS_PER_YEAR / days}
         row |= {f"p_{name}": overlapping_t(values, rows, days)[1]}
     row["turnover"] = known_mean(trades[:, long, TURNOVER])
     row["autocorrelation"] = known_mean(sample.autocorrelation[at][kept])

@@ -12,6 +12,7 @@ from flytrader.brains.inputs.own import known_groups
 from flytrader.brains.inputs.ranks import Ranks, ranks_among, ranks_of, shared_correlations
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Bools, Floats, Ints
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.core.pickling import Portable
 from flytrader.core.pool import ahead, in_chunks
 from flytrader.costs.model import charges_of
@@ -26,7 +27,6 @@ from flytrader.studies.factor.quantiles import (
     quantiles_of,
 )
 
-YEAR = 252
 LIQUIDITY = ("low", "middle", "high")
 _CELLS = 1 << 16  # a block's tables stay in the processor's cache
 T = TypeVar("T")
@@ -159,7 +159,7 @@ class Sample(Portable):
             replaced, width = self._replaced(factor, days), self.quantiles + 1
             out, scratch = np.zeros((len(self.rows), width, 3)), np.empty((2, width))
             held = factor.members, self.rows, self.stocks, replaced
-            add_up_trades(charges, *held, capital, days / YEAR, scratch, out)
+            add_up_trades(charges, *held, capital, days / TRADING_DAYS_PER_YEAR, scratch, out)
             out[replaced == NO_EARLIER, :, TURNOVER] = np.nan
             return out
 

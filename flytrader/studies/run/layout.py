@@ -7,7 +7,7 @@ import numpy as np
 from flytrader.brains.own import OwnBrain
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline, timeline_of
-from flytrader.core.arrays import Ints
+from flytrader.core.arrays import Ints, sums_between
 from flytrader.core.errors import SettingsError
 from flytrader.core.settings.general import NEVER, ScheduleSettings
 from flytrader.core.settings.rules import Rules
@@ -60,7 +60,7 @@ def span_of_weights(panel: Panel, weights: Targets, start: Any, end: Any) -> tup
 def _first_scored_day(panel: Panel, scores: Targets, thin: int) -> np.datetime64:
     """Scores made from a market's `thin` first days start as thinly, and for as long."""
     counted = scores.values == 1 if scores.are_true_or_false else np.ones(len(scores.values), bool)
-    counts = np.diff(np.append(0, counted.cumsum())[scores.starts])
+    counts = sums_between(counted, scores.starts)
     begins = np.searchsorted(panel.dates, scores.dates[np.argmax(counts > 0)])
     full = panel.dates[min(begins + thin, len(panel.dates) - 1)]
     counts = counts[: np.searchsorted(scores.dates, full) + 1]

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.data.panel.benchmark import benchmark_levels
 from flytrader.data.panel.panel import Panel
 from flytrader.engine.ledger.arrays import Tape
 from flytrader.reports.measures.metrics import ROUND_OFF
 from flytrader.reports.measures.performance import cash_returns
 from flytrader.studies.sweep.cells import CellResult
-
-_YEAR = 252
 
 
 def equity_on(panel: Panel, outcome: CellResult, rows: Ints) -> Floats:
@@ -30,7 +29,7 @@ def measured(
     """
     rows = np.arange(firsts[0], lasts.max() + 1)
     firsts, lasts = firsts - rows[0], lasts - rows[0]
-    bars, per_year = np.maximum(lasts - firsts, 1), _YEAR / panel.bar_days
+    bars, per_year = np.maximum(lasts - firsts, 1), TRADING_DAYS_PER_YEAR / panel.bar_days
     if name == "information_ratio":
         levels = benchmark_levels(panel)[rows]
         hurdle = np.nan_to_num(levels[1:] / levels[:-1] - 1)

@@ -6,10 +6,10 @@ from flytrader.brains.protocol import GRADED, Brain, Week, positions_in
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Bools, Floats, Ints
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.core.errors import BrainError
 from flytrader.costs.charges import Charges
 from flytrader.costs.interest import cash_rates
-from flytrader.engine.ledger.weights import TRADING_DAYS_PER_YEAR
 from flytrader.engine.portfolio.groups import within_groups
 from flytrader.engine.portfolio.optimal.forecast import forecast_from_ranks, implied_returns
 from flytrader.engine.portfolio.optimal.problem import Limits, Problem
