@@ -34,6 +34,7 @@ class GivenInputs(Timeline):
         weeks, stocks, _ = inputs.shape
         self.rows = np.arange(weeks)
         self.starts = stocks * np.arange(weeks + 1)
+        self.days = [(week, np.arange(stocks)) for week in range(weeks)]
         self.memo = Memo()
         self._inputs = inputs
 

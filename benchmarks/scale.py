@@ -1,6 +1,8 @@
-"""Time and peak memory of a whole command, luck tests and report included, as the market grows.
+"""Time and peak memory of whole commands, with default settings, as the market grows.
 
 python benchmarks/scale.py [STOCKS ...]      (Linux and macOS)
+
+The market has open, high, low, close, volume and adj_close, with a dividend every quarter.
 """
 
 import os
@@ -11,12 +13,19 @@ import time
 from pathlib import Path
 
 DAYS = 5000
+MOST_GIGABYTES = {"backtest": 3, "factor": 3, "audit": 4}  # for 5,000 stocks
 MAKE = """
 import sys
+from dataclasses import replace
 from pathlib import Path
+import numpy as np
 from flytrader.data.loading.save import save_market
 from flytrader.data.synthetic.simulated import exchangeable_market
-save_market(exchangeable_market(0, int(sys.argv[1]), int(sys.argv[2])), Path(sys.argv[3]))
+stocks, days = map(int, sys.argv[1:3])
+market = exchangeable_market(0, stocks, days)
+paid = (np.arange(days)[:, None] + np.arange(stocks)) // 63
+market = replace(market, adj_close=market.close * 0.995 ** (paid[-1] - paid))
+save_market(market, Path(sys.argv[3]))
 """
 
 
@@ -38,17 +47,16 @@ def main(sizes):
             market = Path(scratch, "market")
             market.mkdir()
             measured("-c", MAKE, stocks, DAYS, market)
-            command = (
-                "-m",
-                "flytrader",
-                "backtest",
-                market,
-                "--overwrite",
-                "--out",
-                f"{scratch}/run",
-            )
-            seconds, gigabytes = min(measured(*command) for _ in range(2))
-        print(f"{stocks:>6,} stocks x {DAYS:,} days: {seconds:6.2f} s, {gigabytes:.2f} GB at most")
+            for name, most in MOST_GIGABYTES.items():
+                command = ("-m", "flytrader", name, market, "--overwrite", "--out")
+                # The first of the two may have kernels to compile.
+                seconds, gigabytes = min(measured(*command, Path(scratch, name)) for _ in range(2))
+                verdict = f", under {most} GB: {'met' if gigabytes < most else 'MISSED'}"
+                print(
+                    f"{name:<9}{stocks:>6,} stocks x {DAYS:,} days: {seconds:6.2f} s, "
+                    f"{gigabytes:.2f} GB at most{verdict * (stocks == 5000)}",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

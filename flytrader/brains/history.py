@@ -44,6 +44,8 @@ class History:
         return len(self._past), len(self._columns)
 
     def __getitem__(self, index: Any) -> Floats:
+        if type(index) is int and -len(self._past) <= index < 0:  # by far the commonest
+            return self._rows(index)
         days, *stocks = index if isinstance(index, tuple) else (index,)
         if type(days) is not int:
             if type(days) is slice:
@@ -64,8 +66,10 @@ class History:
         return values[..., stocks[0]] if stocks else values
 
     def _rows(self, days: Any) -> Floats:
-        values: Floats = self._past[days].take(self._columns, axis=-1)
-        return values
+        values: Floats = self._past[days]
+        if type(days) is int:
+            return values.copy() if len(values) == len(self._columns) else values[self._columns]
+        return values.take(self._columns, axis=-1)
 
     def _table(self) -> Floats:
         return self[:]

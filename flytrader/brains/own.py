@@ -18,6 +18,8 @@ from flytrader.core.errors import BrainError, SettingsError, some
 from flytrader.core.user_code import user_failure
 
 _DIRECTIONS = {"long": 1.0, "short": -1.0, "cash": np.nan, True: 1.0, False: -1.0}
+_FAILURES = Exception, SystemExit  # an exit would pass for the command's own
+_FLOAT = np.dtype(np.float64)
 _last_teachers: "WeakValueDictionary[tuple[int, type], OwnBrain]" = WeakValueDictionary()
 
 
@@ -78,15 +80,17 @@ class OwnBrain(Brain):
     def _guarded(self, who: Callable[[], str], call: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return call(*arguments)
-        except (Exception, SystemExit) as error:  # an exit would pass for the command's own
+        except _FAILURES as error:
             raise user_failure(who(), error) from error
 
     def _doing(self, doing: str, call: Callable[..., Any]) -> Any:
         return self._guarded(lambda: f"{doing} the {self.role} {self.name}", call)
 
     def _ask(self, week: Week, *more: Any) -> Any:
-        call = partial(self.code, **self._params) if self._params else self.code
-        return self._guarded(partial(self._who, week), call, week, *more)
+        try:
+            return self.code(week, *more, **self._params)
+        except _FAILURES as error:
+            raise user_failure(self._who(week), error) from error
 
     def _who(self, week: Week) -> str:
         return f"On {week.date:%Y-%m-%d} the {self.role} {self.name}"
@@ -157,6 +161,9 @@ class OwnPicker(OwnBrain):
 
     def __call__(self, week: Week) -> Floats:
         answer = self._ask(week)
+        if type(answer) is np.ndarray and answer.dtype is _FLOAT and answer.shape == (len(week),):
+            self.scale = UNSURE
+            return answer
         if (labelled := self._labelled(week, answer)) is not None:
             answer = self._in_order(week, labelled)
         scores = self._numbers(week, answer, len(week))

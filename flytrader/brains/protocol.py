@@ -24,14 +24,15 @@ _NO_ACCOUNT = Account()
 class Week:
     """Read-only data up to one decision's close. Every array follows `tickers`."""
 
-    __slots__ = ("_account", "_timeline", "number")
+    __slots__ = ("_account", "_columns", "_row", "_timeline", "number")
 
     def __init__(self, timeline: Timeline, number: int, account: Account | None = None) -> None:
         self._timeline, self._account = timeline, account or _NO_ACCOUNT
         self.number = number  # its place on the timeline that `Brain.prepare` received
+        self._row, self._columns = timeline.days[number]
 
     def __len__(self) -> int:
-        return self._timeline.count(self.number)
+        return len(self._columns)
 
     @property
     def date(self) -> "pd.Timestamp":
@@ -164,18 +165,8 @@ class Week:
         taken: Array = values[self._columns]
         return taken
 
-    @property
-    def _row(self) -> int:
-        return int(self._timeline.rows[self.number])
-
-    @property
-    def _columns(self) -> Array:
-        return self._timeline.eligible(self.number)
-
     def _history(self, values: Floats) -> History:
-        timeline, number = self._timeline, self.number
-        past = values[: timeline.rows.item(number) + 1]
-        return History(past, timeline.eligible(number), self._account.shortfalls)
+        return History(values[: self._row + 1], self._columns, self._account.shortfalls)
 
 
 def timeline_behind(week: Week) -> Timeline:

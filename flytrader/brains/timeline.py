@@ -1,6 +1,8 @@
 """The decision days of a stage, with each one's eligible stocks and inputs."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -50,7 +52,13 @@ class Timeline(Portable):
         return self._starts[week + 1] - self._starts[week]
 
     def eligible(self, week: int) -> Ints:
-        return self.columns[self._starts[week] : self._starts[week + 1]]
+        return self.days[week][1]
+
+    @cached_property
+    def days(self) -> list[tuple[int, Ints]]:
+        """Each week's row, and its eligible stocks."""
+        stocks = (self.columns[first:stop] for first, stop in pairwise(self._starts))
+        return list(zip(self.rows.tolist(), stocks, strict=True))
 
     def inputs(self, first: int, stop: int) -> Floats:
         """The inputs of weeks `first` to `stop - 1`, a row per stock-week."""

@@ -16,7 +16,7 @@ def trade(
     """Take the decisions before week `stop`. With `noise`, brains that explore do so."""
     trader.prepare()
     account = trader.record.ledger.account
-    with task(f"Trading ({stage})", stop - trader.next_week) as done:
+    with task(f"Trading ({stage})", stop - trader.next_week) as done, trader.up_to(stop):
         for number in range(trader.next_week, stop):
             if account["ruined"]:
                 break

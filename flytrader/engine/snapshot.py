@@ -8,6 +8,7 @@ from flytrader.brains.account import Account, Positions
 from flytrader.brains.history import Shortfalls
 from flytrader.core.arrays import Floats, Ints
 from flytrader.costs.charges import write_side_costs
+from flytrader.engine.bookkeeper import Bookkeeper
 from flytrader.engine.ledger.arrays import ACCOUNT, SLOT, Tape
 from flytrader.engine.ledger.ledger import Ledger
 
@@ -15,19 +16,26 @@ from flytrader.engine.ledger.ledger import Ledger
 class Snapshot(Account):
     """A copy of a few bytes, since most brains never ask. A week may be kept for long."""
 
-    __slots__ = ("_book_size", "_positions", "_row", "_slots", "_tape", "_totals")
+    __slots__ = ("__weakref__", "_book_size", "_copied", "_keeper", "_positions", "_row")
 
     def __init__(
         self,
-        ledger: Ledger,
+        keeper: Bookkeeper,
         row: int,
         book_size: int,
         shortfalls: Shortfalls,
         positions: Positions | None = None,
     ) -> None:
-        self._tape, self._row, self._book_size = ledger.tape, row, book_size
-        self._totals, self._slots = ledger.copied()
+        self._keeper, self._row, self._book_size = keeper, row, book_size
         self.shortfalls, self._positions = shortfalls, positions
+        keeper.show(self)
+
+    def copy_from(self, ledger: Ledger) -> None:
+        self._copied = ledger.copied()
+
+    @property
+    def _tape(self) -> Tape:
+        return self._keeper.ledger.tape
 
     def __deepcopy__(self, copies: object) -> Self:
         return self
@@ -38,7 +46,10 @@ class Snapshot(Account):
 
     def positions(self) -> Positions:
         if self._positions is None:
-            totals, slots = np.frombuffer(self._totals, ACCOUNT), np.frombuffer(self._slots, SLOT)
+            self._keeper.is_watched = True
+            if not hasattr(self, "_copied"):
+                self._keeper.catch_up()
+            totals, slots = map(np.frombuffer, self._copied, (ACCOUNT, SLOT))
             self._positions = _positions(self._tape, self._row, totals, slots)
         return self._positions
 

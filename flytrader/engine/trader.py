@@ -1,5 +1,8 @@
 """Two brains, a portfolio and an account on a timeline: the steps that `loop.trade` takes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from flytrader.brains.account import Account, Positions
@@ -11,8 +14,10 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import as_array, from_array
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Array, Floats, Ints, State, frozen, prefixed, under
+from flytrader.core.errors import BrainError
 from flytrader.core.pickling import Portable
 from flytrader.costs.model import charges_of
+from flytrader.engine.bookkeeper import Bookkeeper
 from flytrader.engine.events import Announcer, Learned, Listener
 from flytrader.engine.feedback.teacher import Teacher
 from flytrader.engine.ledger.arrays import Target
@@ -57,6 +62,7 @@ class Trader(Portable):
         self._teacher = self._new_teacher()
         self._announcer: Announcer | None = None
         self._basket_priced = False
+        self._unread_before = 0  # no step reads the ledger in earlier weeks
         self.first_week = self.next_week = 0  # of the account, and of the next decision
 
     def _new_teacher(self) -> Teacher:
@@ -68,8 +74,46 @@ class Trader(Portable):
         self.picker.prepare(self.timeline)
         if self._timed:
             self.timer.prepare(self.timeline)
-        if self._announcer or hasattr(self.picker, "learn") or hasattr(self.timer, "learn"):
+        if self._has_outcomes:
             self._teacher.prepare()
+
+    @property
+    def _has_outcomes(self) -> bool:
+        learns = hasattr(self.picker, "learn") or hasattr(self.timer, "learn")
+        return learns or self._announcer is not None
+
+    @contextmanager
+    def up_to(self, stop: int) -> Iterator[None]:
+        """For the weeks before `stop`, the ledger may fall behind while nothing reads it.
+
+        Ruin then shows late, and the decisions after it are taken back. A brain may remember
+        them, so no stage that another follows does this.
+        """
+        if stop == len(self.timeline) and not (self._has_outcomes or self.portfolio.sees_account):
+            self._unread_before = stop - 1  # a saved state holds what the last one cost
+        try:
+            yield
+        except BrainError:
+            if not (self._unread_before and self._take_back()):
+                raise
+        else:
+            self._take_back()
+        finally:
+            self._unread_before = 0
+
+    def _take_back(self) -> bool:
+        """Bring the ledger up to date. Returns whether it is ruined."""
+        record = self.record
+        self._keeper.catch_up()
+        if not record.ledger.account["ruined"]:
+            return False
+        if (taken := record.decisions) < len(record.weeks):
+            lists = record.weeks, record.stages, record.taken_directions, record.scores
+            for decided in (*lists, record.feelings):
+                del decided[taken:]
+            self._teacher.forget()
+        self.portfolio.take_back(taken)
+        return True
 
     def price_basket(self) -> None:
         """Put the short basket's gains on the tape. A run that never shorts never needs them."""
@@ -105,6 +149,7 @@ class Trader(Portable):
         self.shortfalls: Shortfalls = {}
         plan = empty_plan(len(timeline) - first, self.portfolio.most_entries)
         ledger = Ledger(self._tape, plan, settings.ledger.capital, recorded)
+        self._keeper = Bookkeeper(ledger)
         self.record = Record(timeline.panel, settings, ledger, self._cost_notes)
         self.record.timeline, self.record.portfolio = timeline, self.portfolio
         self.first_week, self._recorded = first, recorded
@@ -120,17 +165,18 @@ class Trader(Portable):
             self._announcer.listener(Learned(day, outcome))
 
     def observe(self, number: int) -> Week | None:
-        if self.timeline.count(number) < self._fewest:
+        if self._fewest and self.timeline.count(number) < self._fewest:
             return None
         return Week(self.timeline, number, self._account(number) if self._shows_account else None)
 
     def _account(self, number: int, positions: Positions | None = None) -> Account:
         row = self._periods[number][0]
-        return Snapshot(self.record.ledger, row, self._book_size, self.shortfalls, positions)
+        return Snapshot(self._keeper, row, self._book_size, self.shortfalls, positions)
 
     def hold(self, number: int) -> None:
         """Keep the last target until week `number` ends. A ledger of weights drops such weeks."""
         if self.settings.rules.positions_ledger and self.record.weeks:
+            self._keeper.catch_up()
             self.record.ledger.extend(len(self.record.weeks) - 1, self.untils[number])
 
     def score(self, week: Week, noise: np.random.Generator | None) -> tuple[Floats, int]:
@@ -153,23 +199,28 @@ class Trader(Portable):
             self.price_basket()
         if self.portfolio.unbounded:
             record.ledger.reserve(record.ledger.plan.starts[decision] + target.terms[0]["count"])
-        record.ledger.place(decision, *self._periods[week.number], target)
+        row, until = self._periods[week.number]
+        record.ledger.place(decision, row, until, target)
         record.weeks.append(week.number)
         record.stages.append(stage)
         record.taken_directions.append(direction)
         if self._recorded:
             record.scores.append(scores)
             record.feelings.append(self.picker.feelings())
-        self._teacher.expect(record, week, target)
+        if week.number >= self._unread_before:
+            self._keeper.catch_up()
+            self._teacher.expect(record, week, target)
         if self._announcer:
             by_ticker = dict(zip(week.tickers, scores.tolist(), strict=True))
             self._announcer.rebalance(decision, by_ticker)
 
     def advance(self) -> None:
-        decisions = len(self.record.weeks)
-        self.record.ledger.follow(decisions)
+        keeper, weeks = self._keeper, self.record.weeks
+        keeper.due = len(weeks)
+        if weeks[-1] >= self._unread_before or keeper.is_watched:
+            keeper.catch_up()
         if self._announcer:
-            self._announcer.days(decisions - 1)
+            self._announcer.days(len(weeks) - 1)
 
     def state(self, first: int) -> State:
         """What it needs beside its ledger's state, with rows counted from `first`."""

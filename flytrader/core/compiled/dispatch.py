@@ -58,3 +58,18 @@ def repeatedly(compiled: F) -> F:
         return result
 
     return cast(F, call)
+
+
+def unchecked(compiled: F) -> F:
+    """A kernel, for a caller that makes sure that each call has the types of its first."""
+    entry: Callable[..., Any] | None = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is not None:
+            return entry(*arguments)
+        result = compiled(*arguments)
+        entry = only_version(compiled)
+        return result
+
+    return cast(F, call)

@@ -99,6 +99,10 @@ class Teacher(Portable):
             )
         return outcome
 
+    def forget(self) -> None:
+        """The last decision was taken back."""
+        self._pending = None
+
     @property
     def pending_week(self) -> Week | None:
         return None if self._pending is None else self._pending.week

@@ -9,7 +9,7 @@ import numpy as np
 
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Floats, Ints, State, frozen, prefixed, under
-from flytrader.core.compiled.dispatch import repeatedly
+from flytrader.core.compiled.dispatch import repeatedly, unchecked
 from flytrader.core.pickling import Portable
 from flytrader.costs.charges import Charges
 from flytrader.costs.interest import cash_rates
@@ -37,6 +37,7 @@ from flytrader.engine.ledger.follow import follow, place
 
 _UNUSED = frozen(np.zeros((1, 1)))
 _SLOT_BYTES = SLOT.itemsize
+_place = unchecked(place)
 
 
 def tape_of(panel: Panel, settings: Settings, charges: Charges, hedged: bool = False) -> Tape:
@@ -137,7 +138,7 @@ def _records(fields: State, dtype: np.dtype[np.void]) -> Array:
 class Ledger(Portable):
     """Accounts that start from cash and follow a plan: one for each row of `plan.stocks`."""
 
-    _left_behind = ("account", "_place", "_follow")
+    _left_behind = ("account", "_follow")
     make_tape: Callable[[], Tape] | None = None  # after a pickle, from the ledger's record
 
     def __init__(self, tape: Tape, plan: Plan, capital: float, recorded: bool = True) -> None:
@@ -165,7 +166,7 @@ class Ledger(Portable):
 
     def _rebuild(self) -> None:
         self.account: np.void = self.accounts.totals[0]  # a view, of which a pickle makes a copy
-        self._place, self._follow = repeatedly(place), repeatedly(follow)
+        self._follow = repeatedly(follow)
 
     @cached_property
     def tape(self) -> Tape:
@@ -186,7 +187,7 @@ class Ledger(Portable):
 
     def place(self, number: int, row: int, until: int, target: Target) -> None:
         """Add decision `number` to the plan. `follow` turns it into orders."""
-        self._place(self.plan, number, row, until, target)
+        _place(self.plan, number, row, until, target)
 
     def extend(self, number: int, until: int) -> None:
         """Hold the last decision's target, `number`, until a later row, and advance to there."""

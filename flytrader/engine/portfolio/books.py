@@ -10,7 +10,7 @@ from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.engine.ledger.arrays import Plan, Target
 from flytrader.engine.ledger.follow import place as place_target
 from flytrader.engine.portfolio.portfolio import BOTH, CASH, LONG, SHORT
-from flytrader.engine.portfolio.ranking import rank_best, tie_claim
+from flytrader.engine.portfolio.ranking import list_contenders, rank_best, tie_claim
 
 BY_COLUMN = -1  # the scale of scores without `fair_ties`: any can be held, and the first wins a tie
 
@@ -49,10 +49,8 @@ class Books(NamedTuple):
 
 
 @inlined
-def _scale(books: Books, week: int, stocks: int, scored: int, zeros: int, ones: int) -> int:
+def _scale(stated: int, before: int, stocks: int, scored: int, zeros: int, ones: int) -> int:
     """Equal numbers may be an untrained brain's. Once only some are 1, they are a signal."""
-    stated: int = books.scales[week]
-    before = books.scales[week - 1] if week else UNSURE
     if stated in (BY_COLUMN, GRADED):
         return stated
     if before == GRADED or zeros + ones < scored:
@@ -88,37 +86,38 @@ def _update_book(
     An `exclusive` book leaves out the members of the long one.
     """
     member_at, size, scale = books.member_at[side], books.sizes[week], books.scales[week]
-    for place in range(len(columns)):
+    listed, wanted = books.ranking, 0 if takes_all else keep
+    count = list_contenders(scores, side, wanted, listed)
+    for at in range(count):
+        place = listed[at]
         stock = columns[place]
-        held = books.held[place] = member_at[stock] == week - 1
-        claim = tie_claim(held, rules.lots[stock], day)
+        claim = tie_claim(member_at[stock] == week - 1, rules.lots[stock], day)
         books.claims[place] = (place if side else -place) if scale == BY_COLUMN else claim
-    best = books.ranking[: 0 if takes_all else keep]
-    rank_best(scores, books.claims, side, best)
+    rank_best(scores, books.claims, side, listed, count, wanted)
     members = 0
     for filling in range(2):
-        for place in best:
+        for at in range(len(columns) * filling if takes_all else wanted):
+            place = at if takes_all else listed[at]
             stock = columns[place]
-            if members >= size and (filling or rules.shrinks):
+            if members >= size and (filling or rules.shrinks) and not takes_all:
                 break
             if not _may_hold(scale, side, scores[place]):
-                break
+                continue
             if exclusive and books.member_at[0, stock] == week:
                 continue
-            if member_at[stock] != week and (filling or member_at[stock] == week - 1):
-                member_at[stock] = week
+            held = member_at[stock] == week - 1
+            if member_at[stock] != week and (filling or held):
+                member_at[stock], books.held[place] = week, held
                 members += 1
-    entry = books.starts[side, week]
+    count = 0
     for place in range(len(columns)):
-        stock = columns[place]
-        free = takes_all and not (exclusive and books.member_at[0, stock] == week)
-        if free and _may_hold(scale, side, scores[place]):
-            member_at[stock] = week
-        if member_at[stock] == week:
-            books.stocks[side, entry] = stock
-            books.joined[side, entry - books.starts[side, week]] = not books.held[place]
-            entry += 1
-    books.starts[side, week + 1] = entry
+        listed[np.uint64(count)] = place
+        count += member_at[np.uint64(columns[place])] == week
+    first = books.starts[side, week]
+    for member in range(count):
+        books.stocks[side, first + member] = columns[listed[member]]
+        books.joined[side, member] = not books.held[listed[member]]
+    books.starts[side, week + 1] = first + count
 
 
 @inlined
@@ -201,18 +200,22 @@ def choose(
     week: int,
     day: int,
     scores: Floats,
+    stated_scale: int,
     columns: Ints,
     direction: int,
     keep_factor: float,
     target: Target,
-) -> None:
-    """Update both books at decision `week`, whose scale is set, and fill the target."""
+) -> int:
+    """Update both books at decision `week`, and fill the target. Returns the scores' scale."""
     scored = zeros = ones = 0
-    for score in scores:
+    for place in range(len(scores)):
+        score = scores[place]
         scored += not np.isnan(score)
         zeros += score == 0
         ones += score == 1
-    books.scales[week] = _scale(books, week, len(scores), scored, zeros, ones)
+    earlier_scale = books.scales[week - 1] if week else UNSURE
+    scale = _scale(stated_scale, earlier_scale, len(scores), scored, zeros, ones)
+    books.scales[week] = scale
     size = scored if rules.holds_all else min(rules.size, scored // rules.parts)
     if books.scales[week] == TRUE_FALSE:
         size = min(rules.size, scored) if rules.size_is_set else scored
@@ -245,3 +248,4 @@ def choose(
         exclusive = side == 1 and direction == BOTH
         _update_book(books, rules, week, day, side, exclusive, scores, columns, keep, takes_all)
     _write_target(books, rules, week, direction, target)
+    return scale

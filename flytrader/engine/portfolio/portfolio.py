@@ -46,6 +46,9 @@ class Portfolio:
     def __call__(self, week: Week, scores: Floats, direction: int) -> Target:
         raise NotImplementedError
 
+    def take_back(self, kept: int) -> None:
+        """Its account was ruined at decision `kept - 1`, and it will be called no more."""
+
     def state(self) -> State:
         """All that it keeps from one decision to the next."""
         return {}

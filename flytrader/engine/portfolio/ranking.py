@@ -9,6 +9,7 @@ from flytrader.core.compiled.bits import scrambled
 from flytrader.core.compiled.compile import inlined
 
 _HELD = 1 << 62
+_MOST_TRIES = 16  # scores that come in order would else take a try each
 
 
 def tie_lots(tickers: tuple[str, ...]) -> Array:
@@ -24,12 +25,37 @@ def tie_claim(held: bool, lot: int, day: int) -> int:
 
 
 @inlined
+def list_contenders(scores: Floats, side: int, wanted: int, listed: Ints) -> int:
+    """List the places of the `wanted` best scores, and of a few more. Returns how many.
+
+    It closes in on the cut by counting, which a processor does for many scores at once.
+    """
+    sign, floor, ceiling, tries = 1.0 - 2 * side, -np.inf, np.inf, 0
+    for place in range(len(scores) if wanted else 0):
+        tried = sign * scores[place]
+        if floor < tried < ceiling:
+            reached = 0
+            for other in range(len(scores)):
+                reached += sign * scores[other] >= tried
+            floor, ceiling = (tried, ceiling) if reached >= wanted else (floor, tried)
+            tries += 1
+            if wanted <= reached <= wanted + wanted // 4 or tries == _MOST_TRIES:
+                break
+    count = 0
+    for place in range(len(scores) if wanted else 0):
+        listed[np.uint64(count)] = place
+        count += sign * scores[place] >= floor
+    return count
+
+
+@inlined
 def _beats(scores: Floats, claims: Ints, a: int, b: int, side: int) -> bool:
     """The long book, side 0, prefers high scores, and the short book low ones."""
-    if scores[a] == scores[b]:
-        wins: bool = claims[a] > claims[b]
+    one, other = np.uint64(a), np.uint64(b)
+    if scores[one] == scores[other]:
+        wins: bool = claims[one] > claims[other]
     else:
-        wins = (scores[a] > scores[b]) == (side == 0)
+        wins = (scores[one] > scores[other]) == (side == 0)
     return wins
 
 
@@ -40,8 +66,8 @@ def _sink(
     """Put `item` at or below `place` in a heap whose root is its worst member."""
     while 2 * place + 1 < size:
         child = 2 * place + 1
-        if child + 1 < size and _beats(scores, claims, heap[child], heap[child + 1], side):
-            child += 1
+        if child + 1 < size:
+            child += _beats(scores, claims, heap[child], heap[child + 1], side)
         if not _beats(scores, claims, item, heap[child], side):
             break
         heap[place] = heap[child]
@@ -50,20 +76,13 @@ def _sink(
 
 
 @inlined
-def rank_best(scores: Floats, claims: Ints, side: int, best: Ints) -> None:
-    """Fill `best` with the places of the best scores, best first. NaN is never among them."""
-    size, filled = len(best), 0
-    for place in range(len(scores) if size else 0):
-        if np.isnan(scores[place]):
-            continue
-        if filled < size:
-            best[filled] = place
-            filled += 1
-            if filled == size:
-                for parent in range(size // 2 - 1, -1, -1):
-                    _sink(best, size, best[parent], parent, scores, claims, side)
-        elif _beats(scores, claims, place, best[0], side):
-            _sink(best, size, place, 0, scores, claims, side)
+def rank_best(scores: Floats, claims: Ints, side: int, listed: Ints, count: int, size: int) -> None:
+    """Move the best `size` of the `count` places in `listed` to its front, best first."""
+    for parent in range(size // 2 - 1, -1, -1):
+        _sink(listed, size, listed[parent], parent, scores, claims, side)
+    for at in range(size, count):
+        if _beats(scores, claims, listed[at], listed[0], side):
+            _sink(listed, size, listed[at], 0, scores, claims, side)
     for last in range(size - 1, 0, -1):
-        item, best[last] = best[last], best[0]
-        _sink(best, last, item, 0, scores, claims, side)
+        item, listed[last] = listed[last], listed[0]
+        _sink(listed, last, item, 0, scores, claims, side)

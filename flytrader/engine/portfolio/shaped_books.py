@@ -6,7 +6,7 @@ from flytrader.brains.protocol import Brain, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State
-from flytrader.core.compiled.dispatch import repeatedly
+from flytrader.core.compiled.dispatch import unchecked
 from flytrader.costs.charges import Charges
 from flytrader.engine.ledger.arrays import Target
 from flytrader.engine.ledger.ledger import Placement
@@ -17,12 +17,12 @@ from flytrader.engine.portfolio.top_books import TopBooks
 from flytrader.engine.portfolio.volatility import RecentReturns, basket_at_target
 
 _HELD_TOGETHER = {"both": [[0, 1]], "long": [[0]], "timed": [[0], [1]]}
+_write_target = unchecked(write_target)
 
 
 class ShapedBooks(TopBooks):
     """It sizes each book that could be held, so that the timing test can hold the other."""
 
-    _left_behind = ("_choose", "_write_target")
     _shaped = True
 
     def __init__(
@@ -30,10 +30,6 @@ class ShapedBooks(TopBooks):
     ) -> None:
         super().__init__(timeline, first, picker, settings, charges)
         self._settings = settings
-
-    def _rebuild(self) -> None:
-        super()._rebuild()
-        self._write_target = repeatedly(write_target)
 
     def __call__(self, week: Week, scores: Floats, direction: int) -> Target:
         book, decision = self._settings.book, self._decided
@@ -45,7 +41,7 @@ class ShapedBooks(TopBooks):
         for sides in _HELD_TOGETHER[book.sides]:
             if len(week):
                 self._size(week.number, decision, scores, sides)
-        self._write_target(self.books, self._rules, decision, direction, self._target)
+        _write_target(self.books, self._rules, decision, direction, self._target)
         return self._target
 
     def _size(self, week: int, decision: int, scores: Floats, sides: list[int]) -> None:

@@ -1,7 +1,6 @@
 """The default portfolio: the best scores in equal weights, kept while they stay near the top."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from flytrader.brains.protocol import GRADED, TRUE_FALSE, UNSURE, Brain, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State
-from flytrader.core.compiled.dispatch import repeatedly
+from flytrader.core.compiled.dispatch import unchecked
 from flytrader.core.pickling import Portable
 from flytrader.costs.charges import Charges
 from flytrader.engine.ledger.arrays import Plan, Target
@@ -18,11 +17,12 @@ from flytrader.engine.portfolio.books import BY_COLUMN, BookRules, Books, choose
 from flytrader.engine.portfolio.portfolio import BOOK_DRIFT, Portfolio
 from flytrader.engine.portfolio.ranking import tie_lots
 
+_choose = unchecked(choose)
+
 
 class TopBooks(Portfolio, Portable):
     """It updates the long and the short book at every decision, whichever is held."""
 
-    _left_behind: ClassVar[tuple[str, ...]] = ("_choose",)
     _shaped = False  # it fills in `Books.weights`
 
     def __init__(
@@ -73,24 +73,20 @@ class TopBooks(Portfolio, Portable):
             joined=np.zeros((2, stocks), np.bool_),
         )
         self._target, self._earlier_scale = empty_target(stocks), UNSURE
-        self._rebuild()
-
-    def _rebuild(self) -> None:
-        self._choose = repeatedly(choose)
 
     def __call__(self, week: Week, scores: Floats, direction: int) -> Target:
         picker, number = self._picker, self._decided
         settled = picker.scale == GRADED or self._earlier_scale == UNSURE
         scale = picker.scale if settled else self._earlier_scale
-        self.books.scales[number] = scale if self._fair else BY_COLUMN
         if self._lot:
             self._price_lots(week)
-        self._choose(
+        found = _choose(
             self.books,
             self._rules,
             number,
             self._days[week.number],
-            scores,
+            np.ascontiguousarray(scores, np.float64),
+            scale if self._fair else BY_COLUMN,
             self._timeline.eligible(week.number),
             direction,
             float(picker.keep_factor),
@@ -98,7 +94,7 @@ class TopBooks(Portfolio, Portable):
         )
         if self._lot:
             self.books.ceilings[number] *= week.equity / self._lot
-        if scale != GRADED and self.books.scales.item(number) == TRUE_FALSE:
+        if found == TRUE_FALSE:
             self.unbounded = True  # it may hold every true stock
         self._decided += 1
         return self._target
@@ -110,6 +106,9 @@ class TopBooks(Portfolio, Portable):
             panel.share_price(row, stocks) * panel.known_fx_rate[row, panel.currency_of[stocks]]
         )
         self.books.lot_costs[: len(stocks)] = (week.weights == 0) * self._lot * prices / week.equity
+
+    def take_back(self, kept: int) -> None:
+        self._decided = kept
 
     def members(self, decision: int, side: int) -> Ints:
         starts = self.books.starts[side]

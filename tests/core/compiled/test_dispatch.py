@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from flytrader.core.compiled.dispatch import repeatedly
+from flytrader.core.compiled.dispatch import repeatedly, unchecked
 
 
 class Held(NamedTuple):
@@ -77,3 +77,12 @@ def test_only_a_new_tuple_goes_through_numba_again():
     for held in (Held(np.ones(2)), Held(np.ones(3))):
         assert [total(held, scale) for scale in (1, 2, 3)][-1] == 3 * len(held.values)
     assert typed == [1, 1]
+
+
+def test_an_unchecked_kernel_takes_new_values_and_serves_several_callers():
+    compiled = numba.njit(lambda values, factor: values.sum() * factor)
+    floats = unchecked(compiled)
+    assert [floats(np.ones(count), 0.5) for count in (2, 6)] == [1, 3]
+    whole = unchecked(compiled)
+    assert [whole(np.arange(count), 2) for count in (3, 4)] == [6, 12]
+    assert floats(np.ones(8), 0.5) == 4
