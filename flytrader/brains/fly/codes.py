@@ -45,7 +45,7 @@ class Encoder:
                 f"given {inputs.shape[1]}. Build it with the run's input names."
             )
         self.tuning.fill(inputs, responses)
-        fill_active_cells(self.wiring, responses, 1.0, codes.cells[rows])
+        fill_active_cells(self.wiring, responses, 1.0, codes.cells[rows], signed=False)
 
     def __call__(self, inputs: Floats) -> Codes:
         codes = self.empty(len(inputs))

@@ -27,6 +27,7 @@ from flytrader.core.compiled.compile import inlined
 from flytrader.core.compiled.vectors import (
     add,
     add_saturating,
+    both,
     convert,
     full,
     greater,
@@ -59,12 +60,14 @@ def _transpose(values: Array, size: int, doublings: int) -> None:
 
 
 @inlined
-def quantise(responses: Array, first: int, rows: int, scale: float, levels: Array) -> None:
-    """Put a block's scaled responses into the second half of `levels`, as neurons by rows."""
+def quantise(
+    responses: Array, first: int, rows: int, scale: float, shift: float, levels: Array
+) -> None:
+    """Put a block's responses, scaled and shifted, into the second half of `levels`, by neuron."""
     neurons = responses.shape[1]
     for at in range(0, BLOCK * neurons, 16):
         values = load_some(responses, first * neurons + at, 16, rows * neurons - at)
-        store(levels, at, convert(multiply(values, scale), np.int16))
+        store(levels, at, convert(add(multiply(values, scale), shift), np.int16))
     _transpose(levels, BLOCK * neurons, 7)
 
 
@@ -72,39 +75,33 @@ def quantise(responses: Array, first: int, rows: int, scale: float, levels: Arra
 def project(
     levels: Array,
     bundles: Array,
-    starts: Array,
+    cells: int,
     window: Array,
     keys: Array,
+    leaders: Array,
     upcoming: tuple[Array, Array],
 ) -> None:
-    """Fill `keys`. Cell c has the `bundles` from `starts[c]` to `starts[c + 1]`.
+    """Fill `keys`, and `leaders` with each row's best four keys of every sixteen.
 
-    Main memory is idle meanwhile, so each cell fetches a little of both `upcoming` arrays.
+    Those are nearly all the winners of a sparse code. Main memory is idle meanwhile, so each
+    group of cells fetches a little of both `upcoming` arrays.
     """
-    at, centre, shift = 0, window[0], window[1]
-    for cell in range(len(starts) - 1):
-        prefetch(upcoming[0], 8 * cell)
-        prefetch(upcoming[1], 8 * cell)
-        drive = bundle_drive(bundles, at, levels)
-        at += 1
-        while at < starts[cell + 1]:
-            drive = add(drive, bundle_drive(bundles, at, levels))
-            at += 1
-        key = shift_right(subtract_saturating(drive, centre), shift)
-        lower, upper = halves(convert(key, np.int8))
-        store(keys, cell * HALF, lower)
-        store(keys, (keys.shape[1] + cell) * HALF, upper)
-
-
-@inlined
-def shortlist(keys: Array, leaders: Array) -> None:
-    """Keep each row's best four keys of every sixteen: nearly all the winners of a sparse code."""
-    for group in range(len(keys) // GROUP):
-        best = best_four(keys, group * GROUP * HALF)
-        store(leaders, 4 * group * HALF, best[0])
-        store(leaders, (4 * group + 1) * HALF, best[1])
-        store(leaders, (4 * group + 2) * HALF, best[2])
-        store(leaders, (4 * group + 3) * HALF, best[3])
+    centre, shift = window[0], window[1]
+    for group in range((cells + GROUP - 1) // GROUP):
+        for line in range(8):
+            prefetch(upcoming[0], 128 * group + 16 * line)
+            prefetch(upcoming[1], 128 * group + 32 * (line // 2))
+        for cell in range(np.uint32(group * GROUP), np.uint32((group + 1) * GROUP)):
+            drive, at = bundle_drive(bundles, cell, levels), bundles[cell].more
+            while at:
+                drive, at = add(drive, bundle_drive(bundles, at, levels)), bundles[at].more
+            key = shift_right(subtract_saturating(drive, centre), shift)
+            lower, upper = halves(convert(key, np.int8))
+            store(keys, cell * HALF, lower)
+            store(keys, (keys.shape[1] + cell) * HALF, upper)
+        for half in range(2):
+            best = best_four(keys, (half * keys.shape[1] + group * GROUP) * HALF)
+            store(leaders, (half * leaders.shape[1] + 4 * group) * HALF, best)
 
 
 @inlined
@@ -124,14 +121,18 @@ def find_cuts(keys: Array, active: int) -> Any:
 
 
 @inlined
-def mark(keys: Array, cuts: Array, slack: int, marks: Array) -> None:
-    """Set each cell's bit if its key is above the cut by more than `slack`, or within it.
+def mark(keys: Array, cuts: Array, slack: int, cells: int, marks: Array) -> None:
+    """Set the bits of the cells that may be active, and of the doubtful ones among them.
 
-    `marks` is (sure, doubtful) by words by rows.
+    `marks` is (possible, doubtful) by words by rows.
     """
     cut = load(cuts, 0, HALF)
     low, high = subtract_saturating(cut, slack), add_saturating(cut, slack)
     for word in range(marks.shape[1]):
-        sure, doubtful = word_marks(keys, word * WORD * HALF, low, high)
-        store(marks, word * HALF, sure)
+        possible, doubtful = word_marks(keys, word * WORD * HALF, low, high)
+        store(marks, word * HALF, possible)
         store(marks, (marks.shape[1] + word) * HALF, doubtful)
+    real = (2 << ((cells - 1) % WORD)) - 1  # the last word is padded
+    for kind in range(2):
+        last = ((kind + 1) * marks.shape[1] - 1) * HALF
+        store(marks, last, both(load(marks, last, HALF), real))

@@ -24,6 +24,7 @@ from flytrader.core.compiled.vectors import (
     data_of,
     load_indices,
     operation,
+    pick,
     repeated,
     zip_lanes,
 )
@@ -31,9 +32,18 @@ from flytrader.core.compiled.vectors import (
 BLOCK = 128  # stock-weeks that are screened together, one in each lane
 HALF = BLOCK // 2  # keys are kept by half blocks, whose shortlist fits the first-level cache
 BUNDLE = 7  # synapses in a step; a cell's inputs are padded to whole bundles
-# One cache line. Its weights are there twice: rounded for screening, and exact.
-BUNDLE_TYPE = np.dtype([("neurons", "u2", 8), ("rounded", "i2", 8), ("exact", "f4", 8)])
-_ROUNDED, _EXACT = 16, 32  # their byte offsets
+# One cache line. Its weights are there twice: rounded for screening, and exact. Bundle c is the
+# first of cell c, and `more` is the place of its next one, or else 0.
+BUNDLE_TYPE = np.dtype(
+    [
+        ("neurons", "u2", BUNDLE + 1),
+        ("rounded", "i2", BUNDLE),
+        ("bias", "i2"),
+        ("exact", "f4", BUNDLE),
+        ("more", "u4"),
+    ]
+)
+_ROUNDED, _BIAS, _EXACT = 16, 30, 32  # byte offsets
 GROUP = 16  # cells in a step
 
 
@@ -54,13 +64,13 @@ def _every(like: Any, value: int) -> Any:
 
 @operation
 def bundle_drive(typing: Any, bundles: Any, index: Any, levels: Any) -> Typed:
-    """The sum of floor(weight * level / 65536) over a bundle, in int16."""
+    """A bundle's bias plus its sum of floor(weight * level / 65536), in int16."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         narrow, wide = VectorType(I16, BLOCK), VectorType(I32, BLOCK)
         bundle = address(context, builder, signature, values, I8)
         table = builder.bitcast(data_of(context, builder, levels, values[2]), narrow.as_pointer())
-        terms = []
+        terms = [repeated(builder, _read(builder, bundle, _BIAS, I16), BLOCK)]
         for slot, neuron in enumerate(load_indices(builder, bundle, BUNDLE)):
             weight = repeated(builder, _read(builder, bundle, _ROUNDED + 2 * slot, I16), BLOCK)
             level = builder.load(builder.gep(table, [neuron]), align=2)
@@ -95,7 +105,7 @@ def exact_drive(
 
 @operation
 def best_four(typing: Any, keys: Any, index: Any) -> Typed:
-    """The four largest keys of a group in each of `HALF` lanes, in any order."""
+    """The four largest keys of a group in each of `HALF` lanes, end to end in any order."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         read = _keys(context, builder, signature, values)
@@ -116,9 +126,10 @@ def best_four(typing: Any, keys: Any, index: Any) -> Typed:
                 rivals = zip(best, reversed(four), strict=True)
                 four = [call_llvm(builder, "smax", x.type, x, y) for x, y in rivals]
             best = four
-        return context.make_tuple(builder, signature.return_type, best)
+        pairs = (pick(builder, *best[at : at + 2], range(2 * HALF)) for at in (0, 2))
+        return pick(builder, *pairs, range(4 * HALF))
 
-    return types.UniTuple(Vector(types.int8, HALF), 4)(keys, index), emit
+    return Vector(types.int8, 4 * HALF)(keys, index), emit
 
 
 @operation
@@ -142,12 +153,12 @@ def count_down(typing: Any, keys: Any, index: Any, limit: Any, counts: Any) -> T
 
 @operation
 def word_marks(typing: Any, keys: Any, index: Any, low: Any, high: Any) -> Typed:
-    """For each lane, two words of bits about 64 cells: above `high`, and from `low` to `high`."""
+    """For each lane, two words of bits about 64 cells: from `low` up, and from `low` to `high`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         low, high = values[2:]
         read = _keys(context, builder, signature, values)
-        above, between = [], []
+        from_low, between = [], []
         for byte in range(8):
             over = reached = low.type(None)
             for bit in range(8):
@@ -156,10 +167,10 @@ def word_marks(typing: Any, keys: Any, index: Any, low: Any, high: Any) -> Typed
                 over = builder.select(is_over, builder.add(over, flag), over)
                 is_reached = builder.icmp_signed(">=", key, low)
                 reached = builder.select(is_reached, builder.add(reached, flag), reached)
-            above.append(over)
+            from_low.append(reached)
             between.append(builder.xor(over, reached))
         words = []
-        for parts in (above, between):
+        for parts in (from_low, between):
             while len(parts) > 1:
                 pairs = [
                     zip_lanes(builder, x, y) for x, y in zip(parts[::2], parts[1::2], strict=True)
