@@ -18,7 +18,6 @@ from flytrader.brains.sparse.unrolled import (
     HALF,
     best_four,
     bundle_drive,
-    count_down,
     word_marks,
 )
 from flytrader.core.arrays import Array
@@ -32,6 +31,7 @@ from flytrader.core.compiled.vectors import (
     full,
     greater,
     halves,
+    joined,
     load,
     load_some,
     multiply,
@@ -43,6 +43,7 @@ from flytrader.core.compiled.vectors import (
 )
 
 WORD = 64  # cells whose bits share a word
+_FOUR_CELLS = 4 * HALF
 
 
 @inlined
@@ -65,8 +66,8 @@ def quantise(
 ) -> None:
     """Put a block's responses, scaled and shifted, into the second half of `levels`, by neuron."""
     neurons = responses.shape[1]
-    for at in range(0, BLOCK * neurons, 16):
-        values = load_some(responses, first * neurons + at, 16, rows * neurons - at)
+    for at in range(0, BLOCK * neurons, 64):
+        values = load_some(responses, first * neurons + at, 64, rows * neurons - at)
         store(levels, at, convert(add(multiply(values, scale), shift), np.int16))
     _transpose(levels, BLOCK * neurons, 7)
 
@@ -110,12 +111,15 @@ def find_cuts(keys: Array, active: int) -> Any:
     cut = full(np.int8(-128), HALF)
     for bit in range(7, -1, -1):
         below = add(cut, (1 << bit) - 1)
-        missing = full(np.int32(active), HALF)
+        missing, limits = full(np.int32(active), HALF), joined(below, below)
+        limits = joined(limits, limits)  # four cells a step
         for start in range(0, len(keys), 128):  # as many as a byte can count
-            counts = full(np.int8(0), HALF)
-            for group in range(start // GROUP, min(start + 128, len(keys)) // GROUP):
-                counts = count_down(keys, group * GROUP * HALF, below, counts)
-            missing = add(missing, convert(counts, np.int32))
+            counts = full(np.int8(0), _FOUR_CELLS)
+            for cell in range(start, min(start + 128, len(keys)), 4):
+                above = greater(load(keys, cell * HALF, _FOUR_CELLS), limits)
+                # A plain addition would lose its mask and cost one more instruction.
+                counts = where(above, add_saturating(counts, -1), counts)
+            missing = add(missing, convert(add(*halves(add(*halves(counts)))), np.int32))
         cut = where(greater(missing, 0), cut, add(below, 1))
     return cut
 

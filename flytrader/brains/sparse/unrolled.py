@@ -133,25 +133,6 @@ def best_four(typing: Any, keys: Any, index: Any) -> Typed:
 
 
 @operation
-def count_down(typing: Any, keys: Any, index: Any, limit: Any, counts: Any) -> Typed:
-    """`counts`, less the number of a group's keys that exceed `limit`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        limit, total = values[2:]
-        read = _keys(context, builder, signature, values)
-        parts = [limit.type(None)] * 2
-        for cell in range(GROUP):
-            part = parts[cell % 2]
-            # A plain addition would lose its mask and cost one more instruction.
-            lower = call_llvm(builder, "sadd.sat", part.type, part, _every(part, -1))
-            above = builder.icmp_signed(">", read(cell), limit)
-            parts[cell % 2] = builder.select(above, lower, part)
-        return builder.add(total, builder.add(*parts))
-
-    return counts(keys, index, limit, counts), emit
-
-
-@operation
 def word_marks(typing: Any, keys: Any, index: Any, low: Any, high: Any) -> Typed:
     """For each lane, two words of bits about 64 cells: from `low` up, and from `low` to `high`."""
 
