@@ -25,6 +25,7 @@ from flytrader.core.memo import Memo
 
 STOCK_WEEKS = 20_000  # about one school lesson
 ROUNDS = 4
+TARGETS = {100: 25, 500: 28, 5000: 28}  # times as quick as NumPy, by the number of stocks
 
 
 class GivenInputs(Timeline):
@@ -114,7 +115,10 @@ def measure(stocks):
 
 
 def measure_apart(*stocks):
-    """`measure` in a fresh process, with one thread, and with NumPy at its best."""
+    """NumPy's and our seconds per stock-week, for each number of stocks.
+
+    They are measured in a fresh process, with one thread, and with NumPy at its best.
+    """
     environment = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
     environment |= dict.fromkeys(
         ("FLYTRADER_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"
@@ -137,7 +141,7 @@ def main(arguments):
     if arguments[:1] == ["--measure"]:
         print(json.dumps([measure(int(stocks)) for stocks in arguments[1:]]))
         return
-    sizes = [int(stocks) for stocks in arguments] or [100, 500, 5000]
+    sizes = [int(stocks) for stocks in arguments] or list(TARGETS)
     print(f"ns per stock-week, compiled for {os.environ.get('NUMBA_CPU_NAME', 'this processor')}")
     print(f"{'stocks':>7} {'NumPy':>8} {'ours':>8} {'ratio':>7}")
     for stocks, (plain, ours) in zip(sizes, measure_apart(*sizes), strict=True):

@@ -25,10 +25,12 @@ from flytrader.brains.inputs.names import FEATURES, MARKET_FEATURES
 from flytrader.brains.sparse.wiring import Wiring, random_wiring
 from flytrader.brains.state_files import MARKET_BRAIN, STOCK_BRAIN
 from flytrader.core.arrays import Floats, Ints, State, aligned_zeros
+from flytrader.core.compiled.dispatch import unchecked
 from flytrader.core.errors import BrainError, DataError, SettingsError
 
 _MARKET_SEED_OFFSET = 1000
 _SCALARS = ("gain", "pain_fast", "pain_slow", *LAST_FEELINGS)
+_score = unchecked(score)
 
 
 class FlyBrain:
@@ -136,7 +138,7 @@ class FlyBrain:
         if count > self._room:
             self._make_room(count)
         scores = np.empty(count)
-        score(self._synapses, self._scratch, self._vitals, codes[0], codes[1], first, scores)
+        _score(self._synapses, self._scratch, self._vitals, codes[0], codes[1], first, scores)
         return scores
 
     def learn_codes(
@@ -154,8 +156,10 @@ class FlyBrain:
             raise BrainError(f"An outcome needs {count} positions, returns and costs: one a row.")
         if count > self._room:
             self._make_room(count)
-        arrays = self._synapses, self._scratch, self._vitals, *codes
-        reinforce(*arrays, first, position, outcome, cost, love)
+        synapses, scratch, (cells, responses) = self._synapses, self._scratch, codes
+        reinforce(
+            synapses, scratch, self._vitals, cells, responses, first, position, outcome, cost, love
+        )
 
     def view(self, score: float) -> float:
         """A score in standard deviations from the mood, which then moves towards it."""
