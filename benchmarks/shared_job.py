@@ -7,7 +7,7 @@ equally weighted and filled at that day's close.
 import numpy as np
 import pandas as pd
 
-DAYS, FIRST_FILL, BOOK = 2900, 255, 20
+DAYS, FIRST_FILL, FIRST_DAILY_FILL, BOOK = 2900, 255, 260, 20
 CAPITAL, COMMISSION, HALF_SPREAD = 1e6, 0.001, 0.002
 COMMISSIONS = np.linspace(0, 0.002, 100)
 
@@ -26,4 +26,27 @@ def weights(close, days_early=0):
     best = np.argsort(-prices[rows - 22] / prices[rows - 253], axis=1)[:, :BOOK]
     targets = np.zeros((len(rows), close.shape[1]))
     np.put_along_axis(targets, best, 1 / BOOK, axis=1)
+    return pd.DataFrame(targets, close.index[rows - days_early], close.columns)
+
+
+def bars(close):
+    """The rest of each day's bar, from which the default costs are estimated."""
+    rng = np.random.default_rng(1)
+    opens = close.shift().fillna(100) * np.exp(rng.normal(0, 0.005, close.shape))
+    reach = np.exp(np.abs(rng.normal(0, 0.005, (2, *close.shape))))
+    traded = np.exp(rng.normal(17, 1, close.shape[1]) + rng.normal(0, 0.4, close.shape))
+    return {
+        "open": opens,
+        "high": np.maximum(opens, close) * reach[0],
+        "low": np.minimum(opens, close) / reach[1],
+        "volume": (traded / close).round(),
+    }
+
+
+def daily_weights(close, days_early=0):
+    """From day 260: long and short in proportion to the centred rank of 12-1 momentum."""
+    rows, prices = np.arange(FIRST_DAILY_FILL, DAYS), close.to_numpy()
+    ranks = (prices[rows - 22] / prices[rows - 253]).argsort(axis=1).argsort(axis=1)
+    centred = ranks - (close.shape[1] - 1) / 2
+    targets = centred / np.abs(centred).sum(axis=1, keepdims=True)
     return pd.DataFrame(targets, close.index[rows - days_early], close.columns)

@@ -1,34 +1,37 @@
 """The positions that an account really had, from one fill to the next."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints, State
+from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.core.pool import in_chunks
 from flytrader.engine.ledger.arrays import BASKET, CORRECTION, DIVIDEND, TRADE, WRITE_OFF
 from flytrader.engine.ledger.price_marks import mark_prices
 from flytrader.engine.record import Record
 
+_SPELLS_PER_CHUNK = 1 << 16
+
 
 class Spells(NamedTuple):
-    """A stock's `units`, from the fills of row `firsts` to those of row `stops`.
+    """A stock's `units`, from the fills of row `firsts` to those of its next spell.
 
-    They are sorted by stock, then by time. Units are negative for a short, and 0 after an exit.
-    `values` are the money held as each begins, which are known even where its price is not.
+    They are in order of time. Units are negative for a short, and 0 after an exit. `values` are
+    the money held as each begins, which are known even where its price is not.
     """
 
     stocks: Ints
     firsts: Ints
-    stops: Ints
     units: Floats
     values: Floats
 
-    def held_on(self, days: Ints) -> tuple[Ints, Ints]:
-        """Each pair of a spell and a place in the ascending `days` on which it holds something."""
-        begins = days.searchsorted(self.firsts)
-        counts = np.where(self.units == 0, 0, days.searchsorted(self.stops) - begins)
-        spells = np.repeat(np.arange(len(counts)), counts)
-        return spells, np.arange(len(spells)) + (begins - counts.cumsum() + counts)[spells]
+    def stops(self, days: int) -> Ints:
+        """The row on which each ends; `days` for a stock's last."""
+        order = np.argsort(self.stocks.astype(np.uint16), kind="stable")  # by radix
+        stops, is_last = np.empty_like(self.firsts), np.diff(self.stocks[order], append=-1)
+        stops[order] = np.where(is_last, days, np.roll(self.firsts[order], -1))
+        return stops
 
 
 def unit_prices(record: Record, days: Ints, stocks: Ints, last: int | None = None) -> Floats:
@@ -39,14 +42,28 @@ def unit_prices(record: Record, days: Ints, stocks: Ints, last: int | None = Non
     return prices
 
 
+def _is_fill(kind: Any, stock: Any) -> Any:
+    """Whether a journal entry changes a stock's position."""
+    return ((kind == TRADE) & (stock != BASKET)) | (kind == WRITE_OFF) | (kind == DIVIDEND)
+
+
+_entry_is_fill = inlined(_is_fill)
+
+
 def fills_among(entries: Array | State) -> Ints:
-    """The places of the journal entries that change a stock's position."""
-    kinds = entries["kind"]
-    return np.flatnonzero(
-        ((kinds == TRADE) & (entries["stock"] != BASKET))
-        | (kinds == WRITE_OFF)
-        | (kinds == DIVIDEND)
-    )
+    return np.flatnonzero(_is_fill(entries["kind"], entries["stock"]))
+
+
+@kernel
+def _copy_changes(entries: Array, rows: Ints, stocks: Ints, values: Floats) -> tuple[int, int]:
+    """Returns the number of fills and corrections, and that of the corrections alone."""
+    count = corrections = 0
+    for entry in entries:
+        corrects = entry.kind == CORRECTION and entry.held != 0
+        rows[count], stocks[count], values[count] = entry.row, entry.stock, entry.held
+        count += corrects | _entry_is_fill(entry.kind, entry.stock)
+        corrections += corrects
+    return count, corrections
 
 
 def _corrected(record: Record, places: Ints) -> Floats:
@@ -67,13 +84,14 @@ def _changes(record: Record) -> tuple[Ints, Ints, Floats]:
     """Rows, stocks and the money then held, each stock's in order of time."""
     ledger = record.ledger
     if ledger.tape.terms.keeps_positions:
-        entries, filled = ledger.entries, fills_among(ledger.entries)
-        values, corrected = entries["held"][filled], np.flatnonzero(entries["kind"] == CORRECTION)
-        if len(corrected := corrected[entries["held"][corrected] != 0]):
-            places = filled.searchsorted(corrected)
-            values = np.insert(values, places, _corrected(record, corrected))
-            filled = np.insert(filled, places, corrected)
-        return entries["row"][filled], entries["stock"][filled], values
+        entries = ledger.entries
+        (rows, stocks), values = np.empty((2, len(entries)), np.int64), np.empty(len(entries))
+        count, corrections = _copy_changes(entries, rows, stocks, values)
+        if corrections:
+            corrected = np.flatnonzero((entries["kind"] == CORRECTION) & (entries["held"] != 0))
+            places = fills_among(entries).searchsorted(corrected) + np.arange(corrections)
+            values[places] = _corrected(record, corrected)
+        return rows[:count], stocks[:count], values[:count]
     # A ledger of weights journals only joiners and leavers, and holds exactly what was planned.
     plan = record.plan
     weeks = np.repeat(np.arange(len(plan.rows)), np.diff(plan.starts))
@@ -84,9 +102,16 @@ def _changes(record: Record) -> tuple[Ints, Ints, Floats]:
 
 def spells_of(record: Record) -> Spells:
     rows, stocks, values = _changes(record)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        units = np.nan_to_num(values / unit_prices(record, rows, stocks), posinf=0, neginf=0)
-    order = np.argsort(stocks.astype(np.uint16), kind="stable")  # by radix; MOST_STOCKS fits
-    rows, stocks = rows[order], stocks[order]
-    stops = np.where(np.diff(stocks, append=-1), len(record.panel.dates), np.roll(rows, -1))
-    return Spells(stocks, rows, stops, units[order], values[order])
+    if (rows[1:] < rows[:-1]).any():
+        order = np.argsort(rows.astype(np.uint16), kind="stable")  # by radix; MOST_DAYS fits
+        rows, stocks, values = rows[order], stocks[order], values[order]
+    units = np.empty(len(rows))
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def some(first: int, stop: int) -> None:
+        part = slice(first, stop)
+        bought = values[part] / unit_prices(record, rows[part], stocks[part])
+        units[part] = np.where(np.isfinite(bought), bought, 0.0)
+
+    in_chunks(some, len(rows), _SPELLS_PER_CHUNK)
+    return Spells(stocks, rows, units, values)

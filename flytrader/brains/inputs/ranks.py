@@ -48,6 +48,14 @@ def ranks_of(values: Floats) -> Ranks:
     return Ranks(codes.reshape(values.shape), counts)
 
 
+def order_of(codes: Array) -> Array:
+    """Each row's columns by ascending rank code, the missing last. Ties keep their order."""
+    keys = (codes - np.uint16(1)).astype(np.uint32) << np.uint32(16)
+    keys |= np.arange(codes.shape[-1], dtype=np.uint32)
+    keys.sort()
+    return keys.astype(np.uint16)
+
+
 def normal_scores(values: Floats) -> Floats:
     """Φ⁻¹((rank - ½)/n) among the n finite values along the last axis, clipped to ±2.5.
 

@@ -28,7 +28,7 @@ def _standing_price(tape: Tape, day: int, stock: int, last: int) -> float:
 
 
 @inlined
-def _mark(tape: Tape, day: int, stock: int, last: int) -> float:
+def mark(tape: Tape, day: int, stock: int, last: int) -> float:
     """The price of a unit when orders fill. After the run's `last` day, its last close."""
     price = fill_price(tape, day, stock) if day <= last else np.nan
     day = min(day, last)
@@ -40,7 +40,7 @@ def _mark(tape: Tape, day: int, stock: int, last: int) -> float:
 @kernel
 def mark_prices(tape: Tape, last: int, days: Ints, stocks: Ints, prices: Floats) -> None:
     for place in range(len(days)):
-        prices[place] = _mark(tape, days[place], stocks[place], last)
+        prices[place] = mark(tape, days[place], stocks[place], last)
 
 
 @kernel
@@ -56,7 +56,7 @@ def add_up_growth(
         for stock in range(len(group_of)):
             group = group_of[stock]
             if group >= 0:
-                growth = _mark(tape, end, stock, last) / _mark(tape, first, stock, last)
+                growth = mark(tape, end, stock, last) / mark(tape, first, stock, last)
                 if np.isfinite(growth):
                     totals[span, group] += growth
                     counts[span, group] += 1

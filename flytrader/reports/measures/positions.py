@@ -24,7 +24,8 @@ def last_holdings(record: Record) -> tuple[Array, Floats, float]:
 def stock_values(record: Record, rows: Ints) -> Floats:
     """Ascending rows by stocks, after each day's fills. Ruin is ignored."""
     spells, table = spells_of(record), np.zeros((len(rows), record.panel.close.shape[1]))
-    begins, ends = rows.searchsorted(spells.firsts), rows.searchsorted(spells.stops)
+    stops = spells.stops(len(record.panel.dates))
+    begins, ends = rows.searchsorted(spells.firsts), rows.searchsorted(stops)
     placed = spells.stocks, begins, ends, spells.units, spells.values
     value_spells(record.ledger.tape, placed, rows, table)
     if rows[-1] == record.ledger.account["day"]:

@@ -5,11 +5,12 @@ chosen, or over those like the stock. The lead is the characteristic selectivity
 Grinblatt, Titman and Wermers (1997): Σ position · (its return − that mean) / equity, before costs.
 """
 
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints, frozen
+from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
 from flytrader.core.memo import Memo
 from flytrader.core.pool import in_chunks
 from flytrader.costs.universe import members_of
@@ -17,12 +18,40 @@ from flytrader.data.panel.rolling import rows_per_chunk
 from flytrader.engine.ledger.ledger import plan_between
 from flytrader.engine.ledger.price_marks import add_up_growth
 from flytrader.engine.record import Record
-from flytrader.engine.spells import spells_of, unit_prices
+from flytrader.engine.spells import spells_of
 from flytrader.reports.measures.performance import curve_of
-from flytrader.studies.luck.peers import MOST_GROUPS, peer_groups
+from flytrader.studies.luck.lead_kernel import Blocks, add_up_leads
+from flytrader.studies.luck.peers import MOST_GROUPS, grouping_key, peer_groups
 
 BLOCK_DAYS = 5
 _ROUND_OFF = 1e-13
+_NO_STRAYS = np.empty((0, 0))
+
+
+class _Picker:
+    """An average picker: blocks by stocks, each one's group or -1, and the groups' mean growth.
+
+    No weight changes either, so runs share them. Growth is worked out for the days asked for.
+    """
+
+    def __init__(self, groups: Array, count: int, days: int) -> None:
+        self.groups, self._count = groups, count
+        self._growth, self._known = np.full((days, count + 1), np.nan), np.zeros(days, np.bool_)
+
+    def growth(self, record: Record, spans: Ints) -> Floats:
+        """Days by groups, and then the whole pool's; NaN for an empty one."""
+        tape, last = record.ledger.tape, int(record.ledger.account["day"])
+        spans = spans[~self._known[spans[:, 0]]]
+
+        def some(first: int, stop: int) -> None:
+            part, sums = spans[first:stop], np.zeros((2, stop - first, self._count))
+            add_up_growth(tape, last, part, self.groups, *sums)
+            totals, counts = (np.column_stack((each, each.sum(axis=1))) for each in sums)
+            self._growth[part[:, 0]] = totals / np.where(counts > 0, counts, np.nan)
+
+        in_chunks(some, len(spans), rows_per_chunk(4 * self.groups.shape[1]))
+        self._known[spans[:, 0]] = True
+        return self._growth
 
 
 class Stakes:
@@ -44,32 +73,34 @@ class Stakes:
         self.rows: Ints = firsts[week] + block * places
         self._stops = np.minimum(self.rows + block, lasts[week])
         self.days: Dates = record.panel.dates[np.append(self.rows, lasts[-1])]
-        self._find_stakes()
+        self._day_count = len(record.panel.dates) + self._lag
 
-    def _find_stakes(self) -> None:
-        record, spells = self._record, spells_of(self._record)
+    @cached_property
+    def _stakes(self) -> tuple[tuple[Ints, Ints, Floats], Blocks, Ints]:
+        """The spells, the blocks, and from each day that begins a stake a span to its end."""
+        stocks, firsts, units, _ = spells_of(self._record)
         starts, ends = self.rows + self._lag, self._stops + self._lag
-        held, blocks = spells.held_on(starts)
-        within = np.maximum(starts.searchsorted(spells.firsts, "right") - 1, 0)
-        late = np.flatnonzero((starts[within] < spells.firsts) & (spells.firsts < ends[within]))
-        before = np.where(np.diff(spells.stocks, prepend=-1), 0, np.roll(spells.units, 1))
-        units = np.append(spells.units[held], spells.units[late] - before[late])
-        self._stocks, self._openers = spells.stocks[np.append(held, late)], len(held)
-        self._blocks = np.append(blocks, within[late])
+        days = np.arange(self._day_count)
+        block_of = np.maximum(starts.searchsorted(days, "right") - 1, 0)
+        inside = (starts[block_of] < days) & (days < ends[block_of])
+        late = np.flatnonzero(inside[firsts])
+        within = block_of[firsts[late]]
+        late = late[np.lexsort((stocks[late].astype(np.uint16), within.astype(np.uint16)))]
+        begun = np.append(starts, np.flatnonzero(np.bincount(firsts[late])))
 
-        # Each day on which a stake begins needs its own mean return to the block's end.
-        late_days, firsts, which = np.unique(spells.firsts[late], True, True)
-        of_span = np.append(np.arange(len(starts)), within[late[firsts]])
-        self._spans = np.column_stack((np.append(starts, late_days), ends[of_span], of_span))
-        self._span = np.append(blocks, len(starts) + which)
-
-        curve = curve_of(record)
+        curve = curve_of(self._record)
         equity = curve.equity[curve.rows.searchsorted(self.rows, "right") - 1]
-        units /= np.where(equity > 0, equity, np.inf)[self._blocks]
-        self._put_in, self._got_out = (
-            units * unit_prices(record, self._spans[self._span, side], self._stocks)
-            for side in range(2)
-        )
+        late_starts = within.searchsorted(np.arange(len(starts) + 1))
+        blocks = Blocks(self.rows, ends, np.where(equity > 0, equity, np.inf), late, late_starts)
+        spans = np.column_stack((begun, ends[block_of[begun]], block_of[begun]))
+        return (stocks, firsts, units), blocks, spans
+
+    def _walk(self, groups: Array, growth: Floats, strays: Floats = _NO_STRAYS) -> Floats:
+        (spells, blocks, _), ledger = self._stakes, self._record.ledger
+        held, leads = np.zeros(groups.shape[1]), np.empty((2, len(self.rows)))
+        last = int(ledger.account["day"])
+        add_up_leads(ledger.tape, last, spells, blocks, groups, growth, held, leads, strays)
+        return np.where(np.abs(leads) > _ROUND_OFF, leads, 0.0)
 
     @cached_property
     def _pooled(self) -> Bools:
@@ -81,71 +112,54 @@ class Stakes:
     def selects(self) -> bool:
         """Whether any decision did other than to hold its whole pool in equal weights."""
         plan, held = self._plan, np.diff(self._plan.starts)
+        if not len(holding := np.flatnonzero(held)):
+            return False
+        for some in (holding[:1], holding):  # the first nearly always tells
+            if (held[some] != self._record.pool(plan.rows[some]).sum(axis=1)).any():
+                return True
+            entries = plan.weights[: plan.starts[some[-1] + 1]]
+            most, least = (
+                end.reduceat(entries, plan.starts[some]) for end in (np.maximum, np.minimum)
+            )
+            if (most - least > _ROUND_OFF).any():
+                return True
         choices = self._record.pool(plan.rows)
-        if ((held > 0) & (held != choices.sum(axis=1))).any():
-            return True
-        if not choices[np.repeat(np.arange(len(held)), held), plan.stocks[0]].all():
-            return True
-        firsts = plan.starts[:-1][held > 0]
-        most, least = (end.reduceat(plan.weights, firsts) for end in (np.maximum, np.minimum))
-        return bool((most - least > _ROUND_OFF).any())
+        return not choices[np.repeat(np.arange(len(held)), held), plan.stocks[0]].all()
 
-    def _mean_growth(self, groups: Array, count: int) -> Floats:
-        """Spans by groups, and then the whole pool's; NaN for an empty one."""
-        tape, last = self._record.ledger.tape, int(self._record.ledger.account["day"])
-        totals, counts = np.zeros((2, len(self._spans), count))
-
-        def some(first: int, stop: int) -> None:
-            part = slice(first, stop)
-            add_up_growth(tape, last, self._spans[part], groups, totals[part], counts[part])
-
-        in_chunks(some, len(self._spans), rows_per_chunk(4 * groups.shape[1]))
-        totals, counts = (np.column_stack((each, each.sum(axis=1))) for each in (totals, counts))
-        return frozen(totals / np.where(counts > 0, counts, np.nan))
-
-    def _pool_growth(self) -> Floats:
-        """No weight and no cost changes it, so the runs of a sweep share it."""
+    def _picker(self, count: int, key: Hashable, groups: Callable[[], Array]) -> _Picker:
         record = self._record
         memo = record.panel.memo if record.timeline is None else record.timeline.universe.memo
         memo = Memo() if record.passes_over else memo  # that pool is the run's own
         ledger, last = record.settings.ledger, int(record.ledger.account["day"])
         terms = record.settings.fills_at, ledger.write_off_days, ledger.delisting_return, last
-        key = (self._spans.tobytes(), record.settings.rules, *terms)
-        return memo.keep("pool growth", lambda: Memo(4)).keep(
-            key, lambda: self._mean_growth(self._pooled.astype(np.int8) - 1, 1)
+        blocks = self.rows.tobytes(), self._stops.tobytes()
+        return memo.keep("average pickers", lambda: Memo(4)).keep(
+            (count, key, *blocks, record.settings.rules, *terms),
+            lambda: _Picker(groups(), count, self._day_count),
         )
 
-    def lead(self, matched: bool = False) -> Floats:
-        """By block, as a share of its opening equity. A stock without a group meets the pool."""
-        if not len(self._stocks):
-            return np.zeros(len(self.rows))
-        if matched:
-            groups = peer_groups(self._record, self._plan, self.rows, self._pooled)
-            group = groups[self._blocks, self._stocks]
-            growth = self._mean_growth(groups, MOST_GROUPS)[self._span, group]
-        else:
-            growth = self._pool_growth()[self._span, -1]
-        gains = np.nan_to_num(self._got_out - self._put_in * growth)
-        gains[self._idle] = 0
-        lead = np.bincount(self._blocks, gains, len(self.rows))
-        return np.where(np.abs(lead) > _ROUND_OFF, lead, 0.0)
+    def leads(self, matched: bool = True) -> Floats:
+        """Two rows by block, as shares of its opening equity: over the pool, and over like stocks.
 
-    @cached_property
-    def _idle(self) -> Bools:
-        """A holding without a price at either end of a block is as good as cash."""
-        close = self._record.panel.close
-        idle: Bools = np.isnan(close[self.rows[self._blocks], self._stocks])
-        places = np.flatnonzero(idle)
-        ends = np.minimum(self._spans[self._span[places], 1], self._record.ledger.account["day"])
-        idle[places] = np.isnan(close[ends, self._stocks[places]])
-        return idle
+        A stock without a group meets the pool, and so do all unless `matched`.
+        """
+        record, plan, spans = self._record, self._plan, self._stakes[2]
+        pool = like = self._picker(1, None, lambda: self._pooled.astype(np.int8) - 1)
+        if matched and len(plan.weights):
+            like = self._picker(
+                MOST_GROUPS,
+                grouping_key(record, plan),
+                lambda: peer_groups(record, plan, self.rows, self._pooled),
+            )
+        growth = like.growth(record, spans), pool.growth(record, spans)[:, -1]
+        return self._walk(like.groups, np.column_stack(growth))
 
     @property
     def outside_membership(self) -> float:
         """The mean share of equity, long or short, in stocks that were no members at the time."""
-        blocks, stocks = self._blocks[: self._openers], self._stocks[: self._openers]
-        outside = ~members_of(self._record.panel)[self.rows[blocks], stocks]
-        days = self._stops - self.rows
-        return float(
-            (np.abs(self._put_in[: self._openers]) * days[blocks])[outside].sum() / days.sum()
-        )
+        groups = members_of(self._record.panel)[self.rows].astype(np.int8) - 1
+        strays, days = np.zeros(groups.shape), self._stops - self.rows
+        self._walk(groups, np.zeros((self._day_count, 2)), strays)
+        blocks, stocks = np.divmod(np.flatnonzero(strays != 0), groups.shape[1])
+        by_stock = np.argsort(stocks, kind="stable")
+        return float((np.abs(strays[blocks, stocks]) * days[blocks])[by_stock].sum() / days.sum())

@@ -142,11 +142,10 @@ def luck_of(
     affordable = draws * LARGE_PLAN // max(len(trial.plan.weights), 1)
     draws = min(draws, max(affordable, draws // 10, FEWEST_REDUCED_DRAWS))
     found, leads = {}, {}
-    for test, matched in SELECTION_TESTS.items() if stakes.selects else ():
-        if record.settings.rules.paired_test:
-            leads[test] = stakes.lead(matched)
-        else:
-            found[test] = trial.picked_at_random(matched, draws)
+    if (selects := stakes.selects) and record.settings.rules.paired_test:
+        leads = dict(zip(SELECTION_TESTS, stakes.leads(), strict=True))
+    elif selects:
+        found = {test: trial.picked_at_random(m, draws) for test, m in SELECTION_TESTS.items()}
     directions = record.directions[trial.first : trial.stop]
     timed = record.top_books is not None and len(np.unique(directions)) > 1
     if timing and timed and len(directions) >= FEWEST_TIMED_WEEKS:

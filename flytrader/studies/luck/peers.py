@@ -1,8 +1,10 @@
 """Matched groups: on each day, the stocks that are about as volatile and as costly to trade."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
-from flytrader.brains.inputs.ranks import ranks_of
+from flytrader.brains.inputs.ranks import order_of, ranks_of
 from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.pool import in_chunks
 from flytrader.costs.charges import Charges, write_impacts
@@ -13,7 +15,7 @@ from flytrader.engine.record import Record
 FEWEST_PEERS = 12
 MOST_BANDS = 5
 MOST_GROUPS = MOST_BANDS**2
-_OUTSIDE = np.uint16(2**16 - 1)
+_UNKNOWN = np.uint16(2**16 - 1)  # a rank code above all others
 
 
 def _trade_costs(charges: Charges, rows: Ints, order: float) -> Floats:
@@ -28,29 +30,58 @@ def _trade_costs(charges: Charges, rows: Ints, order: float) -> Floats:
     return of(charges.half_spread) * charges.spread_scale + impact + fees
 
 
-def _sort_keys(values: Floats) -> Array:
-    """In the values' order along each row, the unknown last. Two bytes sort by radix."""
-    return np.minimum(ranks_of(values).codes - np.uint16(1), _OUTSIDE - 1)
-
-
 def _groups(pooled: Bools, volatility: Floats, cost: Floats) -> Array:
-    """In each row: bands of volatility, each cut into bands of cost."""
-    places, counts = np.arange(pooled.shape[1]), pooled.sum(axis=1, keepdims=True)
+    """In each row: bands of volatility, each cut into bands of cost. The unknown come last."""
+    counts, which = np.unique(pooled.sum(axis=1), return_inverse=True)
+    places, counts = np.arange(pooled.shape[1]), counts[:, np.newaxis]
     bands = np.sqrt(counts / FEWEST_PEERS).clip(1, MOST_BANDS).astype(np.int64)
     even = places * bands * bands // np.maximum(counts, 1)
-    order = np.argsort(np.where(pooled, _sort_keys(volatility), _OUTSIDE), kind="stable")
+    row_starts = np.arange(0, pooled.size, len(places))[:, np.newaxis]
+    codes = ranks_of(volatility).codes
+    cells = order_of(np.where(codes, codes, _UNKNOWN) * pooled) + row_starts
     if cost.shape[1] > 1:
-        band = np.minimum(even // bands, MOST_BANDS).astype(np.int8)
-        costs = np.take_along_axis(_sort_keys(cost), order, 1)
-        order = np.take_along_axis(order, np.lexsort((costs, band)), 1)
-    groups = np.empty(pooled.shape, np.int8)
-    np.put_along_axis(groups, order, np.where(places < counts, even, -1), 1)
-    return groups
+        keys = (np.minimum(even // bands, MOST_BANDS) << 32 | places)[which]
+        keys |= (ranks_of(cost).codes.take(cells) - np.uint16(1)).astype(np.int64) << 16
+        keys.sort()
+        cells = cells.take(keys.astype(np.uint16) + row_starts)
+    groups = np.empty(pooled.size, np.int8)
+    groups[cells] = np.where(places < counts, even, -1).astype(np.int8)[which]
+    return groups.reshape(pooled.shape)
+
+
+def _usual_order(record: Record, plan: Plan) -> float:
+    return record.ledger.capital * float(np.abs(plan.weights).mean())
+
+
+class _Itself:
+    """Stands for a large table in a key. Holding it keeps its id from passing to another."""
+
+    def __init__(self, table: Floats) -> None:
+        self.table = table
+
+    def __hash__(self) -> int:
+        return id(self.table)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Itself) and other.table is self.table
+
+
+def grouping_key(record: Record, plan: Plan) -> Hashable:
+    """All that `peer_groups` takes from a run, besides its rows and its pool."""
+    charges = record.ledger.tape.charges
+    tables = [each for each in charges if isinstance(each, np.ndarray)]
+    if all(table.shape[1] == 1 for table in tables):
+        return None  # all stocks cost the same
+    return (
+        _usual_order(record, plan),
+        *(each for each in charges if not isinstance(each, np.ndarray)),
+        *(table.tobytes() if len(table) == 1 else _Itself(table) for table in tables),
+    )
 
 
 def peer_groups(record: Record, plan: Plan, rows: Ints, pooled: Bools) -> Array:
     """Rows by stocks: each pooled stock's group, else -1. `plan` gives the size of an order."""
-    order = record.ledger.capital * float(np.abs(plan.weights).mean())
+    order = _usual_order(record, plan)
     volatility, charges = record.panel.volatility(rows), record.ledger.tape.charges
 
     def some(first: int, stop: int) -> Array:

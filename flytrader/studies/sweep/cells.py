@@ -127,7 +127,8 @@ class Work(Portable):
         edges = result.luck.days
         if (lead := result.luck.leads.get("selection")) is None:
             stakes = Stakes(record)
-            edges, lead = stakes.days, stakes.lead() if stakes.selects else np.empty(0)
+            edges = stakes.days
+            lead = stakes.leads(matched=False)[0] if stakes.selects else np.empty(0)
         summary = result.summary | {"held_back": held_back_share(record)}
         matched = result.luck.leads.get("selection_matched", np.empty(0))
         by_block = edges[:-1], lead, matched, _excess(record, curve, edges)

@@ -21,7 +21,7 @@ NO_LUCK = {"luck.draws": 0}
 
 
 def lead_of(result):
-    return Stakes(result.record).lead().tolist()
+    return Stakes(result.record).leads()[0].tolist()
 
 
 def test_the_lead_is_each_signed_position_less_the_pool_and_cash_adds_nothing():
