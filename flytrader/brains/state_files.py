@@ -51,7 +51,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def state_bytes(state: State) -> bytes:
-    return save({name: np.array(values, order="C") for name, values in state.items()})
+    return save({name: np.asarray(values, order="C") for name, values in state.items()})
 
 
 def as_array(value: Any) -> Array:

@@ -41,6 +41,11 @@ def under(prefix: str, state: State) -> State:
     return {name.removeprefix(start): v for name, v in state.items() if name.startswith(start)}
 
 
+def by_radix(places: Array) -> Ints:
+    """The stable order of rows or columns of a market. Two bytes hold them, and sort quickest."""
+    return np.argsort(places.astype(np.uint16), kind="stable")
+
+
 def sums_between(values: Array, starts: Ints) -> Array:
     """The sum of `values[starts[k]:starts[k + 1]]` for each k; 0 for an empty one."""
     return np.diff(np.append(0, values.cumsum())[starts])

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,17 @@ from flytrader.core.text import plain
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def write_hashed(path: Path, parts: Iterable[bytes | memoryview]) -> str:
+    """Write a file of a draft folder as its parts come, and return its `digest`."""
+    hashed = hashlib.sha256()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        for part in parts:
+            hashed.update(part)
+            file.write(part)
+    return hashed.hexdigest()
 
 
 def hashes_of(files: Mapping[str, bytes]) -> dict[str, str]:

@@ -7,31 +7,44 @@ more or fewer units than the account was given.
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.arrays import Array, Floats, Ints, by_radix
+from flytrader.core.pool import in_chunks
 from flytrader.engine.ledger.arrays import CORRECTION, ENTRY, RESUMED, WRITE_OFF
 from flytrader.engine.record import Record
 from flytrader.engine.spells import fills_among, unit_prices
 
+_FILLS_PER_CHUNK = 1 << 15
 _NOTABLE = 0.0025  # of a position; a vendor's rounding moves it by less
 
 
 def fills_of(record: Record) -> Array:
     """By stock and then by time. A holding that was resumed ends there, not at its write-off."""
     entries = record.ledger.entries
-    fills = entries[np.union1d(fills_among(entries), np.flatnonzero(entries["kind"] == RESUMED))]
-    fills = fills[np.argsort(fills["stock"], kind="stable")]
+    counted = entries["kind"] == RESUMED
+    any_resumed, counted[fills_among(entries)] = counted.any(), True
+    places = np.flatnonzero(counted)
+    fills = entries.take(places[by_radix(entries["stock"][places])])
+    if not any_resumed:
+        return fills
     resumed = fills["kind"] == RESUMED
     fills["value"][resumed] += np.roll(fills["value"], 1)[resumed]
-    ending: Array = fills[~((fills["kind"] == WRITE_OFF) & np.roll(resumed, -1))]
-    return ending
+    return fills.compress(~((fills["kind"] == WRITE_OFF) & np.roll(resumed, -1)))
 
 
 def prices_of(record: Record, fills: Array) -> Floats:
     """Two rows: a unit's price at each fill, and at that day's close; NaN before any."""
-    panel, rows, stocks = record.panel, fills["row"], fills["stock"]
-    prices = unit_prices(record, rows, stocks) / panel.fx_rate[rows, panel.currency_of[stocks]]
-    closes = np.where(fills["kind"] == WRITE_OFF, prices, panel.close[rows, stocks])
-    return np.where(np.isnan(panel.share_price(rows, stocks) * closes), np.nan, (prices, closes))
+    panel, table = record.panel, np.empty((2, len(fills)))
+
+    def some(first: int, stop: int) -> None:
+        part = fills[first:stop]
+        rows, stocks = part["row"].copy(), part["stock"].copy()
+        prices = unit_prices(record, rows, stocks) / panel.fx_rate[rows, panel.currency_of[stocks]]
+        closes = np.where(part["kind"] == WRITE_OFF, prices, panel.close[rows, stocks])
+        unknown = np.isnan(panel.share_price(rows, stocks) * closes)
+        table[:, first:stop] = np.where(unknown, np.nan, (prices, closes))
+
+    in_chunks(some, len(fills), _FILLS_PER_CHUNK)
+    return table
 
 
 def units_of(record: Record, fills: Array, prices: Floats) -> Floats:

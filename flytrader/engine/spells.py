@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats, Ints, State
+from flytrader.core.arrays import Array, Floats, Ints, State, by_radix
 from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.core.pool import in_chunks
 from flytrader.engine.ledger.arrays import BASKET, CORRECTION, DIVIDEND, TRADE, WRITE_OFF
@@ -28,7 +28,7 @@ class Spells(NamedTuple):
 
     def stops(self, days: int) -> Ints:
         """The row on which each ends; `days` for a stock's last."""
-        order = np.argsort(self.stocks.astype(np.uint16), kind="stable")  # by radix
+        order = by_radix(self.stocks)
         stops, is_last = np.empty_like(self.firsts), np.diff(self.stocks[order], append=-1)
         stops[order] = np.where(is_last, days, np.roll(self.firsts[order], -1))
         return stops
@@ -103,7 +103,7 @@ def _changes(record: Record) -> tuple[Ints, Ints, Floats]:
 def spells_of(record: Record) -> Spells:
     rows, stocks, values = _changes(record)
     if (rows[1:] < rows[:-1]).any():
-        order = np.argsort(rows.astype(np.uint16), kind="stable")  # by radix; MOST_DAYS fits
+        order = by_radix(rows)
         rows, stocks, values = rows[order], stocks[order], values[order]
     units = np.empty(len(rows))
 

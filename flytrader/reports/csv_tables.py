@@ -1,6 +1,6 @@
 """Our own CSV files: floats exact to the last bit, and text that no spreadsheet will run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from flytrader.core.errors import DataError
+from flytrader.core.pool import ahead
 from flytrader.core.text import guarded, unguarded
 
 TEXT_COLUMNS: tuple[str, ...] = (
@@ -21,15 +22,19 @@ TEXT_COLUMNS: tuple[str, ...] = (
     "input",
 )
 TEXT_COLUMNS += ("factor", "other", "group", "liquidity")
+_ROWS_PER_PART = 1 << 15
 
 
 def _each_text(column: pa.ChunkedArray, change: Callable[[str], str]) -> pa.ChunkedArray:
     distinct = pc.unique(column)
-    changed = [text and change(text) for text in distinct.to_pylist()]
+    texts = distinct.to_pylist()
+    if (changed := [text and change(text) for text in texts]) == texts:
+        return column
     return pa.array(changed, pa.string()).take(pc.index_in(column, distinct))
 
 
-def csv_bytes(frame: pd.DataFrame) -> bytes:
+def csv_parts(frame: pd.DataFrame) -> Iterator[memoryview]:
+    """The file in order, a few megabytes at a time, spelled on all cores."""
     columns, quoting = {}, "none"
     for name, values in frame.items():
         if values.dtype in (object, "category"):
@@ -44,10 +49,21 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
             if pc.any(pc.match_substring_regex(pc.unique(column), '[,";\t\r\n]')).as_py():
                 quoting = "needed"
         columns[guarded(str(name))] = column
-    sink = pa.BufferOutputStream()
-    options = csv.WriteOptions(quoting_style=quoting, quoting_header=quoting)
-    csv.write_csv(pa.table(columns), sink, options)
-    return bytes(sink.getvalue())
+    table = pa.table(columns)
+
+    def spelled_from(first: int) -> memoryview:
+        sink = pa.BufferOutputStream()
+        options = csv.WriteOptions(
+            include_header=not first, quoting_style=quoting, quoting_header=quoting
+        )
+        csv.write_csv(table.slice(first, _ROWS_PER_PART), sink, options)
+        return memoryview(sink.getvalue())
+
+    return ahead(spelled_from, range(0, max(len(table), 1), _ROWS_PER_PART))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return b"".join(csv_parts(frame))
 
 
 def table_from(content: bytes, path: Path) -> pd.DataFrame:

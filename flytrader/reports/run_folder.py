@@ -13,11 +13,11 @@ from flytrader.core.errors import DataError, SavedElsewhere, SettingsError
 from flytrader.core.folders import atomic_folder, new_folder, recover, replaceable, require_writable
 from flytrader.core.seals import (
     digest,
-    hashes_of,
     is_unchanged,
     read_stored,
     require_sealed,
     sealed,
+    write_hashed,
 )
 from flytrader.core.text import plain, to_json
 from flytrader.reports.older_formats import upgrade
@@ -108,19 +108,21 @@ def write_run(
 
     If that fails, the run is written elsewhere, and `SavedElsewhere` says where.
     """
-    from flytrader.reports.csv_tables import csv_bytes
+    from flytrader.reports.csv_tables import csv_parts
 
-    contents = {f"{name}.csv": csv_bytes(table) for name, table in run.tables.items()} | run.files
-    document = {"format_version": FORMAT_VERSION, **run.document, "files": sorted(contents)}
-    contents[DOCUMENT] = to_json(sealed(document, hashes_of(contents))).encode()
-    if report is not None:
-        contents[REPORT] = report.encode()
+    def fill(draft: Path) -> None:
+        hashes = {name: write_hashed(draft / name, [part]) for name, part in run.files.items()}
+        for name, table in run.tables.items():
+            hashes[f"{name}.csv"] = write_hashed(draft / f"{name}.csv", csv_parts(table))
+        document = {"format_version": FORMAT_VERSION, **run.document, "files": sorted(hashes)}
+        whole = sealed(document, dict(sorted(hashes.items())))
+        (draft / DOCUMENT).write_bytes(to_json(whole).encode())
+        if report is not None:
+            (draft / REPORT).write_bytes(report.encode())
 
     def write(place: AbstractContextManager[Path], old: Collection[str] = ()) -> Path:
         with place as target, atomic_folder(target, old) as draft:
-            for name, content in contents.items():
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                (draft / name).write_bytes(content)
+            fill(draft)
         return target
 
     kind = run.document["kind"]

@@ -28,16 +28,18 @@ def contents(folder):
 @pytest.mark.parametrize("room", [0, 3, 10])
 def test_a_full_disk_leaves_the_old_run_whole(result, tmp_path, monkeypatch, room):
     result.save(tmp_path / "run", report=False)
-    before, written, write = contents(tmp_path), [], Path.write_bytes
+    before, written, opened = contents(tmp_path), [], Path.open
 
-    def until_full(path, content):
-        written.append(path)
-        if len(written) > room:
-            write(path, content[:10])
+    def until_full(path, mode="r", *others, **options):
+        file = opened(path, mode, *others, **options)
+        written.extend([path] * ("w" in mode))
+        if "w" in mode and len(written) > room:
+            with file:
+                file.write(b"a part")
             raise OSError(errno.ENOSPC, "No space left on device")
-        return write(path, content)
+        return file
 
-    monkeypatch.setattr(Path, "write_bytes", until_full)
+    monkeypatch.setattr(Path, "open", until_full)
     with pytest.raises(OSError, match="No space"):
         result.save(tmp_path / "run", report=False, overwrite=True)
     assert contents(tmp_path) == before

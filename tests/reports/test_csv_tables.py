@@ -19,3 +19,9 @@ def test_a_text_column_has_the_default_type_and_keeps_its_gaps(cells):
     column = pd.Series(text_column(cells))
     assert column.dtype == pd.Series(["text"]).dtype
     assert column.isna().tolist() == [cell is None for cell in cells]
+
+
+def test_a_long_table_has_one_header_and_its_rows_in_order():
+    table = pd.DataFrame({"n": range(100_000)})
+    assert csv_bytes(table).decode().split() == ["n", *map(str, range(100_000))]
+    assert csv_bytes(table[:0]) == b"n\n"

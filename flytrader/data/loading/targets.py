@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Bools, Dates, Floats, Ints
+from flytrader.core.arrays import Bools, Dates, Floats, Ints, by_radix
 from flytrader.core.errors import DataError
 from flytrader.core.pool import in_chunks
 from flytrader.data.loading.decision_days import decision_days
@@ -18,6 +18,7 @@ from flytrader.data.parts import Finding
 Kind = Literal["weight", "score"]
 
 _CHUNK_CELLS = 1 << 19
+_TURNED_CELLS = 1 << 16
 
 
 class Targets(NamedTuple):
@@ -47,32 +48,37 @@ class _Entries(NamedTuple):
     values: Floats
 
 
+def _counted(values: Floats, kind: Kind) -> Bools:
+    counted: Bools = values == values if kind == "score" else values != 0  # NaN is not 0 either
+    return counted
+
+
 def _grid_entries(origin: str, grid: Grid, kind: Kind) -> _Entries:
-    by_column = grid.values.strides[0] < grid.values.strides[1]
-    lines = grid.values.T if by_column else grid.values  # scanned in the order of memory
+    # A few entries are found in the order of memory, and then sorted. Many are read day by day.
+    middle = grid.values[len(grid.values) // 2]
+    few = np.count_nonzero(_counted(middle, kind) & (middle == middle)) <= len(middle) // 8
+    by_column = few and grid.values.strides[0] < grid.values.strides[1]
+    lines = grid.values.T if by_column else grid.values
     width, across = lines.shape[1], 0 if by_column else 1
 
-    def scan(first: int, last: int) -> tuple[Ints, Floats, Bools]:
-        block = lines[first:last]
-        counted = block == block if kind == "score" else block != 0  # NaN is not 0 either
-        has_zero = ~counted.all(axis=across) & (kind == "weight")
+    def scan(first: int, last: int) -> tuple[Ints, Ints, Floats, Bools]:
+        block = np.ascontiguousarray(lines[first:last])
+        counted = _counted(block, kind)
+        has_zero = ~np.asarray(counted.all(axis=across)) & (kind == "weight")
         if kind == "weight" and np.count_nonzero(counted) > counted.size // 16:
             counted &= block == block  # fewer are cheap to drop later
         cells = np.flatnonzero(counted)
-        return cells + first * width, block.take(cells), has_zero
+        if (gaps := np.isnan(values := block.take(cells))).any():
+            cells, values = cells[~gaps], values[~gaps]
+        line = cells // width
+        return line + first, cells - line * width, values, has_zero
 
-    found, taken, zeros = zip(
-        *in_chunks(scan, len(lines), max(1, _CHUNK_CELLS // width)), strict=True
-    )
-    cells, values = np.concatenate(found), np.concatenate(taken)
-    if (gaps := np.isnan(values)).any():
-        cells, values = cells[~gaps], values[~gaps]
-    outer = cells // width
-    inner = cells - outer * width
-    days, stocks = outer, inner
+    size = max(1, (_CHUNK_CELLS if few else _TURNED_CELLS) // width)
+    *found, zeros = zip(*in_chunks(scan, len(lines), size), strict=True)
+    days, stocks, values = map(np.concatenate, found)
     if by_column:
-        by_day = np.argsort(inner.astype(np.uint16), kind="stable")  # by radix; MOST_DAYS fits
-        days, stocks, values = inner[by_day], outer[by_day], values[by_day]
+        by_day = by_radix(stocks)
+        days, stocks, values = stocks[by_day], days[by_day], values[by_day]
     if (infinite := np.isposinf(values) if kind == "score" else np.isinf(values)).any():
         at = infinite.argmax()
         raise DataError(

@@ -207,8 +207,7 @@ class Ledger(Portable):
 
     def entries_of(self, *kinds: int) -> Array:
         """A copy of the journal's entries of these kinds."""
-        entries: Array = self.entries[np.isin(self.entries["kind"], kinds)]
-        return entries
+        return self.entries.compress(np.isin(self.entries["kind"], kinds))
 
     @property
     def slots(self) -> Array:

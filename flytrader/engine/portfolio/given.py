@@ -42,8 +42,10 @@ def plan_of(
     rows, used = standing_targets(panel, targets.dates, first, last)
     sizes = np.diff(targets.starts)[used]
     starts = np.append(0, np.cumsum(sizes))
-    entries = np.arange(starts[-1]) + np.repeat(targets.starts[used] - starts[:-1], sizes)
-    weights, decision = targets.values[entries], np.repeat(np.arange(len(rows)), sizes)
+    entries: slice | Ints = slice(targets.starts[used[0]], targets.starts[used[-1] + 1])
+    if len(used) <= used[-1] - used[0]:
+        entries = np.arange(starts[-1]) + np.repeat(targets.starts[used] - starts[:-1], sizes)
+    weights, decision = targets.values[entries].copy(), np.repeat(np.arange(len(rows)), sizes)
     notes = []
     if moved := np.count_nonzero(panel.dates[rows[1:]] != targets.dates[used[1:]]):
         notes.append(

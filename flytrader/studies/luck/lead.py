@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
+from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints, by_radix
 from flytrader.core.memo import Memo
 from flytrader.core.pool import in_chunks
 from flytrader.costs.universe import members_of
@@ -20,7 +20,7 @@ from flytrader.engine.ledger.price_marks import add_up_growth
 from flytrader.engine.record import Record
 from flytrader.engine.spells import spells_of
 from flytrader.reports.measures.performance import curve_of
-from flytrader.studies.luck.lead_kernel import Blocks, add_up_leads
+from flytrader.studies.luck.lead_kernel import Blocks, Held, add_up_leads
 from flytrader.studies.luck.peers import MOST_GROUPS, grouping_key, peer_groups
 
 BLOCK_DAYS = 5
@@ -85,7 +85,8 @@ class Stakes:
         inside = (starts[block_of] < days) & (days < ends[block_of])
         late = np.flatnonzero(inside[firsts])
         within = block_of[firsts[late]]
-        late = late[np.lexsort((stocks[late].astype(np.uint16), within.astype(np.uint16)))]
+        by_stock = by_radix(stocks[late])
+        late = late[by_stock[by_radix(within[by_stock])]]
         begun = np.append(starts, np.flatnonzero(np.bincount(firsts[late])))
 
         curve = curve_of(self._record)
@@ -97,7 +98,10 @@ class Stakes:
 
     def _walk(self, groups: Array, growth: Floats, strays: Floats = _NO_STRAYS) -> Floats:
         (spells, blocks, _), ledger = self._stakes, self._record.ledger
-        held, leads = np.zeros(groups.shape[1]), np.empty((2, len(self.rows)))
+        stocks, leads = groups.shape[1], np.empty((2, len(self.rows)))
+        held = Held(
+            np.zeros(stocks), np.zeros(stocks // 64 + 1, np.int64), np.empty(stocks, np.int64)
+        )
         last = int(ledger.account["day"])
         add_up_leads(ledger.tape, last, spells, blocks, groups, growth, held, leads, strays)
         return np.where(np.abs(leads) > _ROUND_OFF, leads, 0.0)
@@ -161,5 +165,5 @@ class Stakes:
         strays, days = np.zeros(groups.shape), self._stops - self.rows
         self._walk(groups, np.zeros((self._day_count, 2)), strays)
         blocks, stocks = np.divmod(np.flatnonzero(strays != 0), groups.shape[1])
-        by_stock = np.argsort(stocks, kind="stable")
+        by_stock = by_radix(stocks)
         return float((np.abs(strays[blocks, stocks]) * days[blocks])[by_stock].sum() / days.sum())

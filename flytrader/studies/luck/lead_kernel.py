@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
-from flytrader.core.compiled.compile import kernel
+from flytrader.core.compiled.bits import lowest_bit, prefetch
+from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.engine.ledger.arrays import Tape
 from flytrader.engine.ledger.price_marks import mark
 
@@ -20,6 +21,28 @@ class Blocks(NamedTuple):
     late_starts: Ints  # where each block's lie in `late`
 
 
+class Held(NamedTuple):
+    """Scratch for the positions as they stand. The first two start as zeros."""
+
+    units: Floats  # by stock
+    bits: Ints  # one for each stock that has any
+    stocks: Ints
+
+
+@inlined
+def _list_held(tape: Tape, held: Held, day: int) -> int:
+    """Write their stocks in order, and count them. Their prices of `day` start to arrive."""
+    count = 0
+    for word in range(len(held.bits)):
+        left = held.bits[word]
+        while left:
+            held.stocks[count] = 64 * word + lowest_bit(left)
+            prefetch(tape.close, day * len(held.units) + held.stocks[count])
+            left &= left - 1
+            count += 1
+    return count
+
+
 @kernel
 def add_up_leads(
     tape: Tape,
@@ -28,39 +51,36 @@ def add_up_leads(
     blocks: Blocks,
     groups: Array,
     growth: Floats,
-    held: Floats,
+    held: Held,
     leads: Floats,
     strays: Floats,
 ) -> None:
     """Fill `leads`, by block: over the pool, and over each stock's group.
 
-    `growth` is by day: each group's, that of a stock without a group, and the pool's. `held` is
-    zeros, by stock. `strays`, if it has rows, gets the opening stakes that have no group.
+    `growth` is by day: each group's, that of a stock without a group, and the pool's.
+    `strays`, if it has rows, gets the opening stakes that have no group.
     """
-    (stocks, firsts, units), begun, width = spells, 0, len(held)
+    (stocks, firsts, units), begun = spells, 0
     for block, row in enumerate(blocks.rows):
         start, end = row + tape.terms.fill_lag, blocks.ends[block]
         while begun < len(firsts) and firsts[begun] <= start:
-            held[stocks[begun]] = units[begun]
+            stock, bit = stocks[begun], 1 << (stocks[begun] & 63)
+            held.units[stock] = units[begun]
+            held.bits[stock >> 6] = held.bits[stock >> 6] & ~bit | bit * (units[begun] != 0)
             begun += 1
+        openers = _list_held(tape, held, end)
         late = blocks.late[blocks.late_starts[block] : blocks.late_starts[block + 1]]
         over_pool = over_group = 0.0
-        place = -1
-        while True:
-            place += 1
-            while place < width and held[place] == 0:
-                place += 1
-            if place < width:
-                stock, day, stake = place, start, held[place]
-            elif place < width + len(late):
-                spell = late[place - width]
-                stock, day = stocks[spell], firsts[spell]
-                stake, held[stock] = units[spell] - held[stock], units[spell]
+        for place in range(openers + len(late)):
+            if place < openers:
+                stock, day, stake = held.stocks[place], start, held.units[held.stocks[place]]
             else:
-                break
+                spell = late[place - openers]
+                stock, day = stocks[spell], firsts[spell]
+                stake, held.units[stock] = units[spell] - held.units[stock], units[spell]
             stake /= blocks.equity[block]
             put_in, group = stake * mark(tape, day, stock, last), groups[block, stock]
-            if len(strays) and group < 0 and place < width:
+            if len(strays) and group < 0 and place < openers:
                 strays[block, stock] = put_in
             # A holding without a price at either end of a block is as good as cash.
             if np.isnan(tape.close[row, stock]) and np.isnan(tape.close[min(end, last), stock]):

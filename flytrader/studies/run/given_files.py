@@ -13,13 +13,14 @@ from flytrader.data.market import Market
 
 
 def given_bytes(targets: Targets, market: Market) -> bytes:
-    used, columns = np.unique(targets.columns, return_inverse=True)
+    is_used = np.bincount(targets.columns, minlength=1) > 0
+    used, places = np.flatnonzero(is_used), is_used.cumsum(dtype=np.int32) - 1
     fixed: State = {"fixed": np.ones(1, np.int64)} if targets.fixed else {}
     return state_bytes(
         {
             "days": targets.dates.astype(np.int64),
             "starts": targets.starts,
-            "columns": columns.astype(np.int32),
+            "columns": places[targets.columns],
             "values": targets.values,
             "tickers": as_array([market.tickers[column] for column in used]),
             **fixed,

@@ -9,6 +9,7 @@ import numpy as np
 from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.state_files import state_bytes
 from flytrader.core.arrays import Floats
+from flytrader.core.pool import alongside
 from flytrader.data.market import Market
 from flytrader.data.panel.benchmark import benchmark_levels, benchmark_name
 from flytrader.data.parts import Finding
@@ -59,6 +60,7 @@ class Result(Study):
     targets = _table("targets")
     holdings = _table("holdings")
     scores = _table("scores")
+    _brain = _table("brain")
 
     def __init__(
         self,
@@ -196,15 +198,20 @@ class Result(Study):
         if self.exams:
             tables["exams"] = pd.DataFrame(self.exams)
         if self.trader is not None:
-            tables["brain"] = self._table("brain")
+            tables["brain"] = self._brain
             if by_stage := {stage: slopes() for stage, slopes in self._preferences.items()}:
                 inputs = {"input": self.trader.timeline.input_names}
                 tables["preferences"] = pd.DataFrame(inputs | by_stage)
         return tables
 
     def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
-        tables = self._tables()
-        return tables, self._files() | {STATE_FILE: self._state(tables.get("brain"))}
+        tables: dict[str, pd.DataFrame] = {}
+        files, brain = self._files(), None if self.trader is None else self._brain
+        alongside(
+            lambda: files.update({STATE_FILE: self._state(brain)}),
+            lambda: tables.update(self._tables()),
+        )
+        return tables, files
 
     def _state(self, brain: "pd.DataFrame | None") -> bytes:
         """What an update goes on from, with the past figures that newer data could not give."""

@@ -5,6 +5,7 @@ from pytest import approx
 
 import flytrader as ft
 from benchmarks.factor_market import factor_market
+from flytrader.reports.measures import foresight
 from flytrader.reports.measures.foresight import foresight_of
 from flytrader.reports.measures.foresight_limits import HONEST_LIMITS
 
@@ -88,3 +89,19 @@ def test_holding_stocks_over_cash_is_no_leak():
     quarter = foresight_of(result.record)[3]
     assert quarter.mean - 3 * quarter.standard_error > HONEST_LIMITS[63]
     assert quarter.limit == 0.5 and not result.summary["suspected_leak"]
+
+
+def test_ranks_that_a_market_has_kept_give_the_figures_of_ranks_that_were_counted(monkeypatch):
+    sorts, later_returns = [], foresight.later_returns
+    monkeypatch.setattr(foresight, "later_returns", lambda *a: (sorts.append(1), later_returns(*a)))
+    draws = np.random.default_rng(2)
+    close = CLOSE.round(0).mask(draws.random(CLOSE.shape) < 0.1)  # ties and gaps
+    market, choices = ft.Market.from_frames(close), {"costs": "none", "settings": {"luck.draws": 0}}
+    for _ in range(12):
+        weights = (CLOSE * 0 + draws.integers(-2, 3, CLOSE.shape) / 50)[::5]
+        kept, counted = (
+            foresight_of(ft.backtest(each, weights=weights, **choices).record)
+            for each in (market, ft.Market.from_frames(close))
+        )
+        np.testing.assert_equal(kept, counted)
+    assert sorts == [1]

@@ -172,3 +172,17 @@ def test_given_weights_meet_members_only_and_say_what_was_held_outside():
     assert result.summary["outside_membership"] == approx(0.125)
     assert "12.5% of equity was held outside the membership" in result.limits[0]
     assert run(market, targets).summary["outside_membership"] is None
+
+
+def test_what_earlier_runs_left_with_the_market_changes_no_lead():
+    market, draws = ft.Market.from_frames(**rough_market(0, 120, 200)), np.random.default_rng(0)
+    changes = [{}, {"ledger.capital": 1e4}, {"costs.spread_scale": 9}, {"costs.half_spread": 0.01}]
+    changes += [{"fills.at": "close"}, {"ledger.delisting_return": -0.5}, {}]
+    for settings in changes:
+        held = draws.permuted(np.tile(np.arange(120) < 10, (24, 1)), axis=1)
+        weights = pd.DataFrame(held / 10, market.dates[80::5], market.tickers)
+        used, fresh = (
+            ft.backtest(each, weights=weights, settings=settings).lead
+            for each in (market, replace(market))
+        )
+        assert used.equals(fresh) and (used["selection"] != used["selection_matched"]).any()
