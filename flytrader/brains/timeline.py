@@ -44,9 +44,10 @@ class Timeline(Portable):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def span(self, week: int) -> slice:
-        """Where a week's stocks lie among all stock-weeks."""
-        return slice(self._starts[week], self._starts[week + 1])
+    def span(self, week: int, first: int = 0) -> slice:
+        """Where a week's stocks lie among the stock-weeks from week `first` on."""
+        before = self._starts[first]
+        return slice(self._starts[week] - before, self._starts[week + 1] - before)
 
     def count(self, week: int) -> int:
         return self._starts[week + 1] - self._starts[week]

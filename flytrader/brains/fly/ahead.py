@@ -13,7 +13,7 @@ from flytrader.core.forks import LockOwner
 from flytrader.core.limits import KEPT_BYTES
 from flytrader.core.pool import ahead
 
-STREAMED_BYTES = 64 << 20
+STREAMED_BYTES = 16 << 20
 _CHUNK_ROWS = 4096
 
 Located = tuple[Codes, int, int]  # codes, a week's first row in them, and its number of rows

@@ -20,16 +20,18 @@ from flytrader.costs.universe import Universe
 from flytrader.data.panel.panel import Panel
 
 _RANKED = FEATURES[:-2]
-_NEWS = tuple(name for name in FEATURES if name.startswith("news_"))
+_NEWS = tuple(name for name in FEATURES if name.startswith("news_"))  # the last of those
 
 
 def stock_inputs(
     universe: Universe, rows: Ints, starts: Ints, columns: Ints, news: bool
 ) -> StockInputs:
     """The inputs on ascending `rows`, where week w has `columns[starts[w]:starts[w + 1]]`."""
-    inputs = StockInputs(_RANKED, starts, columns)
+    silent = 0 if news and universe.panel.market.stock_news is not None else len(_NEWS)
+    inputs = StockInputs(_RANKED[: len(_RANKED) - silent], starts, columns)
     if len(columns):
-        inputs.shared = put_raw_inputs(universe, rows, news, inputs.put)
+        payoffs = put_raw_inputs(universe, rows, news, inputs.put)
+        inputs.shared = np.hstack((np.zeros((len(rows), silent)), payoffs))
     return inputs
 
 

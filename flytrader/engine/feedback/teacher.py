@@ -12,7 +12,7 @@ from flytrader.core.compiled.dispatch import repeatedly
 from flytrader.core.pickling import Portable
 from flytrader.engine.feedback.lesson_kernel import write_lesson
 from flytrader.engine.feedback.love import Love
-from flytrader.engine.feedback.outcomes import Aftermath, aftermath_of
+from flytrader.engine.feedback.outcomes import Stretches
 from flytrader.engine.ledger.arrays import Target
 from flytrader.engine.ledger.ledger import Ledger
 from flytrader.engine.portfolio.portfolio import CASH, LONG, SHORT
@@ -52,11 +52,11 @@ class Teacher(Portable):
         # A brain learns only from the side that it takes, and its short call is still that.
         self._cash_position = SHORT if settings.book.short == "cash" else 0
         self._pending: _Pending | None = None
-        self._aftermath: tuple[Aftermath, Aftermath] | None = None
+        self._aftermath: Stretches | None = None
 
     def prepare(self) -> None:
         """Without this it makes no outcomes, which a run that nobody learns from does not need."""
-        self._aftermath = aftermath_of(self._timeline, self._untils)
+        self._aftermath = Stretches(self._timeline, self._untils)
 
     def expect(self, record: Record, week: Week, target: Target) -> None:
         """Note what the record's latest decision, which is placed, cost the brains."""
@@ -82,16 +82,16 @@ class Teacher(Portable):
         self._love.record(float(pending.ledger.account["known_equity"]) / pending.equity, growth)
         if not timeline.count(week):
             return None
-        stocks, market = self._aftermath
-        span, seen, love = timeline.span(week), pending.week, self._love.strength()
+        stocks, span, market, place = self._aftermath.around(week)
+        seen, love = pending.week, self._love.strength()
         lesson, per_unit = pending.lesson, stocks.per_unit[span]
         costs = lesson[1] * per_unit, lesson[2] * per_unit
         outcome = Outcome(seen, stocks.returns[span], stocks.excess[span], lesson[0], *costs, love)
         if learning and self._teach_picker:
             self._teach_picker(outcome)
         if learning and self._teach_timer:
-            one = slice(week, week + 1)
-            cost = np.array([market.per_unit[week] * pending.switch_cost])
+            one = slice(place, place + 1)
+            cost = np.array([market.per_unit[place] * pending.switch_cost])
             side = self._cash_position if pending.direction == CASH else pending.direction
             position = np.array([side], np.float64)
             self._teach_timer(

@@ -1,6 +1,7 @@
 """An audit: does a strategy look ahead, and did the brain choose or did the seed?"""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -20,6 +21,7 @@ from flytrader.reports.pages.twin_verdict import Twin, twin_sentences
 from flytrader.reports.run_folder import Rows
 from flytrader.studies.audit import verdict as audit_verdict
 from flytrader.studies.audit.look_ahead import (
+    LARGE_MARKET,
     Cut,
     Findings,
     InputSubject,
@@ -56,7 +58,7 @@ def audit(
         raise SettingsError(f"cuts is {cuts!r}. Give a whole number from 1 to 1000.")
     job = Job.of(market, one_stage(choices), choices)
     runs, market = _Runs(job, choices["inputs"]), job.market
-    result = runs.run(market, Recipe({}, {}))
+    unpinned, result = copy(runs), runs.run(market, Recipe({}, {}))
     runs.pin_start(result)
     subjects, days = _subjects(runs, market, result), cut_days(result.record, cuts)
     if subjects and not len(days):
@@ -64,7 +66,14 @@ def audit(
             "An audit needs three decisions or more. Give a longer date range, or a shorter "
             "schedule.every."
         )
-    found = look_ahead_test(market, subjects, days)
+    if subjects and market.close.size > LARGE_MARKET:
+        # Each rerun makes all the tables again, so the first run's go, and it is repeated last.
+        del result
+        market.memo.clear()
+        found = look_ahead_test(market, subjects, days)
+        result = unpinned.run(market, Recipe({}, {}))
+    else:
+        found = look_ahead_test(market, subjects, days)
     twins, notes = twins_of(result, partial(runs.run, market))
     return Audit(result, job.settings, found, twins, [*_limits(result, subjects, found), *notes])
 

@@ -28,6 +28,7 @@ METHODS: dict[str, Callable[[Market, np.datetime64], Market]] = {
     "cut": Market.until,
     "replace": replaced_after,
 }
+LARGE_MARKET = 10_000_000  # days times stocks
 _HINDSIGHT = ("spike_set_aside", "split_moved_back")  # repairs that only a later day reveals
 
 
@@ -151,12 +152,22 @@ def look_ahead_test(market: Market, subjects: list[Rerunnable], days: Dates) -> 
             advance(1)
         for day in days if subjects else ():
             for method, alter in METHODS.items():
-                altered = alter(market, day)
+                altered = alter(_near_future(market, day, subjects), day)
                 for subject in subjects:
                     found.cuts.append(_judge(subject, altered, day, method, found))
                     advance(1)
                 del altered  # before the next one is built
     return found
+
+
+def _near_future(market: Market, day: np.datetime64, subjects: list[Rerunnable]) -> Market:
+    """Of a large market, only a year is replaced and the rest cut, which saves memory.
+
+    Not for an input, which is handed the whole market and may count on its shape.
+    """
+    if market.close.size <= LARGE_MARKET or any(isinstance(s, InputSubject) for s in subjects):
+        return market
+    return market.until(day + 366 * ONE_DAY)
 
 
 def _judge(

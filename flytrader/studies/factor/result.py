@@ -113,7 +113,10 @@ class FactorStudy(Study):
         return pd.DataFrame(rows, columns=[key, *shared])
 
     def _of_samples(self, key: str, samples: Iterable[tuple[str, Sample]]) -> pd.DataFrame:
-        parts = ((name, figures.rows_of(sample, self._directions)) for name, sample in samples)
+        direction_of, parts = dict(zip(self._sample.factors, self._directions, strict=True)), []
+        for name, sample in samples:
+            parts.append((name, figures.rows_of(sample, [direction_of[f] for f in sample.factors])))
+            del sample  # before the next one is made
         return self._split(key, parts)
 
     @cached_property

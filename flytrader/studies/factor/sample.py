@@ -14,7 +14,7 @@ from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.days import TRADING_DAYS_PER_YEAR
 from flytrader.core.pickling import Portable
-from flytrader.core.pool import ahead, in_chunks
+from flytrader.core.pool import ahead, chunks, in_chunks
 from flytrader.costs.model import charges_of
 from flytrader.data.panel.panel import Panel
 from flytrader.studies.factor.later_returns import later_returns, price_tape
@@ -29,6 +29,7 @@ from flytrader.studies.factor.quantiles import (
 
 LIQUIDITY = ("low", "middle", "high")
 _CELLS = 1 << 16  # a block's tables stay in the processor's cache
+MOST_CLASS_CELLS = 30_000_000  # of the factors that are ranked again together
 T = TypeVar("T")
 
 
@@ -211,8 +212,8 @@ class Sample(Portable):
             table[pair] = table[pair[::-1]] = mean
         return table
 
-    def among(self, kept: Bools) -> "Sample":
-        """The same study of fewer stocks, which are ranked and sorted among themselves."""
+    def among(self, kept: Bools, names: list[str]) -> "Sample":
+        """These factors on fewer stocks, which are ranked and sorted among themselves."""
         kept = kept & self.chosen
         places = np.flatnonzero(kept.any(axis=0))
         kept = kept.take(places, axis=1)
@@ -230,15 +231,18 @@ class Sample(Portable):
             fewer.centre(self.quantiles)
             return fewer
 
-        factors = {name: ranked(factor) for name, factor in self.factors.items()}
+        factors = {name: ranked(self.factors[name]) for name in names}
         return replace(self, stocks=self.stocks[places], chosen=kept, factors=factors)
 
     def _classes(self, names: Array, classes: list[Array]) -> Iterator[tuple[str, "Sample"]]:
-        table = np.concatenate(classes)
+        """Each class, in several parts if all factors at once would take much memory."""
+        table, factors = np.concatenate(classes), list(self.factors)
         for number, name in enumerate(names.tolist()):
             kept = (table == number) & self.chosen
             if np.count_nonzero(kept, axis=1).max() >= FEWEST_STOCKS:
-                yield name, self.among(kept)
+                cells = len(kept) * int(np.count_nonzero(kept.any(axis=0)))
+                for first, stop in chunks(len(factors), max(MOST_CLASS_CELLS // cells, 1)):
+                    yield name, self.among(kept, factors[first:stop])
 
     def by_group(self) -> Iterator[tuple[str, "Sample"]]:
         if self.panel.market.groups is not None:

@@ -35,4 +35,5 @@ class OtherSeeds:
             stage = course.stages.get(list(own.stages)[-1], course.last)
             returns.append(performance(stage.record, stage.weeks)["annual_return"])
             course.release()
+            del course, stage  # before the next run makes as much again
         return returns
