@@ -40,7 +40,9 @@ def grid_of(typed: list[str] | None) -> dict[str, list[Any]]:
         key, text = split_assignment(assignment, "--grid")
         if key in axes:
             raise SettingsError(f"{key} is varied twice. Give all its values in one --grid.")
-        values = text.split(";") if ";" in text else split_values(text)
+        values = split_values(text, ";")
+        if len(values) == 1:
+            values = split_values(text)
         if not all(value.strip() for value in values):
             raise SettingsError(f"--grid {assignment} has an empty value. Write KEY=A,B,C.")
         axes[key] = [setting_value(key, value) for value in values]

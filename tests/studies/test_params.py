@@ -159,6 +159,20 @@ def test_a_grid_keeps_the_commas_of_lists_and_quoted_text():
         grid_of(["params.x=[1,2"])
 
 
+@pytest.mark.parametrize(
+    ("typed", "values"),
+    [
+        ("'a;b',c", ["a;b", "c"]),
+        ("'a;b'", ["a;b"]),
+        ("""'a;b';"c;d";e,f""", ["a;b", "c;d", "e,f"]),
+        ("['a;b',1];[2,3]", [["a;b", 1], [2, 3]]),
+        ("it's;'90s", ["it's", "'90s"]),
+    ],
+)
+def test_a_grid_keeps_the_semicolons_of_quoted_text(typed, values):
+    assert grid_of([f"params.x={typed}"]) == {"params.x": values}
+
+
 def test_an_update_keeps_them_and_needs_code_that_takes_them():
     run = ft.backtest(small(), end="2023-03-31", settings=TWENTY, **code("function"))
     with pytest.raises(ft.SettingsError, match=r"params\.lookBack cannot change"):

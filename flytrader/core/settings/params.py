@@ -15,7 +15,9 @@ _WORDS = {"true": True, "false": False, "none": None}
 _NUMBER = re.compile(r"[+-]?(?!0\d)(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?(inf|nan)", re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?\d{1,100}")
 _THOUSANDS = re.compile(r"-?\d{1,3}(,\d{3})+")
-_QUOTED_OR_CHARACTER = re.compile(r"""(?<![^\s,\[])(?:'[^']*'|"[^"]*")(?=\s*(?:[,\]]|$))|(?s:.)""")
+_QUOTED_OR_CHARACTER = re.compile(
+    r"""(?<![^\s,;\[])(?:'[^']*'|"[^"]*")(?=\s*(?:[,;\]]|$))|(?s:.)"""
+)
 
 
 def param_name(key: str) -> str | None:
@@ -30,12 +32,12 @@ def spelled_key(key: object) -> str:
     return str(key).strip().lower() if name is None else f"{PARAMS}.{name}"
 
 
-def split_values(text: str) -> list[str]:
-    """What stands between commas. A comma inside a list or quotes belongs to its value."""
+def split_values(text: str, separator: str = ",") -> list[str]:
+    """What stands between separators. One inside a list or quotes belongs to its value."""
     values: list[list[str]] = [[]]
     depth = 0
     for piece in _QUOTED_OR_CHARACTER.findall(text):
-        if piece == "," and depth <= 0:
+        if piece == separator and depth <= 0:
             values.append([])
         else:
             depth += (piece == "[") - (piece == "]")
