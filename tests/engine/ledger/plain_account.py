@@ -1,4 +1,4 @@
-"""The realistic ledger as docs/costs-and-rules.md words it, in plain Python, for given weights."""
+"""The realistic ledger as docs/reference/ledger.md words it, in plain Python, for given weights."""
 
 from bisect import bisect
 from dataclasses import dataclass
