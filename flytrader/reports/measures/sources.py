@@ -1,10 +1,11 @@
 """The tables that say where a run's return came from: positions, contributions and drawdowns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from flytrader.brains.inputs.own import known_groups
 from flytrader.core.arrays import Dates, Floats
 from flytrader.data.panel.benchmark import benchmark_levels
 from flytrader.engine.events import BASKET_NAME
@@ -70,6 +71,15 @@ def contributions_table(record: Record, weeks: slice, has_stored_past: bool) -> 
     index = pd.Index(text_column(names), name="ticker")
     table = pd.DataFrame({"gross": gross, **costs, "net": net}, index)
     return table.take(order[shown[order]])
+
+
+def groups_table(record: Record, tickers: Iterable[str]) -> pd.DataFrame:
+    """The group of each of these that is a stock, on the run's last day; empty if it had none."""
+    names, places = known_groups(record.panel, np.array([record.ledger.account["day"]]))
+    column_of = record.panel.market.column_of
+    stocks = [ticker for ticker in tickers if ticker in column_of]
+    groups = [names[places[0, column_of[ticker]]] for ticker in stocks]
+    return pd.DataFrame({"ticker": text_column(stocks), "group": text_column(groups)})
 
 
 def drawdowns_table(record: Record, weeks: slice) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The page of a backtest. That of a training run adds to it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from flytrader.core.settings.general import NEVER
@@ -12,6 +12,8 @@ from flytrader.reports.pages.parts import (
     facts_of,
     measure,
     measures_table,
+    starting_capital,
+    suits,
     title_of,
 )
 from flytrader.reports.pages.sections import returns, skill, sources, trading
@@ -22,9 +24,9 @@ from flytrader.reports.render.blocks import Axis, Cell, Figures, Page, Section, 
 from flytrader.reports.run_folder import Run
 
 
-def _tiles(document: Mapping[str, Any]) -> list[Tile]:
-    summary = Figures(document).within("summary")
-    money = units.money_unit(summary.values["currency"])
+def _tiles(run: Run) -> list[Tile]:
+    summary = Figures(run.document).within("summary")
+    money, years = units.money_unit(summary.values["currency"]), summary.values["years"]
 
     def shown(key: str) -> Any:
         return measure(summary, key)
@@ -32,16 +34,19 @@ def _tiles(document: Mapping[str, Any]) -> list[Tile]:
     def tile(key: str, *note: Any) -> Tile:
         return Tile(MEASURES[key][0], shown(key), note)
 
-    earned = earnings_over([summary.values["years"]]).key
-    costs = tile("annual_cost", "turnover ", shown("turnover"), " times")
-    if earned != ANNUAL.key:
-        paid = sum(returns.costs_of(summary.values).values())
-        costs = Tile("Costs", Cell(money(paid)), ["in all"])
+    earned = earnings_over([years]).key
+    costs = Tile("Costs", shown("costs"), ["in all"])
+    if earned == ANNUAL.key:
+        costs = Tile("Costs, a year", shown("annual_cost"), ["of equity; ", shown("costs"), " in all"])
+    since = ["from ", shown("capital")]
+    if (began := money(starting_capital(run.document))) != shown("capital").text:
+        since.append(f" as this stage began; the account began with {began}")
+    falls = [f"{fall['peak']} to {fall['trough']}" for fall in sources.worst_falls(run, 1)]
     return [
         tile(earned, "benchmark ", shown(f"benchmark_{earned}")),
-        tile("final_equity", "from ", summary.cell("capital", money)),
-        tile("sharpe", "volatility ", shown("volatility")),
-        tile("max_drawdown", "from peak to trough"),
+        tile("final_equity", *since),
+        *[tile("sharpe", "volatility ", shown("volatility"))] * suits("sharpe", years),
+        tile("max_drawdown", *falls or ["from peak to trough"]),
         costs,
     ]
 
@@ -52,20 +57,22 @@ def _sections(run: Run, figures: Table, costs: Table, orders: list[Table]) -> It
     money = units.money_unit(document["summary"]["currency"])
     yield Section("Returns", [*returns.equity_charts(run), returns.calendar_table(run)])
     yield Section("Coming week", orders)
-    yield Section("Gains and falls", [sources.contributions_table(run), sources.falls_table(run)])
+    shown = (sources.split_table, sources.falls_table, sources.stocks_table, sources.groups_table)
+    yield Section("Gains and falls", [table(run) for table in shown])
     turnover = skill.smoothed(
         judged(run, "weeks"),
         "turnover",
         period,
         title="Turnover",
-        caption="Half the value of the stocks bought and sold: 100% replaces the whole book.",
+        caption="The share of the portfolio that was traded, as half the value bought and sold: "
+        "100% replaces every holding.",
         y_axis=Axis("Share of equity", units.SHARE),
     )
     yield Section("Costs", [costs, turnover])
     luck = skill.luck_charts(document, tables["luck"]) if "luck" in tables else []
     ranking = skill.ranking_chart(judged(run, "brain"), period) if "brain" in tables else None
-    lead = skill.lead_chart(document["summary"], tables["lead"]) if "lead" in tables else None
-    yield Section("Skill or luck", [lead, *luck, ranking])
+    lead = skill.lead_charts(document["summary"], tables["lead"]) if "lead" in tables else []
+    yield Section("Skill or luck", [*lead, *luck, skill.seeds_chart(document), ranking])
     yield learner_section(run)
     yield Section(
         "Trading",
@@ -84,7 +91,7 @@ def _sections(run: Run, figures: Table, costs: Table, orders: list[Table]) -> It
             measures_table(
                 "Trading and luck",
                 f"In a single try, luck seldom gives a p-value under {verdict.SIGNIFICANT}.",
-                names[names.index("annual_cost") :],
+                names[names.index("costs") :],
                 summary,
             ),
         ],
@@ -103,9 +110,9 @@ def backtest_page(run: Run) -> Page:
         kind="Update" if coming else "Backtest",
         title=title_of(document),
         facts=[span, *facts_of(document)],
-        answer=ruling.answer,
+        answer=[*ruling.answer, *verdict.carried_over(summary, starting_capital(document))],
         notes={"Skill or luck": ruling.reasons, LIMITS: document["limits"]},
-        tiles=_tiles(document),
+        tiles=_tiles(run),
         alarms=[warning] if warning else [],
         tables=[figures, costs, *orders],
         sections=_sections(run, figures, costs, orders),

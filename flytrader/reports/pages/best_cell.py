@@ -11,6 +11,7 @@ from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Figures, Tile
 from flytrader.reports.render.units import number, p_value
 
+CELL = "A cell is one backtest, with one combination of the values tried."
 _SELDOM, _OFTEN = 0.1, 0.3  # of halves in which the winner falls below the median
 
 
@@ -60,7 +61,7 @@ def reasons(tests: Mapping[str, Any]) -> list[str]:
     if found:
         sentences.append(
             "Hansen's test of the best cell, which allows for cells that move together, gives "
-            f"{', and '.join(found)}."
+            f"{'; '.join(found)}."
         )
     if tests["pbo_excess"] is not None and tests["p_best"] is not None:
         sentences.append(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
-from flytrader.reports.pages.parts import LIMITS, cut_note, dates_of, facts_of, shaded, title_of
-from flytrader.reports.pages.sections.sources import contributions_table
+from flytrader.reports.pages.parts import LIMITS, bars, cut_note, dates_of, facts_of, shaded, title_of
+from flytrader.reports.pages.sections.sources import stocks_table
 from flytrader.reports.pages.verdict import SIGNIFICANT, headline, leak_warning
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import (
@@ -106,20 +106,17 @@ def _conclusion(parts: _Parts, leaks: bool) -> str:
 
 def _parts_table(parts: _Parts) -> Table:
     summary = parts.summary.values
-    low, high = min(0, *parts.rates.values()), max(0, *parts.rates.values())
     rows: list[Row] = []
-    for part, rate in parts.rates.items():
-        start, end = sorted((each - low) / (high - low or 1) for each in (0, rate))
+    for part, bar in zip(parts.rates, bars([*parts.rates.values()]), strict=True):
         cells = parts.cells(parts.of(part))
         cells[-1] = Cell() if part == "compounding" else cells[-1]
-        rows.append(
-            [_name(part), *cells, Cell(bar=(start, end), tone="bad" if rate < 0 else "main")]
-        )
+        rows.append([_name(part), *cells, bar])
     whole = parts.summary.cell(parts.earnings.key, RETURN)._replace(tone="total")
     gained = Cell(parts.money(summary["final_equity"] - summary["capital"]), tone="total")
     caption = (
         f"The market is the mean of some {summary['pool']:,.0f} stocks in their own currencies, "
-        f"of which the run held {units.SHARE(summary['net_exposure'])} of equity, net."
+        f"of which the run held {units.SHARE(summary['net_exposure'])} of equity, net. Luck "
+        "often gives a t of -2 to 2."
     )
     if "compounding" in parts.rates:
         caption += (
@@ -174,13 +171,16 @@ def _sections(run: Run, parts: _Parts, tables: list[Table | None]) -> Iterator[S
         [[str(year), *cells] for year, cells in zip(years, grid, strict=True)],
         heat_map=True,
     )
-    yield Section("Years and stocks", [by_year, contributions_table(run)])
+    yield Section("Years and stocks", [by_year, stocks_table(run)])
 
 
 def explanation_page(run: Run) -> Page:
     document, parts = run.document, _Parts(run.document)
     told, summary = document["explained"], parts.summary.values
-    styles = "Exposure is the book's mean score in standard deviations; the pool's is 0."
+    styles = (
+        "A style is a trait that many stocks share. Exposure is how much of it the holdings had, "
+        "in standard deviations from the average stock."
+    )
     groups = "Exposure is the mean share of equity. A group's return is that beyond the market's."
     tables = [
         _parts_table(parts),
@@ -196,7 +196,7 @@ def explanation_page(run: Run) -> Page:
     return Page(
         kind="Explanation",
         title=title_of(document),
-        facts=[f"{told['stage']}: {span}" if "stage" in told else span, *facts_of(document)],
+        facts=[f"the {told['stage']} stage alone: {span}" if "stage" in told else span, *facts_of(document)],
         answer=[
             headline(told, document["benchmark"]),
             _split(parts),

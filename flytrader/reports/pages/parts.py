@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from flytrader.core.arrays import Array
-from flytrader.reports.pages.earnings import ANNUAL, earnings_over
+from flytrader.reports.pages.earnings import ANNUAL, earnings_over, has_yearly_risk
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Figures, Page, Row, Section, Table, Tile
 from flytrader.reports.render.units import Unit, as_text, is_known
@@ -16,12 +16,14 @@ from flytrader.reports.render.units import Unit, as_text, is_known
 if TYPE_CHECKING:
     import pandas as pd
 
-LIMITS = "What limits this result"
+FINDINGS, LIMITS = "What was found", "What limits this result"
+SCHOOL = "School is practice on simulated prices with planted signals, before any real ones."
 MEASURES: dict[str, tuple[str, Unit | None]] = {  # None is money, in the summary's currency
     "annual_return": ("Annual return", units.RETURN),
     "benchmark_annual_return": ("Benchmark, a year", units.RETURN),
     "total_return": ("Total return", units.RETURN),
     "benchmark_total_return": ("Benchmark, in all", units.RETURN),
+    "capital": ("Equity at the start", None),
     "final_equity": ("Final equity", None),
     "volatility": ("Volatility", units.SHARE),
     "sharpe": ("Sharpe ratio", units.RATIO),
@@ -34,7 +36,8 @@ MEASURES: dict[str, tuple[str, Unit | None]] = {  # None is money, in the summar
     "alpha_t": ("t of alpha", units.RATIO),
     "tracking_error": ("Tracking error", units.SHARE),
     "information_ratio": ("Information ratio", units.RATIO),
-    "annual_cost": ("Costs, a year", units.SHARE),
+    "costs": ("Costs, in all", None),
+    "annual_cost": ("Costs, of equity a year", units.SHARE),
     "turnover": ("Turnover, times a year", units.RATIO),
     "mean_half_spread": ("Mean half spread", units.SMALL_SHARE),
     "weeks": ("Decisions", units.COUNT),
@@ -44,11 +47,31 @@ MEASURES: dict[str, tuple[str, Unit | None]] = {  # None is money, in the summar
     "p_excess": ("p, beats benchmark", units.PROBABILITY),
 }
 _YEARLY = ("annual_return", "benchmark_annual_return", "alpha", "annual_cost", "turnover")
+_YEARLY_RISK = ("volatility", "sharpe", "sortino", "alpha_t", "tracking_error", "information_ratio")
 _OUTCOMES = {True: "good", False: "bad", None: "muted"}
 
 
+def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
+    return {key: paid for key, paid in summary.items() if key.startswith("cost_")}
+
+
 def measure(summary: Figures, key: str) -> Cell:
-    return summary.cell(key, MEASURES[key][1] or units.money_unit(summary.values["currency"]))
+    unit = MEASURES[key][1] or units.money_unit(summary.values["currency"])
+    if key == "costs":
+        return Cell(unit(sum(costs_of(summary.values).values())))
+    return summary.cell(key, unit)
+
+
+def suits(key: str, years: float, longest: float = 0.0) -> bool:
+    """Whether a run is long enough for a measure, perhaps beside a longer one."""
+    if key in _YEARLY:
+        return earnings_over([years, max(years, longest)]) == ANNUAL
+    return key not in _YEARLY_RISK or has_yearly_risk(years)
+
+
+def starting_capital(document: Mapping[str, Any]) -> float:
+    """That of the first stage. A training run's summary has its last stage's."""
+    return float(next(iter(document.get("stages", {}).values()), document["summary"])["capital"])
 
 
 def measures_table(
@@ -58,14 +81,13 @@ def measures_table(
     longest = max(summary.values["years"] for summary in summaries.values())
 
     def cell(summary: Figures, key: str) -> Cell:
-        if key in _YEARLY and earnings_over([summary.values["years"], longest]) != ANNUAL:
-            return Cell()
-        return measure(summary, key)
+        return measure(summary, key) if suits(key, summary.values["years"], longest) else Cell()
 
     rows: list[Row] = [
         [MEASURES[key][0], *cells]
         for key in keys
-        if any(map(any, cells := [cell(summary, key) for summary in summaries.values()]))
+        for cells in [[cell(summary, key) for summary in summaries.values()]]
+        if any(each.text not in ("", "n/a") for each in cells)
     ]
     return Table(title, caption, ("Measure", *summaries), rows, wide=len(summaries) > 3)
 
@@ -95,6 +117,17 @@ def shaded(values: Array, unit: Unit) -> list[list[Cell]]:
     ]
 
 
+def bars(values: Sequence[float]) -> list[Cell]:
+    """A bar for each figure, from a zero that they share."""
+    low, high = min(0, *values), max(0, *values)
+
+    def bar(value: float) -> Cell:
+        start, end = sorted((each - low) / (high - low or 1) for each in (0, value))
+        return Cell(bar=(start, end), tone="bad" if value < 0 else "main")
+
+    return [bar(value) for value in values]
+
+
 def cut_note(shown: int, table: Sized, name: str, which: str) -> str:
     """Says what a shortened table leaves out, and where the rest is."""
     return f"The {shown} {which} of {len(table):,}; {name}.csv has all." * (len(table) > shown)
@@ -112,6 +145,8 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 def title_of(document: Mapping[str, Any]) -> str:
     request, market = document.get("request", {}), document.get("market", {}).get("name")
     brain, portfolio = request.get("brain"), request.get("portfolio", "book")
+    if brain in ("weights", "scores"):
+        brain = f"given {brain}"
     if "mix" in request:
         brain = f"the mix {request['mix']}"
     if portfolio not in ("book", "weights"):
@@ -122,7 +157,7 @@ def title_of(document: Mapping[str, Any]) -> str:
 def facts_of(document: Mapping[str, Any]) -> list[str]:
     facts = [f"{document['rules']} rules"]
     if market := document.get("market"):
-        facts.append(f"{market['stocks']:,} {'simulated ' * market['simulated']}stocks")
+        facts.append(units.counted(market["stocks"], "simulated " * market["simulated"] + "stock"))
     return facts
 
 
@@ -140,7 +175,7 @@ def study_page(
         title=title_of(document),
         facts=facts_of(document),
         answer=[summary["headline"]],
-        notes={"What was found": summary["details"], LIMITS: document.get("limits", ())},
+        notes={FINDINGS: summary["details"], LIMITS: document.get("limits", ())},
         tiles=tiles,
         tables=tables,
         sections=sections,

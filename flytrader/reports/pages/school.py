@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from flytrader.reports.pages.parts import LIMITS, outcome
+from flytrader.reports.pages.parts import LIMITS, SCHOOL, outcome
 from flytrader.reports.pages.sections.learner import exams_table, progress_chart
 from flytrader.reports.render.blocks import Figures, Page, Section, Tile
 from flytrader.reports.render.units import CORRELATION, in_words
@@ -28,13 +28,14 @@ def school_page(run: Run) -> Page:
         )
         for exam in finals
     ]
-    limit = "School is simulated, with planted signals. A pass says nothing about any real market."
+    limit = "The prices are simulated, so a pass says nothing about any real market."
     return Page(
         kind="School",
         title=f"{document['request']['brain']} at school",
         facts=[f"seed {document['settings']['seed']}", f"{len(exams) - len(finals)} lessons"],
         answer=[
-            f"It passed {sum(exam['passed'] for exam in finals)} of {len(finals)} final exams."
+            f"It passed {sum(exam['passed'] for exam in finals)} of {len(finals)} final exams.",
+            SCHOOL,
         ],
         notes={LIMITS: [limit]},
         tiles=tiles,

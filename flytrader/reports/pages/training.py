@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from flytrader.reports.pages.backtest import backtest_page
-from flytrader.reports.pages.earnings import ANNUAL, earnings_over
-from flytrader.reports.pages.parts import dates_of, measures_table
-from flytrader.reports.pages.replay import checks_table
+from flytrader.reports.pages.earnings import ANNUAL, earnings_over, has_yearly_risk, shown_growth
+from flytrader.reports.pages.parts import SCHOOL, dates_of, measures_table
+from flytrader.reports.pages.replay import NEEDS_HIS_DATA, checks_tables, published_state
 from flytrader.reports.pages.sections.returns import growth_axis
 from flytrader.reports.render.blocks import (
     Cell,
@@ -31,8 +31,8 @@ CLAIMS = {
     "selection_matched": "Picks beat matched stocks",
     "timing": "Timing beats shifted timing",
     "no_news": "News helps",
-    "no_school": "School helps",
-    "no_love": "Love helps",
+    "no_school": "School, on simulated prices, helps",
+    "no_love": "Love, a reward for leading, helps",
     "never_short": "Shorting helps",
 }
 _BY_STAGE = (
@@ -40,9 +40,12 @@ _BY_STAGE = (
     "benchmark_annual_return",
     "total_return",
     "benchmark_total_return",
+    "capital",
+    "final_equity",
     "sharpe",
     "max_drawdown",
     "share_short",
+    "costs",
     "annual_cost",
     "weeks",
 )
@@ -55,7 +58,7 @@ def _growth_chart(run: Run) -> Chart:
     own, other = (np.append(1, np.cumprod(1 + weeks[name])) for name in ("net", "benchmark"))
     return Chart(
         "All stages",
-        "Only the test is blind: the stages before it shaped the brain.",
+        "Only a test stage is blind: the stages before it shaped the brain.",
         dates,
         [Series("Strategy", own), Series(run.document["benchmark"], other, colour="plain")],
         growth_axis(np.append(own, other)),
@@ -94,7 +97,8 @@ def _rows_table(
 def _threshold_note(threshold: Mapping[str, Any]) -> str:
     if tried := threshold["validation_t"]:
         scores = ", ".join(f"t = {RATIO(t)} at {theta}" for theta, t in tried.items())
-        how = f"was chosen on validation ({scores}) before any test day was read"
+        how = f"was chosen on validation before any test day was read, by the lead over the "
+        how += f"benchmark ({scores})"
     elif threshold["fixed"]:
         how = "was fixed by brain.short_threshold"
     else:
@@ -107,13 +111,12 @@ def _published_note(document: Mapping[str, Any]) -> str:
         checks = (check for check in document["published_checks"] if check["held"] is held)
         return " and ".join(dict.fromkeys(check["name"].split(":")[0].lower() for check in checks))
 
-    state = {
-        True: "true. Every check against the published figures held.",
-        False: f"false, since this run's {subjects(False)} did not match.",
-        None: f"null, since the {subjects(None)} could not be compared.",
+    why = {
+        True: "Every check against the published figures held.",
+        False: f"This run's {subjects(False)} did not match. {NEEDS_HIS_DATA}",
+        None: f"The {subjects(None)} could not be compared. {NEEDS_HIS_DATA}",
     }[reproduces := document["reproduces_published_result"]]
-    note = "" if reproduces else f" {document['published_note']}"
-    return f"reproduces_published_result: {state}{note}"
+    return f"{published_state(reproduces)} {why}"
 
 
 def _tables(document: Figures) -> list[Table | None]:
@@ -128,7 +131,9 @@ def _tables(document: Figures) -> list[Table | None]:
     years, ablations = document.values["summary"]["years"], document.within("ablations")
     earned = {"annual_return": ("A year", RETURN), "full_minus_this": ("Full minus this", RETURN)}
     if not (annual := earnings_over([years]) == ANNUAL):
-        earned = {"annual_return": ("In all", Unit(lambda rate: RETURN((1 + rate) ** years - 1)))}
+        earned = {"annual_return": ("In all", Unit(lambda rate: RETURN(shown_growth(rate, years))))}
+    if has_yearly_risk(years):
+        earned = {"sharpe": ("Sharpe", RATIO), **earned}
     synapse = Unit("{:.4f}".format)
     return [
         replace(staged, rows=[*days, *staged.rows]),
@@ -142,16 +147,17 @@ def _tables(document: Figures) -> list[Table | None]:
         ),
         _rows_table(
             "Ablations",
-            "The run again with one part taken out. Never short has its Sharpe ratio by the week."
+            "The run again with one part taken out."
+            + " Never short has its Sharpe ratio by the week." * ("sharpe" in earned)
             + " A positive last column means it helped." * annual,
             "Ablation",
             ablations,
-            {"sharpe": ("Sharpe", RATIO), **earned},
+            earned,
             derived=None if annual else "annual_return",
         ),
         _rows_table(
             "How much each stage taught",
-            "The mean change of a readout synapse.",
+            f"The mean change of a synapse, which is a weight that the brain learns. {SCHOOL}",
             "Stage",
             document.within("weight_change"),
             {name: (in_words(name), synapse) for name in ("stock_brain", "market_brain")},
@@ -168,7 +174,7 @@ def training_page(run: Run) -> Page:
         yield next(of_last_stage)
         yield Section("Stages", [_growth_chart(run), *tables])
         yield from of_last_stage
-        yield Section("The published study", [checks_table(document["published_checks"])])
+        yield Section("The published study", checks_tables(document["published_checks"]))
 
     judged_on = "blind test" if stage == "test" else f"{stage} (not blind)"
     timed = document["request"]["market_brain"] == "fly"

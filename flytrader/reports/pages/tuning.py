@@ -46,9 +46,9 @@ def _choices_table(choices: Rows, document: Mapping[str, Any]) -> Table:
     ]
     return Table(
         "The choices",
-        f"A row for each stay with a cell: its {measure} until then, and the returns that "
-        f"followed. {cut_note(len(rows), spells, 'choices', 'latest')}",
-        ("From", *varied, "Refits", "Until then", "Cell after", "Account"),
+        f"A row for each stay with a cell: its {measure} until then, and its own and the account's "
+        f"return over the stay. A refit is a day of choosing. {cut_note(len(rows), spells, 'choices', 'latest')}",
+        ("From", *varied, "Refits", "Until then", "Cell's return", "Account's"),
         rows,
         text_columns=1 + len(varied),
         wide=True,
@@ -99,7 +99,7 @@ def tuning_page(run: Run) -> Page:
     key, _, period = earnings_over([summary["years"]])
     table, figures = _choices_table(choices, document), Figures(document).within("summary")
     hindsight = (
-        "Over the same days the best cell in hindsight "
+        f"{best_cell.CELL} Over the same days the best cell in hindsight "
         f"({described(document['hindsight'], varied)}) returned "
         f"{percent(summary[f'hindsight_{key}'])} {period}, and the median cell "
         f"{percent(summary[f'median_{key}'])}."

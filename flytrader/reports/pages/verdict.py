@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from flytrader.reports.measures.foresight_limits import HONEST_LIMITS, days_text, summary_key
 from flytrader.reports.measures.statistics import FEWEST_BLOCKS, FEWEST_TESTED_PERIODS
-from flytrader.reports.pages.earnings import ANNUAL, earnings_over
-from flytrader.reports.render.units import counted, number, p_value, percent
+from flytrader.reports.pages.earnings import earnings_over, shown_growth, shown_sum
+from flytrader.reports.render.units import counted, money, number, p_value, percent
 
 SIGNIFICANT = 0.05
 MIXED_CURRENCIES = (
@@ -14,8 +14,8 @@ MIXED_CURRENCIES = (
     "exchange rates alone can set them apart."
 )
 EAGER_PICKERS = (
-    "Drawn pickers are the published study's test, and it is too eager: a book that leans on one "
-    "style passes it far more often than 5% of the time without any edge. A new run under the "
+    "Drawn pickers are the published study's test, and it is too eager: a portfolio that leans on "
+    "one style passes it far more often than 5% of the time without any edge. A new run under the "
     "realistic rules gets a paired test."
 )
 _MOST_SEEDS_LISTED = 6
@@ -39,11 +39,11 @@ def headline(summary: Mapping[str, Any], benchmark: str) -> str:
     """The return against the benchmark. Under a year it is not annualised."""
     key, _, period = earnings_over([summary["years"]])
     own, other = summary["total_return"], summary["benchmark_total_return"]
-    money, place = _sign(own), _sign(own - other)
-    made = ("lost money", "broke even", "made money")[money + 1]
+    gain, place = _sign(own), _sign(own - other)
+    made = ("lost money", "broke even", "made money")[gain + 1]
     led = ("trailed", "matched", "led")[place + 1]
     return (
-        f"It {made} {'but' if money * place < 0 else 'and'} {led} the benchmark: "
+        f"It {made} {'but' if gain * place < 0 else 'and'} {led} the benchmark: "
         f"{percent(summary[key])} {period} in {summary['currency']} after costs, against "
         f"{percent(summary[f'benchmark_{key}'])} ({benchmark})."
     )
@@ -51,6 +51,20 @@ def headline(summary: Mapping[str, Any], benchmark: str) -> str:
 
 def _sign(value: float) -> int:
     return int(value > _ROUND_OFF) - int(value < -_ROUND_OFF)
+
+
+def carried_over(summary: Mapping[str, Any], began: float) -> list[str]:
+    """Of a later stage, whose account `began` with another sum."""
+    if round(began) == round(summary["capital"]):
+        return []
+    first, then, last = (
+        money(value, summary["currency"])
+        for value in (began, summary["capital"], summary["final_equity"])
+    )
+    return [
+        f"The account began with {first}. Earlier stages took it to {then}, where these figures "
+        f"start, and it ended with {last}."
+    ]
 
 
 class Verdict(NamedTuple):
@@ -115,11 +129,11 @@ def _drag(summary: Mapping[str, Any]) -> list[str]:
     if not (behind and (excess := summary["annual_excess"] or 0) > _ROUND_OFF):
         return []
     earnings = earnings_over([summary["years"]])
-    lead = percent(excess * (1 if earnings == ANNUAL else summary["years"]))
+    lead = percent(shown_sum(excess, summary["years"]))
     beta = f" (its beta was {number(summary['beta'])})" * (summary["beta"] is not None)
     return [
-        f"Its mean return led the benchmark's by {lead} {earnings.period} (`annual_excess`), but "
-        f"wider swings cost more than that in compounding{beta}."
+        f"Its mean return led the benchmark's by {lead} {earnings.period}, but wider swings "
+        f"cost more than that in compounding{beta}."
     ]
 
 
@@ -143,8 +157,7 @@ def _seeds(summary: Mapping[str, Any]) -> list[str]:
     rank = ""
     if own is not None and len(others) > 1 and not min(others) <= own <= max(others):
         rank = f" This seed was the {'luckiest' if own > others[0] else 'unluckiest'}."
-    if earnings != ANNUAL:
-        others = [(1 + rate) ** summary["years"] - 1 for rate in others]
+    others = [shown_growth(rate, summary["years"]) for rate in others]
     listed = ", ".join(map(percent, others))
     if len(others) > _MOST_SEEDS_LISTED:
         listed = f"from {percent(min(others))} to {percent(max(others))}"
@@ -187,12 +200,13 @@ def _pick_reasons(summary: Mapping[str, Any], tests: _Tests) -> list[str]:
         ]
     earnings = earnings_over([summary["years"]])
     own, like = (
-        percent(summary[key] * (1 if earnings == ANNUAL else summary["years"]))
+        percent(shown_sum(summary[key], summary["years"]))
         for key in ("annual_lead", "annual_lead_matched")
     )
     return [
         f"Before costs, its lead over the average picker was {own} {earnings.period} ({plain}), "
-        f"and over stocks of like volatility and cost {like} ({matched})."
+        f"and over stocks of like volatility and cost {like} ({matched}). The average picker "
+        "spreads the same money over every stock that could have been chosen."
     ]
 
 
@@ -206,9 +220,10 @@ def _benchmark_reasons(summary: Mapping[str, Any], tests: _Tests) -> list[str]:
     lead = "beat" if ahead and tests.passes("excess") else "cannot be said to beat"
     sentence = f"It {lead} the benchmark ({tests.shown('excess')})."
     if summary["annual_return_low"] is not None:
-        sentence += (
-            " With other luck its annual return could have been from "
-            f"{percent(summary['annual_return_low'])} to {percent(summary['annual_return_high'])} "
-            "(95%)."
+        years = summary["years"]
+        low, high = (
+            percent(shown_growth(summary[f"annual_return_{end}"], years)) for end in ("low", "high")
         )
+        earned = earnings_over([years]).title.lower()
+        sentence += f" With other luck its {earned} could have been from {low} to {high} (95%)."
     return [sentence]

@@ -17,11 +17,11 @@ def is_known(value: Any) -> bool:
 def percent(value: float | None, signed: bool = True, digits: int = 1) -> str:
     if value is None or value != value:
         return "n/a"
-    return f"{value:{'+' if signed else ''},.{digits}%}"
+    return f"{value:{'+' if signed else ''}z,.{digits}%}"
 
 
 def number(value: float | None, digits: int = 2) -> str:
-    return "n/a" if value is None or value != value else f"{value:,.{digits}f}"
+    return "n/a" if value is None or value != value else f"{value:z,.{digits}f}"
 
 
 def _symbol(currency: str) -> str:
@@ -39,14 +39,14 @@ def counted(count: int, noun: str) -> str:
 
 
 def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if round(p, 3) < 0.1 else 2}f}"
 
 
 def _short(value: float) -> str:
     for size, letter in _MULTIPLES:
         if size <= abs(value) < _TOO_LONG:
             return f"{value / size:g}{letter}"
-    return f"{value:g}"
+    return f"{value:zg}"
 
 
 def _short_percent(value: float) -> str:
@@ -86,8 +86,8 @@ RATIO = Unit(number)
 COUNT = Unit(partial(number, digits=0))
 CORRELATION = Unit("{:+z.3f}".format)
 PROBABILITY = Unit(lambda p: "< 0.001" if p < 0.001 else number(p, 3))
-GENERAL = Unit("{:,.4g}".format)
-GROWTH = Unit("×{:,.2f}".format, lambda value: f"×{_short(value)}")
+GENERAL = Unit("{:z,.4g}".format)
+GROWTH = Unit("×{:z,.2f}".format, lambda value: f"×{_short(value)}")
 
 
 def as_text(value: Any) -> str:
@@ -95,7 +95,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
-        return f"{value:,.12g}" if math.isfinite(value) else "none"
+        return f"{value:z,.12g}" if math.isfinite(value) else "none"
     if isinstance(value, date):
         return f"{value:%Y-%m-%d}"
     if isinstance(value, list | tuple):

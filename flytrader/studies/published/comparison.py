@@ -113,5 +113,5 @@ def where_they_part(expected: Weeks, found: Weeks) -> str:
     week = int(differing.argmax())
     return (
         f"The first week that differs is {days[0]}: {his.directions[week]} and "
-        f"{his.net[week]:+.6%} on record, {ours.directions[week]} and {ours.net[week]:+.6%} now."
+        f"{his.net[week]:+z.6%} on record, {ours.directions[week]} and {ours.net[week]:+z.6%} now."
     )

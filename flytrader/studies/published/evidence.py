@@ -8,16 +8,13 @@ import numpy as np
 from flytrader.data.market import Market
 from flytrader.reports.measures.metrics import weekly_metrics
 from flytrader.reports.measures.statistics import holm, newey_west
+from flytrader.reports.pages.replay import RECOMPUTED
 from flytrader.studies.published import figures
 from flytrader.studies.published.comparison import Check, Weeks, compare_weeks, outcome_of
 from flytrader.studies.school.school import Exam
 
 EXACT = 1e-12
 LEARNER_TOLERANCE = 0.005  # ties among Kenyon cells fall differently on other processors
-NEEDS_HIS_DATA = (
-    "The author published neither his 500 tickers nor his prices. A true needs his data, and a "
-    "false on other stocks refutes nothing."
-)
 _TABLE = {
     "annual return": ("annual_return", "cagr_usd"),
     "benchmark's annual return": ("benchmark_annual_return", "spx_cagr"),
@@ -99,7 +96,7 @@ def _table_checks(record: Weeks) -> list[Check]:
         "t": newey_west(record.net - benchmark)[0],
     }
     checks = [
-        _farthest(f"Table: {name}", [table[his]], [ours[key]], EXACT)
+        _farthest(RECOMPUTED + name, [table[his]], [ours[key]], EXACT)
         for name, (key, his) in _TABLE.items()
     ]
     full = {market: runs["full"] for market, runs in results["test"].items()}
@@ -108,4 +105,4 @@ def _table_checks(record: Weeks) -> list[Check]:
     luck = [full[market][f"p_{test}"] for market, test in tests]
     published = [*results["holm_h1"].values(), *results["holm_h2"].values()]
     adjusted = [*holm(excess), *holm(luck)]
-    return [*checks, _farthest("Table: Holm's p-values", published, adjusted, EXACT)]
+    return [*checks, _farthest(f"{RECOMPUTED}Holm's p-values", published, adjusted, EXACT)]

@@ -8,12 +8,12 @@ from flytrader.core.memo import Memo
 from flytrader.core.progress import task
 from flytrader.data.market import Market
 from flytrader.reports.measures.limits import limits_of
+from flytrader.reports.pages.replay import NEEDS_HIS_DATA
 from flytrader.reports.render.units import percent
 from flytrader.studies.configure import changed, configure, dotted
 from flytrader.studies.published import figures
 from flytrader.studies.published.comparison import Weeks, outcome_of, where_they_part
 from flytrader.studies.published.evidence import (
-    NEEDS_HIS_DATA,
     Evidence,
     covers_the_record,
     evidence_of,

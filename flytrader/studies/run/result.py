@@ -191,6 +191,10 @@ class Result(Study):
         names = ("weeks", "days", "trades", "unfilled", "targets", "holdings", "drawdowns")
         tables = {name: getattr(self, name) for name in names} | self.luck.tables()
         tables["contributions"] = self.contributions.reset_index()
+        if self.market.groups is not None:
+            from flytrader.reports.measures.sources import groups_table
+
+            tables["stock_groups"] = groups_table(self.record, self.contributions.index)
         if len(self.repairs):
             tables["repairs"] = self.repairs
         if self.exams:

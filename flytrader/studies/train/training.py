@@ -12,8 +12,9 @@ from flytrader.brains.state_files import MARKET_BRAIN, STOCK_BRAIN
 from flytrader.core.arrays import Floats
 from flytrader.core.text import plain, to_json
 from flytrader.reports.measures.statistics import holm
+from flytrader.reports.pages.replay import NEEDS_HIS_DATA
 from flytrader.studies.published.comparison import Weeks
-from flytrader.studies.published.evidence import NEEDS_HIS_DATA, covers_the_record, evidence_of
+from flytrader.studies.published.evidence import covers_the_record, evidence_of
 from flytrader.studies.run.driver import Course
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.result import Result

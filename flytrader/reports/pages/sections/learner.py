@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flytrader.reports.pages.parts import dates_of, outcome, shaded
+from flytrader.reports.pages.parts import SCHOOL, dates_of, outcome, shaded
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import (
     DISTINCT_COLOURS,
@@ -55,8 +55,9 @@ def exams_table(title: str, exams: Rows) -> Table:
         for exam in exams
     ]
     caption = (
-        "Mean rank correlations with next week's returns, on simulated prices. The oracle knows "
-        "the true signal, and a pass is half of its figure; in the random world, under 0.02."
+        "Mean rank correlations with next week's returns. A world is a kind of simulated market. "
+        "The oracle knows its true signal, and a pass is half of the oracle's figure; in the "
+        "random world, which has no signal, under 0.02."
     )
     return Table(title, caption, ("Lesson", "World", "Learner", "Oracle", "Result"), rows, 2)
 
@@ -66,7 +67,7 @@ def progress_chart(exams: pd.DataFrame) -> Chart:
     worlds = zip(by_round.items(), cycle(DISTINCT_COLOURS))
     return Chart(
         "Progress at school",
-        "After each lesson, an exam on a new simulated market of the same kind.",
+        f"{SCHOOL} After each lesson, an exam on a new market of the same kind.",
         np.arange(len(by_round)),
         [Series(in_words(str(world)), ic, "joined", colour) for (world, ic), colour in worlds],
         Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),

@@ -12,7 +12,7 @@ import numpy as np
 from flytrader.core.arrays import Array, Floats
 from flytrader.reports.measures.metrics import drawdowns
 from flytrader.reports.pages.earnings import ANNUAL, TOTAL, earnings_over
-from flytrader.reports.pages.parts import MEASURES, dates_of, measure, shaded
+from flytrader.reports.pages.parts import MEASURES, costs_of, dates_of, measure, shaded, suits
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Axis, Cell, Chart, Figures, Row, Series, Table
 from flytrader.reports.render.units import number
@@ -68,10 +68,14 @@ def equity_charts(run: Run) -> list[Chart]:
     spans = _short_spans(judged(run, "weeks"), dates[-1])
     shared: dict[str, Any] = {"x": dates, "spans": spans, "wide": True}
     own, other = (drawdowns(np.append(summary["capital"], one))[1:] for one in (equity, benchmark))
+    stage = f" in the {summary['stage']} stage" if "stage" in summary else ""
+    falls = "How far each stood below its highest value until then."
+    if (worst := units.SHARE(summary["max_drawdown"])) != units.SHARE(own.min()):
+        falls += f" The published rules leave out the starting capital, and so give {worst}."
     return [
         Chart(
             "Equity",
-            f"What {money(summary['capital'])} became after all costs, beside the same "
+            f"What {money(summary['capital'])} became{stage} after all costs, beside the same "
             "sum left in the benchmark.",
             series=[Series("Strategy", equity), Series(name, benchmark, colour="plain")],
             y_axis=_value_axis(summary["currency"], money, np.append(equity, benchmark)),
@@ -81,7 +85,7 @@ def equity_charts(run: Run) -> list[Chart]:
         ),
         Chart(
             "Drawdown",
-            "How far each stood below its highest value until then.",
+            falls,
             series=[Series("Strategy", own, "area"), Series(name, other, colour="plain")],
             y_axis=FALL_AXIS,
             height="low",
@@ -137,6 +141,7 @@ def returns_table(document: Mapping[str, Any]) -> Table:
     risks = ["volatility", "sharpe", "sortino", "max_drawdown", "share_short"]
     yearly = ("alpha", "alpha_t", "tracking_error", "information_ratio") * (ANNUAL.key in earned)
     risks += [key for key in ("cash_share", "beta", *yearly) if figures[key] is not None]
+    risks = [key for key in risks if suits(key, figures["years"])]
     rows: list[Row] = [
         *((MEASURES[key][0], own(key), own(f"benchmark_{key}")) for key in earned),
         [f"{money(figures['capital'])} became", own("final_equity"), grown],
@@ -145,11 +150,12 @@ def returns_table(document: Mapping[str, Any]) -> Table:
     head = ("Measure", "Strategy", document["benchmark"])
     rate = figures["cash_rate"]
     riskless = f"a mean risk-free rate of {units.SHARE(rate)}" if rate else "no risk-free rate"
-    return Table("Return and risk", f"In {currency}, after costs, with {riskless}.", head, rows)
-
-
-def costs_of(summary: Mapping[str, Any]) -> dict[str, float]:
-    return {key: paid for key, paid in summary.items() if key.startswith("cost_")}
+    caption = f"In {currency}, after costs, with {riskless}."
+    if "sharpe" not in risks:
+        caption = f"In {currency}, after costs. The run is too short for yearly measures of risk."
+    elif ANNUAL.key not in earned:
+        caption += " Volatility and the ratios are scaled to twelve months."
+    return Table("Return and risk", caption, head, rows)
 
 
 def gross_to_net(document: Mapping[str, Any]) -> Table:
@@ -186,14 +192,18 @@ def gross_to_net(document: Mapping[str, Any]) -> Table:
     for key, before, after in zip(costs, left, left[1:], strict=False):
         paid = figures.within("summary").cell(key, money)
         rows.append(row(f"Less {key.removeprefix('cost_').replace('_', ' ')}", before, after, paid))
+    total = measure(figures.within("summary"), "costs")._replace(tone="total")
+    rows.append([Cell("All costs", tone="total"), total, Cell()])
     caption = f"Costs took {money(sum(costs.values()))} in all"
     if earnings_over([summary["years"]]) == ANNUAL:
         caption += (
             f": {units.SHARE(summary['annual_cost'])} of equity a year, on a turnover of "
-            f"{number(summary['turnover'], 1)} times a year"
+            f"{number(summary['turnover'], 1)} times the portfolio a year"
         )
     if summary["mean_half_spread"] is not None:
         caption += f". The mean half spread was {units.SMALL_SHARE(summary['mean_half_spread'])}"
+    if "stage" in summary:
+        caption += f". All is of the {summary['stage']} stage alone"
     return Table(
         "From gross to net",
         f"{caption}.",

@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flytrader.core.settings.general import LARGEST_SEED
+from flytrader.reports.measures.luck_band import luck_band
+from flytrader.reports.pages.earnings import earnings_over, shown_growth
 from flytrader.reports.pages.parts import dates_of
+from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.reports.pages.sections.returns import period_of
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Axis, Chart, Marker, Series
@@ -48,7 +52,7 @@ def luck_charts(document: Mapping[str, Any], luck: pd.DataFrame) -> list[Chart]:
         ),
         "timing": (
             "Among shifted timings",
-            f"The same books, with the short {period}s moved to other dates. Skill would stand "
+            f"The same holdings, with the short {period}s moved to other dates. Skill would stand "
             "well to the right.",
             {"Shifted timings": "timing"},
         ),
@@ -68,22 +72,48 @@ def luck_charts(document: Mapping[str, Any], luck: pd.DataFrame) -> list[Chart]:
     return charts
 
 
-def lead_chart(summary: Mapping[str, Any], lead: pd.DataFrame) -> Chart:
+def lead_charts(summary: Mapping[str, Any], lead: pd.DataFrame) -> list[Chart]:
     rivals = {
-        "selection": ("Over all that it could pick", "main"),
-        "selection_matched": ("Over like stocks", "second"),
+        "selection": ("the average picker", "all the stocks that could have been chosen"),
+        "selection_matched": ("like stocks", "stocks as volatile and as costly to trade"),
     }
+    dates, charts = np.append(dates_of(lead), np.datetime64(summary["end"])), []
+    for test, (rival, stocks) in rivals.items():
+        leads = lead[test].to_numpy(np.float64)
+        series = [Series("Lead", np.append(0, leads.cumsum()))]
+        caption = f"Each position's return less the mean of {stocks}, added up before costs."
+        if (p := summary[f"p_{test}"]) is not None:
+            band = luck_band(leads, SIGNIFICANT)
+            series.append(Series("Luck's band", 0 * band, colour="plain", interval=(-band, band)))
+            caption += (
+                f" Luck alone ends above the band {SIGNIFICANT:.0%} of the time, and crosses it on "
+                f"the way far more often. As a single test, {p_value(p)}."
+            )
+        axis = Axis("Sum of leads, as shares of equity", units.RETURN, includes=[0])
+        charts.append(Chart(f"Lead over {rival}", caption, dates, series, axis))
+    return charts
+
+
+def seeds_chart(document: Mapping[str, Any]) -> Chart | None:
+    summary = document["summary"]
+    if all(rate is None for rate in summary["other_seeds"]):
+        return None
+    earnings, years = earnings_over([summary["years"]]), summary["years"]
+    others = [shown_growth(rate, years) for rate in np.array(summary["other_seeds"], np.float64)]
+    seeds = [(document["settings"]["seed"] + at) % (LARGEST_SEED + 1) for at in range(len(others) + 1)]
+    benchmark = summary[f"benchmark_{earnings.key}"]
     return Chart(
-        "Lead over the average picker",
-        "Each position's return less the mean of the stocks that it could have been, or of those "
-        "as volatile and as costly, added up before costs. Skill climbs steadily; luck wanders.",
-        np.append(dates_of(lead), np.datetime64(summary["end"])),
+        "Other seeds",
+        "The same run with other random numbers, which give the brain other wiring. The gaps "
+        "between them are chance, so the middle is a fairer guess than any one.",
+        np.arange(len(seeds)),
         [
-            Series(name, np.append(0, lead[test].cumsum()), colour=colour)
-            for test, (name, colour) in rivals.items()
+            Series("This run", [summary[earnings.key], *[np.nan] * len(others)], "dots"),
+            Series("Other seeds", [np.nan, *others], "dots", "second"),
         ],
-        Axis("Sum of leads, as shares of equity", units.RETURN, includes=[0]),
-        wide=True,
+        Axis(f"{earnings.title} after costs", units.RETURN, includes=[0]),
+        Axis("Seed", names=[*map(str, seeds)]),
+        markers=[Marker("y", benchmark, f"Benchmark, {units.RETURN(benchmark)}")],
     )
 
 

@@ -1,43 +1,117 @@
-"""The stocks that made and lost the most, and the worst falls. Older runs stored neither."""
+"""Where a run's return came from, and its worst falls. Older runs lack some of these."""
 
-from flytrader.reports.pages.parts import cut_note
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from flytrader.reports.pages.earnings import earnings_over, shown_sum
+from flytrader.reports.pages.parts import bars, cut_note
+from flytrader.reports.pages.sections.returns import judged
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Row, Table
-from flytrader.reports.run_folder import Run
+from flytrader.reports.run_folder import Rows, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_FALLS = 5
-MOST_AT_EACH_END = 5
+MOST_AT_EACH_END = 10
+_NO_GROUP = "(no group)"
 
 
-def contributions_table(run: Run) -> Table | None:
-    if (table := run.tables.get("contributions")) is None or table.empty:
-        return None
+def _profits(run: Run, title: str, caption: str, noun: str, profits: pd.DataFrame) -> Table:
+    """The best and the worst, the rest in one row, and the sum. `profits` are indexed by name."""
     money = units.money_unit(run.document["summary"]["currency"])
-    shown = table.sort_values("net", ascending=False, kind="stable")
-    if len(shown) > 2 * MOST_AT_EACH_END:
-        shown = shown.iloc[list(range(MOST_AT_EACH_END)) + list(range(-MOST_AT_EACH_END, 0))]
-    low, high = min(shown["net"].min(), 0), max(shown["net"].max(), 0)
+    ranked = profits[["gross", "net"]].sort_values("net", ascending=False, kind="stable")
+    names, sums, end = ranked.index.tolist(), ranked.to_numpy(np.float64), MOST_AT_EACH_END
+    if len(names) > 2 * end + 1:
+        names[end:-end] = [f"The other {len(names) - 2 * end:,}"]
+        sums = np.vstack((sums[:end], sums[end:-end].sum(axis=0), sums[-end:]))
 
-    def bar(net: float) -> Cell:
-        start, end = sorted((amount - low) / (high - low or 1) for amount in (0, net))
-        return Cell(bar=(start, end), tone="bad" if net < 0 else "main")
+    def figures(gross: float, net: float) -> list[str]:
+        return [money(gross), money(gross - net), money(net)]
 
     rows: list[Row] = [
-        (ticker, money(gross), money(gross - net), money(net), bar(net))
-        for ticker, gross, net in shown[["ticker", "gross", "net"]].itertuples(index=False)
+        (name, *figures(*amounts), bar)
+        for name, amounts, bar in zip(names, sums, bars(sums[:, 1].tolist()), strict=True)
     ]
-    caption = f"All contributions add up to the change in equity, {money(table['net'].sum())}. "
-    caption += cut_note(len(rows), table, "contributions", "best and worst")
-    return Table("Largest contributions", caption, ("Ticker", "Gross", "Costs", "Net", ""), rows)
+    rows.append([*(Cell(text, tone="total") for text in ("All", *figures(*sums.sum(axis=0)))), ""])
+    return Table(title, caption, (noun, "Before costs", "Costs", "Profit", ""), rows)
+
+
+def stocks_table(run: Run) -> Table | None:
+    if (table := run.tables.get("contributions")) is None or table.empty:
+        return None
+    caption = "Dividends are included, and the profits add up to the change in equity."
+    if table["ticker"].str.startswith("(").any():
+        caption += " A name in brackets is no single stock."
+    caption += " contributions.csv has every stock." * (len(table) > 2 * MOST_AT_EACH_END + 1)
+    return _profits(run, "Profit by stock", caption, "Ticker", table.set_index("ticker"))
+
+
+def groups_table(run: Run) -> Table | None:
+    """What is no stock, such as interest, keeps its own row."""
+    if (groups := run.tables.get("stock_groups")) is None or groups.empty:
+        return None
+    table = run.tables["contributions"]
+    group_of = groups.set_index("ticker")["group"].fillna("").replace("", _NO_GROUP)
+    names = table["ticker"].map(group_of).fillna(table["ticker"])
+    caption = "The stocks' profits, added up by the group that each was in at the end."
+    return _profits(
+        run, "Profit by group", caption, "Group", table[["gross", "net"]].groupby(names).sum()
+    )
+
+
+def split_table(run: Run) -> Table | None:
+    """The summary's alpha and costs, and what is left of the mean return: beta's part."""
+    summary = run.document["summary"]
+    if summary["alpha_t"] is None:
+        return None
+    years, earnings = summary["years"], earnings_over([summary["years"]])
+    equity = np.append(summary["capital"], judged(run, "days")["equity"])
+    mean = float((equity[1:] / equity[:-1] - 1).sum()) / years
+    yearly = {
+        f"Following the benchmark, at a beta of {units.RATIO(summary['beta'])}": mean
+        - summary["alpha"],
+        "Alpha before costs": summary["alpha"] + summary["annual_cost"],
+        "Costs": -summary["annual_cost"],
+    }
+    parts = {name: shown_sum(rate, years) for name, rate in yearly.items()}
+    parts["Compounding"] = summary[earnings.key] - shown_sum(mean, years)
+    rows: list[Row] = [
+        (name, units.RETURN(rate), bar)
+        for (name, rate), bar in zip(parts.items(), bars([*parts.values()]), strict=True)
+    ]
+    whole = (Cell(text, tone="total") for text in ("The run", units.RETURN(summary[earnings.key])))
+    alpha = units.RETURN(shown_sum(summary["alpha"], years))
+    caption = (
+        "Beta is how far the run moved with each move of the benchmark. Alpha is the mean return "
+        f"beyond that: {alpha} {earnings.period} after costs, with a t of "
+        f"{units.RATIO(summary['alpha_t'])}, where luck often gives -2 to 2. Compounding takes the "
+        "mean return to the rate that equity grew by. `flytrader explain` measures against the "
+        "market's own stocks instead, and finds styles and groups."
+    )
+    head = ("Part", earnings.period.capitalize(), "")
+    return Table("Beta, alpha and the split of the return", caption, head, [*rows, (*whole, "")])
+
+
+def worst_falls(run: Run, most: int) -> Rows:
+    table = run.tables.get("drawdowns")
+    return [] if table is None else Run({}, {"falls": table.head(most)}).rows("falls")
 
 
 def falls_table(run: Run) -> Table | None:
-    if (table := run.tables.get("drawdowns")) is None or table.empty:
+    if not (falls := worst_falls(run, MOST_FALLS)):
         return None
-    rows: list[Row] = [
-        (fall["peak"], fall["trough"], fall["recovery"] or "not yet", units.SHARE(fall["depth"]))
-        for fall in Run({}, {"falls": table.head(MOST_FALLS)}).rows("falls")
-    ]
+
+    def row(peak: str, trough: str, recovery: str | None, depth: float) -> Row:
+        days = np.datetime64(recovery or run.document["summary"]["end"]) - np.datetime64(peak)
+        lasted = units.COUNT(days.astype(int)) + " so far" * (not recovery)
+        return peak, trough, recovery or "not yet", units.SHARE(depth), lasted
+
     caption = "From a peak of equity to its lowest point, and back to that peak. "
-    caption += cut_note(len(rows), table, "drawdowns", "deepest")
-    return Table("Worst drawdowns", caption, ("Peak", "Trough", "Recovery", "Depth"), rows, 3)
+    caption += cut_note(len(falls), run.tables["drawdowns"], "drawdowns", "deepest")
+    head = ("Peak", "Trough", "Recovery", "Depth", "Calendar days")
+    return Table("Worst drawdowns", caption, head, [row(**fall) for fall in falls], 3)
