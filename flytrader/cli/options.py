@@ -24,7 +24,7 @@ PortfolioName = Annotated[
     Option(
         "--portfolio",
         metavar="optimal|FILE.py:NAME",
-        help="What turns scores into weights; the book of the best scores if left out.",
+        help="What turns scores into weights; if left out, the book: the best-scored stocks.",
     ),
 ]
 OwnWeights = Annotated[
@@ -37,7 +37,9 @@ OwnInputs = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
 NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
-Seed = Annotated[int | None, Option(metavar="N", help="Seed of wiring, school and all draws.")]
+Seed = Annotated[
+    int | None, Option(metavar="N", help="Seed of the wiring, the lessons and all draws.")
+]
 Seeds = Annotated[int | None, Option(metavar="N", help="Run each with N seeds.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, not on local cores.")
@@ -162,7 +164,8 @@ class _Seed(TypedDict):
 
 class CheckpointOptions(TypedDict):
     checkpoint: Annotated[
-        Path | None, Option(metavar="DIR", help="Start from these brains instead of school.")
+        Path | None,
+        Option(metavar="DIR", help="Start from these brains instead of teaching new ones."),
     ]
 
 

@@ -15,7 +15,7 @@ from flytrader.data.parts import ALWAYS, Quotes
 _COLUMNS_PER_CHUNK = 64
 
 _ESTIMATED = (
-    "Spreads{} are estimated from volatility and turnover, not quoted. "
+    "Spreads{} are estimated from volatility and value traded, not quoted. "
     "Give real ones in spreads.csv or costs.half_spread."
 )
 

@@ -51,7 +51,7 @@ def _eligible(panel: Panel, min_turnover: Floats) -> Bools:
     (days, stocks), closed = returns.shape, panel.closed
     strict, filtered = panel.rules.strict_eligibility, min_turnover.any()
     if filtered:
-        require_volume(panel, "the turnover filter")
+        require_volume(panel, "the filter on value traded")
         turnover, enough = panel.median_turnover, panel.enough_turnover
         if closed is not None:
             shut = window_sum(closed, WINDOW, 1, np.arange(days)) > 0

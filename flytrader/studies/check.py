@@ -228,4 +228,4 @@ def _missing(panel: Panel, eligible: Ints) -> Iterator[str]:
         yield "No benchmark.csv or --benchmark: runs are compared with the equal-weighted universe."
     yield from panel.exchange.notes(panel.dates[-1])
     if market.spreads is None and market.volume is not None:
-        yield "No spreads.csv: spreads are estimated from volatility and turnover."
+        yield "No spreads.csv: spreads are estimated from volatility and value traded."

@@ -48,6 +48,10 @@ class Study(Portable):
         """Its tables, and its other files by their paths."""
         raise NotImplementedError
 
+    def _fingerprints(self) -> dict[str, Any]:
+        """Entries of `run.json` for the inputs that neither its settings nor its files show."""
+        return {}
+
     @cached_property
     def run(self) -> Run:
         """The study as it is stored and reported."""
@@ -55,6 +59,7 @@ class Study(Portable):
             self.document | stamps(self.market, self.settings),
             self._contents(),
         )
+        document |= self._fingerprints()
         if STATE_FILE in files:
             document["state_hash"] = state_hash(files[STATE_FILE])
         return Run(document, tables, files)

@@ -13,7 +13,7 @@ from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State, frozen, prefixed, under
 
 _FROZEN = (
-    "The gated brain hears of its book and its costs with each outcome, so with "
+    "The gated brain hears of its holdings and its costs with each outcome, so with "
     "learning.online=false it trades as if trading were free. A larger book.keep slows it."
 )
 

@@ -21,6 +21,8 @@ def command(
 ) -> None:
     """Run the whole study: school, pre-training, validation and a blind test.
 
+    School is practice on simulated prices with planted signals.
+
     Default stage dates are clipped to the data. The shorting threshold is chosen on validation,
     unless you set brain.short_threshold.
 

@@ -39,7 +39,7 @@ class Costs(Section):
     impact_scale: float = setting(1.0, "a multiple of the impact", ge=0, le=1000)
     square_root: float = setting(
         0.5,
-        "the least estimated impact, as a multiple of volatility × sqrt(order/turnover)",
+        "the least estimated impact, as a multiple of volatility × sqrt(order/value traded)",
         ge=0,
         le=10,
     )
@@ -60,10 +60,10 @@ class Costs(Section):
         0.001, "fee to enter or leave the short basket, as a fraction", ge=0, le=0.05
     )
     min_turnover: Annotated[Charge, charge_up_to(1e12), STORED_BY_NAME] = setting(
-        100_000.0, "the median daily turnover, in USD, that makes a stock eligible"
+        100_000.0, "the median daily value traded, in USD, that makes a stock eligible"
     )
     max_participation: float | None = setting(
-        0.1, "the share of median turnover that can fill in a day, or none", gt=0, le=1
+        0.1, "the share of median value traded that can fill in a day, or none", gt=0, le=1
     )
     max_volume_share: float | None = setting(
         0.25, "the share of a day's own volume that can fill under that cap, or none", gt=0, le=1
@@ -157,7 +157,8 @@ class ScheduleSettings(Section):
 class BookSettings(Section):
     size: int | None = setting(
         None,
-        "stocks in a book; 20 if unset, or every true stock of a true/false signal",
+        "stocks in the book, which is what the account holds; 20 if unset, or every true stock of "
+        "a true/false signal",
         ge=1,
         le=100_000,
     )
@@ -219,7 +220,7 @@ class InputSettings(Section):
 
 
 class LearningSettings(Section):
-    school: bool = setting(True, "send a brain that has a school there first")
+    school: bool = setting(True, "first teach a brain that can learn on simulated prices")
     warm_up: bool = setting(True, "let a brain that learns paper-trade the history")
     online: bool = setting(True, "false freezes the brains once the run starts")
 

@@ -14,7 +14,7 @@ class Rules(Section):
         True, "impact on the actual order, and a daily size cap, not always $10,000"
     )
     dated_spreads: bool = setting(True, "the spread known that day, not one per stock")
-    book_gaps: bool = setting(True, "book gaps, large moves and thin weeks")
+    book_gaps: bool = setting(True, "count gaps, large moves and thin weeks")
     rolling_calendar: bool = setting(
         True, "judge a trading day against the previous 20, not against all columns"
     )
@@ -25,10 +25,10 @@ class Rules(Section):
         True, "decide on the benchmark and FX values struck before the close"
     )
     raw_turnover: bool = setting(
-        True, "turnover from the unadjusted close, at that day's exchange rate"
+        True, "value traded from the unadjusted close, at that day's exchange rate"
     )
     causal_scaling: bool = setting(True, "scale market inputs from the past only")
-    continuous_stages: bool = setting(True, "one book through all stages")
+    continuous_stages: bool = setting(True, "one account through all stages")
     basket_borrow: bool = setting(True, "the short basket pays the borrow fee")
     calendar_years: bool = setting(
         True, "annualise by calendar time, and measure drawdown on daily equity"

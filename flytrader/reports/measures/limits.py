@@ -194,7 +194,7 @@ def _unfilled_orders(record: Record) -> list[str]:
     limits = []
     if (held_back := held_back_share(record)) > PAST_CAPACITY:
         limits.append(
-            f"The book is past its capacity: on average the size cap held back orders for "
+            f"The portfolio is past its capacity: on average the size cap held back orders for "
             f"{held_back:.0%} of equity, so this is not the strategy's own return."
         )
     if (unfilled := unfilled_share(record)) > _NOTABLE_UNFILLED:

@@ -153,7 +153,7 @@ def _small_universe(record: Record) -> list[str]:
     if len(books.passed):
         small &= books.passed[: len(small)] == 0
     if small.any():
-        cause = "A book holds at most a third of the stocks scored"
+        cause = "The portfolio holds at most a third of the stocks scored"
         if record.settings.rules.obeyed_size:
             cause = (
                 "Too few stocks had a score" if book.size else f"{cause}, unless book.size is set"
@@ -189,7 +189,7 @@ def _dear_lots(record: Record) -> list[str]:
     if max(passed, idle) > TOO_SMALL:
         advice = "Raise ledger.capital, or hold fewer stocks."
         limits = [
-            f"The capital is too small for this book in lots of {lot:,}. {limits[0]} {advice}"
+            f"The capital is too small for this portfolio in lots of {lot:,}. {limits[0]} {advice}"
         ]
     if passed > _NOTABLE:
         limits.append(

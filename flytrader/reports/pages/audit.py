@@ -25,6 +25,13 @@ from flytrader.reports.render.units import CORRELATION, COUNT, RATIO, in_words
 from flytrader.reports.run_folder import Rows, Run
 
 MOST_CUTS = 24
+_TWINS = {
+    "itself": "A twin is the same run with one thing changed.",
+    "untrained": "The untrained one never learns.",
+    "frozen": "The frozen one stops learning as the run begins.",
+    "rewired": "The rewired one has other random wiring.",
+    "random": "The random one picks by chance.",
+}
 
 
 def _estimates(name: str, rows: Rows, mean: str, error: str, errors: int) -> Series:
@@ -61,7 +68,12 @@ def _foresight_table(foresight: Rows) -> Table:
         for row in foresight
     ]
     head = ("Over", "Mean", "Limit", "Decisions", "")
-    return Table("Foresight by horizon", "Each mean has its standard error.", head, rows)
+    caption = (
+        "Foresight is how well the weights lined up with the returns that followed: 0 is chance "
+        "and 1 is perfect. Honest strategies stay under the limit. Each mean has its standard "
+        "error."
+    )
+    return Table("Foresight by horizon", caption, head, rows)
 
 
 def _cuts_table(cuts: Rows) -> Table | None:
@@ -107,8 +119,10 @@ def _twins_table(twins: Rows, earnings: Earnings) -> Table:
     ]
     return Table(
         "Twins",
-        "The last three columns are rank correlations of each twin's scores: with the next "
-        "returns, the length of the inputs, and the audited brain's scores.",
+        " ".join(_TWINS[twin["twin"]] for twin in twins if twin["twin"] in _TWINS)
+        + " The last three columns are rank correlations of each twin's scores: with the next "
+        "returns, with how unusual a stock's inputs are (their length), and with the audited "
+        "brain's scores.",
         ("Twin", earnings.title, "With returns", "With input length", "With its scores"),
         rows,
     )

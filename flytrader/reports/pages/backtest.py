@@ -20,7 +20,7 @@ from flytrader.reports.pages.sections import returns, skill, sources, trading
 from flytrader.reports.pages.sections.learner import learner_section
 from flytrader.reports.pages.sections.returns import judged
 from flytrader.reports.render import units
-from flytrader.reports.render.blocks import Axis, Cell, Figures, Page, Section, Table, Tile
+from flytrader.reports.render.blocks import Axis, Figures, Page, Section, Table, Tile
 from flytrader.reports.run_folder import Run
 
 
@@ -37,7 +37,9 @@ def _tiles(run: Run) -> list[Tile]:
     earned = earnings_over([years]).key
     costs = Tile("Costs", shown("costs"), ["in all"])
     if earned == ANNUAL.key:
-        costs = Tile("Costs, a year", shown("annual_cost"), ["of equity; ", shown("costs"), " in all"])
+        costs = Tile(
+            "Costs, a year", shown("annual_cost"), ["of equity; ", shown("costs"), " in all"]
+        )
     since = ["from ", shown("capital")]
     if (began := money(starting_capital(run.document))) != shown("capital").text:
         since.append(f" as this stage began; the account began with {began}")

@@ -61,8 +61,10 @@ def _table(figures: Figures) -> Table:
     ]
     return Table(
         "By strength",
-        "Strength is roughly the signal's correlation with next week's returns; the last column "
-        f"is what the brain reached. Skilled means p < {SIGNIFICANT} in the plain selection test.",
+        "A placebo is a copy of the market with nothing to predict; the others have a planted "
+        "signal. Strength is roughly its correlation with next week's returns, and the last column "
+        f"is what the brain reached. Skilled means p < {SIGNIFICANT} in the test of the picks, "
+        "against the average stock or against stocks matched on volatility and cost.",
         ("Strength", *(head for head, _ in _COLUMNS.values())),
         rows,
     )

@@ -96,11 +96,11 @@ def _years(check: MarketFacts) -> Iterator[str]:
     step = -(-len(check.years) // _MOST_YEARS)
     shown = check.years[::-step][::-1]
     if check.min_turnover is None:
-        rule = "your turnover filter"
+        rule = "your filter on value traded"
     elif check.min_turnover:
-        rule = f"a turnover filter of {money(check.min_turnover, 'USD')} a day"
+        rule = f"a value traded of at least {money(check.min_turnover, 'USD')} a day"
     else:
-        rule = "no turnover filter"
+        rule = "no filter on value traded"
     yield f"Stocks on a median day, with {rule}"
     yield f"  {'':<9}" + "".join(f"{year.year:>7}" for year in shown)
     yield f"  {'Priced':<9}" + "".join(f"{year.priced:>7,}" for year in shown)

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
-from flytrader.reports.pages.parts import LIMITS, bars, cut_note, dates_of, facts_of, shaded, title_of
+from flytrader.reports.pages.parts import (
+    LIMITS,
+    bars,
+    cut_note,
+    dates_of,
+    facts_of,
+    shaded,
+    title_of,
+)
 from flytrader.reports.pages.sections.sources import stocks_table
 from flytrader.reports.pages.verdict import SIGNIFICANT, headline, leak_warning
 from flytrader.reports.render import units
@@ -196,7 +204,10 @@ def explanation_page(run: Run) -> Page:
     return Page(
         kind="Explanation",
         title=title_of(document),
-        facts=[f"the {told['stage']} stage alone: {span}" if "stage" in told else span, *facts_of(document)],
+        facts=[
+            f"the {told['stage']} stage alone: {span}" if "stage" in told else span,
+            *facts_of(document),
+        ],
         answer=[
             headline(told, document["benchmark"]),
             _split(parts),

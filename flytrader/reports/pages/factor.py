@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from flytrader.reports.measures.foresight_limits import days_text
+from flytrader.reports.measures.metrics import WEEKS_PER_YEAR, calendar_years
+from flytrader.reports.pages.earnings import ANNUAL, earnings_over, shown_sum
 from flytrader.reports.pages.parts import LIMITS, dates_of, facts_of, outcome, shaded, title_of
 from flytrader.reports.render.blocks import (
     DISTINCT_COLOURS,
@@ -44,17 +46,40 @@ _COLUMNS = {
     "turnover": ("Turnover", SHARE),
     "autocorrelation": ("Autocorr.", _LIKENESS),
 }
-_DECAY = {"added_ic": ("IC", CORRELATION), "added_t": ("t", RATIO)}
+_DECAY = {"added_ic": CORRELATION, "added_t": RATIO}
 _SPLITS = {
     "year": "By the year of the decision.",
     "group": "Ranked and traded within each group.",
-    "liquidity": "Ranked and traded within each third of the stocks by turnover.",
+    "liquidity": "Ranked and traded within each third of the stocks by value traded.",
 }
+_IC = "IC is the rank correlation of the scores with the returns that followed."
 _TONES = {"signal": "good", "leak": "bad"}
 
 
-def _cells(row: Figures, columns: Mapping[str, tuple[str, Unit]]) -> list[Cell]:
-    return [row.cell(key, unit) for key, (_, unit) in columns.items()]
+def decided_years(start: str, end: str, decisions: int) -> float:
+    """From the first decision until the one after the last would fall. A lone one gets a week."""
+    if decisions < 2:
+        return 1 / WEEKS_PER_YEAR
+    return calendar_years(start, end) * decisions / (decisions - 1)
+
+
+def _years(run: Run) -> float:
+    return decided_years(*(run.document["summary"][key] for key in ("start", "end", "decisions")))
+
+
+def _earned(yearly: float | None, years: float) -> str:
+    return RETURN(None if yearly is None else shown_sum(yearly, years))
+
+
+def _cell(row: Figures, key: str, unit: Unit, years: float) -> Cell:
+    """The returns are stored as yearly rates, which a short study does not show."""
+    if unit is RETURN and earnings_over([years]) != ANNUAL:
+        return Cell(_earned(row.values[key], years))
+    return row.cell(key, unit)
+
+
+def _cells(row: Figures, columns: Mapping[str, tuple[str, Unit]], years: float) -> list[Cell]:
+    return [_cell(row, key, unit, years) for key, (_, unit) in columns.items()]
 
 
 def _rows(found: Figures) -> list[Figures]:
@@ -62,17 +87,18 @@ def _rows(found: Figures) -> list[Figures]:
     return [horizons.within(place) for place in range(len(horizons.values))]
 
 
-def _horizon_table(name: str, found: Figures, tests: int) -> Table:
+def _horizon_table(name: str, found: Figures, tests: int, years: float) -> Table:
     side = "top" if found.values["direction"] > 0 else "bottom"
     return Table(
         f"{name}, by horizon",
-        f"p needs both the IC and the spread, and allows for {counted(tests, 'test')}. The spread "
-        f"is the {side} quantile's yearly return less the other end's; the lead is its return less "
-        "the average stock's. Both count the days between holdings as 0. Net is after costs. "
-        "Turnover is the share of it that is new after a horizon, and autocorrelation compares the "
-        "ranks over the same time.",
+        f"{_IC} p needs both the IC and the spread, and allows for {counted(tests, 'test')}. A "
+        f"quantile is a slice of the stocks by score. The spread is the {side} one's return "
+        f"{earnings_over([years]).period} less the other end's; the lead is its return less the "
+        "average stock's. Both count the days between holdings as 0. Net is after costs. Turnover "
+        "is the share of that quantile that is new after a horizon, and autocorrelation compares "
+        "the ranks over the same time.",
         ("Held for", *(head for head, _ in _COLUMNS.values())),
-        [[days_text(row.values["horizon"]), *_cells(row, _COLUMNS)] for row in _rows(found)],
+        [[days_text(row.values["horizon"]), *_cells(row, _COLUMNS, years)] for row in _rows(found)],
         wide=True,
     )
 
@@ -82,7 +108,10 @@ def _decay_table(found: Figures) -> Table:
     for row in _rows(found):
         days = row.values["horizon"]
         rows.append(
-            [f"{before + 1} to {days}" if days > before + 1 else f"{days}", *_cells(row, _DECAY)]
+            [
+                f"{before + 1} to {days}" if days > before + 1 else f"{days}",
+                *(row.cell(key, unit) for key, unit in _DECAY.items()),
+            ]
         )
         before = days
     caption = "The IC with the return of these days after the fill alone."
@@ -103,8 +132,9 @@ def _overview(factors: Figures, horizons: Sequence[int], tests: int) -> Table:
 
     return Table(
         "Factors, the strongest first",
-        "IC at each horizon, in days. p needs the spread in mean return too; where only the IC is "
-        f"beyond luck, the verdict is ranks only. Both allow for all {tests:,} tests.",
+        f"{_IC} Its columns are horizons in days. p needs a gap in mean return too; where only the "
+        f"IC is beyond luck, the verdict is ranks only. Both allow for all {tests:,} tests. A "
+        "signal also shows how many days it lasts, and whether it pays its costs.",
         ("Factor", "Verdict", *(f"IC {days}" for days in horizons), "p IC", "p", "Lasts", "Pays"),
         [row(name, factors.within(name)) for name in factors.values],
         text_columns=2,
@@ -148,15 +178,20 @@ def _split_table(run: Run, key: str, name: str, days: int, quantiles: int) -> Ta
     ics = own.pivot(index=key, columns="horizon", values="ic")
     at_horizon = own[own["horizon"] == days].set_index(key).reindex(own[key].unique())
     columns = {key: column for key, column in _COLUMNS.items() if key not in ("ic", "p_signal")}
+    years = _years(run)
+    rates = "a year, even for part of one" if key == "year" else "a year"
+    if earnings_over([years]) != ANNUAL:
+        rates = "scaled to the whole study"
     tinted = shaded(ics.loc[at_horizon.index].to_numpy(), CORRELATION)
     rows: list[Row] = [
-        [str(label), *cells, *(unit(row[key]) for key, (_, unit) in columns.items())]
+        [str(label), *cells, *(cell.text for cell in _cells(Figures(row), columns, years))]
         for (label, row), cells in zip(at_horizon.iterrows(), tinted, strict=True)
     ]
     return Table(
         f"By {key}",
-        f"{_SPLITS[key]} From t on, the figures are for {days_text(days)}. They allow for no "
-        f"search; by_{key}.csv has every horizon, the decay and all {quantiles} quantiles.",
+        f"{_SPLITS[key]} From t on, the figures are for {days_text(days)}, and returns are "
+        f"{rates}. They allow for no search; by_{key}.csv has every horizon, the decay and all "
+        f"{quantiles} quantiles.",
         (
             key.capitalize(),
             *(f"IC {days}" for days in ics),
@@ -200,7 +235,7 @@ def _sections(run: Run, factors: Figures, overview: Table | None) -> Iterator[Se
         rows = [row for row in found.values["horizons"] if row["decisions"]]
         if rows:
             blocks: list[Chart | Table | None] = [
-                _horizon_table(name, found, run.document["summary"]["tests"]),
+                _horizon_table(name, found, run.document["summary"]["tests"], _years(run)),
                 _running_chart(run, name, [row["horizon"] for row in rows]),
                 _decay_table(found),
                 _leak_table(found),
@@ -213,9 +248,9 @@ def _sections(run: Run, factors: Figures, overview: Table | None) -> Iterator[Se
             yield Section(name, blocks)
 
 
-def _tiles(found: Figures) -> list[Tile]:
+def _tiles(found: Figures, years: float) -> list[Tile]:
     trade, lasts = found.within("best_trade"), found.values["lasts"]
-    held = f"a year, held for {days_text(trade.values['horizon'])}"
+    held = f"{earnings_over([years]).period}, held for {days_text(trade.values['horizon'])}"
     held += "" if trade.values["tested"] else "; too few periods to test"
     shows = "Shows within" if found.values["first_days_only"] else "Lasts up to"
     return [
@@ -226,7 +261,11 @@ def _tiles(found: Figures) -> list[Tile]:
         ),
         Tile("p, signal", found.cell("p_signal", PROBABILITY), ["allowing for all tests"]),
         Tile(shows, Cell(days_text(lasts) if lasts else "n/a")),
-        Tile(f"Best {trade.values['kind'].replace('_', ' ')}", trade.cell("net", RETURN), [held]),
+        Tile(
+            f"Best {trade.values['kind'].replace('_', ' ')}",
+            _cell(trade, "net", RETURN, years),
+            [held],
+        ),
     ]
 
 
@@ -234,7 +273,7 @@ def factor_page(run: Run) -> Page:
     document, summary = run.document, run.document["summary"]
     factors = Figures(document).within("summary").within("factors")
     name, many = summary["strongest"], len(factors.values) > 1
-    found, tests = factors.within(name), summary["tests"]
+    found, tests, years = factors.within(name), summary["tests"], _years(run)
     overview = _overview(factors, document["request"]["horizons"], tests) if many else None
     others = [each for other, each in factors.values.items() if other != name]
     span = f"{summary['start']} to {summary['end']}, {counted(summary['decisions'], 'decision')}"
@@ -247,13 +286,15 @@ def factor_page(run: Run) -> Page:
             "Other signals": [each["sentence"] for each in others if each["verdict"] == "signal"],
             LIMITS: document["limits"],
         },
-        tiles=[] if many else _tiles(found),
+        tiles=[] if many else _tiles(found, years),
         alarms=[
             f"Suspected leak: {other} lines up with the following returns too well. It was "
             "probably made from later prices."
             for other, each in factors.values.items()
             if each["suspected_leak"]
         ],
-        tables=[overview] if many else [_horizon_table(name, found, tests), _decay_table(found)],
+        tables=[overview]
+        if many
+        else [_horizon_table(name, found, tests, years), _decay_table(found)],
         sections=_sections(run, factors, overview),
     )

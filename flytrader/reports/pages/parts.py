@@ -75,7 +75,11 @@ def starting_capital(document: Mapping[str, Any]) -> float:
 
 
 def measures_table(
-    title: str, caption: str, keys: Iterable[str], summaries: Mapping[str, Figures]
+    title: str,
+    caption: str,
+    keys: Iterable[str],
+    summaries: Mapping[str, Figures],
+    dated: bool = False,
 ) -> Table:
     """A row for each measure, and a column for each summary. No short run is annualised."""
     longest = max(summary.values["years"] for summary in summaries.values())
@@ -89,6 +93,10 @@ def measures_table(
         for cells in [[cell(summary, key) for summary in summaries.values()]]
         if any(each.text not in ("", "n/a") for each in cells)
     ]
+    rows[:0] = [
+        [word, *(summary.values[key] for summary in summaries.values())]
+        for word, key in (("From", "start"), ("To", "end"))
+    ] * dated
     return Table(title, caption, ("Measure", *summaries), rows, wide=len(summaries) > 3)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from flytrader.core.days import TRADING_DAYS_PER_YEAR
+from flytrader.reports.pages.earnings import ANNUAL, earnings_over
 from flytrader.reports.pages.parts import LIMITS, dates_of, facts_of, title_of
 from flytrader.reports.render.blocks import Axis, Chart, Figures, Page, Section, Series, Table
 from flytrader.reports.render.units import COUNT, RATIO, counted
@@ -48,18 +49,20 @@ def find_chart(find: int, finds: pd.DataFrame, points: pd.DataFrame, drawn: pd.D
 def patterns_page(run: Run) -> Page:
     document = run.document
     summary, own = document["summary"], document["settings"]["patterns"]
-    years = max(summary["closes"], 1) / TRADING_DAYS_PER_YEAR
+    years, market = max(summary["closes"], 1) / TRADING_DAYS_PER_YEAR, document["market"]
+    columns = 3 + (earnings_over([years / market["stocks"]]) == ANNUAL)
     counts = Figures(document).within("summary").within("patterns")
     table = Table(
         "Finds",
-        "",
-        ("Pattern", "Bullish", "Bearish", "A stock, a year"),
+        "A find is one shape in one stock's closes. Chartists read it as bullish, for a rise, or "
+        "bearish, for a fall.",
+        ("Pattern", "Bullish", "Bearish", "Finds a stock, a year")[:columns],
         [
             [
                 name,
                 *(counts.within(name).cell(side, COUNT) for side in ("bullish", "bearish")),
                 RATIO(sum(sides.values()) / years),
-            ]
+            ][:columns]
             for name, sides in counts.values.items()
         ],
     )
@@ -83,7 +86,7 @@ def patterns_page(run: Run) -> Page:
     return Page(
         kind="Chart patterns",
         title=title_of(document),
-        facts=facts_of(document),
+        facts=[f"prices of {market['first_day']} to {market['last_day']}", *facts_of(document)],
         answer=[answer],
         notes={"What to do next": steps if summary["finds"] else (), LIMITS: _LIMITS},
         tables=[table],

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flytrader.reports.measures.break_even import break_even_points
 from flytrader.reports.pages import best_cell
-from flytrader.reports.pages.earnings import ANNUAL, Earnings
+from flytrader.reports.pages.earnings import ANNUAL, Earnings, has_yearly_risk
 from flytrader.reports.pages.parts import cut_note, has_text, shaded, study_page
 from flytrader.reports.pages.sweep_verdict import (
+    break_evens,
     charge_text,
     currencies_of,
+    currency_of,
     earnings_of,
+    lines_along,
+    whose,
     within_capacity,
 )
+from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import (
     Axis,
@@ -39,22 +46,33 @@ from flytrader.reports.run_folder import Rows, Run
 if TYPE_CHECKING:
     import pandas as pd
 
+Label = Callable[[str, Mapping[str, Any]], str]  # of the curve along a setting
+
 MOST_CELLS = 40
 MOST_ERRORS = 3
 MOST_LEVELS = 12
 _BREAK_EVEN = {"break_even_benchmark": "the benchmark", "break_even_cash": "cash"}
 _SPREADS = {
-    "seed": ("Across seeds", "Seed", "Only chance differs: the wiring, the school and the draws."),
+    "seed": (
+        "Across seeds",
+        "Seed",
+        "Only chance differs: the brain's wiring and all random draws.",
+    ),
     "schedule.offset": ("Across starting days", "Offset", "Only the day of each decision differs."),
 }
 _COLUMNS = {
     "sharpe": ("Sharpe", units.RATIO),
     "max_drawdown": ("Drawdown", units.SHARE),
-    "annual_cost": ("Costs", units.SHARE),
+    "annual_cost": ("Costs a year", units.SHARE),
     "p_selection_holm": ("p, picks", units.PROBABILITY),
     "p_selection_matched_holm": ("p, matched", units.PROBABILITY),
     "p_excess_holm": ("p, excess", units.PROBABILITY),
     "deflated_sharpe": ("Deflated", units.RATIO),
+}
+_TESTED = {
+    "p_selection_holm": "its picks beat the average stock",
+    "p_selection_matched_holm": "they beat matched stocks, of like volatility and cost",
+    "p_excess_holm": "its return exceeds the benchmark's",
 }
 
 
@@ -181,6 +199,8 @@ def _cells_table(cells: Rows, varied: list[str], earnings: Earnings) -> Table:
     offered = {earnings.key: (earnings.period.capitalize(), RETURN)} | _COLUMNS
     if earnings != ANNUAL:
         del offered["annual_cost"]
+    if not all(has_yearly_risk(cell["years"]) for cell in cells if not cell["error"]):
+        del offered["sharpe"]
     columns = {
         key: column
         for key, column in offered.items()
@@ -203,16 +223,43 @@ def _cells_table(cells: Rows, varied: list[str], earnings: Earnings) -> Table:
     ]
     first, *others = currencies_of(cells)
     currency = "each cell's own currency" if others else first
+    caption = [f"{best_cell.CELL} Returns are in {currency}, after costs."]
+    if tests := [meaning for key, meaning in _TESTED.items() if key in columns]:
+        caption.append(
+            f"A p under {SIGNIFICANT} says that {'; '.join(tests)}. Each is after Holm's "
+            "correction for the number of cells."
+        )
+    if "deflated_sharpe" in columns:
+        caption.append(
+            "The deflated Sharpe is the chance that a cell's edge is more than the luck of so many "
+            "tries."
+        )
     return Table(
         "The cells",
-        f"Returns are in {currency}, after costs. Each p is after Holm's correction for all the "
-        "cells. The deflated Sharpe is the chance that a cell's edge is more than the luck of so "
-        "many tries. " + cut_note(len(rows), finished, "cells", "best"),
+        " ".join([*caption, cut_note(len(rows), finished, "cells", "best")]),
         (*heads, *(head for head, _ in columns.values())),
         rows,
         text_columns=len(heads),
         wide=True,
     )
+
+
+def _break_even_table(cells: Rows, varied: list[str], key: str) -> Table | None:
+    """Each strategy has its own, where the curve and the tiles show only the central one's."""
+    if len(lines := lines_along(cells, varied, key)) < 2:
+        return None
+    rows = []
+    for others, line in islice(lines.items(), MOST_CELLS):
+        curve = {"setting": key, **break_even_points(key, line)}
+        curve |= {
+            "values": [row[key] for row in line],
+            "annual_returns": [line[0]["annual_return"]],
+        }
+        rows.append((others, *break_evens(curve, currency_of(line[0]))))
+    caption = "Between the values that were tried, the return is interpolated."
+    caption += f" The first {len(rows)} of {len(lines):,} are shown." * (len(lines) > len(rows))
+    head = ("With", "Against cash", "Against the benchmark")
+    return Table(f"Break-even {key}, for each", caption, head, rows, 3, wide=True)
 
 
 def _failure_notes(cells: Rows, varied: list[str]) -> dict[str, list[str]]:
@@ -233,45 +280,62 @@ def _failures_table(failed: pd.DataFrame, varied: list[str]) -> Table | None:
     return Table("Failed cells", caption, head, rows, len(head), wide=True) if rows else None
 
 
-def _sections(run: Run, table: Table, earnings: Earnings) -> Iterator[Section]:
+def _sections(
+    run: Run, table: Table, evens: list[Table | None], earnings: Earnings, label: Label
+) -> Iterator[Section]:
     document, cells, varied = run.document, run.tables["cells"], run.document["varied"]
     cells = cells.assign(**{key: [as_text(one) for one in cells[key].tolist()] for key in varied})
-    failed, capital = has_text(cells["error"]), document["capital_curve"]
-    currency = _currency(document)
-    curves = [_cost_chart(curve, earnings, currency) for curve in document["cost_curves"]]
-    yield Section("Costs", [*curves, capital and _capital_chart(capital, earnings, currency)])
+    failed, currency = has_text(cells["error"]), _currency(document)
+
+    def labelled(chart: Chart, key: str, curve: Mapping[str, Any]) -> Chart:
+        return replace(chart, title=chart.title + label(key, curve))
+
+    curves = [
+        labelled(_cost_chart(curve, earnings, currency), curve["setting"], curve)
+        for curve in document["cost_curves"]
+    ]
+    if capital := document["capital_curve"]:
+        chart = _capital_chart(capital, earnings, currency)
+        curves.append(labelled(chart, "ledger.capital", capital))
+    yield Section("Costs", [*curves, *evens])
     spreads = document["spreads"].items()
-    yield Section("Chance", [_spread_chart(key, spread, earnings) for key, spread in spreads])
+    yield Section(
+        "Chance", [labelled(_spread_chart(key, one, earnings), key, one) for key, one in spreads]
+    )
     ranked = cells[~failed].sort_values(earnings.key, ascending=False, kind="stable")
     overview = [_heat_map(cells, varied, earnings), _ranking_chart(ranked, earnings)]
     yield Section("Cells", [*overview, table])
     yield Section("Failures", [_failures_table(cells[failed], varied)])
 
 
-def _tiles(document: Figures, returns: list[float], earnings: Earnings) -> Iterator[Tile]:
+def _tiles(
+    document: Figures, returns: list[float], earnings: Earnings, label: Label
+) -> Iterator[Tile]:
     summary, curves = document.within("summary"), document.within("cost_curves")
     yield Tile("Cells", summary.cell("cells", COUNT), (summary.cell("failed", COUNT), " failed"))
-    for label, figure in (("Worst", 0), ("Median", 0.5), ("Best", 1)):
+    for rank, figure in (("Worst", 0), ("Median", 0.5), ("Best", 1)):
         earned = Cell(RETURN(np.quantile(returns, figure) if returns else None))
-        yield Tile(f"{label} cell", earned, [f"{earnings.period}, after costs"])
+        yield Tile(f"{rank} cell", earned, [f"{earnings.period}, after costs"])
     yield from best_cell.tiles(summary)
     for place, curve in enumerate(curves.values):
         for key, rival in _BREAK_EVEN.items():
             if curve[key] is not None:
                 charge = _charge_unit(curve["setting"], _currency(document.values))
                 even = curves.within(place).cell(key, charge)
-                yield Tile(f"Equals {rival} at", even, [curve["setting"]])
+                yield Tile(
+                    f"Equals {rival} at", even, [curve["setting"] + label(curve["setting"], curve)]
+                )
 
 
 def sweep_page(run: Run) -> Page:
     document, cells, varied = run.document, run.rows("cells"), run.document["varied"]
     earnings, finished = earnings_of(cells), [cell for cell in cells if not cell["error"]]
     returns = [cell[earnings.key] for cell in finished if cell[earnings.key] is not None]
-    tiles, table = (
-        [*_tiles(Figures(document), returns, earnings)],
-        _cells_table(cells, varied, earnings),
-    )
-    page = study_page("Sweep", document, tiles, [table], _sections(run, table, earnings))
+    label, table = partial(whose, cells, varied), _cells_table(cells, varied, earnings)
+    tiles = [*_tiles(Figures(document), returns, earnings, label)]
+    evens = [_break_even_table(cells, varied, one["setting"]) for one in document["cost_curves"]]
+    sections = _sections(run, table, evens, earnings, label)
+    page = study_page("Sweep", document, tiles, [table, *evens], sections)
     # The document names only the central cell's.
     if {"brain", "portfolio", "weights", "market", "rules"} & set(varied):
         where = "" if "market" in varied else f" on {document['market']['name']}"

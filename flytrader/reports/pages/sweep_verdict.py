@@ -1,6 +1,7 @@
 """A sweep's findings in plain sentences."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -31,7 +32,7 @@ def currencies_of(rows: Sequence[Row]) -> list[str]:
 def value_text(key: str, row: Row) -> str:
     if not isinstance(value := row[key], float):
         return str(value)
-    return money(value, currency_of(row)) if key == "ledger.capital" else f"{value:.6g}"
+    return money(value, currency_of(row)) if key == "ledger.capital" else f"{value:z.6g}"
 
 
 def described(row: Row, keys: Sequence[str]) -> str:
@@ -74,17 +75,46 @@ def headline(rows: Sequence[Row]) -> str:
     ) + f" {MIXED_CURRENCIES}" * (len(currencies_of(rows)) > 1)
 
 
+def lines_along(rows: Sequence[Row], varied: Sequence[str], key: str) -> dict[str, list[Row]]:
+    """The sets of finished cells that differ in this number alone, by their other values."""
+    lines: dict[str, list[Row]] = {}
+    known = (
+        row
+        for row in rows
+        if isinstance(row[key], int | float)
+        and None not in (row["annual_return"], row["benchmark_annual_return"])
+    )
+    for row in sorted(known, key=lambda row: row[key]):
+        lines.setdefault(described(row, [one for one in varied if one != key]), []).append(row)
+    return {others: line for others, line in lines.items() if len(line) > 1}
+
+
+def whose(rows: Sequence[Row], varied: Sequence[str], key: str, curve: Mapping[str, Any]) -> str:
+    """Words that say which line a curve is, if the sweep has several along that setting."""
+    lines = lines_along(rows, varied, key)
+    for others, line in lines.items() if len(lines) > 1 else ():
+        if [row["annual_return"] for row in line] == curve["annual_returns"]:
+            return f" with {others}"
+    return ""
+
+
 def details(
     rows: Sequence[Row], varied: Sequence[str], curves: Mapping[str, Any], centre: Row
 ) -> list[str]:
-    currency = currency_of(centre)
-    sentences = [_break_even(curve, currency) for curve in curves["cost_curves"]]
-    earned, _, period = earnings_of(rows)
+    currency, (earned, _, period) = currency_of(centre), earnings_of(rows)
+    label = partial(whose, rows, varied)
+    sentences = [
+        f"Break-even {curve['setting']}{label(curve['setting'], curve)}: it "
+        f"{', and '.join(break_evens(curve, currency))}."
+        for curve in curves["cost_curves"]
+    ]
     if curve := curves["capital_curve"]:
         capitals = [money(capital, currency) for capital in curve["capitals"]]
-        sentences.append(_capacity(capitals, curve[f"{earned}s"], within_capacity(curve)))
+        found = _capacity(capitals, curve[f"{earned}s"], within_capacity(curve))
+        sentences.append(f"Return against capital{label('ledger.capital', curve)}: {found}.")
     sentences += [
-        _spread(key, each[f"{earned}s"], period) for key, each in curves["spreads"].items()
+        _spread(f"{_SPREAD_NAMES[key]}{label(key, each)}", each[f"{earned}s"], period)
+        for key, each in curves["spreads"].items()
     ]
     if sentences and len(varied) > 1:
         sentences.append(f"Each of these changes one setting of {described(centre, varied)}.")
@@ -101,7 +131,8 @@ def charge_text(key: str, currency: str, value: float) -> str:
     return f"{value:.3g}×" if key in _MULTIPLES else f"{100 * value:.3g}%"
 
 
-def _break_even(curve: Mapping[str, Any], currency: str) -> str:
+def break_evens(curve: Mapping[str, Any], currency: str) -> tuple[str, str]:
+    """Against cash, and against the benchmark."""
     key, costs, cheapest = curve["setting"], curve["values"], curve["annual_returns"][0]
 
     def against(name: str, even: float | None, hurdle: float) -> str:
@@ -115,7 +146,7 @@ def _break_even(curve: Mapping[str, Any], currency: str) -> str:
     other = against(
         "the benchmark", curve["break_even_benchmark"], curve["benchmark_annual_return"]
     )
-    return f"Break-even {key}: it {cash}, and {other}."
+    return cash, other
 
 
 def within_capacity(curve: Mapping[str, Any]) -> int:
@@ -130,13 +161,13 @@ def _capacity(capitals: Sequence[str], returns: Sequence[float], filled: int) ->
         parts.append(", ".join(f"{percent(returns[at])} on {capitals[at]}" for at in shown))
     if filled < len(capitals):
         parts.append(
-            f"from {capitals[filled]} the book is past its capacity, as it could not be filled"
+            f"from {capitals[filled]} the portfolio is past its capacity, as it could not be filled"
         )
-    return f"Return against capital: {'; '.join(parts)}."
+    return "; ".join(parts)
 
 
-def _spread(key: str, returns: Sequence[float], period: str) -> str:
-    across = f"Across {len(returns):,} {_SPREAD_NAMES[key]}"
+def _spread(what: str, returns: Sequence[float], period: str) -> str:
+    across = f"Across {len(returns):,} {what}"
     if min(returns) == max(returns):
         return f"{across} the return is the same: {percent(returns[0])} {period}."
     return f"{across} it returned {_range(returns)} {period} (median {percent(median(returns))})."

@@ -97,7 +97,7 @@ def _rows_table(
 def _threshold_note(threshold: Mapping[str, Any]) -> str:
     if tried := threshold["validation_t"]:
         scores = ", ".join(f"t = {RATIO(t)} at {theta}" for theta, t in tried.items())
-        how = f"was chosen on validation before any test day was read, by the lead over the "
+        how = "was chosen on validation before any test day was read, by the lead over the "
         how += f"benchmark ({scores})"
     elif threshold["fixed"]:
         how = "was fixed by brain.short_threshold"
@@ -123,11 +123,7 @@ def _tables(document: Figures) -> list[Table | None]:
     stages = document.within("stages")
     by_stage = {in_words(name): stages.within(name) for name in stages.values}
     caption = f"In {document.values['summary']['currency']}, after costs."
-    staged = measures_table("Stage by stage", caption, _BY_STAGE, by_stage)
-    days = [
-        [word, *(stage[key] for stage in stages.values.values())]
-        for word, key in (("From", "start"), ("To", "end"))
-    ]
+    staged = measures_table("Stage by stage", caption, _BY_STAGE, by_stage, dated=True)
     years, ablations = document.values["summary"]["years"], document.within("ablations")
     earned = {"annual_return": ("A year", RETURN), "full_minus_this": ("Full minus this", RETURN)}
     if not (annual := earnings_over([years]) == ANNUAL):
@@ -136,7 +132,7 @@ def _tables(document: Figures) -> list[Table | None]:
         earned = {"sharpe": ("Sharpe", RATIO), **earned}
     synapse = Unit("{:.4f}".format)
     return [
-        replace(staged, rows=[*days, *staged.rows]),
+        staged,
         _rows_table(
             "Claims",
             "Holm's correction allows for making several tests. Judge by the last column.",

@@ -47,7 +47,8 @@ def _choices_table(choices: Rows, document: Mapping[str, Any]) -> Table:
     return Table(
         "The choices",
         f"A row for each stay with a cell: its {measure} until then, and its own and the account's "
-        f"return over the stay. A refit is a day of choosing. {cut_note(len(rows), spells, 'choices', 'latest')}",
+        "return over the stay. A refit is a day of choosing. "
+        + cut_note(len(rows), spells, "choices", "latest"),
         ("From", *varied, "Refits", "Until then", "Cell's return", "Account's"),
         rows,
         text_columns=1 + len(varied),

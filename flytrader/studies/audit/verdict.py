@@ -13,7 +13,7 @@ _HINDSIGHT = {
     "dated_spreads": "each stock has one spread, taken from the whole sample",
     "rolling_calendar": "trading days are judged against stocks that list later",
     "lagged_clock": "a decision sees that date's benchmark and FX, which may be struck later",
-    "raw_turnover": "turnover uses the last exchange rate and later dividends",
+    "raw_turnover": "value traded uses the last exchange rate and later dividends",
     "causal_scaling": "paper trading scales market inputs with data up to the start",
 }
 _ALTERED = {"cut": "cut", "replace": "replaced"}

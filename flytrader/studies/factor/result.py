@@ -11,6 +11,7 @@ from flytrader.core.arrays import Floats
 from flytrader.core.errors import some
 from flytrader.core.text import plain
 from flytrader.data.market import Market
+from flytrader.reports.pages.factor import decided_years
 from flytrader.reports.run_folder import Rows
 from flytrader.studies.factor import figures, verdict
 from flytrader.studies.factor.leaks import foresight_of
@@ -136,11 +137,13 @@ class FactorStudy(Study):
         """`headline` is the answer in words, and `factors` has each one's verdict and figures."""
         findings: dict[str, dict[str, Any]] = {}
         foresight = foresight_of(self._sample)
+        start, end = (str(day.date()) for day in self._dates[[0, -1]])
+        years = decided_years(start, end, len(self._dates))
         for name, direction, seen in zip(self.factors, self._directions, foresight, strict=True):
             rows = [row for row in self._figures if row["factor"] == name]
             found = verdict.finding_of(rows, direction, seen)
             findings[name] = found | {
-                "sentence": verdict.sentence_of(name, found),
+                "sentence": verdict.sentence_of(name, found, years),
                 "horizons": rows,
             }
 
@@ -157,8 +160,8 @@ class FactorStudy(Study):
         summary: dict[str, Any] = plain(
             {
                 "headline": verdict.headline_of(findings, strongest),
-                "start": self._dates[0].date(),
-                "end": self._dates[-1].date(),
+                "start": start,
+                "end": end,
                 "decisions": len(self._dates),
                 "tests": sum(not np.isnan(row["p"]) for row in self._figures),
                 "suspected_leak": any(found["suspected_leak"] for found in findings.values()),

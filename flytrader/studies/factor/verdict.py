@@ -9,6 +9,7 @@ import numpy as np
 from flytrader.core.errors import some
 from flytrader.reports.measures.foresight_limits import Foresight, days_text
 from flytrader.reports.measures.statistics import FEWEST_WINDOWS, holm
+from flytrader.reports.pages.earnings import earnings_over, shown_sum
 from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.reports.render.units import CORRELATION, p_value, percent
 from flytrader.reports.run_folder import Rows
@@ -87,9 +88,10 @@ def _reversal(found: Mapping[str, Any]) -> str:
     return f", the opposite holds on {' and '.join(spans)}" if spans else ""
 
 
-def _payment(found: Mapping[str, Any]) -> str:
+def _payment(found: Mapping[str, Any], years: float) -> str:
     trade = found["best_trade"]
-    how = f"{percent(trade['net'])} a year, {_TRADES[trade['kind']]}"
+    earned = f"{percent(shown_sum(trade['net'], years))} {earnings_over([years]).period}"
+    how = f"{earned}, {_TRADES[trade['kind']]}"
     how += f", held for {days_text(trade['horizon'])}"
     if found["pays"]:
         return f"it pays its costs ({how})"
@@ -99,7 +101,7 @@ def _payment(found: Mapping[str, Any]) -> str:
     return "it does not pay its costs at any horizon"
 
 
-def sentence_of(name: str, found: Mapping[str, Any]) -> str:
+def sentence_of(name: str, found: Mapping[str, Any], years: float) -> str:
     name = f'The factor "{name}"'
     ic = f"IC {CORRELATION(found['ic'])} at {days_text(found['horizon'])}"
     if found["verdict"] == LEAK:
@@ -128,7 +130,7 @@ def sentence_of(name: str, found: Mapping[str, Any]) -> str:
         )
     return (
         f"{name} has a signal: {side} scores do better ({ic}, {p_value(found['p_signal'])}), "
-        f"{_duration(found)}{_reversal(found)}, and {_payment(found)}."
+        f"{_duration(found)}{_reversal(found)}, and {_payment(found, years)}."
     )
 
 

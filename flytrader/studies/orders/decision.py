@@ -45,7 +45,7 @@ def _by_brains(job: Job, past: Past | None, row: int, valued: Valued, settings: 
     if not timeline.count(number):
         raise DataError(
             f"No stock is eligible on {timeline.panel.dates[row]}. A stock needs 60 days of "
-            "prices, few days without a change, and a daily turnover of costs.min_turnover. "
+            "prices, few days without a change, and a daily value traded of costs.min_turnover. "
             "See whether the last day's prices are complete."
         )
     decided_already = simulated.weeks[-1:] == [number]

@@ -41,7 +41,9 @@ def dear_lots(record: Record, money: Unit) -> tuple[list[str], list[str]]:
         f"its part of the account, {money(top.books.ceilings[0] * lot)}."
     )
     if passed > TOO_SMALL:
-        return [f"The capital is too small for this book. {sentence} Try a smaller book.size."], []
+        return [
+            f"The capital is too small for this portfolio. {sentence} Try a smaller book.size."
+        ], []
     return [], [sentence]
 
 
@@ -69,7 +71,7 @@ def beyond_cap(record: Record, row: int, traded: pd.DataFrame, money: Unit) -> l
         if value > (cap := caps[column_of[ticker]])
     ]
     sentence = (
-        f"These orders are above {SHARE(charges.participation)} of a usual day's turnover, the "
+        f"These orders are above {SHARE(charges.participation)} of a usual day's value traded, the "
         f"most that a backtest fills in a day: {some(named, 50)}. Spread them over several days."
     )
     return [sentence] * bool(named)

@@ -145,6 +145,6 @@ def _unchanged(changes: Mapping[str, str | None], stored: StoredRun) -> list[str
         sentences.append(
             "This run was updated, and an update keeps its past. It replays as one run only if "
             "the newer data left the older days as they were. Under the published rules it seldom "
-            "does, since they take turnover's exchange rate and the spreads from the data's end."
+            "does, since they take spreads, and the rate for value traded, from the data's end."
         )
     return sentences

@@ -78,7 +78,7 @@ class Course(NamedTuple):
             return self
         raise DataError(
             "Too few stocks are eligible in this date range. A stock needs 60 days of prices, few "
-            "days without a change, and a median turnover of costs.min_turnover; the published "
+            "days without a change, and a median value traded of costs.min_turnover; the published "
             "rules also need 12 of them. `flytrader check` shows how many are eligible, and when."
         )
 

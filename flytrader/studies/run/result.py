@@ -9,6 +9,7 @@ import numpy as np
 from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.state_files import state_bytes
 from flytrader.core.arrays import Floats
+from flytrader.core.seals import hashes_of
 from flytrader.data.market import Market
 from flytrader.data.panel.benchmark import benchmark_levels, benchmark_name
 from flytrader.data.parts import Finding
@@ -18,6 +19,7 @@ from flytrader.reports.measures.limits import given_limits, limits_of, membershi
 from flytrader.reports.measures.portfolio_limits import portfolio_limits
 from flytrader.studies.luck.luck import SELECTION_TESTS, Luck, luck_of
 from flytrader.studies.run.driver import Course
+from flytrader.studies.run.fingerprints import code_hashes
 from flytrader.studies.run.given_files import given_bytes
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import BACKTEST, SCHOOL, UNTRAINED, DateRange
@@ -220,12 +222,20 @@ class Result(Study):
             state["rank_ic"] = brain["rank_ic"].to_numpy()
         return state_bytes(state)
 
-    def _files(self) -> dict[str, bytes]:
+    def _fingerprints(self) -> dict[str, Any]:
+        unstored = {} if self.kind == Result.kind else self._given_files()
+        code = code_hashes(self.strategy, self.course.brains, self.settings)
+        return {"code_hashes": code, "given_hashes": hashes_of(unstored)}
+
+    def _given_files(self) -> dict[str, bytes]:
         strategy, files = self.strategy, {}
         for name, given in (("weights", strategy.weights), ("scores", strategy.scores)):
             if given is not None:
                 files[f"given_{name}.safetensors"] = given_bytes(given, self.record.panel.market)
-        for name, checkpoint in (("start", strategy.checkpoint), ("end", self.checkpoint)):
-            if checkpoint is not None:
-                files |= checkpoint.files(f"checkpoints/{name}")
+        if strategy.checkpoint is not None:
+            files |= strategy.checkpoint.files("checkpoints/start")
         return files
+
+    def _files(self) -> dict[str, bytes]:
+        left = self.checkpoint
+        return self._given_files() | ({} if left is None else left.files("checkpoints/end"))

@@ -1,36 +1,15 @@
 """How the return changes along one axis, with the others held at the central cell's values."""
 
-import math
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
+from flytrader.reports.measures.break_even import break_even_points
 from flytrader.reports.measures.unfilled import PAST_CAPACITY
 from flytrader.studies.sweep.grid import moved
 from flytrader.studies.sweep.plan import SweepPlan
 
 _NOT_CHARGES = ("costs.min_turnover", "costs.max_participation", "costs.max_volume_share")
 _SPREADS = ("seed", "schedule.offset")
-
-
-def break_even(
-    costs: Sequence[float], returns: Sequence[float], hurdles: Sequence[float]
-) -> float | None:
-    """The cost at which the return first falls to the hurdle; None if the costs do not span it.
-
-    Charges compound, so log growth is nearly linear in them, and that is what is interpolated.
-    """
-    leads = [_growth(own) - _growth(other) for own, other in zip(returns, hurdles, strict=True)]
-    if leads[0] <= 0:
-        return costs[0] if leads[0] == 0 else None
-    for (low, before), (high, after) in pairwise(zip(costs, leads, strict=True)):
-        if after <= 0:
-            return low + (high - low) * before / (before - after)
-    return None
-
-
-def _growth(annual_return: float) -> float:
-    return math.log(max(1 + annual_return, 1e-9))
 
 
 def curves_of(plan: SweepPlan, rows: list[dict[str, Any]]) -> dict[str, Any]:
@@ -42,16 +21,7 @@ def curves_of(plan: SweepPlan, rows: list[dict[str, Any]]) -> dict[str, Any]:
         return {title: [row[column] for row in lines[key]] for title, column in columns.items()}
 
     def cost_curve(key: str) -> dict[str, Any]:
-        curve, hurdles = along(key), [row["benchmark_annual_return"] for row in lines[key]]
-        costs, returns = curve["values"], curve["annual_returns"]
-        return {
-            "setting": key,
-            **curve,
-            "benchmark_annual_return": hurdles[0],
-            "benchmark_total_return": lines[key][0]["benchmark_total_return"],
-            "break_even_cash": break_even(costs, returns, [0.0] * len(costs)),
-            "break_even_benchmark": break_even(costs, returns, hurdles),
-        }
+        return {"setting": key, **along(key), **break_even_points(key, lines[key])}
 
     def capital_curve(key: str) -> dict[str, Any]:
         """Money that could not be invested pays no costs, so it may seem to do better."""

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from flytrader.core.errors import DataError
 from flytrader.core.keywords import spelled_out
+from flytrader.data.market import Market
 from flytrader.reports.pages import best_cell, sweep_verdict
 from flytrader.reports.pages.verdict import EAGER_PICKERS, SIGNIFICANT
 from flytrader.reports.run_folder import Rows, claim, read_document
 from flytrader.studies.run.choices import BacktestChoices
+from flytrader.studies.run.job import Job
 from flytrader.studies.study import Study, provenance
 from flytrader.studies.sweep.best_cell import best_cell_tests
 from flytrader.studies.sweep.cells import CellResult, require_any_finished
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 class Sweep(Study):
     """`cells` has a row for each backtest, and `equity` a column; `summary` is a mapping."""
+
+    market: Market
 
     def __init__(
         self, plan: SweepPlan, outcomes: list[CellResult], identity: str, resumed: int
@@ -94,7 +98,7 @@ class Sweep(Study):
     @property
     def document(self) -> dict[str, Any]:
         return provenance("sweep", self.market, self.settings) | {
-            "request": self._strategy.request,
+            "request": Job(self.market, self._strategy, self.settings, {}).request,
             "sweep_hash": self._identity,
             "varied": self.varied,
             **self.curves,

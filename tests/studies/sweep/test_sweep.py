@@ -13,13 +13,13 @@ from flytrader.brains import timeline
 from flytrader.brains.fly.ahead import StockCodes
 from flytrader.data.loading.save import save_market
 from flytrader.data.synthetic.simulated import exchangeable_market
+from flytrader.reports.measures.break_even import break_even
 from flytrader.reports.measures.overfitting import (
     overfitting_probability,
     resampling_counts,
     superior_p,
 )
 from flytrader.reports.run_folder import read_run
-from flytrader.studies.sweep.curves import break_even
 from tests import hand_made
 
 NO_LUCK = {"luck.draws": 0}

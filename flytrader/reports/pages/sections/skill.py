@@ -11,8 +11,8 @@ from flytrader.core.settings.general import LARGEST_SEED
 from flytrader.reports.measures.luck_band import luck_band
 from flytrader.reports.pages.earnings import earnings_over, shown_growth
 from flytrader.reports.pages.parts import dates_of
-from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.reports.pages.sections.returns import period_of
+from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Axis, Chart, Marker, Series
 from flytrader.reports.render.units import p_value
@@ -100,7 +100,9 @@ def seeds_chart(document: Mapping[str, Any]) -> Chart | None:
         return None
     earnings, years = earnings_over([summary["years"]]), summary["years"]
     others = [shown_growth(rate, years) for rate in np.array(summary["other_seeds"], np.float64)]
-    seeds = [(document["settings"]["seed"] + at) % (LARGEST_SEED + 1) for at in range(len(others) + 1)]
+    seeds = [
+        (document["settings"]["seed"] + at) % (LARGEST_SEED + 1) for at in range(len(others) + 1)
+    ]
     benchmark = summary[f"benchmark_{earnings.key}"]
     return Chart(
         "Other seeds",

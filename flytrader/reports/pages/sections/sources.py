@@ -90,7 +90,7 @@ def split_table(run: Run) -> Table | None:
         "Beta is how far the run moved with each move of the benchmark. Alpha is the mean return "
         f"beyond that: {alpha} {earnings.period} after costs, with a t of "
         f"{units.RATIO(summary['alpha_t'])}, where luck often gives -2 to 2. Compounding takes the "
-        "mean return to the rate that equity grew by. `flytrader explain` measures against the "
+        "mean return to the rate that equity grew by. The explain command measures against the "
         "market's own stocks instead, and finds styles and groups."
     )
     head = ("Part", earnings.period.capitalize(), "")

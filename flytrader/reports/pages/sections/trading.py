@@ -18,7 +18,7 @@ MOST_ROWS = 10
 MOST_ORDERS = 60
 _REASONS = {
     "no_price": "No price or no volume",
-    "size_cap": "Too large for the stock's turnover",
+    "size_cap": "Too large for the stock's value traded",
     "cash": "Not enough cash",
     "lot": "Less than one lot",
 }
