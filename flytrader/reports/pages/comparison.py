@@ -1,5 +1,6 @@
 """Several runs on one page."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import cycle
 
@@ -247,6 +248,14 @@ def _limits(runs: Runs) -> list[str]:
     ]
 
 
+def _shortly_named(runs: Runs) -> Runs:
+    """Results go by their titles, which may be long and all alike."""
+    markets = {f" on {run.document['market']['name']}" for run in runs.values()}
+    names = [name.removesuffix(min(markets)) if len(markets) == 1 else name for name in runs]
+    names = [re.sub(r"^(\d+)\. (.*)", r"\2 no. \1", name, flags=re.DOTALL) for name in names]
+    return dict(zip(names, runs.values(), strict=True)) if len(set(names)) == len(runs) else runs
+
+
 def comparison_page(runs: Runs) -> Page:
     for name, run in runs.items():
         if (kind := run.document["kind"]) not in ("backtest", "train", "tune"):
@@ -254,6 +263,7 @@ def comparison_page(runs: Runs) -> Page:
                 f"{name} is a run of `{kind}`, and only backtests and training runs can be "
                 "compared. Give it alone."
             )
+    runs = _shortly_named(runs)
     if len(_currencies(runs)) > 1:
         runs = {
             f"{name} in {run.document['summary']['currency']}": run for name, run in runs.items()
@@ -263,7 +273,7 @@ def comparison_page(runs: Runs) -> Page:
     if race.overlap:
         answer, benchmarks = (
             [_returned(race), _verdict(race)],
-            [*map(RETURN, race.earned(race.benchmarks))],
+            [RETURN(one) for one in race.earned(race.benchmarks)],
         )
     tables = [
         _shared_table(race),

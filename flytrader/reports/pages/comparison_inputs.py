@@ -12,6 +12,7 @@ from flytrader.reports.run_folder import Run
 _GIVEN = {"weights": "given_weights", "scores": "given_scores", "checkpoint": "checkpoints/start/"}
 _NO_INPUTS = ("start", "end", "resumable")  # the days traded stand in for those asked for
 _MOST_RATES = 3
+_LONGEST = 80
 _UNKNOWN = "not recorded"
 _CODE = "code of "
 
@@ -74,7 +75,13 @@ def inputs_of(run: Run) -> dict[str, str]:
         "rules": document["rules"],
         "version": document["versions"],
     }
-    return flattened(named) | flattened(settings | {"costs": _costs(settings["costs"])})
+    inputs = flattened(named) | flattened(settings | {"costs": _costs(settings["costs"])})
+    return {
+        key: f"{text[: _LONGEST // 2]}... {_mark(digest(text.encode()))}"
+        if len(text) > _LONGEST
+        else text
+        for key, text in inputs.items()
+    }
 
 
 def differences_table(runs: Mapping[str, Run], benchmarks: list[str], alike: bool) -> Table:

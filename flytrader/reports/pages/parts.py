@@ -90,8 +90,7 @@ def measures_table(
     rows: list[Row] = [
         [MEASURES[key][0], *cells]
         for key in keys
-        for cells in [[cell(summary, key) for summary in summaries.values()]]
-        if any(each.text not in ("", "n/a") for each in cells)
+        if any(map(any, cells := [cell(summary, key) for summary in summaries.values()]))
     ]
     rows[:0] = [
         [word, *(summary.values[key] for summary in summaries.values())]

@@ -1,6 +1,7 @@
 """A sweep's findings in plain sentences."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from statistics import median
 from typing import Any
@@ -30,9 +31,12 @@ def currencies_of(rows: Sequence[Row]) -> list[str]:
 
 
 def value_text(key: str, row: Row) -> str:
-    if not isinstance(value := row[key], float):
+    """The same whether a whole number is held as a float, or was read back as an integer."""
+    if isinstance(value := row[key], bool) or not isinstance(value, int | float):
         return str(value)
-    return money(value, currency_of(row)) if key == "ledger.capital" else f"{value:z.6g}"
+    if key == "ledger.capital":
+        return money(value, currency_of(row))
+    return f"{value:z.6g}" if value % 1 else str(int(value))
 
 
 def described(row: Row, keys: Sequence[str]) -> str:
@@ -78,12 +82,11 @@ def headline(rows: Sequence[Row]) -> str:
 def lines_along(rows: Sequence[Row], varied: Sequence[str], key: str) -> dict[str, list[Row]]:
     """The sets of finished cells that differ in this number alone, by their other values."""
     lines: dict[str, list[Row]] = {}
-    known = (
-        row
-        for row in rows
-        if isinstance(row[key], int | float)
-        and None not in (row["annual_return"], row["benchmark_annual_return"])
-    )
+    known = []
+    for row in rows:
+        if None not in (row["annual_return"], row["benchmark_annual_return"]):
+            with suppress(TypeError, ValueError):  # beside a word, a number is stored as text
+                known.append({**row, key: float(row[key])})
     for row in sorted(known, key=lambda row: row[key]):
         lines.setdefault(described(row, [one for one in varied if one != key]), []).append(row)
     return {others: line for others, line in lines.items() if len(line) > 1}

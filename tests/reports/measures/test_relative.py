@@ -78,7 +78,9 @@ def test_the_verdict_says_when_a_mean_lead_was_lost_in_compounding():
     def verdict(closes):
         prices = hand_made.market({"A": closes}, benchmark=hand_made.table({"B": [1] * 5})["B"])
         result = hand_made.run(prices, {day: {"A": 1} for day in range(4)})
-        return result.summary["annual_excess"] > 0, "in compounding" in repr(result)
+        return result.summary["annual_excess"] > 0, "in compounding" in " ".join(
+            repr(result).split()
+        )
 
     assert verdict([100, 150, 90, 135, 81]) == (True, True)
     assert verdict([100, 150, 120, 135, 130]) == (True, False)

@@ -54,8 +54,9 @@ def test_a_report_shows_what_run_json_holds_and_fits_a_phone(name, saved, opened
     if document["kind"] in ("backtest", "train"):
         summary = document["summary"]
         span = "annual" if summary["years"] >= 1 else "total"
-        needed = (f"{span}_return", "final_equity", "sharpe", "p_selection", "cost_spread")
+        needed = (f"{span}_return", "final_equity", "p_selection", "cost_spread")
         assert {f"summary/{key}" for key in needed} <= keys
+        assert ("summary/sharpe" in keys) == (summary["years"] >= 0.25)
         assert ("summary/annual_return" in keys) == (span == "annual")
         own, other = re.findall(r"[-+][\d,.]+%", page.inner_text(".answer"))
         assert agrees(own, summary[f"{span}_return"])

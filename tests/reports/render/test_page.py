@@ -104,6 +104,7 @@ def test_gross_to_net_by_hand():
         "Currency moves": "$500",
         "Before costs": "$1,000",
         "Less commission": "$5",
+        "All costs": "$5",
         "After costs": "$995",
     }
 

@@ -123,12 +123,12 @@ def test_a_book_that_cannot_be_filled_is_past_its_capacity_and_not_improved(tmp_
     assert swept.cells["held_back"].tolist() == pytest.approx([0, 0, (2.8 + 2500 / 5700) / 4])
     assert curve["past_capacity"] == [False, False, True]
     said = " ".join(repr(swept).split())
-    assert "on $200; from $6,000 the book is past its capacity" in said
+    assert "on $200; from $6,000 the portfolio is past its capacity" in said
     page = ft.report(swept.save(tmp_path / "run", report=False), out=tmp_path / "page.html")
     assert "Past its capacity" in page.read_text(encoding="utf-8")
 
     swept = ft.sweep(prices, {"ledger.capital": [6000.0, 9000.0]}, **arguments)
-    assert "capital: from $6,000 the book is past" in " ".join(repr(swept).split())
+    assert "capital: from $6,000 the portfolio is past" in " ".join(repr(swept).split())
     assert ft.report(swept.save(tmp_path / "all", report=False), out=tmp_path / "all.html")
 
 

@@ -65,21 +65,21 @@ def groups_table(run: Run) -> Table | None:
 
 
 def split_table(run: Run) -> Table | None:
-    """The summary's alpha and costs, and what is left of the mean return: beta's part."""
+    """By the summary's own beta, alpha and costs, so it takes no prices."""
     summary = run.document["summary"]
     if summary["alpha_t"] is None:
         return None
     years, earnings = summary["years"], earnings_over([summary["years"]])
-    equity = np.append(summary["capital"], judged(run, "days")["equity"])
-    mean = float((equity[1:] / equity[:-1] - 1).sum()) / years
+    levels, beta = judged(run, "days")["benchmark"].to_numpy(), summary["beta"]
+    benchmark = float((levels[1:] / levels[:-1] - 1).sum()) / years
+    following = beta * benchmark + (1 - beta) * summary["cash_rate"]
     yearly = {
-        f"Following the benchmark, at a beta of {units.RATIO(summary['beta'])}": mean
-        - summary["alpha"],
+        f"Following the benchmark, at a beta of {units.RATIO(beta)}": following,
         "Alpha before costs": summary["alpha"] + summary["annual_cost"],
         "Costs": -summary["annual_cost"],
     }
     parts = {name: shown_sum(rate, years) for name, rate in yearly.items()}
-    parts["Compounding"] = summary[earnings.key] - shown_sum(mean, years)
+    parts["Compounding, and the rest"] = summary[earnings.key] - sum(parts.values())
     rows: list[Row] = [
         (name, units.RETURN(rate), bar)
         for (name, rate), bar in zip(parts.items(), bars([*parts.values()]), strict=True)
