@@ -107,7 +107,7 @@ def test_the_pointer_reads_out_values_and_names_as_text(saved, opened, tmp_path)
     page = opened(ft.report(saved("markup")[0], saved("formula")[0], out=tmp_path))
     plot = page.locator(".plot").first
     plot.hover(position={"x": plot.bounding_box()["width"] - 2, "y": 50})
-    day, first, second = plot.locator(".readout").inner_text().splitlines()
+    day, first, second, _ = plot.locator(".readout").inner_text().splitlines()
     assert day == "2024-01-04"
     assert first.endswith(f"{MARKUP}: ×1.03")  # 1 + 0.5 · 0.3 − 0.4 · 0.3
     assert second.endswith(f"{FORMULA}: ×1.03")
