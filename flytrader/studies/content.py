@@ -37,6 +37,8 @@ class _Describer(pickle.Pickler):
         self._seen: dict[int, tuple[int, Any]] = {}
 
     def persistent_id(self, value: Any) -> Any:
+        if type(value) is str:  # or it would matter whether two equal ones are one object
+            return value.encode(errors="surrogatepass") + b"\0text"
         if isinstance(value, Market):
             return value.fingerprint, value.name, value.simulated, value.survivors_only
         if isinstance(value, ByValue):
@@ -68,7 +70,7 @@ def _content(value: ModuleType | FunctionType | type) -> tuple[Any, ...]:
         return value.__name__, is_users(value) and Path(str(value.__file__)).read_bytes()
     name, own = f"{value.__module__}.{value.__qualname__}", _is_own(value)
     if isinstance(value, type):
-        members = vars(value).items() if own else ()
+        members = sorted(vars(value).items(), key=lambda member: member[0]) if own else ()
         kept = {key: member for key, member in members if key not in _CLASS_MACHINERY}
         return name, own and value.__bases__, kept
     enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
