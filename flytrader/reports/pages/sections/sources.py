@@ -26,7 +26,9 @@ def _profits(run: Run, title: str, caption: str, noun: str, profits: pd.DataFram
     money = units.money_unit(run.document["summary"]["currency"])
     ranked = profits[["gross", "net"]].sort_values("net", ascending=False, kind="stable")
     names, sums, end = ranked.index.tolist(), ranked.to_numpy(np.float64), MOST_AT_EACH_END
+    drawn = bars(sums[:, 1].tolist())
     if len(names) > 2 * end + 1:
+        drawn[end:-end] = [Cell()]
         names[end:-end] = [f"The other {len(names) - 2 * end:,}"]
         sums = np.vstack((sums[:end], sums[end:-end].sum(axis=0), sums[-end:]))
 
@@ -35,7 +37,7 @@ def _profits(run: Run, title: str, caption: str, noun: str, profits: pd.DataFram
 
     rows: list[Row] = [
         (name, *figures(*amounts), bar)
-        for name, amounts, bar in zip(names, sums, bars(sums[:, 1].tolist()), strict=True)
+        for name, amounts, bar in zip(names, sums, drawn, strict=True)
     ]
     rows.append([*(Cell(text, tone="total") for text in ("All", *figures(*sums.sum(axis=0)))), ""])
     return Table(title, caption, (noun, "Before costs", "Costs", "Profit", ""), rows)
@@ -48,6 +50,8 @@ def stocks_table(run: Run) -> Table | None:
     if table["ticker"].str.startswith("(").any():
         caption += " A name in brackets is no single stock."
     caption += " contributions.csv has every stock." * (len(table) > 2 * MOST_AT_EACH_END + 1)
+    if "stock_groups" not in run.tables and run.document["kind"] != "explain":
+        caption += " A run with --groups also shows the profit of each group."
     return _profits(run, "Profit by stock", caption, "Ticker", table.set_index("ticker"))
 
 
