@@ -54,8 +54,9 @@ def test_a_report_shows_what_run_json_holds_and_fits_a_phone(name, saved, opened
     if document["kind"] in ("backtest", "train"):
         summary = document["summary"]
         span = "annual" if summary["years"] >= 1 else "total"
-        needed = (f"{span}_return", "final_equity", "sharpe", "p_selection", "cost_spread")
+        needed = (f"{span}_return", "final_equity", "p_selection", "cost_spread")
         assert {f"summary/{key}" for key in needed} <= keys
+        assert ("summary/sharpe" in keys) == (summary["years"] >= 0.25)
         assert ("summary/annual_return" in keys) == (span == "annual")
         own, other = re.findall(r"[-+][\d,.]+%", page.inner_text(".answer"))
         assert agrees(own, summary[f"{span}_return"])
@@ -106,7 +107,7 @@ def test_the_pointer_reads_out_values_and_names_as_text(saved, opened, tmp_path)
     page = opened(ft.report(saved("markup")[0], saved("formula")[0], out=tmp_path))
     plot = page.locator(".plot").first
     plot.hover(position={"x": plot.bounding_box()["width"] - 2, "y": 50})
-    day, first, second = plot.locator(".readout").inner_text().splitlines()
+    day, first, second, _ = plot.locator(".readout").inner_text().splitlines()
     assert day == "2024-01-04"
     assert first.endswith(f"{MARKUP}: ×1.03")  # 1 + 0.5 · 0.3 − 0.4 · 0.3
     assert second.endswith(f"{FORMULA}: ×1.03")
