@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 3
-DOCUMENT, REPORT = "run.json", "report.html"
+DOCUMENT, REPORT, BOOK = "run.json", "report.html", "book.bin"
 RUNS = Path("runs")
 GENERATOR = '<meta name="generator" content="flytrader">'
 _SIGNED = b"<!-- sha256 "
@@ -170,11 +170,15 @@ def stored_table(folder: str | Path, document: dict[str, Any], name: str) -> "pd
 
 
 def read_run(folder: str | Path, checked: bool = True) -> Run:
-    """A stored run's document and tables. Its other files stay on disk."""
+    """A stored run's document, tables and book. Its other files stay on disk."""
     document = read_document(folder)
     names = [
         Path(name).stem for name in document.get("files", ()) if name == f"{Path(name).stem}.csv"
     ]
+    hashes, books = document if checked else {}, {BOOK} & {*document.get("files", ())}
+    tables = {name: stored_table(folder, hashes, name) for name in names}
     return Run(
-        document, {name: stored_table(folder, document if checked else {}, name) for name in names}
+        document,
+        tables,
+        {name: read_stored(Path(folder, DOCUMENT), hashes, name) for name in books},
     )

@@ -14,7 +14,7 @@ from flytrader.reports.pages.parts import (
     measures_table,
     title_of,
 )
-from flytrader.reports.pages.sections import returns, skill, sources, trading
+from flytrader.reports.pages.sections import listings, returns, skill, sources, trading
 from flytrader.reports.pages.sections.learner import learner_section
 from flytrader.reports.pages.sections.returns import judged
 from flytrader.reports.render import units
@@ -70,8 +70,8 @@ def _sections(run: Run, figures: Table, costs: Table, orders: list[Table]) -> It
     yield Section(
         "Trading",
         [
-            trading.holdings_table(tables["holdings"], money),
-            trading.trades_table(judged(run, "trades"), money),
+            *listings.book_tables(run),
+            listings.trades_listing(run),
             *trading.unfilled_tables(judged(run, "unfilled"), money),
         ],
     )

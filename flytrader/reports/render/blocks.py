@@ -65,7 +65,10 @@ class Axis(NamedTuple):
 
 
 class Series(NamedTuple):
-    """One value for each x of its chart, or NaN. `interval` is the lows and the highs."""
+    """One value for each x of its chart, or NaN. `interval` is the lows and the highs.
+
+    Over dates an interval is drawn as a band, and otherwise as error bars.
+    """
 
     name: str
     values: ArrayLike
@@ -101,6 +104,10 @@ class Chart:
     stacked: bool = False  # it shares a column with its stacked neighbours
     wide: bool = False
 
+    @property
+    def dated(self) -> bool:
+        return bool(self.x.dtype.kind == "M")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -115,6 +122,21 @@ class Table:
     wide: bool = False
     heat_map: bool = False
     stacked: bool = False
+
+
+@dataclass(frozen=True)
+class Listing(Table):
+    """A table that a reader can search, page through and turn to a day.
+
+    `rows` are its first, which show without scripts. The function of `listings.js` that is named
+    `source` makes them all from the packed `content`, and puts `sign` before money.
+    """
+
+    kind: ClassVar[str] = "listing"
+    status: str = ""
+    source: Literal["book", "targets", "trades"] = "trades"
+    content: bytes = b""
+    sign: str = ""
 
 
 class Section(NamedTuple):

@@ -14,10 +14,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from flytrader.core.errors import DataError, FlytraderError, SettingsError
 from flytrader.core.files import write_atomically
 from flytrader.core.text import plain, printable
+from flytrader.reports.packing import packed
 from flytrader.reports.pages.index import page_of
 from flytrader.reports.pages.parts import flattened, title_of
-from flytrader.reports.render import drawing
-from flytrader.reports.render.blocks import PALETTE, Chart, Page, Section
+from flytrader.reports.render import plotly_figure, scripts
+from flytrader.reports.render.blocks import PALETTE, Chart, Listing, Page, Section
 from flytrader.reports.run_folder import (
     GENERATOR,
     REPORT,
@@ -56,9 +57,8 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.globals |= {"drawing": drawing, "palette": PALETTE, "signature": GENERATOR}
-    templates.globals["unbroken"] = _UNBROKEN
+    templates.globals |= {"figures": plotly_figure, "palette": PALETTE, "signature": GENERATOR}
+    templates.globals |= {"unbroken": _UNBROKEN, "last": slice(-1, None)}
     return templates
 
 
@@ -73,19 +73,51 @@ def _laid_out(sections: Iterable[Section]) -> dict[str, list[list[Any]]]:
     return laid_out
 
 
-def _whole(page: Page, document: Mapping[str, Any] | None = None) -> str:
+def _charts_content(charts: list[Chart]) -> bytes:
+    """What `charts.js` draws, and the dark twin of each colour."""
+    dark = dict(map(plotly_figure.channels, pair) for pair in PALETTE.values())
+    described = [
+        plotly_figure.description(chart)
+        | {"names": None if chart.dated else plotly_figure.place_names(chart)}
+        for chart in charts
+    ]
+    return packed({"dark": dark, "figures": described})
+
+
+def page_html(page: Page, document: Mapping[str, Any] | None = None) -> str:
     made = {}
     if document is not None:
         main = {name: document["settings"][name] for name in _MAIN_SETTINGS}
         made = flattened(document["versions"] | {"data": document.get("data_hash")} | main)
-    template = _templates().get_template("page.html")
-    filled = template.render(page=page, sections=_laid_out(page.sections), made=made)
-    return signed(printable(filled))
+    sections = _laid_out(page.sections)
+    blocks = [block for columns in sections.values() for column in columns for block in column]
+    charts = [block for block in blocks if isinstance(block, Chart)]
+    listings = [block for block in blocks if isinstance(block, Listing)]
+    data = [scripts.data_element(listing.source, listing.content) for listing in listings]
+    programs = [scripts.own_script()] if charts or listings else []
+    if charts:
+        data.append(scripts.data_element("charts", _charts_content(charts)))
+        programs.append(scripts.plotly_script())
+    filled = (
+        _templates()
+        .get_template("page.html")
+        .render(
+            page=page,
+            sections=sections,
+            made=made,
+            policy=scripts.policy(programs),
+            has_charts=bool(charts),
+            has_dates=any(chart.dated for chart in charts),
+        )
+    )
+    # The megabytes come last, so that the text shows at once, and skip the search for controls.
+    text, end, rest = printable(filled).rpartition("</body>")
+    return signed("".join((text, *data, *(program.element for program in programs), end, rest)))
 
 
 def render(run: Run) -> str:
     """The content of `report.html`."""
-    return _whole(page_of(run), run.document)
+    return page_html(page_of(run), run.document)
 
 
 def summary_html(run: Run) -> str:
@@ -95,12 +127,10 @@ def summary_html(run: Run) -> str:
 
 def figure(run: Run) -> Any:
     """The report's first chart, as a Plotly figure."""
-    from flytrader.reports.render.plotly_figure import plotly_figure
-
     for section in page_of(run).sections:
         for block in section.blocks:
             if isinstance(block, Chart):
-                return plotly_figure(block)
+                return plotly_figure.plotly_figure(block)
     raise DataError(f"This {run.document['kind']} has nothing to plot. Print it to see why.")
 
 
@@ -155,7 +185,7 @@ def report(*runs: Any, out: str | Path | None = None) -> Path:
         target = _target(name, Path(runs[0], name))
     try:
         named = _named(runs)
-        content = render(*named.values()) if len(runs) == 1 else _whole(comparison_page(named))
+        content = render(*named.values()) if len(runs) == 1 else page_html(comparison_page(named))
     except FlytraderError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:

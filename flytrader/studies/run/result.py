@@ -16,6 +16,7 @@ from flytrader.engine.state import state_of
 from flytrader.reports.measures.doubts import repairs_of
 from flytrader.reports.measures.limits import given_limits, limits_of, membership_limits
 from flytrader.reports.measures.portfolio_limits import portfolio_limits
+from flytrader.reports.run_folder import BOOK
 from flytrader.studies.luck.luck import SELECTION_TESTS, Luck, luck_of
 from flytrader.studies.run.driver import Course
 from flytrader.studies.run.given_files import given_bytes
@@ -204,7 +205,13 @@ class Result(Study):
 
     def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
         tables = self._tables()
-        return tables, self._files() | {STATE_FILE: self._state(tables.get("brain"))}
+        return tables, self._files() | self._book() | {STATE_FILE: self._state(tables.get("brain"))}
+
+    def _book(self) -> dict[str, bytes]:
+        from flytrader.reports.book_file import account_book
+        from flytrader.reports.measures.sources import positions_table
+
+        return {BOOK: account_book(self.days, positions_table(self.course.records))}
 
     def _state(self, brain: "pd.DataFrame | None") -> bytes:
         """What an update goes on from, with the past figures that newer data could not give."""

@@ -175,4 +175,4 @@ class Training(Result):
         files = {"training_log.json": to_json(self.log).encode()}
         for folder, checkpoint in self.checkpoints.items():
             files |= checkpoint.files(f"checkpoints/{folder}")
-        return self._tables(), files
+        return self._tables(), files | self._book()

@@ -162,4 +162,4 @@ class Tuned(Result):
     def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
         """The state is for `explain`: going on would take every cell's."""
         own = {name: getattr(self, name) for name in ("choices", "cells", "hindsight")}
-        return self._tables() | own, {STATE_FILE: self._state(None)}
+        return self._tables() | own, self._book() | {STATE_FILE: self._state(None)}

@@ -6,14 +6,26 @@ from functools import reduce
 import pytest
 
 import flytrader as ft
+from tests import hand_made
+from tests.reports.render.reading import drawn, rows_of
 from tests.reports.render.studies import FORMULA, MARKUP, STUDIES
 
 FIGURES = "all => all.map(one => [one.dataset.key, one.textContent])"
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
-COLLIDING_TICKS = """plots => plots.filter(plot => {
-    const boxes = [...plot.querySelectorAll(".tick")].map(tick => tick.getBoundingClientRect());
-    return boxes.filter(box => box.width).some((box, i, all) => i && box.left < all[i - 1].right);
-}).length"""
+MISPLACED_LABELS = """plots => plots.flatMap(plot => {
+    const frame = plot.getBoundingClientRect();
+    const labels = [...plot.querySelectorAll("text")].filter(label => label.textContent.trim());
+    const level = labels.filter(label => !/rotate\\([1-9]/.test(label.getAttribute("transform")));
+    const meet = (one, other) => one.left < other.right && other.left < one.right
+        && one.top + 2 < other.bottom && other.top + 2 < one.bottom;
+    return labels.filter(label => {
+        const box = label.getBoundingClientRect();
+        const others = level.includes(label) ? level.filter(other => other !== label) : [];
+        return box.left < frame.left - 1 || box.right > frame.right + 1
+            || box.bottom > frame.bottom + 1
+            || others.some(other => meet(box, other.getBoundingClientRect()));
+    }).map(label => label.textContent);
+})"""
 
 
 def stored(folder):
@@ -49,7 +61,7 @@ def text_of(page):
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_report_shows_what_run_json_holds_and_fits_a_phone(name, saved, opened):
     _, folder = saved(name)
-    page, document = opened(folder / "report.html"), stored(folder)
+    page, document = opened(folder / "report.html", 390), stored(folder)
     keys, text = checked_figures(page, document), text_of(page)
     if document["kind"] in ("backtest", "train"):
         summary = document["summary"]
@@ -64,10 +76,9 @@ def test_a_report_shows_what_run_json_holds_and_fits_a_phone(name, saved, opened
     for sentence in (*document.get("limits", ()), *document["summary"].get("details", ())):
         assert re.sub(r"`(flytrader \w+)`", r"\1", sentence) in text
     assert not re.search(r"\b(nan|None|inf|NaT)\b|<NA>", text)
-    for width in (1400, 400):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate(OVERFLOW) <= 0
-        assert page.eval_on_selector_all(".plot", COLLIDING_TICKS) == 0
+    assert page.evaluate(OVERFLOW) <= 0
+    assert page.locator(".plot:has(.trace)").count() == page.locator(".plot").count() > 0
+    assert page.eval_on_selector_all(".plot", MISPLACED_LABELS) == []
 
 
 def test_a_comparison_shows_each_runs_figures_and_what_differs(saved, opened, tmp_path):
@@ -97,19 +108,9 @@ def test_names_stay_text_in_the_page(name, market, saved, opened):
     page = opened(saved(name)[1] / "report.html")
     assert page.inner_text("h1").endswith(market)
     assert page.title().endswith(market)
-    held = page.locator("figure:has-text('Holdings at the end') td:first-child").all_inner_texts()
-    assert held == [MARKUP, FORMULA]
+    assert [row[0] for row in rows_of(page, "book")] == [MARKUP, FORMULA]
+    assert {row[0] for row in rows_of(page, "trades")} == {MARKUP, FORMULA}
     assert page.locator("b:text-is('x')").count() == 0
-
-
-def test_the_pointer_reads_out_values_and_names_as_text(saved, opened, tmp_path):
-    page = opened(ft.report(saved("markup")[0], saved("formula")[0], out=tmp_path))
-    plot = page.locator(".plot").first
-    plot.hover(position={"x": plot.bounding_box()["width"] - 2, "y": 50})
-    day, first, second = plot.locator(".readout").inner_text().splitlines()
-    assert day == "2024-01-04"
-    assert first.endswith(f"{MARKUP}: ×1.03")  # 1 + 0.5 · 0.3 − 0.4 · 0.3
-    assert second.endswith(f"{FORMULA}: ×1.03")
 
 
 def test_dark_mode_turns_paper_and_ink_round(saved, opened):
@@ -122,3 +123,41 @@ def test_dark_mode_turns_paper_and_ink_round(saved, opened):
 
     assert brightness("light", "backgroundColor") > 200 > 60 > brightness("light", "color")
     assert brightness("dark", "color") > 200 > 60 > brightness("dark", "backgroundColor")
+    line, key = drawn(page).locator(".js-line").nth(1), page.locator(".key i").first
+    assert line.evaluate("line => line.style.stroke") == "rgb(111, 168, 245)"
+    assert key.evaluate("key => getComputedStyle(key).backgroundColor") == "rgb(111, 168, 245)"
+    page.emulate_media(color_scheme="light")
+
+
+def test_a_large_equity_stays_on_one_line_within_its_tile(opened, tmp_path):
+    rich = hand_made.run({"A": [10, 11, 12]}, {0: {"A": 1}}, capital=8e14)
+    page = opened(ft.report(rich, out=tmp_path))
+    for width in (1400, 700, 390, 300):
+        page.set_viewport_size({"width": width, "height": 800})
+        figure = page.locator(".large [data-key='summary/final_equity']")
+        assert figure.inner_text() == "$960,000,000,000,000"
+        (line,) = figure.evaluate("figure => [...figure.getClientRects()].map(box => box.right)")
+        assert line <= figure.evaluate("figure => figure.parentNode.getBoundingClientRect().right")
+
+
+def test_text_tables_and_last_readings_show_without_scripts(saved, opened):
+    result, folder = saved("backtest")
+    live, plain = (opened(folder / "report.html", java_script_enabled=on) for on in (True, False))
+    for part in ("header", "table", ".status", ".key button", ".place", "figcaption"):
+        assert plain.locator(part).all_inner_texts() == live.locator(part).all_inner_texts() != []
+    assert f"Strategy ${result.summary['final_equity']:,.0f}" in plain.inner_text(".key")
+    assert "need scripts" in text_of(plain) and "need scripts" not in text_of(live)
+    assert plain.locator(".plot:visible, input:visible").count() == 0
+
+
+def test_the_policy_names_its_two_scripts_and_no_source(saved, opened):
+    page = opened(saved("backtest")[1] / "report.html")
+    policy = page.get_attribute("meta[http-equiv=Content-Security-Policy]", "content")
+    assert dict(
+        part.split(" ", 1) for part in re.sub("'sha256-.{44}'", "#", policy).split("; ")
+    ) == {
+        **dict.fromkeys(("default-src", "base-uri", "form-action"), "'none'"),
+        "style-src": "'unsafe-inline'",
+        "img-src": "data:",
+        "script-src": "# #",
+    }

@@ -67,7 +67,8 @@ def test_the_plot_is_equity_with_short_weeks_shaded(saved):
     np.testing.assert_array_equal(figure.data[0].y, result.days["equity"])
     np.testing.assert_allclose(figure.data[1].y, result.days["benchmark"])
     days = weeks["date"].dt.strftime("%Y-%m-%d")
-    shaded = [any(box.x0 <= day < box.x1 for box in figure.layout.shapes) for day in days]
+    spans = re.findall("M(.{10}),0V1H(.{10})", figure.layout.shapes[0].path)
+    shaded = [any(start <= day < end for start, end in spans) for day in days]
     assert any(shaded)
     assert shaded == (weeks["direction"] == "short").tolist()
 
@@ -148,10 +149,17 @@ def test_an_update_lists_its_orders(saved):
     assert re.findall(r"SIM\d+", listed) == update.orders["ticker"].tolist() != []
 
 
-def test_long_tables_are_cut_and_point_to_their_file(saved):
-    page = (saved("many_holdings")[1] / "report.html").read_text(encoding="utf-8")
-    assert "The 10 largest of 5,000; holdings.csv has all." in page
-    assert len(page) < 60_000
+def test_a_page_without_charts_has_no_script():
+    prices = hand_made.market({"A": [10, 11, 12]})
+    page = render(ft.orders(prices, {"A": 5}, 1000, weights={"A": 0.5}, costs="none").run)
+    assert "<table" in page and "script" not in page
+    assert len(page) < 30_000
+
+
+def test_a_report_is_written_without_importing_plotly(saved, tmp_path):
+    program = "import sys, flytrader as ft; ft.report(sys.argv[1], out=sys.argv[2]); "
+    command = [sys.executable, "-c", program + "print('plotly' in sys.modules)"]
+    assert subprocess.check_output([*command, saved("ruin")[1], tmp_path]).strip() == b"False"
 
 
 def test_returns_go_straight_into_quantstats(saved):

@@ -1,4 +1,4 @@
-"""What a run held and traded, and what it could not."""
+"""The orders that a run could not fill, and those that it would place next."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from flytrader.reports.pages.parts import cut_note, dates_of
 from flytrader.reports.render import units
-from flytrader.reports.render.blocks import Cell, Table
+from flytrader.reports.render.blocks import Table
 from flytrader.reports.render.units import COUNT, Unit, number
 from flytrader.reports.run_folder import Rows
 
@@ -26,45 +26,6 @@ _REASONS = {
 
 def _largest(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[table["value"].abs().nlargest(MOST_ROWS).index]
-
-
-def holdings_table(holdings: pd.DataFrame, money: Unit) -> Table:
-    shown = _largest(holdings)
-    largest = shown["value"].abs().max() or 1
-    rows = [
-        (
-            held["ticker"],
-            money(held["value"]),
-            units.SHARE(held["weight"]),
-            Cell(
-                bar=(0, abs(held["value"]) / largest), tone="bad" if held["value"] < 0 else "main"
-            ),
-        )
-        for held in shown.to_dict("records")
-    ]
-    caption = "Valued at the last prices; a negative value is a short."
-    caption += f" {cut_note(len(rows), holdings, 'holdings', 'largest')}"
-    return Table(
-        "Holdings at the end",
-        caption if rows else "Nothing was held at the end.",
-        ("Ticker", "Value", "Weight", ""),
-        rows,
-    )
-
-
-def trades_table(entries: pd.DataFrame, money: Unit) -> Table:
-    trades = entries[entries["kind"] == "trade"]
-    shown = trades.tail(MOST_ROWS).iloc[::-1]
-    costs = shown.loc[:, "spread":"basket_fee"].sum(axis=1)
-    rows = [
-        (str(day), ticker, "buy" if value > 0 else "sell", money(abs(value)), money(cost))
-        for day, ticker, value, cost in zip(
-            dates_of(shown), shown["ticker"], shown["value"], costs, strict=True
-        )
-    ]
-    caption = f"Newest first. {cut_note(len(rows), trades, 'trades', 'latest')}"
-    head = ("Date", "Ticker", "Side", "Value", "Costs")
-    return Table("Trades", caption if rows else "No trade was made.", head, rows, text_columns=3)
 
 
 def unfilled_tables(unfilled: pd.DataFrame, money: Unit) -> list[Table]:
