@@ -75,7 +75,8 @@ def _laid_out(sections: Iterable[Section]) -> dict[str, list[list[Any]]]:
 
 def _charts_content(charts: list[Chart]) -> bytes:
     """What `charts.js` draws, and the dark twin of each colour."""
-    dark = dict(map(plotly_figure.channels, pair) for pair in PALETTE.values())
+    channels = plotly_figure.channels
+    dark = {channels(light): channels(twin) for light, twin in PALETTE.values()}
     described = [
         plotly_figure.description(chart)
         | {"names": None if chart.dated else plotly_figure.place_names(chart)}

@@ -42,7 +42,7 @@ def readings(chart: Chart, series: Series, places: slice = slice(None)) -> list[
     """Its values in words, each with its interval."""
     unit = chart.y_axis.unit
     texts, *ends = (
-        [*map(unit, _numbers(values)[places].tolist())]
+        [unit(value) for value in _numbers(values)[places].tolist()]
         for values in (series.values, *(series.interval or ()))
     )
     if not ends:
@@ -217,6 +217,7 @@ def description(chart: Chart) -> dict[str, Any]:
         "shapes": _shapes(chart),
         "annotations": _labels(chart),
         "hovermode": "x unified",
+        "hoverdistance": -1,
         "hoverlabel": {"namelength": -1},
         "barmode": "overlay",
         "bargap": 0.14,

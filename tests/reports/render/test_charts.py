@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,6 @@ from flytrader.reports.render.blocks import Axis, Chart, Marker, Series
 from flytrader.reports.render.plotly_figure import plotly_figure
 from tests.reports.render.reading import chart, drawn, page_of_blocks, reading
 
-MARKETS = Path("/work/shared/markets")
 DAYS = np.array(["2024-01-01", "2024-01-02", "2024-01-05"], "datetime64[D]")
 HOSTILE = ["<b>x</b>", "</script>", "%{y}", "$x$", "&amp;", "<a href=x>y"]
 RANGES = """() => [...document.querySelectorAll(".js-plotly-plot")].map(plot => plot.layout.xaxis)
@@ -36,17 +33,26 @@ def test_the_deepest_reading_is_the_drawdown_tile_and_has_its_date(saved, opened
     require_the_deepest_reading_on_the_tile(opened(folder / "report.html"), result)
 
 
-@pytest.mark.skipif(not MARKETS.exists(), reason="the real markets are absent")
 @pytest.mark.parametrize(
     ("name", "options"), [("us", {"brain": "reversal", "start": "2015-01-01"}), ("tokyo", {})]
 )
-def test_every_day_of_ten_real_years_can_be_read(name, options, opened, tmp_path):
-    result = ft.backtest(MARKETS / name, settings={"luck.draws": 0, "luck.seeds": 0}, **options)
+def test_every_day_of_ten_real_years_can_be_read(name, options, shared, opened, tmp_path):
+    result = ft.backtest(
+        shared / "markets" / name, settings={"luck.draws": 0, "luck.seeds": 0}, **options
+    )
     page = opened(ft.report(result, out=tmp_path))
     require_the_deepest_reading_on_the_tile(page, result)
-    walk = """chart => Array.from({length: +chart.querySelector(".plot").ariaValueMax + 1}, (_, at) =>
-        chart.querySelector(".js-plotly-plot").data.at(-1).hovertext[at])"""
-    assert chart(page, "Equity").evaluate(walk) == [f"${one:,.0f}" for one in result.days["equity"]]
+    walk = """chart => {
+        const plot = chart.querySelector(".plot"), said = [];
+        for (const key of ["Home", ...Array(+plot.ariaValueMax).fill("ArrowRight")]) {
+            plot.dispatchEvent(new KeyboardEvent("keydown", {key}));
+            said.push(plot.ariaValueText.split(", ").slice(0, 2));
+        }
+        return said;
+    }"""
+    assert chart(page, "Equity").evaluate(walk) == [
+        [f"{day.date:%Y-%m-%d}", f"Strategy ${day.equity:,.0f}"] for day in result.days.itertuples()
+    ]
 
 
 def test_a_typed_day_is_read_in_every_chart(saved, opened):
@@ -77,7 +83,7 @@ def test_a_zoom_by_mouse_or_keyboard_is_shared(saved, opened):
 
     plot.hover(position={"x": 300, "y": 60})
     page.mouse.down()
-    plot.hover(position={"x": 400, "y": 60})
+    plot.hover(position={"x": 400, "y": 60}, force=True)
     page.mouse.up()
     assert len(whole) > 3 and 60 < len(dragged := shared_days()) < 80
     assert ticks(chart(page, "Equity"), "y") != heights
