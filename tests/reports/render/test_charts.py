@@ -15,7 +15,7 @@ RANGES = """() => [...document.querySelectorAll(".js-plotly-plot")].map(plot => 
 
 
 def ticks(shown, axis):
-    return shown.locator(f".{axis}tick").all_text_contents()
+    return shown.locator(f".{axis}tick text").all_text_contents()
 
 
 def require_the_deepest_reading_on_the_tile(page, result):
@@ -137,7 +137,7 @@ def test_a_tap_on_a_phone_reads_the_day_under_it(opened, tmp_path):
     chart(page, "One").locator(".plot").tap(position={"x": 130, "y": 100})
     assert reading(chart(page, "Two")) == ["2024-01-02", "5"]
     cursor, tick = (
-        chart(page, "Two").locator(part).bounding_box() for part in (".cursor", ".xtick >> nth=1")
+        chart(page, "Two").locator(part).bounding_box() for part in (".cursor", ".xtick text >> nth=1")
     )
     assert cursor["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=2)
 
@@ -163,7 +163,7 @@ def test_a_log_axis_spaces_equal_ratios_equally(opened, tmp_path):
         page_of_blocks(tmp_path, Chart("Log", "", DAYS, [Series("A", [1e3, 1e5, 1e10])], axis))
     )
     assert ticks(page, "y") == ["$1k", "$10k", "$100k", "$1M", "$10M", "$100M", "$1B", "$10B"]
-    steps = np.diff([tick.bounding_box()["y"] for tick in page.locator(".ytick").all()])
+    steps = np.diff([tick.bounding_box()["y"] for tick in page.locator(".ytick text").all()])
     assert steps == pytest.approx(steps[0], abs=0.1)
 
 
@@ -189,7 +189,7 @@ def test_names_stay_text_in_plotly(alone, opened, tmp_path):
     def texts(part):
         return page.locator(part).all_text_contents()
 
-    assert texts(".xtick") == texts(".annotation-text") == HOSTILE
+    assert ticks(page, "x") == texts(".annotation-text") == HOSTILE
     assert texts(".hoverlayer .legendtext") == [f"{name} : 7" for name in HOSTILE]
     assert texts(".infolayer .legendtext" if alone else ".key button span") == HOSTILE
     assert (

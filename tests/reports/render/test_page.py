@@ -152,7 +152,7 @@ def test_an_update_lists_its_orders(saved):
 def test_a_page_without_charts_has_no_script():
     prices = hand_made.market({"A": [10, 11, 12]})
     page = render(ft.orders(prices, {"A": 5}, 1000, weights={"A": 0.5}, costs="none").run)
-    assert "<table" in page and "script" not in page
+    assert "<table" in page and "<script" not in page
     assert len(page) < 30_000
 
 

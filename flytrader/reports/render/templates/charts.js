@@ -81,20 +81,27 @@ class Chart {
     return best;
   }
 
-  /** The box of the drawn data, and the value that Plotly puts at each side of it. */
-  frame() {
+  /** Notes where Plotly drew the data, and so at which pixel each x lies. */
+  measure() {
     const { range, type } = this.canvas.layout.xaxis;
-    const ends = range.map((end) => (this.dates ? momentOf(end) : end));
-    const along = type === "log" ? Math.log10 : (x) => x;
-    const box = this.canvas.querySelector(".nsewdrag").getBoundingClientRect();
-    return { box, pixel: (x) => box.left + (box.width * (along(x) - ends[0])) / (ends[1] - ends[0]) };
+    const [from, to] = range.map((end) => (this.dates ? momentOf(end) : end));
+    const [box, outer] = [this.canvas.querySelector(".nsewdrag"), this.plot].map((one) => one.getBoundingClientRect());
+    const share = (x) => ((type === "log" ? Math.log10(x) : x) - from) / (to - from);
+    this.frame = { share, pixel: (x) => box.left - outer.left + box.width * share(x) };
+    Object.assign(this.cursor.style, { top: `${box.top - outer.top}px`, height: `${box.height}px` });
+    this.placeCursor();
   }
 
   point({ clientX }) {
-    if (!this.canvas.layout) return;
-    const { pixel } = this.frame();
-    const distances = this.x.map((x) => Math.abs(pixel(x) - clientX));
-    this.choose(distances.reduce((best, distance, at) => (distance < distances[best] ? at : best), 0));
+    if (!this.frame) return;
+    const pixel = clientX - this.plot.getBoundingClientRect().left;
+    const distances = this.x.map((x) => (this.inView(x) ? Math.abs(this.frame.pixel(x) - pixel) : Infinity));
+    const least = distances.reduce((one, other) => Math.min(one, other));
+    if (least < Infinity) this.choose(distances.indexOf(least));
+  }
+
+  inView(x) {
+    return Math.abs(this.frame.share(x) - 0.5) < 0.501;
   }
 
   choose(at) {
@@ -116,11 +123,9 @@ class Chart {
   }
 
   placeCursor() {
-    if (!this.marked || !this.canvas.layout) return;
-    const [{ box, pixel }, outer] = [this.frame(), this.plot.getBoundingClientRect()];
-    const left = pixel(this.x[this.at]);
-    this.cursor.hidden = !(box.left - 1 <= left && left <= box.right + 1);
-    this.cursor.style.cssText = `left:${left - outer.left}px;top:${box.top - outer.top}px;height:${box.height}px`;
+    if (!this.marked || !this.frame) return;
+    this.cursor.hidden = !this.inView(this.x[this.at]);
+    this.cursor.style.left = `${this.frame.pixel(this.x[this.at])}px`;
   }
 
   /** The shared zoom, unless none of this chart lies within it. */
@@ -156,14 +161,14 @@ class Chart {
     }));
     const [width, height] = [this.plot.clientWidth, this.plot.clientHeight];
     const axis = { title: {}, automargin: true, gridcolor: rule, zerolinecolor: faint, linecolor: faint };
-    const across = { showgrid: false, showline: true, zeroline: false, ticks: "outside", ticklen: 4, tickcolor: faint };
+    const across = { showgrid: false, showline: true, zeroline: false, ticks: "outside", ticklen: 7, tickcolor: faint };
     Object.assign(layout.xaxis, axis, across, { fixedrange: !this.dates, spikecolor: muted, spikethickness: -2 });
     Object.assign(layout.yaxis, axis, { fixedrange: true, ticklabelstandoff: 4, nticks: Math.round(height / 42) + 1 });
     if (layout.xaxis.range) layout.xaxis.range = [...layout.xaxis.range];
     if (zoom) Object.assign(layout.yaxis, this.heightsWithin(zoom));
     if (this.dates) {
       const [from, to] = zoom ?? [this.x[0], this.x.at(-1)];
-      const most = Math.min(Math.floor(width / (to - from > 2000 ? 48 : 70)) + 1, 14);
+      const most = Math.min(Math.floor((width - 70) / (to - from > 2000 ? 40 : 60)), 14);
       // Plotly would mark the hours of a short span.
       Object.assign(layout.xaxis, to - from < most ? { dtick: DAY, tickformat: "%b %-d<br>%Y" } : { nticks: most }, { tickangle: 0 });
       if (zoom) layout.xaxis.range = zoom.map(dateOf);
@@ -172,10 +177,11 @@ class Chart {
     Object.assign(layout, {
       width,
       height,
+      datarevision: (this.canvas.layout?.datarevision ?? 0) + 1, // so that it fits its axes anew
       title: {},
       showlegend: false,
       legend: { traceorder: "reversed" },
-      margin: { l: 50, r: 14, t: 6, b: 24 },
+      margin: { l: 50, r: 20, t: 8, b: 28 },
       font: { family, size: 12, color: muted },
       hoverlabel: { ...layout.hoverlabel, bgcolor: paper, bordercolor: faint, font: { color: ink } },
       paper_bgcolor: paper,
@@ -190,7 +196,7 @@ class Chart {
         else if (change["xaxis.autorange"]) this.dates.zoomBy(Infinity);
       });
     }
-    return drawn.then(() => this.placeCursor());
+    drawn.then(() => this.measure());
   }
 }
 

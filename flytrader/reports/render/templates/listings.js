@@ -1,7 +1,12 @@
 const PAGE_ROWS = 20;
 
-const figure = (value, digits = 0) =>
-  value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" });
+const formats = [];
+
+function figure(value, digits = 0) {
+  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
+  return (formats[digits] ??= new Intl.NumberFormat("en-US", options)).format(value);
+}
+
 const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 const moneyIn = (sign) => (value) => figure(value).replace(/\d/, (digit) => sign + digit);
 const percent = (share) => (Number.isFinite(share) ? `${figure(100 * share, 2)}%` : "n/a");
