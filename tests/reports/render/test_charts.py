@@ -137,7 +137,8 @@ def test_a_tap_on_a_phone_reads_the_day_under_it(opened, tmp_path):
     chart(page, "One").locator(".plot").tap(position={"x": 130, "y": 100})
     assert reading(chart(page, "Two")) == ["2024-01-02", "5"]
     cursor, tick = (
-        chart(page, "Two").locator(part).bounding_box() for part in (".cursor", ".xtick text >> nth=1")
+        chart(page, "Two").locator(part).bounding_box()
+        for part in (".cursor", ".xtick text >> nth=1")
     )
     assert cursor["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=2)
 

@@ -110,7 +110,7 @@ def test_the_page_is_bounded_and_keeps_names_as_text(market, tmp_path):
     page = (found.save(tmp_path / "found") / "report.html").read_text("utf-8")
     assert "&lt;img src=x" in page and "<img" not in page
     drawn = found.finds["pattern"].value_counts().clip(upper=2).sum()
-    assert page.count("<svg") == drawn < len(found.finds)
+    assert page.count('class="chart"') == drawn < len(found.finds)
     assert ft.report(tmp_path / "found").read_text("utf-8") == page
 
 

@@ -157,6 +157,7 @@ class Chart {
     const data = recoloured(this.data, swaps).map((trace, number) => ({
       ...trace,
       x: this.places?.[number] ?? trace.x,
+      legendrank: number,
       visible: !this.hidden.has(+trace.legendgroup),
     }));
     const [width, height] = [this.plot.clientWidth, this.plot.clientHeight];
@@ -180,7 +181,6 @@ class Chart {
       datarevision: (this.canvas.layout?.datarevision ?? 0) + 1, // so that it fits its axes anew
       title: {},
       showlegend: false,
-      legend: { traceorder: "reversed" },
       margin: { l: 50, r: 20, t: 8, b: 28 },
       font: { family, size: 12, color: muted },
       hoverlabel: { ...layout.hoverlabel, bgcolor: paper, bordercolor: faint, font: { color: ink } },
