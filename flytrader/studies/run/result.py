@@ -18,6 +18,7 @@ from flytrader.engine.state import state_of
 from flytrader.reports.measures.doubts import repairs_of
 from flytrader.reports.measures.limits import given_limits, limits_of, membership_limits
 from flytrader.reports.measures.portfolio_limits import portfolio_limits
+from flytrader.reports.run_folder import BOOK
 from flytrader.studies.luck.luck import SELECTION_TESTS, Luck, luck_of
 from flytrader.studies.run.driver import Course
 from flytrader.studies.run.fingerprints import code_hashes
@@ -217,7 +218,13 @@ class Result(Study):
             lambda: files.update({STATE_FILE: self._state(brain)}),
             lambda: tables.update(self._tables()),
         )
-        return tables, files
+        return tables, files | self._book()
+
+    def _book(self) -> dict[str, bytes]:
+        from flytrader.reports.book_file import account_book
+        from flytrader.reports.measures.sources import positions_table
+
+        return {BOOK: account_book(self.days, positions_table(self.course.records))}
 
     def _state(self, brain: "pd.DataFrame | None") -> bytes:
         """What an update goes on from, with the past figures that newer data could not give."""
