@@ -1,7 +1,7 @@
 """The largest inputs that are accepted. Each is checked before memory is set aside for it."""
 
 from flytrader.core.errors import DataError
-from flytrader.core.memory import least_room
+from flytrader.core.memory import hand_back, least_room
 
 MOST_STOCKS = 30_000  # rank codes fit 16 bits
 MOST_DAYS = 30_000
@@ -13,8 +13,15 @@ _NO_ROOM = "failed to map segment", "cannot map zero-fill pages", "Cannot alloca
 _REMEDY = "Keep fewer stocks or a shorter period, or give it more memory."
 
 
+def make_room(size: int) -> None:
+    """Call it where so many bytes are about to be kept, or have just been worked through."""
+    if size >= _NOTABLE_BYTES:
+        hand_back()
+
+
 def require_memory(what: str, size: int) -> None:
     """Refuse work that needs at least `size` bytes more than the process holds, if none can."""
+    make_room(size)
     if size >= _NOTABLE_BYTES and size > (room := least_room()).size:
         raise DataError(
             f"{what} needs at least {size / 1e9:,.2f} GB more memory, and {room.limit} leaves "

@@ -1,5 +1,6 @@
 """How much more memory this process could get at best, so that nothing which fits is refused."""
 
+import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,12 @@ _ROOT = Path("/")
 class Room(NamedTuple):
     size: int  # bytes
     limit: str  # what sets it
+
+
+def hand_back() -> None:
+    """Return freed memory to the system. glibc would keep up to some 100 MB of it for a thread."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def least_room() -> Room:

@@ -15,6 +15,7 @@ from flytrader.brains.inputs.signals import (
     weeks_per_block,
 )
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.limits import make_room
 from flytrader.core.pool import in_chunks
 from flytrader.costs.universe import Universe
 from flytrader.data.panel.panel import Panel
@@ -37,12 +38,16 @@ def stock_inputs(
 
 def put_raw_inputs(universe: Universe, rows: Ints, news: bool, put: Sink) -> Floats:
     """Hand `put` the raw inputs a block at a time, and return the two pay-offs."""
+    make_room(size := universe.panel.close.nbytes)
     # This comes first because it builds the panel's tables, which pool threads must not wait for.
     put_running_inputs(universe, rows, put)
     _put_window_inputs(universe, rows, put)
     if news:
         _put_news(universe.panel, rows, put)
-    return put_signals_and_payoffs(universe.panel, rows, put)
+    make_room(size)
+    payoffs = put_signals_and_payoffs(universe.panel, rows, put)
+    make_room(size)
+    return payoffs
 
 
 def _put_window_inputs(universe: Universe, rows: Ints, put: Sink) -> None:

@@ -12,7 +12,16 @@ from flytrader.brains.sparse.unrolled import BLOCK, HALF, exact_drive
 from flytrader.core.arrays import Array
 from flytrader.core.compiled.bits import count_bits, list_low_bits, lowest_bit
 from flytrader.core.compiled.compile import inlined, kernel
-from flytrader.core.compiled.vectors import add, as_bits, differs, full, greater, load, store, subtract
+from flytrader.core.compiled.vectors import (
+    add,
+    as_bits,
+    differs,
+    full,
+    greater,
+    load,
+    store,
+    subtract,
+)
 
 FEW = 16  # doubtful cells that one comparison can rank
 WIDEST_SHIFT = 8  # keys then cover every 16-bit estimate

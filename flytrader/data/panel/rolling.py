@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Floats, Ints, frozen
-from flytrader.core.limits import require_memory
+from flytrader.core.limits import make_room, require_memory
 from flytrader.core.pool import in_chunks
 from flytrader.data.panel.median_kernel import median_scratch, window_medians
 from flytrader.data.panel.window_kernels import (
@@ -100,6 +100,7 @@ def _over_windows(
     if len(rows) and rows[-1] >= days:
         raise IndexError(f"row {rows[-1]} is beyond a table of {days} rows")
     out = np.empty((len(rows), stocks))
+    make_room(out.nbytes)
     out[: rows.searchsorted(0)] = np.nan
 
     def fill(start: int, stop: int) -> None:

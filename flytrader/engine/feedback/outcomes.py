@@ -36,6 +36,7 @@ class Stretches:
     def __init__(self, timeline: Timeline, untils: Ints) -> None:
         self._timeline, self._untils = timeline, untils
         self._first = self._stop = 0
+        self.weeks = KEPT_ROWS // 8 // timeline.panel.close.shape[1] + 1  # in a stretch
         if len(timeline.columns) <= KEPT_ROWS:
             self._stop, self._held = len(timeline), aftermath_of(timeline, untils)
 
@@ -43,8 +44,7 @@ class Stretches:
         """The stocks' aftermath and the week's place in it, and likewise the market's."""
         timeline = self._timeline
         if not self._first <= week < self._stop:
-            weeks = KEPT_ROWS // 4 // timeline.panel.close.shape[1] + 1
-            self._first, self._stop = week, min(week + weeks, len(timeline))
+            self._first, self._stop = week, min(week + self.weeks, len(timeline))
             self._held = _aftermath(timeline, self._untils, week, self._stop)
         stocks, market = self._held
         return stocks, timeline.span(week, self._first), market, week - self._first

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from flytrader.brains.inputs.ranks import rank_correlations
-from flytrader.core.arrays import Array, Ints
+from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.pool import chunks
 from flytrader.data.panel.benchmark import benchmark_levels
 from flytrader.engine.events import BASKET_NAME, CASH_NAME
-from flytrader.engine.feedback.outcomes import aftermath_of
+from flytrader.engine.feedback.outcomes import Stretches
 from flytrader.engine.ledger.arrays import (
     BASKET,
     BOOKED,
@@ -182,12 +183,18 @@ def brain_table(record: Record, untils: Ints) -> pd.DataFrame:
     """Each week's rank correlation of scores with the returns that followed, and feelings."""
     timeline, weeks = record.timeline, len(record.net)
     assert timeline is not None
-    returns = aftermath_of(timeline, untils)[0].returns
-    following = np.concatenate([returns[timeline.span(week)] for week in record.weeks[:weeks]])
-    starts = np.cumsum([0, *(len(scores) for scores in record.scores[:weeks])])
+    stretches = Stretches(timeline, untils)
+
+    def skill(first: int, stop: int) -> Floats:
+        around = map(stretches.around, record.weeks[first:stop])
+        following = np.concatenate([stocks.returns[span] for stocks, span, _, _ in around])
+        scores = record.scores[first:stop]
+        starts = np.cumsum([0, *map(len, scores)])
+        return rank_correlations(np.concatenate(scores), following, starts)
+
     table = pd.DataFrame(record.feelings[:weeks], index=range(weeks))
     table.insert(0, "stage", record.stages[:weeks])
     table.insert(1, "date", _dates(record, record.boundaries[0]))
-    scores = np.concatenate(record.scores[:weeks])
-    table.insert(2, "rank_ic", rank_correlations(scores, following, starts))
+    skills = [skill(*some) for some in chunks(weeks, stretches.weeks)]
+    table.insert(2, "rank_ic", np.concatenate(skills))
     return table

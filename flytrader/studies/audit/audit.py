@@ -21,13 +21,13 @@ from flytrader.reports.pages.twin_verdict import Twin, twin_sentences
 from flytrader.reports.run_folder import Rows
 from flytrader.studies.audit import verdict as audit_verdict
 from flytrader.studies.audit.look_ahead import (
-    LARGE_MARKET,
     Cut,
     Findings,
     InputSubject,
     Rerunnable,
     RunSubject,
     cut_days,
+    is_large,
     look_ahead_test,
 )
 from flytrader.studies.audit.twins import Recipe, twins_of
@@ -66,7 +66,7 @@ def audit(
             "An audit needs three decisions or more. Give a longer date range, or a shorter "
             "schedule.every."
         )
-    if subjects and market.close.size > LARGE_MARKET:
+    if subjects and is_large(market):
         # Each rerun makes all the tables again, so the first run's go, and it is repeated last.
         del result
         market.memo.clear()

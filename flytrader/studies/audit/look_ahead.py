@@ -32,6 +32,11 @@ LARGE_MARKET = 10_000_000  # days times stocks
 _HINDSIGHT = ("spike_set_aside", "split_moved_back")  # repairs that only a later day reveals
 
 
+def is_large(market: Market) -> bool:
+    """Whether to spend some time in order to save memory."""
+    return market.close.size > LARGE_MARKET
+
+
 class Cut(NamedTuple):
     """One comparison. `identical` is None where the subject could not be judged."""
 
@@ -94,7 +99,10 @@ class RunSubject(Rerunnable):
     def compute(self, market: Market, day: np.datetime64 | None) -> Any:
         later = self._ends[:0] if day is None else self._ends[self._ends > day]
         end = min(later[0], market.dates[-1]) if len(later) else day
-        return self._values(self._rerun(market, end))
+        values = self._values(self._rerun(market, end))
+        if is_large(market):
+            market.memo.clear()
+        return values
 
     def _values(self, record: Record) -> Any:
         assert record.timeline is not None
@@ -161,13 +169,13 @@ def look_ahead_test(market: Market, subjects: list[Rerunnable], days: Dates) -> 
 
 
 def _near_future(market: Market, day: np.datetime64, subjects: list[Rerunnable]) -> Market:
-    """Of a large market, only a year is replaced and the rest cut, which saves memory.
+    """Of a large market, only 100 days are replaced and the rest cut, which saves memory.
 
     Not for an input, which is handed the whole market and may count on its shape.
     """
-    if market.close.size <= LARGE_MARKET or any(isinstance(s, InputSubject) for s in subjects):
+    if not is_large(market) or any(isinstance(s, InputSubject) for s in subjects):
         return market
-    return market.until(day + 366 * ONE_DAY)
+    return market.until(day + 100 * ONE_DAY)
 
 
 def _judge(

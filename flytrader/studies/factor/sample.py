@@ -13,6 +13,7 @@ from flytrader.brains.inputs.ranks import Ranks, ranks_among, ranks_of, shared_c
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.days import TRADING_DAYS_PER_YEAR
+from flytrader.core.limits import make_room
 from flytrader.core.pickling import Portable
 from flytrader.core.pool import ahead, chunks, in_chunks
 from flytrader.costs.model import charges_of
@@ -29,7 +30,7 @@ from flytrader.studies.factor.quantiles import (
 
 LIQUIDITY = ("low", "middle", "high")
 _CELLS = 1 << 16  # a block's tables stay in the processor's cache
-MOST_CLASS_CELLS = 30_000_000  # of the factors that are ranked again together
+MOST_CLASS_CELLS = 20_000_000  # of the factors that are ranked again together
 T = TypeVar("T")
 
 
@@ -242,6 +243,7 @@ class Sample(Portable):
             if np.count_nonzero(kept, axis=1).max() >= FEWEST_STOCKS:
                 cells = len(kept) * int(np.count_nonzero(kept.any(axis=0)))
                 for first, stop in chunks(len(factors), max(MOST_CLASS_CELLS // cells, 1)):
+                    make_room(3 * cells * len(factors))
                     yield name, self.among(kept, factors[first:stop])
 
     def by_group(self) -> Iterator[tuple[str, "Sample"]]:

@@ -30,6 +30,7 @@ def test_any_small_brain_gives_the_plain_codes(seed, cells, neurons, share, coar
     generator = np.random.default_rng(seed)
     matrix = generator.normal(1, 1, (neurons, cells)) * (generator.random((neurons, cells)) < 0.4)
     responses = generator.normal(size=(generator.integers(0, 200), neurons))
+    responses = np.abs(responses) if seed % 2 else responses
     matrix, responses = (
         (x.round() if coarse else x).astype(np.float32) for x in (matrix, responses)
     )

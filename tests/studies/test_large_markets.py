@@ -1,0 +1,45 @@
+"""What a large market does in parts, to save memory, comes out as it does whole."""
+
+from dataclasses import replace
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+import flytrader as ft
+from flytrader.engine.feedback import outcomes
+from flytrader.studies.audit import look_ahead
+from flytrader.studies.factor import sample
+from tests.studies.small_study import SMALL, market
+
+UNSCHOOLED = SMALL | {"learning.school": False}
+
+
+@pytest.mark.parametrize("rules", ["realistic", "published"])
+def test_outcomes_in_stretches(monkeypatch, rules):
+    whole = ft.backtest(market(), rules=rules, settings=UNSCHOOLED).run.tables
+    monkeypatch.setattr(outcomes, "KEPT_ROWS", 4000)
+    parts = ft.backtest(replace(market()), rules=rules, settings=UNSCHOOLED).run.tables
+    assert len(whole["weeks"]) * 80 > 3 * 4000
+    for name, table in whole.items():
+        assert_frame_equal(parts[name], table, check_exact=True)
+
+
+def test_a_class_of_stocks_a_few_factors_at_a_time(monkeypatch):
+    choices = {"only": "return_1m,volatility,beta", "horizons": (5, 21)}
+    whole = ft.factor(market(), **choices).by_liquidity
+    monkeypatch.setattr(sample, "MOST_CLASS_CELLS", 1)
+    assert_frame_equal(ft.factor(market(), **choices).by_liquidity, whole, check_exact=True)
+    assert len(whole) == 3 * 3 * 2
+
+
+def test_an_audit_that_frees_its_tables_and_replaces_the_near_future(monkeypatch):
+    def peeks(week):
+        return week._timeline.panel.close[-1, week._columns] / week.close[-1]
+
+    whole = ft.audit(market(), cuts=1, settings=UNSCHOOLED)
+    monkeypatch.setattr(look_ahead, "LARGE_MARKET", 0)
+    lean = ft.audit(replace(market()), cuts=1, settings=UNSCHOOLED)
+    assert lean.summary == whole.summary and lean.result.summary == whole.result.summary
+    assert lean.result.request == whole.result.request
+    assert_frame_equal(lean.twins, whole.twins)
+    assert ft.audit(market(), brain=peeks, cuts=1).cuts["identical"].tolist() == [False, False]
