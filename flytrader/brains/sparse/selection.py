@@ -66,7 +66,7 @@ def _screen(space: Workspace, rows: int, active: int, upcoming: tuple[Array, Arr
             low, high = min(low, cuts[row]), max(high, cuts[row])
         if shift == WIDEST_SHIFT or (low > -128 and high < 127):
             break
-        window[0], window[1] = 0, WIDEST_SHIFT
+        window[0], window[1] = centre if shift + 1 < WIDEST_SHIFT else 0, shift + 1
     window[1] = _NARROWEST_SHIFT
     while window[1] < WIDEST_SHIFT and (high - low + 1) << shift > _WINDOW_FILL << window[1]:
         window[1] += 1

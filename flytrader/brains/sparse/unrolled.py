@@ -126,8 +126,8 @@ def best_four(typing: Any, keys: Any, index: Any) -> Typed:
                 rivals = zip(best, reversed(four), strict=True)
                 four = [call_llvm(builder, "smax", x.type, x, y) for x, y in rivals]
             best = four
-        pairs = (pick(builder, *best[at : at + 2], range(2 * HALF)) for at in (0, 2))
-        return pick(builder, *pairs, range(4 * HALF))
+        low, high = (pick(builder, best[at], best[at + 1], range(2 * HALF)) for at in (0, 2))
+        return pick(builder, low, high, range(4 * HALF))
 
     return Vector(types.int8, 4 * HALF)(keys, index), emit
 
