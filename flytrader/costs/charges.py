@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
-from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.core.compiled.compile import by_reference, inlined, kernel
 
 REFERENCE_ORDER = 10_000.0
 UNKNOWN_COST = 0.05
 
 
+@by_reference
 class Charges(NamedTuple):
     """Cost coefficients. Row t of a table uses only what is known at the close of panel row t.
 

@@ -1,4 +1,4 @@
-"""What a new release of a library may break is in one module, and that release is not allowed."""
+"""What a new release of a library may break is in one place, and that release is not allowed."""
 
 import ast
 import re
@@ -8,14 +8,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+INTERNALS = "core/compiled/internals/"
 PRIVATE = {
     "numba": (
-        "core/compiled/compile.py",
+        ("core/compiled/compile.py", INTERNALS),
         r"numba\.(?!(types|extending|njit|__version__)\b).*"
         r"|.*\.(_cache|_compiler|overloads|entry_point|codegen|typingctx|targetctx)",
     ),
-    "llvmlite": ("core/compiled/vectors.py", r"llvmlite\b.*"),
-    "yfinance": ("data/fetch/yahoo.py", r"yfinance\b.*"),
+    "llvmlite": (("core/compiled/vectors.py", INTERNALS), r"llvmlite\b.*"),
+    "yfinance": (("data/fetch/yahoo.py",), r"yfinance\b.*"),
 }
 
 
@@ -39,10 +40,12 @@ def names():
 
 
 @pytest.mark.parametrize("library", PRIVATE)
-def test_one_module_touches_a_librarys_private_parts(names, library):
-    module, pattern = PRIVATE[library]
+def test_one_place_touches_a_librarys_private_parts(names, library):
+    places, pattern = PRIVATE[library]
     private = re.compile(pattern).fullmatch
-    assert [file for file, used in names.items() if any(map(private, used))] == [module]
+    touching = [file for file, used in names.items() if any(map(private, used))]
+    assert places[0] in touching
+    assert [file for file in touching if not file.startswith(places)] == []
 
 
 @pytest.mark.parametrize("library", PRIVATE)

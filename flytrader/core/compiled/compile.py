@@ -1,30 +1,21 @@
-"""The decorators that compile every kernel, and their cache on disk.
-
-Numba's own cache goes stale when a callee in another file changes, and its index can be torn
-by two processes. Here each compiled kernel is one file, named by a hash of all that made it.
-No other module touches Numba's private parts.
-"""
+"""The decorators that compile every kernel. With `internals`, they hold Numba's private parts."""
 
 import gc
-import hashlib
-import pickle
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
+from numba.core.registry import CPUDispatcher
 from numba.np.random import _constants
 
-from flytrader.core.compiled.sources import module_hash
-from flytrader.core.files import cache_folder, read_cached, write_cached
+from flytrader.core.compiled.internals.cache import KernelCache
+from flytrader.core.compiled.internals.library import optimising_once
+from flytrader.core.compiled.internals.passes import LeanCompiler, remembering_arithmetic
+from flytrader.core.compiled.internals.references import by_reference as by_reference
 from flytrader.core.forks import held_over_forks
 from flytrader.core.progress import task
 
@@ -32,31 +23,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 RANDOM_TABLES: Any = _constants  # those of NumPy's ziggurat, which NumPy does not export
 
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 held_over_forks(global_compiler_lock.acquire, global_compiler_lock.release)
-
-
-class _KernelCache(NullCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        self._sources = module_hash(function.__module__)
-
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        versions = (sys.version, numba.__version__, np.__version__, self._sources)
-        # The repr of a named tuple's type lacks its fields' names, but the sources hold them.
-        made_by = (str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK, versions)
-        variant = hashlib.sha256(repr(made_by).encode()).hexdigest()[:16]
-        return cache_folder() / "kernels" / self._sources / f"{self._name}-{variant}"
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own cache loads the whole compiler here, SciPy included. Machine code needs only
-        # the runtime, which saves a quarter of a second on every start.
-        rtsys.initialize(context)
-        stored = read_cached(self._path(signature, context.codegen()))
-        return None if stored is None else CompileResult._rebuild(context, *pickle.loads(stored))
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if not compiled.library.has_dynamic_globals:
-            write_cached(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
 
 
 @contextmanager
@@ -68,44 +37,79 @@ def _uncollected() -> Iterator[None]:
         yield
     finally:
         if collecting:
+            if not gc.get_freeze_count():  # the pair ages all objects without a look at them
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 
-def _announced(compile_signature: Callable[..., Any]) -> Callable[..., Any]:
-    def compile_with_progress(*signature: Any) -> Any:
-        with task("Compiling, once for this machine"), _uncollected():
-            return compile_signature(*signature)
+class _Compiled(CPUDispatcher):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        pipeline = Compiler if options["_nrt"] else LeanCompiler
+        super().__init__(function, targetoptions=_OPTIONS | options, pipeline_class=pipeline)
+        self._compile_plainly, self._compiler.compile = self._compiler.compile, self._compile_anew
 
-    return compile_with_progress
+    def __reduce__(self) -> str:
+        return str(self.__qualname__)
+
+    def _compile_anew(self, *signature: Any) -> Any:
+        with (
+            task("Compiling, once for this machine"),
+            _uncollected(),
+            optimising_once(self.targetctx),
+            remembering_arithmetic(),
+        ):
+            return self._compile_plainly(*signature)
 
 
-def _compiled(function: F, **options: bool) -> F:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
-    if not numba.config.DISABLE_JIT:
-        dispatcher._cache = _KernelCache(function)
-        compiler = dispatcher._compiler
-        compiler.compile = _announced(compiler.compile)
-    return cast(F, dispatcher)
+class _Callee(_Compiled):
+    """A function as kernels call it. It has no machine code of its own."""
+
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        super().__init__(function, no_cpython_wrapper=True, **options)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """One version serves all constant arguments, which LLVM folds anyway."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+
+class _Kernel(_Compiled):
+    """A function as Python calls it."""
+
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        super().__init__(function, **options)
+        self._cache = KernelCache(function)
+
+    @cached_property
+    def _callee(self) -> _Callee:
+        return _Callee(self.py_func, _nrt=self.targetoptions["_nrt"])
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._callee._numba_type_
+
+
+def _compiled(kind: type[_Compiled], function: F, **options: bool) -> F:
+    return function if numba.config.DISABLE_JIT else cast(F, kind(function, **options))
 
 
 def kernel(function: F) -> F:
     """Compile a function that releases the GIL, divides as NumPy does and uses no fast-math.
 
-    It fills arrays that it is given and makes none, so it needs no reference counting.
+    It fills arrays that it is given and makes none, so it needs no reference counting. Where
+    another kernel calls it, it stays a function apart.
     """
-    return _compiled(function, _nrt=False)
+    return _compiled(_Kernel, function, _nrt=False)
 
 
 def inlined(function: F) -> F:
     """A small `kernel` that only other kernels call, and that is compiled into them."""
-    return _compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return _compiled(_Callee, function, _nrt=False, forceinline=True)
 
 
 def allocating_kernel(function: F) -> F:
     """A `kernel` that may make arrays, or draw from a NumPy Generator."""
-    return _compiled(function, _nrt=True)
+    return _compiled(_Kernel, function, _nrt=True)
 
 
 def compiles_for(context: Any, feature: str) -> bool:

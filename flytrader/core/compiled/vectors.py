@@ -3,7 +3,7 @@
 A vector may be wider than a register: LLVM splits it. Lanes are combined in the order written,
 so no result depends on the processor. Arrays are C-ordered, indexed flat and not bounds-checked.
 Memory is taken to be little-endian. Where an operation takes two vectors, the second may be
-a scalar. No other module imports llvmlite: those that emit code take its types from here.
+a scalar. Other modules that emit code for kernels take llvmlite's types from here.
 """
 
 from collections.abc import Callable

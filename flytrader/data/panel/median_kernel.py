@@ -24,7 +24,7 @@ def median_scratch(window: int) -> Floats:
     return space[start : start + size]
 
 
-@inlined
+@kernel
 def _exchange(lanes: Floats, ranks: Floats) -> None:
     # Constant offsets into one array let the compiler see that the ranks do not overlap.
     for j in range(_LANES):

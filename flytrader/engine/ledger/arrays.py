@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Floats, Ints
-from flytrader.core.compiled.compile import inlined
+from flytrader.core.compiled.compile import by_reference, inlined
 from flytrader.costs.charges import Charges, at
 from flytrader.data.panel.price_kernels import AT_OPEN, NO_FILL
 
@@ -67,6 +67,7 @@ ENTRY = _record("kind week row stock", "shares price value held " + " ".join(COS
 TARGET_TERMS = _record("count positions", "basket leaver_weight share")
 
 
+@by_reference
 class Terms(NamedTuple):
     """The settings that the ledger obeys."""
 
@@ -85,6 +86,7 @@ class Terms(NamedTuple):
     delisting_return: float
 
 
+@by_reference
 class Tape(NamedTuple):
     """All that the ledger reads. Tables are panel days by stocks, unless noted."""
 
@@ -107,6 +109,7 @@ class Tape(NamedTuple):
     terms: Terms
 
 
+@by_reference
 class Plan(NamedTuple):
     """Target portfolios. Decision k holds entries `starts[k]:starts[k + 1]` until `untils[k]`."""
 
@@ -120,6 +123,7 @@ class Plan(NamedTuple):
     leaver_weight: Floats  # what a ledger of weights charges a leaver on; NaN for its own weight
 
 
+@by_reference
 class Target(NamedTuple):
     """What one decision wants to hold: the first `terms[0].count` entries of each array.
 
@@ -133,6 +137,7 @@ class Target(NamedTuple):
     terms: Array  # one TARGET_TERMS
 
 
+@by_reference
 class Accounts(NamedTuple):
     """Any number of accounts that follow plans of one shape."""
 
@@ -144,6 +149,7 @@ class Accounts(NamedTuple):
     queue: Ints  # scratch
 
 
+@by_reference
 class Journal(NamedTuple):
     """What happened to one account. With no room for entries, nothing is recorded."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from flytrader.brains.protocol import GRADED, TRUE_FALSE, UNSURE
 from flytrader.core.arrays import Array, Bools, Floats, Ints
-from flytrader.core.compiled.compile import inlined, kernel
+from flytrader.core.compiled.compile import by_reference, inlined, kernel
 from flytrader.engine.ledger.arrays import Plan, Target
 from flytrader.engine.ledger.follow import place as place_target
 from flytrader.engine.portfolio.portfolio import BOTH, CASH, LONG, SHORT
@@ -15,6 +15,7 @@ from flytrader.engine.portfolio.ranking import rank_best, tie_claim
 BY_COLUMN = -1  # the scale of scores without `fair_ties`: any can be held, and the first wins a tie
 
 
+@by_reference
 class BookRules(NamedTuple):
     size: int
     size_is_set: bool
@@ -27,6 +28,7 @@ class BookRules(NamedTuple):
     lots: Array  # by stock; see `tie_lots`
 
 
+@by_reference
 class Books(NamedTuple):
     """Both books after every decision, whichever was held. Side 0 is long and side 1 short."""
 

@@ -1,0 +1,46 @@
+"""Kernels' machine code on disk.
+
+Numba's own cache goes stale when a callee in another file changes, and its index can be torn
+by two processes. Here each compiled kernel is one file, named by a hash of all that made it.
+"""
+
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+
+from flytrader.core.compiled.sources import module_hash
+from flytrader.core.files import cache_folder, read_cached, write_cached
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+        self._sources = module_hash(function.__module__)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        versions = (sys.version, numba.__version__, np.__version__, self._sources)
+        # The repr of a named tuple's type lacks its fields' names, but the sources hold them.
+        made_by = (str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK, versions)
+        variant = hashlib.sha256(repr(made_by).encode()).hexdigest()[:16]
+        return cache_folder() / "kernels" / self._sources / f"{self._name}-{variant}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own cache loads the whole compiler here, SciPy included. Machine code needs only
+        # the runtime, which saves a quarter of a second on every start.
+        rtsys.initialize(context)
+        stored = read_cached(self._path(signature, context.codegen()))
+        return None if stored is None else CompileResult._rebuild(context, *pickle.loads(stored))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:
+            write_cached(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
