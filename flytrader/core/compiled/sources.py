@@ -6,13 +6,16 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from flytrader\.([\w.]+) import", re.MULTILINE)
+_IMPORT = re.compile(rb"\nfrom flytrader\.([\w.]+) import")
 
 
 @cache
-def _source(module: str) -> bytes:
+def _summary(module: str) -> tuple[bytes, list[str]]:
+    """A digest of its source, and the modules that it imports."""
     path = _PACKAGE / module.replace(".", "/")
-    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+    imported = [name.decode() for name in _IMPORT.findall(b"\n" + source)]
+    return hashlib.sha256(source).digest(), imported
 
 
 @cache
@@ -26,8 +29,8 @@ def module_hash(module: str) -> str:
     while waiting:
         if (name := waiting.pop()) not in found:
             found.add(name)
-            waiting += [match.decode() for match in _IMPORT.findall(_source(name))]
-    return hashlib.sha256(b"".join(_source(name) for name in sorted(found))).hexdigest()[:16]
+            waiting += _summary(name)[1]
+    return hashlib.sha256(b"".join(_summary(name)[0] for name in sorted(found))).hexdigest()[:16]
 
 
 @cache

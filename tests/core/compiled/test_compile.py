@@ -21,6 +21,12 @@ from flytrader.core.callee import inner
 def outer(x):
     return 2 * inner(x)
 """
+ALLOCATING = """import numpy as np
+from flytrader.core.compiled.compile import allocating_kernel
+@allocating_kernel
+def outer(x):
+    return np.ones(4 * x).sum()
+"""
 PROGRAM = "from flytrader.core.caller import outer as f; print(f(1), len(f.stats.cache_hits))"
 
 
@@ -32,9 +38,9 @@ def start(tmp_path):
     (package / "core/callee.py").write_text(CALLEE.format(1))
     (package / "core/caller.py").write_text(CALLER)
 
-    def process(cache="cache"):
+    def process(cache="cache", program=PROGRAM):
         environment = os.environ | {"FLYTRADER_CACHE": cache}
-        command = [sys.executable, "-B", "-c", PROGRAM]
+        command = [sys.executable, "-B", "-c", program]
         return subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE)
 
     return process
@@ -60,3 +66,10 @@ def test_two_cold_processes_fill_a_cache_that_a_changed_callee_outdates(start, t
 def test_kernels_run_without_a_writable_cache(start, tmp_path):
     (tmp_path / "file").touch()
     assert answer(start("file/cache")) == [b"4", b"0"]
+
+
+def test_a_stored_kernel_runs_without_the_compiler(start, tmp_path):
+    (tmp_path / "flytrader/core/caller.py").write_text(ALLOCATING)
+    program = PROGRAM + "; import sys; print('numba.np.arraymath' in sys.modules)"
+    assert answer(start(program=program)) == [b"4.0", b"0", b"True"]
+    assert answer(start(program=program)) == [b"4.0", b"1", b"False"]

@@ -8,18 +8,27 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite.binding import add_symbol
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 from numba.core.serialize import dumps
 
 from flytrader.core.compiled.sources import module_hash
 from flytrader.core.files import cache_folder, read_cached, write_cached
+
+
+@cache
+def _name_runtime() -> None:
+    """All that machine code needs. Numba's own cache loads the whole compiler, SciPy included."""
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -35,9 +44,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         return cache_folder() / "kernels" / self._sources / f"{self._name}-{variant}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own cache loads the whole compiler here, SciPy included. Machine code needs only
-        # the runtime, which saves a quarter of a second on every start.
-        rtsys.initialize(context)
+        _name_runtime()
         stored = read_cached(self._path(signature, context.codegen()))
         return None if stored is None else CompileResult._rebuild(context, *pickle.loads(stored))
 
