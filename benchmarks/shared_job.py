@@ -9,7 +9,7 @@ import pandas as pd
 
 DAYS, FIRST_FILL, FIRST_DAILY_FILL, BOOK = 2900, 255, 260, 20
 CAPITAL, COMMISSION, HALF_SPREAD = 1e6, 0.001, 0.002
-COMMISSIONS = np.linspace(0, 0.002, 100)
+COMMISSIONS, LOOK_BACKS = np.linspace(0, 0.002, 100), range(54, 254)
 
 
 def closes(stocks):
@@ -20,10 +20,10 @@ def closes(stocks):
     )
 
 
-def weights(close, days_early=0):
+def weights(close, days_early=0, look_back=253):
     """The targets, dated on the day of their fill or `days_early` before it."""
     rows, prices = np.arange(FIRST_FILL, DAYS, 5), close.to_numpy()
-    best = np.argsort(-prices[rows - 22] / prices[rows - 253], axis=1)[:, :BOOK]
+    best = np.argsort(-prices[rows - 22] / prices[rows - look_back], axis=1)[:, :BOOK]
     targets = np.zeros((len(rows), close.shape[1]))
     np.put_along_axis(targets, best, 1 / BOOK, axis=1)
     return pd.DataFrame(targets, close.index[rows - days_early], close.columns)
