@@ -48,4 +48,7 @@ def by_radix(places: Array) -> Ints:
 
 def sums_between(values: Array, starts: Ints) -> Array:
     """The sum of `values[starts[k]:starts[k + 1]]` for each k; 0 for an empty one."""
-    return np.diff(np.append(0, values.cumsum())[starts])
+    sums = np.zeros(len(starts) - 1, np.result_type(values, np.int64))
+    filled = starts[1:] > starts[:-1]
+    sums[filled] = np.add.reduceat(values[: starts[-1]], starts[:-1][filled], dtype=sums.dtype)
+    return sums

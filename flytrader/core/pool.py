@@ -53,8 +53,8 @@ def usable_threads() -> int:
 
 
 @cache
-def _executor(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "flytrader", initializer=work_alone)
+def _executor(threads: int, alone: bool = True) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "flytrader", initializer=work_alone if alone else None)
 
 
 in_forked_children(_executor.cache_clear)  # its threads stayed in the parent
@@ -82,14 +82,17 @@ def ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 
 def alongside(background: Callable[[], object], foreground: Callable[[], object]) -> None:
-    """Do two independent jobs at once. Only the foreground one can use the pool itself."""
+    """Do two independent jobs at once. Both may use the pool; the foreground one starts sooner."""
     if (threads := usable_threads()) == 1:
-        background()
         foreground()
+        background()
         return
-    future = _executor(threads).submit(background)
+    future = _executor(threads, False).submit(background)
     foreground()
-    future.result()
+    if future.cancel():  # no thread was free
+        background()
+    else:
+        future.result()
 
 
 def chunks(count: int, size: int) -> list[tuple[int, int]]:

@@ -40,11 +40,16 @@ def _file(path: str | Path) -> dict[str, Any]:
     return read_toml(Path(path))
 
 
+@cache
+def _preset_keys(name: str) -> dict[str, Any]:
+    return _cost_keys(COST_PRESETS[name])
+
+
 def _cost_keys(choice: CostsChoice) -> dict[str, Any]:
     """Every cost setting, from a preset's name, a TOML file, a mapping or `Costs`."""
     if isinstance(choice, str) and choice.lower() in COST_PRESETS:
-        choice = COST_PRESETS[choice.lower()]
-    elif isinstance(choice, str | Path):
+        return dict(_preset_keys(choice.lower()))
+    if isinstance(choice, str | Path):
         if not os.path.exists(choice):  # noqa: PTH110 (a name may be too long for a path)
             raise SettingsError(
                 f"Costs {str(choice)!r} are neither a preset ({', '.join(COST_PRESETS)}) "

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flytrader.brains.settings import Settings
-from flytrader.core.arrays import Dates, Ints
+from flytrader.core.arrays import Dates, Ints, sums_between
 from flytrader.core.errors import DataError, some
 from flytrader.core.memo import Memo
 from flytrader.costs.model import charges_of
@@ -45,20 +45,19 @@ def plan_of(
     entries: slice | Ints = slice(targets.starts[used[0]], targets.starts[used[-1] + 1])
     if len(used) <= used[-1] - used[0]:
         entries = np.arange(starts[-1]) + np.repeat(targets.starts[used] - starts[:-1], sizes)
-    weights, decision = targets.values[entries].copy(), np.repeat(np.arange(len(rows)), sizes)
-    notes = []
+    weights, notes = targets.values[entries].copy(), []
     if moved := np.count_nonzero(panel.dates[rows[1:]] != targets.dates[used[1:]]):
         notes.append(
             f"The market was closed on {moved} of the weights' dates; each waited for the next "
             "trading day."
         )
-    gross = np.bincount(decision, np.abs(weights), len(rows))
+    gross = sums_between(np.abs(weights), starts)
     if exceeds(gross.max(), settings.ledger.max_leverage):
         day = targets.dates[used[gross.argmax()]]
         raise DataError(f"The weights of {day} {too_levered(gross.max(), settings)}")
     stocks = targets.columns[entries].astype(np.int64)
     waits = settings.rules.positions_ledger
-    if not waits and (unlisted := np.isnan(panel.share_price(rows[decision], stocks))).any():
+    if not waits and (unlisted := np.isnan(panel.share_price(np.repeat(rows, sizes), stocks))).any():
         names = (panel.market.tickers[stock] for stock in np.unique(stocks[unlisted]))
         notes.append(f"Weights dated before a stock's first price stayed in cash: {some(names)}.")
         stocks, weights = stocks[~unlisted], weights[~unlisted]

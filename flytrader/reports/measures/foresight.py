@@ -22,7 +22,7 @@ _LOOKS_PER_HORIZON = 3  # windows that overlap more than this add time, and litt
 _VECTOR = 64  # padded to whole vectors, the counting loop has no slow tail
 _COUNTS_PER_SORT = 80  # sorting all stocks costs as much as counting the ranks of so many
 _SORTED_CELLS = 1 << 17
-_SCORED_CELLS = 1 << 20
+_SCORED_CELLS = 1 << 19
 
 
 class _Outlook:

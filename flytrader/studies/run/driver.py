@@ -13,6 +13,7 @@ from flytrader.core.arrays import Floats
 from flytrader.core.errors import DataError
 from flytrader.core.pool import alongside
 from flytrader.data.loading.targets import Targets
+from flytrader.data.panel.benchmark import benchmark_levels
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.engine.events import Listener
 from flytrader.engine.loop import trade
@@ -111,7 +112,7 @@ def drive(
         if past:
             record = past.state.continued(record)
         if listener is None:
-            alongside(record.ledger.follow, lambda: foresight_of(record))
+            alongside(lambda: (foresight_of(record), benchmark_levels(panel)), record.ledger.follow)
         follow_weights(record, listener)
         return Course([record], {BACKTEST: Traded(record, slice(None), _currency_gain(record))})
 
