@@ -57,7 +57,10 @@ def plan_of(
         raise DataError(f"The weights of {day} {too_levered(gross.max(), settings)}")
     stocks = targets.columns[entries].astype(np.int64)
     waits = settings.rules.positions_ledger
-    if not waits and (unlisted := np.isnan(panel.share_price(np.repeat(rows, sizes), stocks))).any():
+    if (
+        not waits
+        and (unlisted := np.isnan(panel.share_price(np.repeat(rows, sizes), stocks))).any()
+    ):
         names = (panel.market.tickers[stock] for stock in np.unique(stocks[unlisted]))
         notes.append(f"Weights dated before a stock's first price stayed in cash: {some(names)}.")
         stocks, weights = stocks[~unlisted], weights[~unlisted]
