@@ -10,6 +10,7 @@ from flytrader.brains.checkpoint import Checkpoint
 from flytrader.brains.state_files import state_bytes
 from flytrader.core.arrays import Floats
 from flytrader.core.pool import alongside
+from flytrader.core.seals import hashes_of
 from flytrader.data.market import Market
 from flytrader.data.panel.benchmark import benchmark_levels, benchmark_name
 from flytrader.data.parts import Finding
@@ -17,8 +18,10 @@ from flytrader.engine.state import state_of
 from flytrader.reports.measures.doubts import repairs_of
 from flytrader.reports.measures.limits import given_limits, limits_of, membership_limits
 from flytrader.reports.measures.portfolio_limits import portfolio_limits
+from flytrader.reports.run_folder import BOOK
 from flytrader.studies.luck.luck import SELECTION_TESTS, Luck, luck_of
 from flytrader.studies.run.driver import Course
+from flytrader.studies.run.fingerprints import code_hashes
 from flytrader.studies.run.given_files import given_bytes
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import BACKTEST, SCHOOL, UNTRAINED, DateRange
@@ -193,6 +196,10 @@ class Result(Study):
         names = ("weeks", "days", "trades", "unfilled", "targets", "holdings", "drawdowns")
         tables = {name: getattr(self, name) for name in names} | self.luck.tables()
         tables["contributions"] = self.contributions.reset_index()
+        if self.market.groups is not None:
+            from flytrader.reports.measures.sources import groups_table
+
+            tables["stock_groups"] = groups_table(self.record, self.contributions.index)
         if len(self.repairs):
             tables["repairs"] = self.repairs
         if self.exams:
@@ -211,7 +218,13 @@ class Result(Study):
             lambda: files.update({STATE_FILE: self._state(brain)}),
             lambda: tables.update(self._tables()),
         )
-        return tables, files
+        return tables, files | self._book()
+
+    def _book(self) -> dict[str, bytes]:
+        from flytrader.reports.book_file import account_book
+        from flytrader.reports.measures.sources import positions_table
+
+        return {BOOK: account_book(self.days, positions_table(self.course.records))}
 
     def _state(self, brain: "pd.DataFrame | None") -> bytes:
         """What an update goes on from, with the past figures that newer data could not give."""
@@ -223,12 +236,20 @@ class Result(Study):
             state["rank_ic"] = brain["rank_ic"].to_numpy()
         return state_bytes(state)
 
-    def _files(self) -> dict[str, bytes]:
+    def _fingerprints(self) -> dict[str, Any]:
+        unstored = {} if self.kind == Result.kind else self._given_files()
+        code = code_hashes(self.strategy, self.course.brains, self.settings)
+        return {"code_hashes": code, "given_hashes": hashes_of(unstored)}
+
+    def _given_files(self) -> dict[str, bytes]:
         strategy, files = self.strategy, {}
         for name, given in (("weights", strategy.weights), ("scores", strategy.scores)):
             if given is not None:
                 files[f"given_{name}.safetensors"] = given_bytes(given, self.record.panel.market)
-        for name, checkpoint in (("start", strategy.checkpoint), ("end", self.checkpoint)):
-            if checkpoint is not None:
-                files |= checkpoint.files(f"checkpoints/{name}")
+        if strategy.checkpoint is not None:
+            files |= strategy.checkpoint.files("checkpoints/start")
         return files
+
+    def _files(self) -> dict[str, bytes]:
+        left = self.checkpoint
+        return self._given_files() | ({} if left is None else left.files("checkpoints/end"))
