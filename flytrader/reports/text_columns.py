@@ -12,7 +12,8 @@ from pandas.api.extensions import ExtensionArray
 
 def text_column(values: Iterable[str | None]) -> ExtensionArray:
     """The values in pandas' default type for text, with gaps left as gaps."""
-    column: ExtensionArray = pa.array(list(values), pa.string(), from_pandas=True).to_pandas().array
+    whole = values if isinstance(values, pd.Series) else list(values)
+    column: ExtensionArray = pa.array(whole, pa.string(), from_pandas=True).to_pandas().array
     return column
 
 
