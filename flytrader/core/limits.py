@@ -7,6 +7,7 @@ MOST_STOCKS = 30_000  # rank codes fit 16 bits
 MOST_DAYS = 30_000
 MOST_CELLS = 200_000_000  # five tables of this size are 8 GB
 MOST_TEXT_BYTES = 2_000_000_000  # of a CSV or xlsx file, unpacked
+LARGE_MARKET = 10_000_000  # cells, beyond which some time is spent to save memory
 KEPT_BYTES = 512 << 20  # of a brain's codes are kept for later runs; more are made as needed
 _NOTABLE_BYTES = 64 << 20  # for less, asking the system would take longer than the work
 _NO_ROOM = "failed to map segment", "cannot map zero-fill pages", "Cannot allocate memory"

@@ -1,7 +1,8 @@
 """The book at each close, packed for the report. A run stores it, since it stores no prices."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,16 +36,38 @@ def _finest_power(values: Floats, most_bytes: float) -> int:
     return power
 
 
-def packed_book(dates: Array, tickers: Sequence[str], values: Floats, **by_day: Floats) -> bytes:
-    """`values` are days by tickers. Each holding is a run of days, and of changes in its value."""
+def _by_stock(cells: Array, values: Floats, width: int, kept: slice) -> tuple[Array, Array, Floats]:
+    """The stocks, places among the `kept` days, and values of such flat cells as lie on those."""
+    days, stocks = np.divmod(cells, max(width, 1))
+    if kept.step > 1:
+        is_kept = days % kept.step == kept.start
+        days, stocks, values = days[is_kept] // kept.step, stocks[is_kept], values[is_kept]
+    order = stocks.astype(np.uint16).argsort(kind="stable")
+    return stocks[order], days[order], values[order]
+
+
+def packed_book(
+    dates: Array, tickers: Sequence[str], parts: Iterable[Floats], **by_day: Floats
+) -> bytes:
+    """`parts`, one below the other, are days by tickers.
+
+    Each holding is a run of days, and of changes in its value.
+    """
+    cells, values, before = [], [], 0
+    for part in parts:
+        places = np.flatnonzero(part != 0)
+        cells.append((before + places).astype(np.uint32))
+        values.append(part.take(places))
+        before += part.size
     decades = max(len(dates) / _TEN_YEARS, 1)
-    every = math.ceil(np.count_nonzero(held := values != 0) / (MOST_VALUES * decades)) or 1
+    every = math.ceil(sum(map(len, values)) / (MOST_VALUES * decades)) or 1
     kept = slice((len(dates) - 1) % every, None, every)
-    held = np.ascontiguousarray(held[kept].T)
-    edges = np.flatnonzero(np.diff(held, prepend=False, append=False))
-    stocks, firsts = np.divmod(edges[::2], held.shape[1] + 1)
-    named, stocks = np.unique(stocks, return_inverse=True)
-    amounts = np.nan_to_num(values[kept].T[held], copy=False, posinf=0, neginf=0)
+    stocks, days, amounts = _by_stock(
+        np.concatenate(cells), np.concatenate(values), len(tickers), kept
+    )
+    begins = np.flatnonzero(np.diff(stocks, prepend=-1) | (np.diff(days, prepend=0) != 1))
+    named, stocks = np.unique(stocks[begins], return_inverse=True)
+    amounts = np.nan_to_num(amounts, copy=False, posinf=0, neginf=0)
     power = _finest_power(amounts, MOST_BYTES * decades)
     content: dict[str, Any] = {
         "dates": dates[kept],
@@ -52,19 +75,20 @@ def packed_book(dates: Array, tickers: Sequence[str], values: Floats, **by_day: 
         "power": power,
         "tickers": [printable(tickers[stock]) for stock in named],
         "stocks": stocks,
-        "firsts": firsts,
-        "lengths": edges[1::2] - edges[::2],
+        "firsts": days[begins].astype(np.int64),
+        "lengths": np.diff(begins, append=len(days)),
         "changes": np.diff(_whole(amounts, power), prepend=0),
     }
     return packed(content | {name: each[kept] for name, each in by_day.items()})
 
 
-def account_book(days: "pd.DataFrame", positions: "pd.DataFrame") -> bytes:
-    """From a result's tables of those names, which have the same rows."""
+def account_book(days: "pd.DataFrame", positions: Iterator["pd.DataFrame"]) -> bytes:
+    """From a result's tables of those names, which have the same rows. The second is in parts."""
+    first = next(positions)
     return packed_book(
         days["date"].to_numpy(),
-        positions.columns.tolist(),
-        positions.to_numpy(),
+        first.columns.tolist(),
+        (part.to_numpy() for part in chain([first], positions)),
         equity=days["equity"].to_numpy(),
         cash=(days["cash"] - days["owed"]).to_numpy(),
     )

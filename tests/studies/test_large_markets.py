@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 import flytrader as ft
 from flytrader.engine.feedback import outcomes
+from flytrader.reports import book_file
+from flytrader.reports.measures.sources import positions_in_parts
 from flytrader.studies.audit import look_ahead
 from flytrader.studies.factor import sample
 from tests.studies.small_study import SMALL, market
@@ -24,10 +27,22 @@ def test_outcomes_in_stretches(monkeypatch, rules):
         assert_frame_equal(parts[name], table, check_exact=True)
 
 
+@pytest.mark.parametrize("most_values", [10**6, 1000])
+def test_a_book_that_is_packed_from_parts(monkeypatch, most_values):
+    monkeypatch.setattr(book_file, "MOST_VALUES", most_values)
+    result = ft.backtest(market(), brain="reversal", market_brain="fly", settings=UNSCHOOLED)
+    parts = list(positions_in_parts([result.record], cells=3000))
+    assert len(parts) > 5
+    assert_frame_equal(pd.concat(parts), result.positions)
+    whole = book_file.account_book(result.days, iter([result.positions]))
+    assert book_file.account_book(result.days, iter(parts)) == whole
+
+
 def test_a_class_of_stocks_a_few_factors_at_a_time(monkeypatch):
     choices = {"only": "return_1m,volatility,beta", "horizons": (5, 21)}
     whole = ft.factor(market(), **choices).by_liquidity
     monkeypatch.setattr(sample, "MOST_CLASS_CELLS", 1)
+    monkeypatch.setattr(sample, "LARGE_MARKET", 0)
     assert_frame_equal(ft.factor(market(), **choices).by_liquidity, whole, check_exact=True)
     assert len(whole) == 3 * 3 * 2
 

@@ -323,6 +323,11 @@ class Panel(Portable):
         difference_logs(logs, np.full(close.shape[1], np.nan), self.rules.book_gaps)
         return frozen(logs)
 
+    def forget_returns(self) -> None:
+        """Free that table. It is made again if it is asked for."""
+        vars(self).pop("returns", None)
+        self._tables.forget("returns")
+
     @_kept
     def turnover_parts(self) -> Derived:
         """`turnover` for moving windows, without the memory of a whole table."""

@@ -1,12 +1,14 @@
 """The tables that say where a run's return came from: positions, contributions and drawdowns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from flytrader.brains.inputs.own import known_groups
 from flytrader.core.arrays import Dates, Floats
+from flytrader.core.limits import MOST_CELLS
+from flytrader.core.pool import chunks
 from flytrader.data.panel.benchmark import benchmark_levels
 from flytrader.engine.events import BASKET_NAME
 from flytrader.engine.ledger.arrays import BASKET, BOOKED, COST_NAMES, INTEREST
@@ -39,19 +41,23 @@ def returns_table(record: Record) -> pd.DataFrame:
 
 def positions_table(records: Sequence[Record]) -> pd.DataFrame:
     """Days by all the market's tickers, and the basket if it was ever sold."""
-    with_basket = any(record.plan.basket.any() for record in records)
-
-    def of(record: Record) -> pd.DataFrame:
-        curve, names = curve_of(record), record.panel.market.tickers
-        values = stock_values(record, curve.rows)
-        if with_basket:
-            values = np.column_stack((values, 0.0 - basket_sizes(record)[curve.rows]))
-        values[curve.equity == 0] = 0
-        tickers = pd.Index(text_column(names + (BASKET_NAME,) * with_basket), name="ticker")
-        return pd.DataFrame(values, date_index(record.panel.dates[curve.rows]), tickers, copy=False)
-
-    first, *later = map(of, records)
+    first, *later = positions_in_parts(records, MOST_CELLS)
     return pd.concat([first, *later]) if later else first
+
+
+def positions_in_parts(records: Sequence[Record], cells: int = 2**21) -> Iterator[pd.DataFrame]:
+    """The same, some days at a time."""
+    with_basket = any(record.plan.basket.any() for record in records)
+    for record in records:
+        curve, names = curve_of(record), record.panel.market.tickers
+        tickers = pd.Index(text_column(names + (BASKET_NAME,) * with_basket), name="ticker")
+        for first, stop in chunks(len(curve.rows), cells // len(names)):
+            rows = curve.rows[first:stop]
+            values = stock_values(record, rows)
+            if with_basket:
+                values = np.column_stack((values, 0.0 - basket_sizes(record)[rows]))
+            values[curve.equity[first:stop] == 0] = 0
+            yield pd.DataFrame(values, date_index(record.panel.dates[rows]), tickers, copy=False)
 
 
 def contributions_table(record: Record, weeks: slice, has_stored_past: bool) -> pd.DataFrame:

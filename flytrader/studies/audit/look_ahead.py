@@ -10,6 +10,7 @@ from flytrader.brains.inputs.own import input_values
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import FlytraderError
+from flytrader.core.limits import LARGE_MARKET
 from flytrader.core.progress import task
 from flytrader.core.settings.money import Money
 from flytrader.core.settings.rules import Rules
@@ -28,12 +29,10 @@ METHODS: dict[str, Callable[[Market, np.datetime64], Market]] = {
     "cut": Market.until,
     "replace": replaced_after,
 }
-LARGE_MARKET = 10_000_000  # days times stocks
 _HINDSIGHT = ("spike_set_aside", "split_moved_back")  # repairs that only a later day reveals
 
 
 def is_large(market: Market) -> bool:
-    """Whether to spend some time in order to save memory."""
     return market.close.size > LARGE_MARKET
 
 

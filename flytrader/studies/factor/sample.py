@@ -13,7 +13,7 @@ from flytrader.brains.inputs.ranks import Ranks, ranks_among, ranks_of, shared_c
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.core.days import TRADING_DAYS_PER_YEAR
-from flytrader.core.limits import make_room
+from flytrader.core.limits import LARGE_MARKET, make_room
 from flytrader.core.pickling import Portable
 from flytrader.core.pool import ahead, chunks, in_chunks
 from flytrader.costs.model import charges_of
@@ -156,6 +156,8 @@ class Sample(Portable):
     def trades(self) -> Floats:
         """Shaped like the gross returns, with what `add_up_trades` gives on one more axis."""
         charges, capital = charges_of(self.panel, self.settings)[0], self.settings.ledger.capital
+        if self.panel.close.size > LARGE_MARKET:
+            self.panel.forget_returns()  # the costs were the last to need them
 
         def traded(factor: Ranked, days: int) -> Floats:
             replaced, width = self._replaced(factor, days), self.quantiles + 1

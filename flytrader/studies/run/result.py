@@ -222,9 +222,9 @@ class Result(Study):
 
     def _book(self) -> dict[str, bytes]:
         from flytrader.reports.book_file import account_book
-        from flytrader.reports.measures.sources import positions_table
+        from flytrader.reports.measures.sources import positions_in_parts
 
-        return {BOOK: account_book(self.days, positions_table(self.course.records))}
+        return {BOOK: account_book(self.days, positions_in_parts(self.course.records))}
 
     def _state(self, brain: "pd.DataFrame | None") -> bytes:
         """What an update goes on from, with the past figures that newer data could not give."""

@@ -74,7 +74,7 @@ def _targets(run: Run) -> Listing | None:
         _largest_rows(latest, weight=_WEIGHT),
         status=status + _first_rows(len(latest)),
         source="targets",
-        content=packed_book(dates, [*tickers], _MILLIONTHS * weights),
+        content=packed_book(dates, [*tickers], [_MILLIONTHS * weights]),
     )
 
 
