@@ -108,11 +108,12 @@ def backtest_page(run: Run) -> Page:
     held = document["settings"]["schedule"]["every"] == NEVER and summary["weeks"] == 1
     orders = trading.orders_tables(run.rows("orders"), coming, currency, held) if coming else []
     span = f"{summary['start']} to {summary['end']}, {units.counted(summary['weeks'], 'decision')}"
+    carried = verdict.carried_over(summary, starting_capital(document))
     return Page(
         kind="Update" if coming else "Backtest",
         title=title_of(document),
         facts=[span, *facts_of(document)],
-        answer=[*ruling.answer, *verdict.carried_over(summary, starting_capital(document))],
+        answer=[ruling.answer[0], *carried, *ruling.answer[1:]],
         notes={"Skill or luck": ruling.reasons, LIMITS: document["limits"]},
         tiles=_tiles(run),
         alarms=[warning] if warning else [],

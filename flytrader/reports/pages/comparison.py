@@ -190,6 +190,9 @@ def _charts(race: _Race) -> list[Chart]:
         pairs = zip(table.items(), colours, strict=True)
         return [Series(str(name), values, colour=colour) for (name, values), colour in pairs]
 
+    axis = growth_axis(growths.to_numpy())
+    if race.overlap and not race.is_whole:
+        axis = axis._replace(label=axis.label.replace("starting capital", "first shared day"))
     since = f"on {race.dates[0]}" if race.overlap else "on its own first day"
     return [
         Chart(
@@ -197,7 +200,7 @@ def _charts(race: _Race) -> list[Chart]:
             f"Each run's equity after costs, and the benchmark in grey. Each is 1 {since}.",
             _days(growths),
             series(growths),
-            growth_axis(growths.to_numpy()),
+            axis,
             height="tall",
             wide=True,
         ),

@@ -55,7 +55,7 @@ def _tuning(run: Run) -> dict[str, object]:
         key: [*dict.fromkeys(as_text(cell[key]) for cell in cells)]
         for key in run.document["varied"]
     }
-    return {"tuned over": grid, "walk": run.document["walk"]}
+    return {"grid": grid, "walk": run.document["walk"]}
 
 
 def inputs_of(run: Run) -> dict[str, str]:
@@ -65,7 +65,7 @@ def inputs_of(run: Run) -> dict[str, str]:
         "study": document["kind"],
         "market": market["name"],
         "data": _mark(document["data_hash"]),
-        "read with": market["load_options"],
+        "reading": market["load_options"],
         "benchmark": document["benchmark"],
         **{key: summary[key] for key in ("start", "end")},
         **{key: one for key, one in document["request"].items() if key not in _NO_INPUTS},

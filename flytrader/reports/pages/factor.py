@@ -250,17 +250,18 @@ def _sections(run: Run, factors: Figures, overview: Table | None) -> Iterator[Se
 
 def _tiles(found: Figures, years: float) -> list[Tile]:
     trade, lasts = found.within("best_trade"), found.values["lasts"]
-    held = f"{earnings_over([years]).period}, held for {days_text(trade.values['horizon'])}"
+    period = earnings_over([years]).period
+    held = f"{period} after costs, held for {days_text(trade.values['horizon'])}"
     held += "" if trade.values["tested"] else "; too few periods to test"
     shows = "Shows within" if found.values["first_days_only"] else "Lasts up to"
     return [
         Tile(
             f"IC at {days_text(found.values['horizon'])}",
             found.cell("ic", CORRELATION),
-            ["t ", found.cell("t", RATIO)],
+            ["t ", found.cell("t", RATIO), "; p ", found.cell("p_ranks", PROBABILITY)],
         ),
-        Tile("p, signal", found.cell("p_signal", PROBABILITY), ["allowing for all tests"]),
-        Tile(shows, Cell(days_text(lasts) if lasts else "n/a")),
+        Tile("p, signal", found.cell("p_signal", PROBABILITY), ["needs a gap in return too"]),
+        *([Tile(shows, Cell(days_text(lasts)))] if lasts else []),
         Tile(
             f"Best {trade.values['kind'].replace('_', ' ')}",
             _cell(trade, "net", RETURN, years),

@@ -36,7 +36,7 @@ def _answer(summary: Mapping[str, Any], orders: Rows, positions: Rows, money: Un
     parts += ["trade the short basket"] * any(order["shares"] is None for order in orders)
     when = "open" if summary["fills_at"] == "next_open" else "close"
     return [
-        f"At the next {when}, {', then '.join(parts)}. That should cost "
+        f"At the next {when}, {', then '.join(parts)}. Trading should cost "
         f"{money(summary['cost'])} and leave {money(summary['cash_after'])} in cash."
     ]
 

@@ -15,7 +15,7 @@ import numpy as np
 from flytrader.reports.measures.break_even import break_even_points
 from flytrader.reports.pages import best_cell
 from flytrader.reports.pages.earnings import ANNUAL, Earnings, has_yearly_risk
-from flytrader.reports.pages.parts import cut_note, has_text, shaded, study_page
+from flytrader.reports.pages.parts import costs_of, cut_note, has_text, shaded, study_page
 from flytrader.reports.pages.sweep_verdict import (
     break_evens,
     charge_text,
@@ -70,9 +70,9 @@ _COLUMNS = {
     "deflated_sharpe": ("Deflated", units.RATIO),
 }
 _TESTED = {
-    "p_selection_holm": "its picks beat the average stock",
-    "p_selection_matched_holm": "they beat matched stocks, of like volatility and cost",
-    "p_excess_holm": "its return exceeds the benchmark's",
+    "p_selection_holm": "picks, against the average stock",
+    "p_selection_matched_holm": "matched, against stocks of like volatility and cost",
+    "p_excess_holm": "excess, against the benchmark",
 }
 
 
@@ -218,7 +218,11 @@ def _cells_table(cells: Rows, varied: list[str], earnings: Earnings) -> Table:
             for cell, keys in zip(shown, changed, strict=True)
         ]
     rows = [
-        (*label, *(unit(cell[key]) for key, (_, unit) in columns.items()))
+        (
+            *label,
+            *(unit(cell[key]) for key, (_, unit) in columns.items()),
+            units.money(sum(costs_of(cell).values()), currency_of(cell)),
+        )
         for label, cell in zip(labels, shown, strict=True)
     ]
     first, *others = currencies_of(cells)
@@ -226,7 +230,7 @@ def _cells_table(cells: Rows, varied: list[str], earnings: Earnings) -> Table:
     caption = [f"{best_cell.CELL} Returns are in {currency}, after costs."]
     if tests := [meaning for key, meaning in _TESTED.items() if key in columns]:
         caption.append(
-            f"A p under {SIGNIFICANT} says that {'; '.join(tests)}. Each is after Holm's "
+            f"Luck seldom gives a p under {SIGNIFICANT}: {'; '.join(tests)}. Each is after Holm's "
             "correction for the number of cells."
         )
     if "deflated_sharpe" in columns:
@@ -237,7 +241,7 @@ def _cells_table(cells: Rows, varied: list[str], earnings: Earnings) -> Table:
     return Table(
         "The cells",
         " ".join([*caption, cut_note(len(rows), finished, "cells", "best")]),
-        (*heads, *(head for head, _ in columns.values())),
+        (*heads, *(head for head, _ in columns.values()), "All costs"),
         rows,
         text_columns=len(heads),
         wide=True,
@@ -312,7 +316,11 @@ def _tiles(
     document: Figures, returns: list[float], earnings: Earnings, label: Label
 ) -> Iterator[Tile]:
     summary, curves = document.within("summary"), document.within("cost_curves")
-    yield Tile("Cells", summary.cell("cells", COUNT), (summary.cell("failed", COUNT), " failed"))
+    yield Tile(
+        "Cells",
+        summary.cell("cells", COUNT),
+        ("backtests; ", summary.cell("failed", COUNT), " failed"),
+    )
     for rank, figure in (("Worst", 0), ("Median", 0.5), ("Best", 1)):
         earned = Cell(RETURN(np.quantile(returns, figure) if returns else None))
         yield Tile(f"{rank} cell", earned, [f"{earnings.period}, after costs"])

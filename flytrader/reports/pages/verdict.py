@@ -130,7 +130,7 @@ def _drag(summary: Mapping[str, Any]) -> list[str]:
         return []
     earnings = earnings_over([summary["years"]])
     lead = percent(shown_sum(excess, summary["years"]))
-    beta = f" (its beta was {number(summary['beta'])})" * (summary["beta"] is not None)
+    beta = f" (its beta was {number(summary['beta'])})" * ((summary["beta"] or 0) > 1)
     return [
         f"Its mean return led the benchmark's by {lead} {earnings.period}, but wider swings "
         f"cost more than that in compounding{beta}."

@@ -115,7 +115,7 @@ def test_a_checkpoint_a_benchmark_and_a_grid_are_named():
         for sizes in ([3, 9], [3, 5])
     )
     found = differing(*tuned)
-    assert found["tuned over.book.size"] == ["3, 9", "3, 5"] and "scores" in found
+    assert found["grid.book.size"] == ["3, 9", "3, 5"] and "scores" in found
 
 
 def test_runs_without_hashes_are_never_said_to_be_alike():

@@ -74,6 +74,13 @@ def test_a_sweeps_other_curves_say_whose_they_are():
     assert "Across 2 seeds with ledger.capital=$200,000 " in said
 
 
+def test_a_sweep_of_days_gives_each_cells_costs_in_all():
+    swept = STUDIES["sweep_of_days"]()
+    alone = fly(brain="momentum", start="2024-12-20", settings=QUICK | {"costs.commission": 0.01})
+    paid = alone.trades[["spread", "impact", "commission"]].to_numpy().sum()
+    assert texts(blocks(page_of(swept.run))["The cells"])[-1][-1] == f"${paid:,.0f}"
+
+
 def test_a_sweep_of_a_mix_names_it():
     mix = f"{market().tickers[0]}=0.6"
     swept = ft.sweep(market(), {"costs.commission": [0, 0.01]}, weights=mix, start="2024-06-01")
