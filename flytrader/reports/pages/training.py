@@ -62,7 +62,10 @@ def _growth_chart(run: Run) -> Chart:
         dates,
         [Series("Strategy", own), Series(run.document["benchmark"], other, colour="plain")],
         growth_axis(np.append(own, other)),
-        markers=[Marker("x", np.datetime64(s["start"]), in_words(n)) for n, s in stages.items()],
+        markers=[
+            Marker("x", np.datetime64(s["start"]), f"{in_words(n)} begins")
+            for n, s in stages.items()
+        ],
         wide=True,
     )
 

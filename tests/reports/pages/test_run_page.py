@@ -100,10 +100,10 @@ def test_each_other_seed_shows_what_that_seed_returns(start, key):
     result = fly(start=start, settings=QUICK | {"luck.seeds": 2, "seed": 5})
     chart = shown(result)["Other seeds"]
     alone = fly(start=start, settings=QUICK | {"luck.draws": 0, "seed": 7})
-    own, others = (series.values for series in chart.series)
-    assert list(chart.x_axis.names) == ["5", "6", "7"]
-    assert own[0] == result.summary[f"{key}_return"]
-    assert others[2] == pytest.approx(alone.summary[f"{key}_return"])
+    own, _, last = chart.series[0].values
+    assert list(chart.x_axis.names) == ["5 (this run)", "6", "7"]
+    assert own == result.summary[f"{key}_return"]
+    assert last == pytest.approx(alone.summary[f"{key}_return"])
 
 
 def test_a_training_run_says_what_the_account_began_with():

@@ -69,7 +69,7 @@ def _targets(run: Run) -> Listing | None:
     return Listing(
         "Targets on any day",
         "What the latest decision aimed at, which fills may have missed. This run was saved "
-        "without its daily book; run it again or update it to see that.",
+        "without daily holdings; run it again or update it to see that.",
         ("Ticker", "Weight", ""),
         _largest_rows(latest, weight=_WEIGHT),
         status=status + _first_rows(len(latest)),

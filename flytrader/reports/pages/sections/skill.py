@@ -109,12 +109,9 @@ def seeds_chart(document: Mapping[str, Any]) -> Chart | None:
         "The same run with other random numbers, which give the brain other wiring. The gaps "
         "between them are chance, so the middle is a fairer guess than any one.",
         np.arange(len(seeds)),
-        [
-            Series("This run", [summary[earnings.key], *[np.nan] * len(others)], "dots"),
-            Series("Other seeds", [np.nan, *others], "dots", "second"),
-        ],
+        [Series(earnings.title, np.array([summary[earnings.key], *others], np.float64), "dots")],
         Axis(f"{earnings.title} after costs", units.RETURN, includes=[0]),
-        Axis("Seed", names=[*map(str, seeds)]),
+        Axis("Seed", names=[f"{seeds[0]} (this run)", *map(str, seeds[1:])]),
         markers=[Marker("y", benchmark, f"Benchmark, {units.RETURN(benchmark)}")],
     )
 
