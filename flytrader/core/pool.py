@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _this_thread = threading.local()
+_PATIENCE = 0.1  # seconds that a caller waits for the pool to begin its next item
 
 # Once glibc has freed one large block, it keeps smaller ones for reuse instead of handing them
 # back to the system (mallopt(3), M_MMAP_THRESHOLD). Page faults otherwise double a short run.
@@ -63,21 +64,34 @@ in_forked_children(_executor.cache_clear)  # its threads stayed in the parent
 def ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield `work(item)` in order while the pool works far enough ahead to stay busy.
 
-    Inside the pool the work runs in place.
+    Inside the pool the work runs in place. So it does while another caller's work fills the pool,
+    since that may be waiting for a lock which this caller holds.
     """
     if (threads := usable_threads()) == 1:
         yield from map(work, items)
         return
-    waiting: deque[Future[R]] = deque()
+    waiting: deque[tuple[T, Future[R]]] = deque()
+    stalled = False
+
+    def oldest() -> R:
+        nonlocal stalled
+        item, future = waiting.popleft()
+        with suppress(TimeoutError):
+            future.exception(0 if stalled else _PATIENCE)
+        if not (stalled := future.cancel()):
+            return future.result()
+        with working_alone():
+            return work(item)
+
     try:
         for item in items:
-            waiting.append(_executor(threads).submit(work, item))
+            waiting.append((item, _executor(threads).submit(work, item)))
             if len(waiting) > 4 * threads:
-                yield waiting.popleft().result()
+                yield oldest()
         while waiting:
-            yield waiting.popleft().result()
+            yield oldest()
     finally:
-        for future in waiting:
+        for _, future in waiting:
             future.cancel()
 
 
