@@ -20,11 +20,14 @@ class _Allocator(OwnPicker):
 
     def __init__(self, code: Any, params: Params) -> None:
         super().__init__(code, params)
-        self._as_given, self._changed = memory_of(self.code, Market), False
+        self._as_given, self._changed = self._memory(), False
 
     def finish(self) -> None:
         super().finish()
-        self._changed = memory_of(self.code, Market) != self._as_given
+        self._changed = self._memory() != self._as_given
+
+    def _memory(self) -> object:
+        return None if self.keeps_state else memory_of(self.code, Market)
 
     @property
     def can_resume(self) -> bool:

@@ -21,6 +21,7 @@ from flytrader.reports.measures.statistics import FEWEST_BLOCKS
 from flytrader.reports.measures.tables import brain_table
 from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.studies.luck.luck import luck_of
+from flytrader.studies.market_code import cost_models
 from flytrader.studies.run.backtest import run_backtest
 from flytrader.studies.run.choices import BrainChoices, RangeChoices, ReadingChoices, SettingChoices
 from flytrader.studies.run.job import Job
@@ -125,8 +126,8 @@ def _trials(job: Job, design: Design) -> list[dict[str, Any]]:
         return {"strength": strength, "number": number, **figures, "rank_ic": rank_ic}
 
     # A user's code may keep state or not be thread-safe.
-    built_in = not strategy.own_code
-    side_by_side = built_in and not strategy.inputs and panel.close.size <= _MOST_CELLS_SIDE_BY_SIDE
+    built_in = not (strategy.own_code or strategy.inputs or cost_models(settings))
+    side_by_side = built_in and panel.close.size <= _MOST_CELLS_SIDE_BY_SIDE
     first, *others = design.copies
     with task("Retraining on copies of the market", 1 + len(others)) as advance:
         trials = [trial(first)]  # alone, so that school has all cores and a mistake shows at once

@@ -36,6 +36,7 @@ from flytrader.data.parts import PRICE_FIELDS
 from flytrader.reports.measures.market_facts import DayRange, MarketFacts, Year
 from flytrader.reports.pages.check import check_text
 from flytrader.studies.configure import CostsChoice, Overrides, configure
+from flytrader.studies.market_code import market_for
 from flytrader.studies.run.choices import ReadingChoices, keys_of, only
 
 
@@ -74,6 +75,7 @@ def check(
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
         _replaceable(folder, loaded.source, overwrite)
+    loaded = market_for(loaded, None, chosen)
     panel = panel_of(loaded, chosen.rules, chosen.money)
     found = _examine(panel, chosen.costs, chosen.rules.label)
     if folder is not None:

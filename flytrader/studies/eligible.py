@@ -10,6 +10,7 @@ from flytrader.costs.universe import universe_of
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
 from flytrader.studies.configure import configure
+from flytrader.studies.market_code import market_for
 
 
 def eligible_in(market: Market, **choices: Any) -> Bools:
@@ -19,6 +20,7 @@ def eligible_in(market: Market, **choices: Any) -> Bools:
             f'frame("eligible") takes costs, rules, config and settings, but not {min(unknown)}.'
         )
     settings = configure(**choices)
+    market = market_for(market, None, settings)
     panel = panel_of(market, settings.rules, settings.money)
     eligible = np.zeros(market.close.shape, np.bool_)
     eligible[panel.market_rows] = universe_of(panel, settings.costs).eligible

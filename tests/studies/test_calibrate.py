@@ -134,3 +134,15 @@ def test_the_command_gives_what_python_does(cli):
     for name in ("placebos", "planted", "signal"):
         defaults = {inspect.signature(f).parameters[name].default for f in (command, ft.calibrate)}
         assert len(defaults) == 1
+
+
+def test_a_cost_model_is_called_on_the_users_own_thread(monkeypatch):
+    monkeypatch.setenv("FLYTRADER_THREADS", "2")
+    threads = []
+
+    def commission(market):
+        threads.append(threading.current_thread())
+        return 0.001
+
+    ft.calibrate(MARKET, placebos=3, planted=0, costs={"commission": commission}, **SMALL)
+    assert threads == [threading.current_thread()] * 3

@@ -18,13 +18,14 @@ from flytrader.reports.measures.performance import valuations
 from flytrader.reports.render.units import money
 from flytrader.reports.run_folder import DOCUMENT
 from flytrader.studies.configure import configure, dotted
+from flytrader.studies.market_code import market_for
 from flytrader.studies.run.choices import BrainChoices, ReadingChoices, keys_of, only
 from flytrader.studies.run.driver import drive
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.result import Result
 from flytrader.studies.run.stages import PUBLISHED_DATES, three_stages
 from flytrader.studies.run.stored import StoredRun
-from flytrader.studies.run.strategy import AS_WEIGHTS
+from flytrader.studies.run.strategy import ranks_stocks
 from flytrader.studies.update.continued_market import ContinuedPanel, require_same_market
 from flytrader.studies.update.earlier import EarlierRun
 
@@ -100,8 +101,7 @@ def _reopened(folder: Path, market: Market) -> Subject:
     stored = _Finished(folder)
     saved, settings = stored.saved, _without_models(stored)
     require_same_market(saved, market)
-    labels = (stored.entry(f"request.{role}", str) for role in ("brain", "portfolio"))
-    hedged = is_hedged(settings, ranks=AS_WEIGHTS not in labels)
+    hedged = is_hedged(settings, ranks=ranks_stocks(stored.entry("request", dict)))
     panel = ContinuedPanel(saved, market, settings.rules, settings.money)
     record = saved.reopened(panel, settings, hedged)
     return Subject(stored.document, market, record, slice(None), has_stored_past=True)
@@ -113,6 +113,7 @@ def _retrained(stored: StoredRun, market: Market, choices: Mapping[str, Any]) ->
     stages = three_stages(
         {name: stored.text_or_none(f"request.{name}") for name in PUBLISHED_DATES}
     )
+    market = market_for(market, choices["inputs"], settings)
     judged = (
         drive(Job(market, stored.strategy(market, choices), settings, stages)).with_weeks().last
     )

@@ -25,6 +25,7 @@ from flytrader.studies.factor.events import lists_events, signed_rows
 from flytrader.studies.factor.quantiles import FEWEST_STOCKS
 from flytrader.studies.factor.result import FactorStudy
 from flytrader.studies.factor.sample import Ranked, Sample, in_blocks
+from flytrader.studies.market_code import market_for
 from flytrader.studies.run.choices import (
     BrainChoices,
     RangeChoices,
@@ -111,6 +112,7 @@ def _jobs(market: Any, choices: Mapping[str, Any], brains: list[Any]) -> tuple[J
     keys = keys_of(choices)
     settings = configure(keys)
     loaded = load_market(market, **only_of(ReadingChoices, choices))
+    loaded = market_for(loaded, choices["inputs"], settings)
     shared = Strategy.of(loaded, inputs=choices["inputs"])
     shaping = {name: choices[name] for name in ("inputs", *_OF_A_BRAIN)}
     strategies = [Strategy.of(loaded, brain, **shaping) for brain in brains]

@@ -10,6 +10,7 @@ from flytrader.core.errors import SettingsError
 from flytrader.core.text import plain
 from flytrader.data.loading.load import load_market
 from flytrader.data.market import Market
+from flytrader.studies.market_code import market_for
 from flytrader.studies.published.comparison import Check, Weeks
 from flytrader.studies.run.choices import ReadingChoices, keys_of, only
 from flytrader.studies.run.job import Job
@@ -34,6 +35,7 @@ class ReplayRequest:
 
     def job(self, market: Market, strategy: Strategy, settings: Settings, stages: Stages) -> Job:
         strategy.require_takes(settings)
+        market = market_for(market, strategy.inputs, settings)
         return Job(market, strategy, settings, stages, frozenset(self.keys)).retrained()
 
     def refuse(self, reason: str, *options: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from flytrader.brains.settings import Settings
 from flytrader.core.user_code import is_users
 from flytrader.studies.content import content_hash
+from flytrader.studies.market_code import cost_models
 from flytrader.studies.run.strategy import Brains, Strategy
 
 
@@ -17,14 +18,12 @@ def _as_written(code: Any, given: Any) -> Any:
 
 
 def code_hashes(strategy: Strategy, brains: Brains | None, settings: Settings) -> dict[str, str]:
-    """Of the code that ran, and not of its file, which may have been edited since."""
+    """Of the code that ran, not of its file, which may have been edited; its globals as now."""
     codes = {}
     for role, given in strategy.own_code.items():
         code = getattr(brains.by_role[role], "code", given) if brains else given
         if not isinstance(code, str):
             codes[role] = _as_written(code, given)
     codes |= {f"input {name}": code for name, code in strategy.inputs.items()}
-    codes |= {
-        f"costs.{name}": cost for name, cost in vars(settings.costs).items() if callable(cost)
-    }
+    codes |= cost_models(settings)
     return {name: hashed for name, code in codes.items() if (hashed := content_hash(code))}

@@ -12,6 +12,7 @@ from flytrader.data.loading.load import load_market
 from flytrader.data.loading.mix import spelled_mix
 from flytrader.data.market import Market
 from flytrader.studies.configure import changed, configure
+from flytrader.studies.market_code import market_for
 from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_options
 from flytrader.studies.run.stages import Stages
 from flytrader.studies.run.strategy import Strategy
@@ -40,6 +41,7 @@ class Job:
         keys = keys_of(choices)
         settings = configure(keys)  # a bad setting is refused before any file is read
         loaded = load_market(market, **only(ReadingChoices, choices))
+        loaded = market_for(loaded, choices.get("inputs"), settings)
         strategy = Strategy.of(loaded, *map(choices.get, _STRATEGY), **table_options(choices))
         if strategy.checkpoint is not None:
             settings = settings_for(strategy, keys)

@@ -223,6 +223,11 @@ class Strategy(Portable):
         return brains._replace(exams=schooled.exams if picker_attends else ())
 
 
+def ranks_stocks(request: Mapping[str, Any]) -> bool:
+    """Whether a `Strategy.request`, perhaps a stored one, is not for weights or their function."""
+    return AS_WEIGHTS not in (request.get("brain"), request.get("portfolio"))
+
+
 def stored_brain(label: str, given: BrainChoice, option: str) -> BrainChoice:
     """The brain that a stored run or checkpoint used. A user's own must be given again."""
     built_in, role = label in (*STOCK_BRAINS, "long", *PORTFOLIOS), option[2:].split("-")[-1]

@@ -11,6 +11,7 @@ import numpy as np
 from flytrader.core.compiled.sources import package_hash
 from flytrader.core.user_code import names_code
 from flytrader.studies.content import content_hash
+from flytrader.studies.market_code import cost_models
 from flytrader.studies.sweep.cells import Work
 
 
@@ -38,7 +39,7 @@ def identity_of(work: Work) -> str:
     models: list[Any] = []
     for cell, settings in zip(work.cells, work.settings, strict=True):
         hashed.update(f"{cell}{settings.model_dump_json()}".encode())
-        models += filter(callable, vars(settings.costs).values())
+        models += cost_models(settings).values()
     try:
         described = content_hash((hashed.digest(), work.subjects, models, code_files(work)))
     except Exception:

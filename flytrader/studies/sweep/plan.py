@@ -19,6 +19,7 @@ from flytrader.data.loading.mix import is_mix
 from flytrader.data.market import Market
 from flytrader.data.panel.panel import panel_of
 from flytrader.studies.configure import changed, configure
+from flytrader.studies.market_code import market_for
 from flytrader.studies.run.choices import ReadingChoices, keys_of, only, table_options
 from flytrader.studies.run.date_range import first_row, last_row
 from flytrader.studies.run.job import settings_for
@@ -118,8 +119,10 @@ class _Planner:
     def load_markets(self) -> None:
         request, at = self._request, self._position.get("market")
         sources = [request["market"]] if at is None else self._axes[at].values
-        self._markets = [load_market(source, **only(ReadingChoices, request)) for source in sources]
-        self._strategy = self._strategy | {"inputs": named_inputs(self._strategy["inputs"])}
+        loaded = (load_market(source, **only(ReadingChoices, request)) for source in sources)
+        inputs, settings = self._strategy["inputs"], self._settings.values()
+        self._markets = [market_for(market, inputs, *settings) for market in loaded]
+        self._strategy = self._strategy | {"inputs": named_inputs(inputs)}
 
     def subject(self, point: Point) -> int:
         places = self._places(point, "market", *STRATEGY_CHOICES)

@@ -17,6 +17,7 @@ from flytrader.studies.run.choices import BacktestChoices
 from flytrader.studies.run.date_range import first_row, last_row
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import one_stage
+from flytrader.studies.run.strategy import ranks_stocks
 from flytrader.studies.sweep.cells import CellResult, Work, require_any_finished
 from flytrader.studies.sweep.grid import known_key, why_not_chosen
 from flytrader.studies.sweep.identity import identity_of
@@ -102,7 +103,7 @@ def _require_walkable(plan: SweepPlan, panel: Panel, walk: Walk) -> None:
 
 def _hedges(work: Work, panel: Panel) -> set[bool]:
     """Whether the cells hedge a currency."""
-    ranks = [own.weights is None and not own.weighs for _, own in work.subjects]
+    ranks = [ranks_stocks(own.request) for _, own in work.subjects]
     return {
         panel.has_foreign_stocks and is_hedged(settings, ranks=ranks[cell.subject])
         for cell, settings in zip(work.cells, work.settings, strict=True)

@@ -208,3 +208,26 @@ def test_scores_that_look_like_weights_are_pointed_out(prices):
 
     assert told(lambda week: by_score(week, week.close[-1]))
     assert not told(lambda week: week.close[-1])
+
+
+def test_code_that_gives_its_state_is_not_searched_for_one(prices):
+    class Large:
+        searched = False
+
+        def __reduce_ex__(self, protocol):
+            Large.searched = True
+            return Large, ()
+
+    class Kept:
+        model = Large()
+
+        def __call__(self, week):
+            return 1 / len(week)
+
+        def state(self):
+            return {}
+
+        def restore(self, state): ...
+
+    assert ft.backtest(prices, weights=Kept, settings=NO_LUCK).request["resumable"] == [True, True]
+    assert not Large.searched
