@@ -12,6 +12,7 @@ from flytrader.brains.inputs.names import FEATURES
 from flytrader.brains.inputs.own import known_features, known_groups, own_inputs
 from flytrader.brains.inputs.stock import stock_inputs
 from flytrader.core.arrays import Array, Floats, Ints, frozen
+from flytrader.core.limits import LARGE_MARKET
 from flytrader.core.memo import Memo
 from flytrader.core.pickling import Portable
 from flytrader.costs.universe import Universe
@@ -76,6 +77,11 @@ class Timeline(Portable):
             )
             inputs[:, len(FEATURES) :] = own[self._starts[first] : self._starts[stop]]
         return frozen(inputs)
+
+    def shed(self) -> None:
+        """Free a large market's inputs. They are made again if they are asked for."""
+        if self.panel.close.size > LARGE_MARKET:
+            self.memo.forget("inputs")
 
     @property
     def market_inputs(self) -> Floats:

@@ -213,6 +213,8 @@ class Result(Study):
 
     def _contents(self) -> tuple[dict[str, "pd.DataFrame"], dict[str, bytes]]:
         tables: dict[str, pd.DataFrame] = {}
+        if self.trader is not None:
+            self.trader.timeline.shed()
         files, brain = self._files(), None if self.trader is None else self._brain
         alongside(
             lambda: files.update({STATE_FILE: self._state(brain)}),
