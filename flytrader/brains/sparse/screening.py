@@ -21,7 +21,6 @@ from flytrader.brains.sparse.unrolled import (
     word_marks,
 )
 from flytrader.core.arrays import Array
-from flytrader.core.compiled.bits import prefetch
 from flytrader.core.compiled.compile import inlined
 from flytrader.core.compiled.vectors import (
     add,
@@ -74,24 +73,14 @@ def quantise(
 
 @inlined
 def project(
-    levels: Array,
-    bundles: Array,
-    cells: int,
-    window: Array,
-    keys: Array,
-    leaders: Array,
-    upcoming: tuple[Array, Array],
+    levels: Array, bundles: Array, cells: int, window: Array, keys: Array, leaders: Array
 ) -> None:
     """Fill `keys`, and `leaders` with each row's best four keys of every sixteen.
 
-    Those are nearly all the winners of a sparse code. Main memory is idle meanwhile, so each
-    group of cells fetches a little of both `upcoming` arrays.
+    Those are nearly all the winners of a sparse code.
     """
     centre, shift = window[0], window[1]
     for group in range((cells + GROUP - 1) // GROUP):
-        for line in range(8):
-            prefetch(upcoming[0], 128 * group + 16 * line)
-            prefetch(upcoming[1], 128 * group + 32 * (line // 2))
         for cell in range(np.uint32(group * GROUP), np.uint32((group + 1) * GROUP)):
             drive, at = bundle_drive(bundles, cell, levels), bundles[cell].more
             while at:
