@@ -11,9 +11,9 @@ from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Ints
 from flytrader.core.forks import LockOwner
 from flytrader.core.limits import KEPT_BYTES
-from flytrader.core.pool import ahead
+from flytrader.core.pool import ahead, thread_count
 
-STREAMED_BYTES = 16 << 20
+STREAMED_BYTES = 8 << 20  # for each thread
 _CHUNK_ROWS = 4096
 
 Located = tuple[Codes, int, int]  # codes, a week's first row in them, and its number of rows
@@ -37,7 +37,8 @@ class StockCodes(LockOwner):
         self._starts: list[int] = timeline.starts.tolist()
         self._stretches = [0, len(timeline)]
         if self._starts[-1] * encoder.row_bytes > KEPT_BYTES:
-            self._stretches = _cuts(timeline.starts, max(1, STREAMED_BYTES // encoder.row_bytes))
+            rows = thread_count() * STREAMED_BYTES // encoder.row_bytes
+            self._stretches = _cuts(timeline.starts, max(1, rows))
         self._held = (0, 0, encoder.empty(0))  # weeks first to stop - 1, and their codes
         super().__init__()
 
@@ -50,6 +51,7 @@ class StockCodes(LockOwner):
             if not self._held[0] <= week < self._held[1]:
                 after = bisect_right(self._stretches, week)
                 first, stop = self._stretches[after - 1 : after + 1]
+                self._held = 0, 0, self._encoder.empty(0)  # so that its memory serves the next
                 self._held = first, stop, self._encode(timeline, first, stop)
             return self._held
 
@@ -57,6 +59,7 @@ class StockCodes(LockOwner):
         """One week's codes. If they are not held, `read_on` encodes its whole stretch."""
         first, stop, codes = self._held
         if not first <= week < stop:
+            del codes
             if read_on:
                 first, stop, codes = self.hold(timeline, week)
             else:

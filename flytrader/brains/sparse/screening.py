@@ -106,8 +106,7 @@ def find_cuts(keys: Array, active: int) -> Any:
             counts = full(np.int8(0), _FOUR_CELLS)
             for cell in range(start, min(start + 128, len(keys)), 4):
                 above = greater(load(keys, cell * HALF, _FOUR_CELLS), limits)
-                # A plain addition would lose its mask and cost one more instruction.
-                counts = where(above, add_saturating(counts, -1), counts)
+                counts = where(above, add(counts, -1), counts)
             missing = add(missing, convert(add(*halves(add(*halves(counts)))), np.int32))
         cut = where(greater(missing, 0), cut, add(below, 1))
     return cut

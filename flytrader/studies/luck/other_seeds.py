@@ -36,4 +36,6 @@ class OtherSeeds:
             returns.append(performance(stage.record, stage.weeks)["annual_return"])
             course.release()
             del course, stage  # before the next run makes as much again
+        if self._count and own.trader is not None:
+            own.trader.timeline.shed()
         return returns

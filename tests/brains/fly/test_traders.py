@@ -10,6 +10,7 @@ from flytrader.brains.fly.codes import Encoder
 from flytrader.brains.fly.traders import FlyPicker, FlyTimer
 from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.timeline import Timeline
+from flytrader.core.pool import thread_count
 from flytrader.costs.universe import universe_of
 from flytrader.data.panel.panel import panel_of
 from flytrader.data.synthetic.worlds import make_world
@@ -87,7 +88,11 @@ def test_streamed_codes_and_threads_change_nothing(universe, timeline, monkeypat
     numbers = [*EVERY_WEEK, 3, 27, 0, 14]
     expected = trade(FlyPicker(Settings(), FEATURES), timeline, numbers)
     monkeypatch.setenv("FLYTRADER_THREADS", threads)
-    for name, value in (("KEPT_BYTES", 500_000), ("STREAMED_BYTES", 400_000), ("_CHUNK_ROWS", 150)):
+    for name, value in (
+        ("KEPT_BYTES", 500_000),
+        ("STREAMED_BYTES", 400_000 // thread_count()),
+        ("_CHUNK_ROWS", 150),
+    ):
         monkeypatch.setattr(ahead, name, value)
     sizes, empty = [], Encoder.empty
     monkeypatch.setattr(
