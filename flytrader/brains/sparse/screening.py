@@ -21,6 +21,7 @@ from flytrader.brains.sparse.unrolled import (
     word_marks,
 )
 from flytrader.core.arrays import Array
+from flytrader.core.compiled.bits import prefetch
 from flytrader.core.compiled.compile import inlined
 from flytrader.core.compiled.vectors import (
     add,
@@ -73,15 +74,24 @@ def quantise(
 
 @inlined
 def project(
-    levels: Array, bundles: Array, cells: int, window: Array, keys: Array, leaders: Array
+    levels: Array,
+    bundles: Array,
+    cells: int,
+    window: Array,
+    keys: Array,
+    leaders: Array,
+    upcoming: tuple[Array, Array],
 ) -> None:
     """Fill `keys`, and `leaders` with each row's best four keys of every sixteen.
 
-    Those are nearly all the winners of a sparse code.
+    Those are nearly all the winners of a sparse code. Main memory is idle meanwhile, so each
+    cell fetches a little of both `upcoming` arrays.
     """
     centre, shift = window[0], window[1]
     for group in range((cells + GROUP - 1) // GROUP):
         for cell in range(np.uint32(group * GROUP), np.uint32((group + 1) * GROUP)):
+            prefetch(upcoming[0], 8 * cell)
+            prefetch(upcoming[1], 8 * cell)
             drive, at = bundle_drive(bundles, cell, levels), bundles[cell].more
             while at:
                 drive, at = add(drive, bundle_drive(bundles, at, levels)), bundles[at].more

@@ -51,13 +51,13 @@ class Workspace(NamedTuple):
 
 
 @inlined
-def _screen(space: Workspace, rows: int, active: int) -> int:
+def _screen(space: Workspace, rows: int, active: int, upcoming: tuple[Array, Array]) -> int:
     """Find a block's keys and cuts, and move the window to them. Returns the keys' slack."""
     window, cuts = space.window, space.cuts
     while True:
         centre, shift = window[0], window[1]
         levels = space.levels[len(space.levels) // 2 :]
-        project(levels, space.bundles, space.cells, window, space.keys, space.leaders)
+        project(levels, space.bundles, space.cells, window, space.keys, space.leaders, upcoming)
         for half in range(2):
             keys = space.leaders[half] if space.is_sparse else space.keys[half]
             store(cuts, half * HALF, find_cuts(keys, active))
@@ -200,7 +200,8 @@ def select(space: Workspace, responses: Array, scale: float, shift: float, codes
         half, remaining = first // HALF % 2, len(responses) - first
         if half == 0:
             quantise(responses, first, min(BLOCK, remaining), scale, shift, space.levels)
-            slack = _screen(space, min(BLOCK, remaining), active)
+            upcoming = responses[first + BLOCK :], codes[first:]
+            slack = _screen(space, min(BLOCK, remaining), active, upcoming)
         rows = min(HALF, remaining)
         mark(space.keys[half], space.cuts[half * HALF :], slack, space.cells, space.marks)
         _settle(space, _weigh(space, responses[first:], half, rows, active), rows, active)
