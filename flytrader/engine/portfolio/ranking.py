@@ -78,11 +78,15 @@ def _sink(
 @inlined
 def rank_best(scores: Floats, claims: Ints, side: int, listed: Ints, count: int, size: int) -> None:
     """Move the best `size` of the `count` places in `listed` to its front, best first."""
-    for parent in range(size // 2 - 1, -1, -1):
-        _sink(listed, size, listed[parent], parent, scores, claims, side)
-    for at in range(size, count):
-        if _beats(scores, claims, listed[at], listed[0], side):
-            _sink(listed, size, listed[at], 0, scores, claims, side)
-    for last in range(size - 1, 0, -1):
-        item, listed[last] = listed[last], listed[0]
-        _sink(listed, last, item, 0, scores, claims, side)
+    # One loop, since each further call of `_sink` would be compiled again.
+    for step in range(-(size // 2), count - 1):
+        if step < 0:  # make a heap
+            item, place, heap = listed[-1 - step], -1 - step, size
+        elif step < count - size:  # let the others challenge its worst
+            item, place, heap = listed[size + step], 0, size
+            if not _beats(scores, claims, item, listed[0], side):
+                continue
+        else:  # take it apart, worst last
+            place, heap = 0, count - 1 - step
+            item, listed[heap] = listed[heap], listed[0]
+        _sink(listed, heap, item, place, scores, claims, side)
