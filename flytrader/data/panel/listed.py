@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Bools, Floats
+from flytrader.core.arrays import Array, Bools, Floats, Ints
 from flytrader.data.panel.mending import Mending
 from flytrader.data.panel.moves import overnight
-from flytrader.data.ratios import JUMP, matches, share_shown, size_of
+from flytrader.data.ratios import JUMP, LARGE_STEP, matches, share_shown, size_of
 
 _CLEAR = 1.09  # a smaller split cannot be told from a day's news, and needs its list's word
 _CLEAR_MISS = 1.19  # likewise, against a vendor's word
@@ -133,21 +133,19 @@ def apply_dividends(mending: Mending) -> None:
         return
     paid = (actions.dividends > 0) & (~actions.applied | (market.adj_close is not None))
     firsts = np.searchsorted(mending.dates, actions.dates[paid])
-    moves = mending.moves.from_days(firsts, actions.columns[paid])
+    moves = _paying_moves(mending, firsts, actions.columns[paid])
     known = moves["before"] >= 0
-    moves, cash, applied = (
-        moves[known],
-        actions.dividends[paid][known],
-        actions.applied[paid][known],
-    )
+    moves, firsts = moves[known], firsts[known]
+    cash, applied = actions.dividends[paid][known], actions.applied[paid][known]
     cells = moves["row"] * len(market.tickers) + moves["column"]
     _, first, same = np.unique(cells, return_index=True, return_inverse=True)
-    moves, applied = moves[first], applied[first]
+    moves, firsts, applied = moves[first], firsts[first], applied[first]
     cash = np.bincount(same, cash, len(first)).astype(np.float64)
     factors = 1 + cash / mending.bars.close[mending.bars.rows[moves["row"]], moves["column"]]
 
     stepped = matches(moves["step"], 1 / factors)
     missed = applied & _unadjusted(mending, moves, factors, stepped) & (not market.vouched)
+    missed[missed] = ~_paid_in_halt(mending, moves[missed], firsts[missed], factors[missed])
     mending.settled.update(moves[stepped][["row", "column"]].tolist())
     later = mending.moves.from_days(moves["row"][missed] + 1, moves["column"][missed])
     for move, factor in zip(later, factors[missed], strict=True):
@@ -165,6 +163,33 @@ def apply_dividends(mending: Mending) -> None:
             detail = f"The price does not fall by {what}; it is not applied."
             mending.note(moves[place], "dividend_not_applied", detail)
     _reinvest(mending, moves[wanted & shown], factors[wanted & shown])
+
+
+def _paying_moves(mending: Mending, firsts: Ints, columns: Ints) -> Array:
+    """A dividend waits for a halt to end. A money fund's price, which has never moved, is none."""
+    moves, bars = mending.moves.from_days(firsts, columns), mending.bars
+    for column in np.unique(columns[moves["row"] > firsts]):
+        quoted = bars.close[bars.rows, column]
+        is_fixed = np.fmax.accumulate(quoted) == np.fmin.accumulate(quoted)
+        is_fixed &= bars.volume[bars.rows, column] != 0
+        own = np.flatnonzero(columns == column)
+        plain = mending.moves.from_days(firsts[own], columns[own], halts=False)
+        due = np.append(is_fixed, False)[plain["row"]]
+        moves[own[due]] = plain[due]
+    return moves
+
+
+def _paid_in_halt(mending: Mending, moves: Array, firsts: Ints, factors: Floats) -> Bools:
+    """Where adj_close steps by it while the close is carried. A large step there is dropped."""
+    columns, bars = moves["column"], mending.bars
+    last = mending.moves.from_days(firsts, columns, halts=False)["before"]
+    early = mending.moves.into(last, columns)["before"]  # some vendors step a day early
+    start, end = (
+        mending.close[rows, columns] / bars.close[bars.rows[rows], columns]
+        for rows in (np.where(early < 0, last, early), moves["before"])
+    )
+    paid: Bools = matches(end / start, 1 / factors) & (end / start <= LARGE_STEP)
+    return paid
 
 
 def _unadjusted(mending: Mending, moves: Array, factors: Floats, stepped: Bools) -> Bools:

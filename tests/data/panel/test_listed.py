@@ -144,3 +144,21 @@ def test_a_dividend_that_is_listed_on_another_day_than_its_step_is_paid_once(off
 def test_the_published_rules_take_an_identical_row_once():
     found = closes(moved(calm(), 1 / 1.4), rules=PUBLISHED, splits=[(EVENT, 1.4)] * 2)
     assert found == approx(TRUE)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.15])
+@pytest.mark.parametrize("idle", [1, 2, 6])
+def test_a_dividend_that_adj_close_pays_while_the_stock_does_not_trade_is_paid_once(idle, share):
+    bars = moved(moved(calm(), 1 - share, 20), 1 - share)
+    bars.loc[DATES[EVENT : EVENT + idle], PRICES] = bars["close"].iloc[EVENT - 1]
+    bars.loc[DATES[EVENT : EVENT + idle], "volume"] = 0
+    bars["adj_close"] = moved(moved(bars, 1 / (1 - share), 20), 1 / (1 - share))["close"]
+    actions = [(day, 1, share * bars["close"].iloc[day - 1], True) for day in (20, EVENT)]
+    assert closes(bars, actions=actions)[-1] == approx(TRUE[-1], rel=share / 10)
+
+
+@pytest.mark.parametrize("volume", [{}, {"volume": np.nan}])
+def test_a_money_funds_dividends_are_paid_though_its_price_never_moves(volume):
+    bars = calm()[["close"]].assign(close=1.0, **volume)
+    found = closes(bars, actions=[(day, 1, 0.004, False) for day in (20, 41, 62)])
+    assert found[[19, 20, 41, -1]] == approx([1, 1.004, 1.004**2, 1.004**3])
