@@ -118,7 +118,8 @@ def _followed(
 def _is_converted(index: Floats, stocks: Floats, rate: Floats) -> bool:
     """Whether it also moves with the exchange rate, as those stocks in dollars would.
 
-    Over weeks, since a rate is struck at another hour than an index.
+    Weeks show that wherever in the day the rate is struck. Days tell it from noise sooner, but
+    only if the index was converted at about that hour.
     """
     moves = np.stack((index, stocks, rate), axis=1)
     moves = moves[np.isfinite(moves).all(axis=1)]
@@ -126,9 +127,16 @@ def _is_converted(index: Floats, stocks: Floats, rate: Floats) -> bool:
         return False
     if not moves[:, 2].any():  # then it is the same in either currency
         return True
-    weeks = np.lib.stride_tricks.sliding_window_view(moves, _WEEK, axis=0).sum(axis=2)
-    weeks -= weeks.mean(axis=0)
-    inverse = np.linalg.pinv(weeks[:, 1:].T @ weeks[:, 1:])
-    slopes = inverse @ weeks[:, 1:].T @ weeks[:, 0]
-    error = np.sqrt((weeks[:, 0] - weeks[:, 1:] @ slopes).var() * inverse[1, 1] * _WEEK)
-    return bool(slopes[1] > max(0.4, 2 * error))
+    weekly, weekly_error = _slope_on_rate(moves, _WEEK)
+    daily, daily_error = _slope_on_rate(moves, 1)
+    return weekly > max(0.4, 2 * weekly_error) or daily > 0.5 + 2 * daily_error
+
+
+def _slope_on_rate(moves: Floats, days: int) -> tuple[float, float]:
+    """The index's, beside its slope on the stocks, over spans of so many days; and its error."""
+    spans = np.lib.stride_tricks.sliding_window_view(moves, days, axis=0).sum(axis=2)
+    spans -= spans.mean(axis=0)
+    inverse = np.linalg.pinv(spans[:, 1:].T @ spans[:, 1:])
+    slopes = inverse @ spans[:, 1:].T @ spans[:, 0]
+    error = np.sqrt((spans[:, 0] - spans[:, 1:] @ slopes).var() * inverse[1, 1] * days)
+    return float(slopes[1]), float(error)

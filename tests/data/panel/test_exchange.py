@@ -1,6 +1,7 @@
 """The ECB's rates, and what they and the prices expose in a user's rates and benchmark."""
 
 import sys
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -12,7 +13,7 @@ from pytest import approx
 import flytrader as ft
 from flytrader.core.settings.money import Money
 from flytrader.data import ecb
-from flytrader.data.panel.misread_money import misread_rates
+from flytrader.data.panel.misread_money import local_currency_of_benchmark, misread_rates
 from flytrader.data.panel.panel import panel_of
 from flytrader.data.parts import Series
 
@@ -134,3 +135,20 @@ def test_tokyo_passes_beside_the_s_and_p_but_not_beside_its_own_index(shared):
     yen = pd.Series(*market.fx["JPY"][::-1]).reindex(index.index, method="ffill")
     assert "in JPY" in panel_of(market.replace(benchmark=index), ft.Rules()).misread_money
     assert panel_of(market.replace(benchmark=index / yen), ft.Rules()).misread_money is None
+
+
+def test_a_year_of_tokyos_busiest_stocks_passes_in_dollars_but_not_in_yen(shared):
+    market = ft.load_market(shared / "markets/tokyo")
+    close = market.frame()
+    traded = (market.frame("close") * market.frame("volume")).rolling(250, 20).median().shift()
+    busiest = traded.rank(axis=1, ascending=False) <= 30
+    index = (close / close.shift()).clip(0.7, 1.3).where(busiest).mean(axis=1).cumprod()
+    yen = pd.Series(*market.fx["JPY"][::-1]).reindex(index.index, method="ffill")
+
+    def currency(levels):
+        compared = replace(market, benchmark=as_series(levels))
+        return local_currency_of_benchmark(compared, market.dates, close.to_numpy())
+
+    for first in range(60, len(index) - 250, 25):
+        assert currency(index.iloc[first : first + 250]) == "JPY"
+        assert currency((index / yen).iloc[first : first + 250]) is None
