@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
 from flytrader.core.pool import chunks
 from flytrader.core.progress import task
 from flytrader.core.text import guarded
-from flytrader.data.loading.side_tables import NEWS_VALUES
+from flytrader.data.loading.side_tables import NEWS_VALUES, leap_by_points
 from flytrader.data.loading.vendor.volume import looks_split_adjusted
 from flytrader.data.loading.written import MARK
 from flytrader.data.market import Market
@@ -109,8 +110,11 @@ def _side_tables(market: Market) -> Iterator[tuple[str, str, Iterable[tuple[Arra
     if groups := market.groups:
         names = np.array(list(map(guarded, groups.names.tolist())), object)
         yield "groups", "ticker group date", [(tickers[groups.columns], names, groups.dates)]
-    if market.rates:
-        yield "rates", *_labelled("date rate", market.rates, market.rates_currency)
+    if interest := market.rates:
+        if leap_by_points(interest):  # which are read only with their unit
+            spelled = [f"{Decimal(repr(rate)).scaleb(2):f}%" for rate in interest.values.tolist()]
+            interest = interest._replace(values=np.array(spelled))
+        yield "rates", *_labelled("date rate", interest, market.rates_currency)
     if feeds := [feed for feed in (market.market_news, market.stock_news) if feed]:
         blocks = (block for feed in feeds for block in _news_blocks(feed, tickers))
         yield "news", f"date {' '.join(NEWS_VALUES)} ticker", blocks

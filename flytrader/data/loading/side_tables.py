@@ -159,6 +159,13 @@ def _rates_table(rates: Any) -> Any:
     return rates.to_frame(rates.name if str(rates.name).upper() in _FRED_RATES else "rate")
 
 
+def leap_by_points(rates: Series) -> bool:
+    """As percentages with two decimals do, if they are read as fractions."""
+    dates, values = rates
+    leaps = (np.diff(values) != 0) & (np.diff(dates) <= np.timedelta64(31, "D"))
+    return bool(np.count_nonzero(leaps) >= 5 and np.allclose(values, values.round(2), 0, 1e-9))
+
+
 def _quoted(text: str, table: Table) -> tuple[str, bool]:
     """The currency of JPY, JPY=X, USDJPY or EUR/USD, and whether its rates are USD per unit."""
     if table.wide and (pair := _PAIR.fullmatch(text)):
@@ -348,10 +355,8 @@ class SideTables:
         _require(table, "rate", rates, (rates < _LOWEST_RATE) | (rates > highest), rule)
         rows = self._distinct(table, ~np.isnan(rates), dates, 0, rates)
         dates, rates = dates[rows], rates[rows]
-        leaps = (np.diff(rates) != 0) & (np.diff(dates) <= np.timedelta64(31, "D"))
-        rounded = np.allclose(rates, rates.round(2), 0, 1e-9) and highest <= _HIGHEST_RATE
-        unit_stated = in_percent or any("%" in header for header in table.headers)
-        if np.count_nonzero(leaps) >= 5 and rounded and not unit_stated:
+        unit_stated = in_percent or table.percents or any("%" in h for h in table.headers)
+        if not unit_stated and highest <= _HIGHEST_RATE and leap_by_points(Series(dates, rates)):
             raise DataError(
                 f"The rates in {table.origin} leap by whole points within weeks, so they look like "
                 'percentages. Head the column "rate (%)", and write five percent as 5.'

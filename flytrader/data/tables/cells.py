@@ -36,6 +36,14 @@ class Cells(NamedTuple):
         mask = pa.Array.from_buffers(pa.bool_(), len(rows), [None, bits])
         return Cells.of(self.whole().filter(mask))
 
+    def has_text(self) -> bool:
+        """Whether its values can be spelled, as lists and most bytes cannot."""
+        try:
+            texts(self.distinct()[0])
+        except pa.ArrowException:
+            return False
+        return True
+
     def text_at(self, row: int) -> str:
         return texts(self.whole().slice(row, 1))[0]
 

@@ -54,10 +54,25 @@ class ParquetSheet(Sheet):
                 f"{self.origin} is not a readable Parquet file ({error}). Save it again."
             ) from None
 
+    def as_meant(self) -> Sheet:
+        """pandas stores its periods as counts, which would pass for a spreadsheet's days."""
+        if b'"period[' not in (self._schema.metadata or {}).get(b"pandas", b""):
+            return self
+        import pandas as pd
+
+        from flytrader.data.tables.dataframe import FrameSheet
+
+        with self._opened():
+            return FrameSheet(self.origin, pd.read_parquet(self.origin))
+
     def sample(self, first: int) -> list[list[str]]:
         with self._opened() as file:
             for batch in file.iter_batches(5, use_threads=False):
-                return [list(row) for row in zip(*map(texts, batch.columns), strict=True)]
+                columns = (
+                    texts(column) if Cells.of(column).has_text() else ["object"] * len(column)
+                    for column in batch.columns
+                )
+                return [list(row) for row in zip(*columns, strict=True)]
         return []
 
     def read(

@@ -20,7 +20,7 @@ from flytrader.data.tables.headers import Vocabulary, noted_currencies
 from flytrader.data.tables.labels import read_flags, read_labels
 from flytrader.data.tables.layout import TableLayout, find_layout
 from flytrader.data.tables.notes import Sifter
-from flytrader.data.tables.numbers import NumberColumn, read_numbers
+from flytrader.data.tables.numbers import NumberColumn, Numbers, read_numbers
 from flytrader.data.tables.schema import CURRENCY_MARK, Column, ReadOptions, Schema
 from flytrader.data.tables.sources import path_of, sheets_of
 from flytrader.data.tables.table import BLANK, UNREADABLE, Coded, Pieces, Table, coded_texts
@@ -95,6 +95,12 @@ def _doubting(sheet: Sheet, refusal: DataError) -> DataError:
     return DataError(f"{refusal} {doubt}") if sheet.encoding else refusal
 
 
+def _other_column(name: str, schema: Schema) -> Column:
+    if schema.rest == "number":
+        return Column(name, "number", required=False)
+    return Column(name, "text", required=False, junk="blank")
+
+
 class _Body:
     """The rows under a header, on their way to a `Table`."""
 
@@ -110,7 +116,7 @@ class _Body:
         self.dating = dating
         self.stamps: list[Stamps] = []
         self.columns = {
-            name: schema.by_name.get(name) or Column(name, schema.rest or "text", required=False)
+            name: schema.by_name.get(name) or _other_column(name, schema)
             for name in (*layout.named, *layout.spread)
         }
         for name in layout.chosen & self.columns.keys():
@@ -124,6 +130,10 @@ class _Body:
         worded = {p for name, p in layout.named.items() if self.columns[name].kind != "number"}
         plain = set(self.number_places if self.trust_point else ()) - worded
         self.cells = sheet.read(layout.first, len(layout.headers), wanted, plain)
+        for name, place in layout.named.items():
+            column, cells = self.columns[name], self.cells[place]
+            if column.kind == "text" and column.junk == "blank" and not cells.has_text():
+                self.cells[place] = Cells.of(pa.nulls(len(cells.whole()), pa.string()))
         self.date_places = [p for n, p in layout.named.items() if self.columns[n].kind == "date"]
         dated = [self.cells[place] for place in self.date_places]
         self.order = (proven_order(dated) if len(dated) > 1 else None) or options.dates
@@ -167,7 +177,7 @@ class _Body:
             coded[self.schema.wide[0]] = Coded(np.repeat(codes, size), values)
         if self.sheet.encoding and not self.options.encoding and "ticker" in coded:
             self._doubt([ticker for ticker in coded["ticker"].values if not ticker.isascii()])
-        numbers, signs = self._numbers(size, tickers)
+        numbers, signs, percents = self._numbers(size, tickers)
         headers = self.layout.headers
         used = tuple(headers[place] for place in self.cells)
         aside = {headers[p] for n, p in self.layout.named.items() if self.columns[n].incidental}
@@ -190,6 +200,7 @@ class _Body:
             bool(tickers),
             self.layout.chosen,
             tuple(self.stamps),
+            percents,
         )
 
     def _doubt(self, tickers: list[str]) -> None:
@@ -240,7 +251,7 @@ class _Body:
         header = self.layout.headers[self.layout.named[name]]
         return column is not None and column.percent and "%" in header
 
-    def _numbers(self, size: int, tickers: list[str]) -> tuple[dict[str, Pieces], frozenset[str]]:
+    def _numbers(self, size: int, tickers: list[str]) -> Numbers:
         absent = Cells.of(pa.nulls(size if tickers else 0, pa.float64()))
         places: dict[str, list[int | None]] = {
             name: [place]
@@ -262,7 +273,7 @@ class _Body:
                 pieces[name] = [read_flags(self.cells[place], self._locator([place]))].copy
             elif name in columns and name not in percents and self._is_headed_percent(name):
                 pieces[name] = partial(_hundredths, pieces[name])
-        return pieces, signs
+        return Numbers(pieces, signs, percents)
 
 
 def _hundredths(pieces: Pieces) -> Iterator[Floats]:

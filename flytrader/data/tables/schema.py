@@ -40,7 +40,7 @@ class Column(NamedTuple):
     percent: bool = True  # 5% is 0.05; otherwise it is refused
     score: bool = False  # true, false and -inf are numbers too
     ratio: bool = False  # so are 2:1 and 1-for-10
-    # What a cell that is no number means. "strict" refuses even a spreadsheet's #REF!.
+    # What a cell that cannot be read means. "strict" refuses even a spreadsheet's #REF!.
     junk: Literal["refused", "strict", "blank"] = "refused"
     # Its header says nothing about the layout, and a column of words under it is another thing.
     incidental: bool = False

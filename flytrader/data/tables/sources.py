@@ -69,7 +69,7 @@ def _file_sheets(path: Path, known: Callable[[str], bool], encoding: str | None)
     if magic == b"PAR1":
         from flytrader.data.tables.parquet import ParquetSheet
 
-        yield ParquetSheet(path)
+        yield ParquetSheet(path).as_meant()
         return
     limits.require_text_size(str(path), path.stat().st_size)
     if magic == b"PK\x03\x04":

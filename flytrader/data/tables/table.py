@@ -62,6 +62,7 @@ class Table(Mapping[str, Array]):
     melted: bool = False  # each of the source's rows became one for each ticker
     chosen: frozenset[str] = frozenset()  # the columns that the user named
     stamps: tuple[Stamps, ...] = ()  # some of its dates that have a zone
+    percents: frozenset[str] = frozenset()  # the columns whose cells have percent signs
 
     def __getitem__(self, name: str) -> Array:
         if name in self.coded:

@@ -82,3 +82,11 @@ def test_a_group_counts_from_its_date():
     groups = pd.DataFrame(rows, columns=["ticker", "group", "date"])
     ft.backtest(market, weights=lambda week: seen.append(list(week.groups)) or 0, groups=groups)
     assert seen == [["10", "", ""], ["20", "", ""], ["20", "30", ""]]
+
+
+def test_rates_in_whole_percent_load_with_their_sign_and_load_again(folder, tmp_path_factory):
+    rows = (f"2021-0{month}-01,{month + 5}%\n" for month in range(1, 9))
+    market = loaded(folder, rates="date,rate\n" + "".join(rows))
+    assert market.rates.values[[0, -1]].tolist() == [0.06, 0.13]
+    save_market(market, copy := tmp_path_factory.mktemp("copy"))
+    assert ft.load_market(copy).fingerprint == market.fingerprint
