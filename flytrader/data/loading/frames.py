@@ -17,7 +17,6 @@ from flytrader.data.loading.weekdays import shifted_dates
 from flytrader.data.parts import (
     PRICE_FIELDS,
     Actions,
-    Facts,
     Finding,
     joined_actions,
     whole_currency,
@@ -180,6 +179,7 @@ def _currencies(currency: Any, tickers: tuple[str, ...]) -> tuple[tuple[str, ...
 
 def _side_parts(
     given: Mapping[str, Any],
+    prices: Mapping[str, Any],
     tickers: tuple[str, ...],
     currencies: tuple[str, ...],
     zone: str | None,
@@ -195,7 +195,7 @@ def _side_parts(
         from flytrader.data.loading.benchmarks import benchmark_parts, stated_currency
         from flytrader.data.loading.side_tables import SideTables
 
-        sides = SideTables(tickers, zone)
+        sides = SideTables(tickers, zone, prices)
         if benchmark is not None:
             parts |= benchmark_parts(benchmark, stated_currency(quoted), currencies, sides)
         elif quoted is not None:
@@ -216,16 +216,11 @@ def _dividends(source: Any, tickers: tuple[str, ...], findings: list[Finding]) -
     return dividends
 
 
-def _with_dividends(parts: Mapping[str, Any], dates: Dates, paid: Actions | None) -> Actions | None:
+def _with_dividends(parts: Mapping[str, Any], paid: Actions | None) -> Actions | None:
     """A market's splits with these dividends, which are applied if its adj_close shows them."""
-    from flytrader.data.loading.vendor.actions import shown_in_ratio
-    from flytrader.data.loading.vendor.ex_days import on_ex_days
+    from flytrader.data.loading.vendor.actions import against_adj_close
 
-    if paid and parts.get("adj_close") is not None:
-        prices = dates, parts["close"], parts["adj_close"]
-        days, columns, cash = on_ex_days(Facts(paid.dates, paid.columns, paid.dividends), *prices)
-        paid = Actions(days, columns, np.ones(len(days)), cash, np.zeros(len(days), bool))
-        paid = paid._replace(applied=shown_in_ratio(paid, *prices))
+    paid = paid and against_adj_close(paid, parts)
     if splits := parts.get("actions"):
         splits = splits._replace(dividends=np.zeros_like(splits.dividends))
     return joined_actions(splits, paid)
@@ -265,18 +260,17 @@ def fields_from_frames(
     grids |= {key: _grid(key, f, zone, findings) for key, f in frames.items() if f is not None}
     zone = zone or zone_of(grids["close"].stamps)
     dates, tickers = np.sort(grids["close"].dates), tuple(sorted(grids["close"].tickers))
-    parts = _price_parts(grids, dates, tickers, findings)
+    parts = _price_parts(grids, dates, tickers, findings) | {"dates": dates}
     parts["benchmark_name"] = "Benchmark"
     currencies, assumed = _currencies(currency, tickers)
     sources = {"benchmark": benchmark, "fx": fx, "spreads": spreads, "membership": membership}
     sources |= {"splits": splits, "actions": actions, "news": news, "features": features}
     sources |= {"groups": groups, "rates": rates, "benchmark_currency": benchmark_currency}
-    parts |= _side_parts(sources, tickers, currencies, zone, findings)
+    parts |= _side_parts(sources, parts, tickers, currencies, zone, findings)
     if dividends is not None:
-        parts["actions"] = _with_dividends(parts, dates, _dividends(dividends, tickers, findings))
+        parts["actions"] = _with_dividends(parts, _dividends(dividends, tickers, findings))
     return dict(
         name=name,
-        dates=dates,
         tickers=tickers,
         currencies=currencies,
         survivors_only=survivors_only,
@@ -324,7 +318,7 @@ def replaced_fields(market: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
     sources = {name: given.get(name) for name in _SIDE_TABLES}
     if "benchmark" not in changes:  # a ticker follows its currency
         sources["benchmark"] = market.benchmark_ticker
-    sides = _side_parts(sources, market.tickers, currencies, zone, findings)
+    sides = _side_parts(sources, vars(market) | parts, market.tickers, currencies, zone, findings)
     parts |= sides | {
         name: {**getattr(market, name), **sides[name]} for name in _BY_NAME & {*sides}
     }
@@ -335,12 +329,12 @@ def replaced_fields(market: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
             if "dividends" in given
             else None
         )
-        parts["actions"] = _with_dividends(now, market.dates, paid)
+        parts["actions"] = _with_dividends(now, paid)
     elif "adj_close" in changes and "actions" not in changes and (own := market.actions):
         # An adj_close that comes or goes takes its dividends with it.
         applied = own.applied & (market.adj_close is None)
         paid = own._replace(ratios=np.ones_like(own.ratios), applied=applied)
-        parts["actions"] = _with_dividends(now, market.dates, joined_actions(paid))
+        parts["actions"] = _with_dividends(now, joined_actions(paid))
     # No file holds the new market, so an update or a replay must be given it.
     parts |= {"source": None, "load_options": {}, "findings": tuple(dict.fromkeys(findings))}
     return parts | {"currencies": currencies}

@@ -151,6 +151,7 @@ def _loaded(source: Any, given: dict[str, Any], may_lack: Collection[str]) -> Ma
     sides = SideTables(
         prices.tickers,
         zone,
+        {"dates": prices.dates, **prices.fields},
         dates=options.dates,
         decimal=options.decimal,
         encoding=options.encoding,

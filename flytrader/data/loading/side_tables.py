@@ -15,6 +15,7 @@ from flytrader.data.loading.currencies import currency_code, shown_currency
 from flytrader.data.loading.duplicates import distinct_rows
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.loading.price_columns import CURRENCY, EXTRAS, FIELDS
+from flytrader.data.loading.vendor.actions import against_adj_close
 from flytrader.data.parts import (
     ALWAYS,
     FOREVER,
@@ -194,7 +195,14 @@ def _upside_down(origin: str, currency: str, rate: float) -> Iterator[Finding]:
 class SideTables:
     """Reads each table against the market's tickers, and gathers what it finds."""
 
-    def __init__(self, tickers: Sequence[str], zone: str | None = None, **reading: Any) -> None:
+    def __init__(
+        self,
+        tickers: Sequence[str],
+        zone: str | None = None,
+        prices: Mapping[str, Any] | None = None,
+        **reading: Any,
+    ) -> None:
+        self._prices = prices or {}  # the market's dates and price fields
         self.tickers, self._matcher = tickers, Matcher(tickers)
         self._dating = partial(days_in, zone) if zone else None
         self._reading = reading  # options of `read_table`
@@ -411,7 +419,18 @@ class SideTables:
         rows = distinct_rows(
             table, rows, np.unique(keys, axis=0, return_inverse=True)[1], (), self.findings
         )
-        return joined_actions(Actions._make(values[rows] for values in listed))
+        listed = Actions._make(values[rows] for values in listed)
+        unstated = np.isnan(table.get("applied", np.full(table.size, np.nan)))[rows]
+        return self._settled(listed, unstated & (listed.dividends > 0))
+
+    def _settled(self, listed: Actions, unstated: Bools) -> Actions | None:
+        """Where a dividend's row does not say whether adj_close includes it, adj_close does."""
+        if unstated.any():
+            paid = against_adj_close(Actions._make(own[unstated] for own in listed), self._prices)
+            if paid.applied.any():
+                others = listed._replace(dividends=np.where(unstated, 0, listed.dividends))
+                return joined_actions(others, paid)
+        return joined_actions(listed)
 
     def _features(self, table: Table) -> dict[str, Facts]:
         if not table.numbers:

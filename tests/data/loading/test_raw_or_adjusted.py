@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flytrader import DataError, load_market
+from flytrader import DataError, Market, Rules, load_market
+from flytrader.data.panel.panel import panel_of
 
 BARS = ["open", "high", "low", "close"]
 HEADERS = ["dividend", "Dividends", "DIVIDENDS", "factor", "Adj_Factor"]
@@ -153,3 +154,28 @@ def test_an_adj_close_that_equals_the_close_leaves_it_to_the_gaps():
         assert reading(frame.assign(adj_close=frame["close"]), "dividend") != "adjusted"
         frame = traded(seed, share=0.015)
         assert reading(frame.assign(adj_close=frame["close"]), "dividend") == "raw"
+
+
+@pytest.mark.parametrize("source", ["folder", "frames", "replace"])
+def test_an_actions_table_beside_an_adj_close_is_paid_once(tmp_path, source):
+    frame = traded(0, payments=4, share=0.02)
+    listed = frame.loc[frame["cash"] > 0, ["date", "ticker"]].assign(dividend=frame["cash"])
+    close = frame.set_index("date")["close"].rename("S0")
+    total = close * frame["level"].to_numpy()
+
+    def growth(adj_close, actions):
+        if source == "folder":
+            prices = pd.DataFrame({"ticker": "S0", "close": close, "adj_close": adj_close})
+            prices.to_csv(tmp_path / "prices.csv")
+            actions.to_csv(tmp_path / "actions.csv", index=False)
+            market = load_market(tmp_path)
+        elif source == "frames":
+            market = Market.from_frames(close, adj_close=adj_close, actions=actions)
+        else:
+            market = Market.from_frames(close).replace(adj_close=adj_close, actions=actions)
+        levels = panel_of(market, Rules()).close[:, 0]
+        return levels[-1] / levels[0] / (total.iloc[-1] / total.iloc[0])
+
+    assert growth(total, listed) == pytest.approx(1)
+    assert growth(close, listed) == pytest.approx(1, abs=0.003)  # it knows only of splits
+    assert growth(total, listed.assign(applied=False)) == pytest.approx(1.02**4, abs=0.005)
