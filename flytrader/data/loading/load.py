@@ -170,7 +170,7 @@ def _loaded(source: Any, given: dict[str, Any], may_lack: Collection[str]) -> Ma
             parts["benchmark_currency"] = "USD"
     parts |= sides.read(files)
     keep_volume = stated.get("keep_volume", contents.is_saved(table))
-    parts |= vendor_parts(table, prices, parts, currencies, keep_volume)
+    parts |= vendor_parts(table, prices, parts, currencies, keep_volume, sides.unstated)
     parts |= {key: stated[key] for key in ("vouched", "lacks_dividends") if key in stated}
     columns = {ours: own[0] if len(own) == 1 else own for ours, own in options.columns.items()}
     whole_path = Path(os.path.abspath(path)) if path else None  # noqa: PTH100 (keeps links' names)

@@ -207,6 +207,7 @@ class SideTables:
         self._dating = partial(days_in, zone) if zone else None
         self._reading = reading  # options of `read_table`
         self.findings: list[Finding] = []
+        self.unstated: Actions | None = None  # dividends of which nothing says if they are applied
 
     def read(self, sources: Mapping[str, Any]) -> dict[str, Any]:
         """The fields of a `Market`, from sources under the names of `SCHEMAS`."""
@@ -426,7 +427,9 @@ class SideTables:
     def _settled(self, listed: Actions, unstated: Bools) -> Actions | None:
         """Where a dividend's row does not say whether adj_close includes it, adj_close does."""
         if unstated.any():
-            paid = against_adj_close(Actions._make(own[unstated] for own in listed), self._prices)
+            paid = Actions._make(own[unstated] for own in listed)
+            self.unstated = paid if self._prices.get("adj_close") is None else None
+            paid = against_adj_close(paid, self._prices)
             if paid.applied.any():
                 others = listed._replace(dividends=np.where(unstated, 0, listed.dividends))
                 return joined_actions(others, paid)

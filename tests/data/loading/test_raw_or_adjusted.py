@@ -179,3 +179,12 @@ def test_an_actions_table_beside_an_adj_close_is_paid_once(tmp_path, source):
     assert growth(total, listed) == pytest.approx(1)
     assert growth(close, listed) == pytest.approx(1, abs=0.003)  # it knows only of splits
     assert growth(total, listed.assign(applied=False)) == pytest.approx(1.02**4, abs=0.005)
+
+
+def test_an_actions_table_that_repeats_yfinances_dividends_does_not_pay_them_again(tmp_path):
+    frame = traded(0, payments=3, share=0.02)
+    history = scaled(frame, frame["level"]).rename(columns={"cash": "Dividends"})
+    history.drop(columns="level").assign(**{"Stock Splits": 0}).to_csv(tmp_path / "prices.csv")
+    listed = frame.loc[[40, 103, 110], ["date", "ticker"]]
+    listed.assign(dividend=1.2, applied=["", "false", ""]).to_csv(tmp_path / "actions.csv")
+    assert load_market(tmp_path).actions.applied.tolist() == [True, False, False, True]
