@@ -15,32 +15,39 @@ from flytrader.brains.inputs.signals import (
     weeks_per_block,
 )
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.limits import make_room
 from flytrader.core.pool import in_chunks
 from flytrader.costs.universe import Universe
 from flytrader.data.panel.panel import Panel
 
 _RANKED = FEATURES[:-2]
-_NEWS = tuple(name for name in FEATURES if name.startswith("news_"))
+_NEWS = tuple(name for name in FEATURES if name.startswith("news_"))  # the last of those
 
 
 def stock_inputs(
     universe: Universe, rows: Ints, starts: Ints, columns: Ints, news: bool
 ) -> StockInputs:
     """The inputs on ascending `rows`, where week w has `columns[starts[w]:starts[w + 1]]`."""
-    inputs = StockInputs(_RANKED, starts, columns)
+    silent = 0 if news and universe.panel.market.stock_news is not None else len(_NEWS)
+    inputs = StockInputs(_RANKED[: len(_RANKED) - silent], starts, columns)
     if len(columns):
-        inputs.shared = put_raw_inputs(universe, rows, news, inputs.put)
+        payoffs = put_raw_inputs(universe, rows, news, inputs.put)
+        inputs.shared = np.hstack((np.zeros((len(rows), silent)), payoffs))
     return inputs
 
 
 def put_raw_inputs(universe: Universe, rows: Ints, news: bool, put: Sink) -> Floats:
     """Hand `put` the raw inputs a block at a time, and return the two pay-offs."""
+    make_room(size := universe.panel.close.nbytes)
     # This comes first because it builds the panel's tables, which pool threads must not wait for.
     put_running_inputs(universe, rows, put)
     _put_window_inputs(universe, rows, put)
     if news:
         _put_news(universe.panel, rows, put)
-    return put_signals_and_payoffs(universe.panel, rows, put)
+    make_room(size)
+    payoffs = put_signals_and_payoffs(universe.panel, rows, put)
+    make_room(size)
+    return payoffs
 
 
 def _put_window_inputs(universe: Universe, rows: Ints, put: Sink) -> None:
