@@ -349,7 +349,9 @@ class SideTables:
         columns, dates = self._columns(table), _dates_or_always(table)
         self._require_a_match(table, columns)
         spelling: dict[str, str] = {}  # "ENERGY" is "Energy", whichever came first
-        names = np.array([spelling.setdefault(n.casefold(), n) for n in table["group"]], object)
+        names = np.array(
+            [spelling.setdefault(" ".join(n.casefold().split()), n) for n in table["group"]], object
+        )
         rows = self._distinct(table, columns >= 0, dates, columns, names)
         return Groups(dates[rows], columns[rows], names[rows].astype(str))
 

@@ -90,3 +90,8 @@ def test_rates_in_whole_percent_load_with_their_sign_and_load_again(folder, tmp_
     assert market.rates.values[[0, -1]].tolist() == [0.06, 0.13]
     save_market(market, copy := tmp_path_factory.mktemp("copy"))
     assert ft.load_market(copy).fingerprint == market.fingerprint
+
+
+def test_a_group_is_the_same_however_its_words_are_spaced(folder):
+    groups = {"A": "Real Estate", "B": "Real\xa0Estate", "C": "Real  estate"}
+    assert set(ft.load_market(folder, groups=groups).groups.names) == {"Real Estate"}
