@@ -43,7 +43,8 @@ class Charges(NamedTuple):
 @inlined
 def at(table: Floats, row: int, stock: int) -> float:
     """A table's value, where a single row or column stands for all."""
-    value: float = table[min(row, table.shape[0] - 1), min(stock, table.shape[1] - 1)]
+    last_row, last_stock = np.uint64(table.shape[0] - 1), np.uint64(table.shape[1] - 1)
+    value: float = table[min(np.uint64(row), last_row), min(np.uint64(stock), last_stock)]
     return value
 
 

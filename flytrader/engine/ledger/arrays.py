@@ -160,6 +160,19 @@ class Journal(NamedTuple):
 
 
 @inlined
+def nth(values: Array, index: int) -> Any:
+    """Without the test for a negative index, which took a third of the ledger's time."""
+    return values[np.uint64(index)]
+
+
+@inlined
+def cell(table: Array, row: int, column: int) -> float:
+    """As `nth`."""
+    value: float = table[np.uint64(row), np.uint64(column)]
+    return value
+
+
+@inlined
 def recording(journal: Journal) -> bool:
     return len(journal.entries) > 0
 
@@ -167,7 +180,7 @@ def recording(journal: Journal) -> bool:
 @inlined
 def note(journal: Journal, account: Any, kind: int, row: int, stock: int, value: float) -> Any:
     """Take the next entry, whose other fields are still zero."""
-    entry = journal.entries[journal.used[0]]
+    entry = nth(journal.entries, journal.used[0])
     journal.used[0] += 1
     entry.kind = kind
     entry.week = account.placed - 1
@@ -194,14 +207,12 @@ def note_move(
 
 @inlined
 def fx_rate(tape: Tape, row: int, stock: int) -> float:
-    rate: float = tape.fx_rate[row, tape.currency_of[stock]]
-    return rate
+    return cell(tape.fx_rate, row, nth(tape.currency_of, stock))
 
 
 @inlined
 def shares_per_unit(tape: Tape, row: int, stock: int) -> float:
-    ratio: float = tape.close[row, stock] / tape.raw_close[tape.market_rows[row], stock]
-    return ratio
+    return cell(tape.close, row, stock) / cell(tape.raw_close, nth(tape.market_rows, row), stock)
 
 
 @inlined
@@ -215,16 +226,17 @@ def shares_in(tape: Tape, row: int, slot: Any, units: float) -> float:
 
 @inlined
 def can_fill(tape: Tape, row: int, stock: int) -> bool:
-    return at(tape.fill_kinds, row, stock) != NO_FILL and not np.isnan(tape.close[row, stock])
+    return at(tape.fill_kinds, row, stock) != NO_FILL and not np.isnan(cell(tape.close, row, stock))
 
 
 @inlined
 def fill_price(tape: Tape, row: int, stock: int) -> float:
     """The price of a unit for an order that fills on this day; NaN if none can."""
     kind = at(tape.fill_kinds, row, stock)
-    price: float = np.nan if kind == NO_FILL else tape.close[row, stock]
+    price = np.nan if kind == NO_FILL else cell(tape.close, row, stock)
     if kind == AT_OPEN:
-        price = tape.raw_open[tape.market_rows[row], stock] * shares_per_unit(tape, row, stock)
+        opened = cell(tape.raw_open, nth(tape.market_rows, row), stock)
+        price = opened * shares_per_unit(tape, row, stock)
     return price
 
 

@@ -39,7 +39,8 @@ def _pay_interest(tape: Tape, journal: Journal, account: Any, day: int, years: f
 def _charge_borrow(
     tape: Tape, journal: Journal, account: Any, slots: Array, day: int, years: float
 ) -> None:
-    for index in range(-1, account.count):
+    free = tape.charges.borrow.size == 1 and tape.charges.borrow[0, 0] == 0
+    for index in range(-1, 0 if free else account.count):
         if index < 0:
             stock, fee = BASKET, account.basket * tape.charges.basket_borrow * years
         else:

@@ -25,6 +25,7 @@ from flytrader.engine.ledger.arrays import (
     fx_rate,
     loan,
     note,
+    nth,
     receive,
     recording,
     shares_in,
@@ -101,8 +102,9 @@ def _note_entry(slot: Any, day: int, units: float, price: float) -> None:
     """Before a fill is added to the slot. A sale leaves the mean price of the rest as it is."""
     if slot.units * (slot.units + units) <= 0:
         slot.entry_day, slot.entry_price = day, price
-    elif slot.units * units > 0:
-        slot.entry_price += (price - slot.entry_price) * units / (slot.units + units)
+    else:
+        added = units if slot.units * units > 0 else 0.0
+        slot.entry_price += (price - slot.entry_price) * added / (slot.units + units)
 
 
 @inlined
@@ -118,6 +120,7 @@ def _fill(
 ) -> float:
     """Trade and pay, and return 0. Without `may_spend`, return any cash that it needs instead."""
     stock = slot.stock
+    price, per_unit = fill_price(tape, day, stock), shares_per_unit(tape, day, stock)
     all_shares = tape.terms.whole_shares and shares_in(tape, day, slot, units) == -slot.shares
     if all_shares or abs(slot.units + units) <= DUST * abs(units):  # round-off is no position
         units = -slot.units
@@ -125,13 +128,12 @@ def _fill(
     size = abs(value)
     spread, impact, rate = _rates(tape, slot, day, units, last)
     commission, tax = _fees(tape, slot, day, units, rate)
+    shares = shares_in(tape, day, slot, units)
     outlay: float = value + (spread + impact) * size + commission + tax
     if outlay > 0 and not may_spend:
         return outlay
     receive(account, -min(outlay, spendable(account)))  # min: round-off
     account.short_value += (max(-slot.units - units, 0.0) - max(-slot.units, 0.0)) * slot.unit_value
-    price = fill_price(tape, day, stock)
-    shares = shares_in(tape, day, slot, units)
     _note_entry(slot, day, units, price)
     slot.shares += shares if tape.terms.whole_shares else 0.0
     slot.units += units
@@ -143,7 +145,7 @@ def _fill(
         entry = note(journal, account, TRADE, day, stock, value)
         entry.shares = shares
         entry.held = slot.units * slot.unit_value
-        entry.price = price / shares_per_unit(tape, day, stock)
+        entry.price = price / per_unit
         entry.spread = spread * size
         entry.impact = impact * size
         entry.commission = commission
@@ -163,7 +165,7 @@ def _sell(
     for dear in range(2):
         needed = 0.0
         for index in sellers:
-            slot = slots[index]
+            slot = nth(slots, index)
             if dear and (slot.status == IDLE or slot.obstacle != NO_CASH):
                 continue
             allowed = _within_cap(slot, -slot.order)
@@ -239,7 +241,7 @@ def _affordable(
     for _ in range(64):
         scaling = fixed = 0.0
         for index in buyers:
-            slot = slots[index]
+            slot = nth(slots, index)
             units = scale * slot.wanted
             if tape.terms.whole_shares:
                 units = _whole_lots(tape, day, slot, units)
@@ -288,7 +290,7 @@ def _buy(
     if budget > DUST * account.equity:
         scale = _affordable(tape, slots, buyers, day, budget, cash_to_come)
     for index in buyers:
-        slot = slots[index]
+        slot = nth(slots, index)
         order, capped = slot.order, slot.wanted < _to_buy(slot, covering)
         units = _whole_lots(tape, day, slot, scale * slot.wanted)
         if units > 0:
@@ -371,13 +373,11 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
         if slot.status == UNSIZED:
             slot.order, slot.status, slot.obstacle = order, WORKING, NO_PRICE
             slot.order_row, slot.filled = day - tape.terms.fill_lag, 0.0
-        if order > 0:
-            covers |= slot.units < 0
-            queue[buyers] = index
-            buyers += 1
-        else:
-            sellers -= 1
-            queue[sellers] = index
+        buying = order > 0  # which no processor can foresee, so there is no branch
+        covers |= buying & (slot.units < 0)
+        sellers -= not buying
+        queue[np.uint64(buyers if buying else sellers)] = index
+        buyers += buying
     sold, held_back = _sell(tape, journal, account, slots, queue[sellers:], day)
     cash_to_come |= held_back
     if account.rolling:
@@ -389,12 +389,13 @@ def trade(tape: Tape, journal: Journal, account: Any, slots: Array, queue: Ints,
         count = 0
         for place in range(buyers):  # this phase's buyers move to the front, in order
             index = queue[place]
-            slot = slots[index]
-            waiting_for_cash = slot.obstacle == NO_CASH and cash_to_come and not sold
-            if slot.status == WORKING and (slot.units < 0) == covering and not waiting_for_cash:
-                slot.wanted = _within_cap(slot, _to_buy(slot, covering))
-                queue[place], queue[count] = queue[count], index
-                count += 1
+            slot = nth(slots, index)
+            waiting_for_cash = (slot.obstacle == NO_CASH) & cash_to_come & (not sold)
+            due = (slot.status == WORKING) & ((slot.units < 0) == covering) & (not waiting_for_cash)
+            slot.wanted = _within_cap(slot, _to_buy(slot, covering))
+            to = np.uint64(place - (place - count) * due)
+            queue[place], queue[to] = queue[to], index
+            count += due
         _buy(tape, journal, account, slots, queue[:count], day, covering, cash_to_come)
     tidy(account, slots)
     account.levered = account.asked > 0 or (account.levered and loan(account) > DUST * equity)

@@ -7,12 +7,15 @@ from flytrader.engine.ledger.positions import advance_positions, place_orders
 from flytrader.engine.ledger.weights import advance_weights, place_weights
 
 PREFETCHED_DAYS = 7
+_PRICES_PER_LINE = 8  # of the processor's cache
 
 
 @inlined
 def _prefetch_prices(tape: Tape, plan: Plan, week: int) -> None:
     """A book's prices lie far apart in memory, and waiting for each in turn is most of the work."""
     stocks, row = tape.close.shape[1], plan.rows[week]
+    if (plan.starts[week + 1] - plan.starts[week]) * _PRICES_PER_LINE > 2 * stocks:
+        return  # so many lie close together
     for day in range(row + 1, min(plan.untils[week], row + PREFETCHED_DAYS) + 1):
         for stock in plan.stocks[0, plan.starts[week] : plan.starts[week + 1]]:
             prefetch(tape.close, day * stocks + stock)

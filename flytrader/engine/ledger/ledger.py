@@ -157,7 +157,7 @@ class Ledger(Portable):
         self._rebuild()
         self.journal = Journal(
             entries=np.zeros(
-                min(len(plan.weights) * 3 // 2, 2**16) + 512 if recorded else 0, ENTRY
+                min(len(plan.weights) * 3 // 2, 2**15) + 512 if recorded else 0, ENTRY
             ),
             used=np.zeros(1, np.int64),
             equity=np.full(days if recorded else 0, np.nan),
@@ -198,9 +198,15 @@ class Ledger(Portable):
         """Advance through the decisions before `stop`; by default, through all."""
         stop = len(self.plan.rows) if stop is None else stop
         while not self._follow(self.tape, self.plan, self.accounts, self.journal, stop):
-            entries = np.zeros(2 * len(self.journal.entries), ENTRY)
-            entries[: self.journal.used[0]] = self.entries
-            self.journal = self.journal._replace(entries=entries)
+            self._enlarge_journal()
+
+    def _enlarge_journal(self) -> None:
+        """Enough for the whole plan at the pace so far, so that a long one is copied only once."""
+        used, done = self.entries, max(self.account["placed"], 1) / len(self.plan.rows)
+        size = max(int(1.1 * len(used) / done), 3 * len(self.journal.entries) // 2)
+        entries = np.zeros(size, ENTRY)
+        entries.view(np.uint8)[: used.nbytes] = used.view(np.uint8)  # not field by field
+        self.journal = self.journal._replace(entries=entries)
 
     @property
     def entries(self) -> Array:

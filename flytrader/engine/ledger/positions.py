@@ -16,9 +16,11 @@ from flytrader.engine.ledger.arrays import (
     Journal,
     Tape,
     can_fill,
+    cell,
     fx_rate,
     note,
     note_move,
+    nth,
     open_slot,
     receive,
     recording,
@@ -55,10 +57,10 @@ def place_orders(
         slot = slots[index]
         if slot.status != IDLE and recording(journal):
             _expire(tape, journal, account, slot, account.day)
-        slot_of[slot.stock] = index
+        slot_of[np.uint64(slot.stock)] = index
         slot.weight = 0.0
     for entry in range(len(stocks)):
-        index = slot_of[stocks[entry]]
+        index = nth(slot_of, stocks[entry])
         slot = slots[index] if index >= 0 else open_slot(account, slots, stocks[entry])
         slot.weight = weights[entry] if abs(weights[entry]) > DUST else 0.0
         slot.drift = drifts[entry]
@@ -66,7 +68,7 @@ def place_orders(
     account.asked = longs - 1 if longs > 1 + DUST else 0.0
     for index in range(account.count):
         slot = slots[index]
-        slot_of[slot.stock] = -1
+        slot_of[np.uint64(slot.stock)] = -1
         slot.status, slot.obstacle, slot.order = UNSIZED, NO_PRICE, 0.0
     account.pending = account.rolling = True
 
@@ -81,8 +83,8 @@ def _survey(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) 
     for index in range(account.count):
         slot = slots[index]
         stock = slot.stock
-        currency = tape.currency_of[stock]
-        before, after = slot.units * slot.price, slot.units * closes[stock]
+        currency = np.uint64(nth(tape.currency_of, stock))
+        before, after = slot.units * slot.price, slot.units * nth(closes, stock)
         if tape.terms.hedged:  # cash has its settlement, at a rate that may not be known yet
             known += before * (rates[currency] - known_rates[currency])
         else:
@@ -107,7 +109,7 @@ def _close(
             continue
         priced = False
         for row in range(day, since - 1, -1):
-            price = tape.close[row, slot.stock]
+            price = cell(tape.close, row, slot.stock)
             if not priced and not np.isnan(price):
                 slot.price, priced = price, True
             if can_fill(tape, row, slot.stock):
