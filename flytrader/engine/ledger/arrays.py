@@ -1,6 +1,6 @@
 """The arrays that the ledger's kernels read and write. Money is in the account's currency."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,9 @@ IDLE, UNSIZED, WORKING = range(3)
 
 # Columns of `Tape.basket`.
 BEFORE_FILL, AFTER_FILL, AS_KNOWN = range(3)
+
+# Whether a part of the ledger is in use. Numba compiles nothing under `is not None` for a None.
+Part = Literal[True] | None
 
 
 def _record(whole: str, real: str) -> np.dtype[np.void]:

@@ -33,7 +33,7 @@ from flytrader.engine.ledger.arrays import (
     Terms,
 )
 from flytrader.engine.ledger.dividends import listed_actions, tick_of
-from flytrader.engine.ledger.follow import follow, place
+from flytrader.engine.ledger.follow import follower, place
 
 _UNUSED = frozen(np.zeros((1, 1)))
 _SLOT_BYTES = SLOT.itemsize
@@ -138,7 +138,7 @@ def _records(fields: State, dtype: np.dtype[np.void]) -> Array:
 class Ledger(Portable):
     """Accounts that start from cash and follow a plan: one for each row of `plan.stocks`."""
 
-    _left_behind = ("account", "_follow")
+    _left_behind = ("account",)
     make_tape: Callable[[], Tape] | None = None  # after a pickle, from the ledger's record
 
     def __init__(self, tape: Tape, plan: Plan, capital: float, recorded: bool = True) -> None:
@@ -166,13 +166,16 @@ class Ledger(Portable):
 
     def _rebuild(self) -> None:
         self.account: np.void = self.accounts.totals[0]  # a view, of which a pickle makes a copy
-        self._follow = repeatedly(follow)
 
     @cached_property
     def tape(self) -> Tape:
         """Most of it is the panel's tables, which no pickle holds."""
         assert self.make_tape is not None
         return self.make_tape()
+
+    @cached_property
+    def _follow(self) -> Callable[..., bool]:
+        return repeatedly(follower(self.tape.terms))
 
     def reserve(self, entries: int) -> None:
         """Make room for so many in the plan of its one account."""

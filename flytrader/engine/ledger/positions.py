@@ -14,6 +14,7 @@ from flytrader.engine.ledger.arrays import (
     UNSIZED,
     WORKING,
     Journal,
+    Part,
     Tape,
     can_fill,
     cell,
@@ -146,6 +147,7 @@ def advance_positions(
     queue: Ints,
     until: int,
     decides_again: bool,
+    dividends: Part,
 ) -> None:
     """Go through one day, or straight to `until` when nothing can happen or is recorded before.
 
@@ -159,7 +161,7 @@ def advance_positions(
             carry(tape, journal, account, slots, day)
         if recording(journal):
             _survey(tape, journal, account, slots, day)
-        if tape.terms.whole_shares:
+        if dividends is not None:
             pay_dividends(tape, journal, account, slots, day)
         if account.claim_count:
             settle_claims(tape, journal, account, claims, day)
