@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from flytrader.core.arrays import Array, Ints
-from flytrader.core.compiled.compile import inlined
+from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.costs.charges import at, fill_rates, trade_rates
 from flytrader.engine.ledger.arrays import (
     BASKET,
@@ -313,7 +313,7 @@ def _order(slot: Any, equity: float, drift: float) -> float:
     return 0.0 if on_target(slot.units, target, drift) else target - slot.units
 
 
-@inlined
+@kernel
 def _after_costs(tape: Tape, account: Any, slots: Array, day: int, equity: float) -> float:
     """The equity that is left once the orders that are sized on it today have paid their costs."""
     left, known = equity, day - tape.terms.fill_lag
@@ -335,7 +335,7 @@ def _after_costs(tape: Tape, account: Any, slots: Array, day: int, equity: float
     return left
 
 
-@inlined
+@kernel
 def _count_held_back(account: Any, slots: Array, equity: float) -> None:
     for index in range(account.count):
         slot = slots[index]

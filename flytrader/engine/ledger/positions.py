@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
-from flytrader.core.compiled.compile import inlined
+from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.engine.ledger.arrays import (
     AFTER_FILL,
     AS_KNOWN,
@@ -32,7 +32,7 @@ from flytrader.engine.ledger.fills import DUST, on_target, tidy, trade
 from flytrader.engine.ledger.write_offs import settle_claims, write_off
 
 
-@inlined
+@kernel
 def _expire(tape: Tape, journal: Journal, account: Any, slot: Any, row: int) -> None:
     """Record an order that the next decision found still open."""
     unit_value = slot.price * fx_rate(tape, row, slot.stock)

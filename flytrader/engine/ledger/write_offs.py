@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from flytrader.core.arrays import Array
-from flytrader.core.compiled.compile import inlined
+from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.engine.ledger.arrays import (
     DOUBTED,
     IDLE,
@@ -25,7 +25,7 @@ from flytrader.engine.ledger.arrays import (
 DOUBTFUL_JUMP = 8.0  # either way: more likely another company under the same ticker
 
 
-@inlined
+@kernel
 def write_off(
     tape: Tape, journal: Journal, account: Any, slot: Any, claims: Array, day: int
 ) -> None:
@@ -74,7 +74,7 @@ def _settle(tape: Tape, journal: Journal, account: Any, claim: Any, day: int, pr
         entry.price = price / shares_per_unit(tape, day, stock)
 
 
-@inlined
+@kernel
 def settle_claims(tape: Tape, journal: Journal, account: Any, claims: Array, day: int) -> None:
     """Settle those whose stock trades today, and drop those that have run out of time."""
     kept = 0
