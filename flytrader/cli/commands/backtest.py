@@ -15,6 +15,9 @@ def command(
 
     Example: flytrader backtest tokyo --start 2024-01-01 --set costs.commission=0.0005
     """
-    from flytrader.studies.run.backtest import backtest
+    from flytrader.studies.run.first_run import compiling_ahead
 
-    perform(partial(backtest, market), chosen)
+    with compiling_ahead(given_weights=chosen["weights"] is not None):  # ahead of the slow imports
+        from flytrader.studies.run.backtest import backtest
+
+        perform(partial(backtest, market), chosen)

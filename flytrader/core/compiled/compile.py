@@ -80,6 +80,10 @@ class _Kernel(_Compiled):
         super().__init__(function, **options)
         self._cache = KernelCache(function)
 
+    def compile(self, signature: Any) -> Any:
+        with self._cache.claimed(signature, self.targetctx):
+            return super().compile(signature)
+
     @cached_property
     def _callee(self) -> _Callee:
         return _Callee(self.py_func, _nrt=self.targetoptions["_nrt"])

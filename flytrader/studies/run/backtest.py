@@ -7,6 +7,7 @@ from flytrader.engine.events import Listener
 from flytrader.studies.luck.other_seeds import OtherSeeds
 from flytrader.studies.run.choices import BacktestChoices
 from flytrader.studies.run.driver import drive
+from flytrader.studies.run.first_run import compiling_ahead
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.result import Preferences, Result
 from flytrader.studies.run.stages import one_stage
@@ -27,7 +28,8 @@ def backtest(
     `listener` is called with each event of `flytrader.engine.events`. Nothing is written until
     `Result.save`.
     """
-    return run_backtest(Job.of(market, one_stage(choices), choices), listener, reseed=True)
+    with compiling_ahead(given_weights=choices.get("weights") is not None):
+        return run_backtest(Job.of(market, one_stage(choices), choices), listener, reseed=True)
 
 
 def run_backtest(job: Job, listener: Listener | None = None, reseed: bool = False) -> Result:

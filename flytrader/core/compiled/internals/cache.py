@@ -8,6 +8,7 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import _nrt_python
 from numba.core.serialize import dumps
 
+from flytrader.core.compiled.claims import claimed
 from flytrader.core.compiled.sources import module_hash
 from flytrader.core.files import cache_folder, read_cached, write_cached
 
@@ -42,6 +44,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
         made_by = (str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK, versions)
         variant = hashlib.sha256(repr(made_by).encode()).hexdigest()[:16]
         return cache_folder() / "kernels" / self._sources / f"{self._name}-{variant}"
+
+    def claimed(self, signature: Any, context: Any) -> AbstractContextManager[None]:
+        return claimed(self._path(signature, context.codegen()))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         _name_runtime()
