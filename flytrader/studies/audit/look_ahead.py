@@ -10,6 +10,7 @@ from flytrader.brains.inputs.own import input_values
 from flytrader.core.arrays import Dates, Floats
 from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import FlytraderError
+from flytrader.core.limits import LARGE_MARKET
 from flytrader.core.progress import task
 from flytrader.core.settings.money import Money
 from flytrader.core.settings.rules import Rules
@@ -29,6 +30,10 @@ METHODS: dict[str, Callable[[Market, np.datetime64], Market]] = {
     "replace": replaced_after,
 }
 _HINDSIGHT = ("spike_set_aside", "split_moved_back")  # repairs that only a later day reveals
+
+
+def is_large(market: Market) -> bool:
+    return market.close.size > LARGE_MARKET
 
 
 class Cut(NamedTuple):
@@ -93,7 +98,10 @@ class RunSubject(Rerunnable):
     def compute(self, market: Market, day: np.datetime64 | None) -> Any:
         later = self._ends[:0] if day is None else self._ends[self._ends > day]
         end = min(later[0], market.dates[-1]) if len(later) else day
-        return self._values(self._rerun(market, end))
+        values = self._values(self._rerun(market, end))
+        if is_large(market):
+            market.memo.clear()
+        return values
 
     def _values(self, record: Record) -> Any:
         assert record.timeline is not None
@@ -151,12 +159,22 @@ def look_ahead_test(market: Market, subjects: list[Rerunnable], days: Dates) -> 
             advance(1)
         for day in days if subjects else ():
             for method, alter in METHODS.items():
-                altered = alter(market, day)
+                altered = alter(_near_future(market, day, subjects), day)
                 for subject in subjects:
                     found.cuts.append(_judge(subject, altered, day, method, found))
                     advance(1)
                 del altered  # before the next one is built
     return found
+
+
+def _near_future(market: Market, day: np.datetime64, subjects: list[Rerunnable]) -> Market:
+    """Of a large market, only 100 days are replaced and the rest cut, which saves memory.
+
+    Not for an input, which is handed the whole market and may count on its shape.
+    """
+    if not is_large(market) or any(isinstance(s, InputSubject) for s in subjects):
+        return market
+    return market.until(day + 100 * ONE_DAY)
 
 
 def _judge(
