@@ -18,11 +18,13 @@ from flytrader.core.compiled.sources import module_hash
 from flytrader.core.files import cache_folder
 from flytrader.core.pool import usable_threads
 
+_begun: set[str] = set()  # spares later backtests the look at the disk
+
 
 def _can_start_python() -> bool:
     """Not from a worker, whose fellows fill the cores, nor from a program that embeds Python."""
-    is_python = Path(sys.executable or "").name.lower().startswith("python")
-    return is_python and usable_threads() > 1 and multiprocessing.parent_process() is None
+    has_spare_core = usable_threads() > 1 and multiprocessing.parent_process() is None
+    return has_spare_core and Path(sys.executable or "").name.lower().startswith("python")
 
 
 def _marker(kind: str) -> Path:
@@ -43,21 +45,23 @@ def _start(kind: str) -> subprocess.Popen[bytes]:
     )
 
 
+def _forget(kind: str) -> None:
+    _begun.discard(kind)
+    with suppress(OSError):
+        _marker(kind).unlink()
+
+
 @contextmanager
 def compiling_ahead(given_weights: bool) -> Iterator[None]:
     """The other process ends with the block. Without a writable cache there is none."""
-    kind, marker = "weights" if given_weights else "scores", None
-    with ExitStack() as running:
-        with suppress(OSError, ImportError):
-            if _can_start_python():
-                (path := _marker(kind)).parent.mkdir(parents=True, exist_ok=True)
-                path.touch(exist_ok=False)
-                marker = path
+    kind = "weights" if given_weights else "brain"
+    with ExitStack() as running, ExitStack() as on_failure:
+        if kind not in _begun and _can_start_python():
+            _begun.add(kind)
+            with suppress(OSError, ImportError):
+                (marker := _marker(kind)).parent.mkdir(parents=True, exist_ok=True)
+                marker.touch(exist_ok=False)
+                on_failure.callback(_forget, kind)  # a mistyped option does not use up the help
                 running.callback(running.enter_context(_start(kind)).kill)
-        try:
-            yield
-        except BaseException:
-            if marker:  # a mistyped option does not use up the help
-                with suppress(OSError):
-                    marker.unlink()
-            raise
+        yield
+        on_failure.pop_all()

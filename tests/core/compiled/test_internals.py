@@ -7,14 +7,15 @@ import numba
 import numpy as np
 import pytest
 
-from flytrader.core.compiled import compile as compiling
 from flytrader.core.compiled.compile import by_reference, inlined, kernel
+from flytrader.core.compiled.internals import cache
 from flytrader.costs.charges import at, write_impacts
 
 
 @pytest.fixture(autouse=True)
-def _uncached(monkeypatch):
-    monkeypatch.setattr(compiling, "KernelCache", lambda _: numba.core.caching.NullCache())
+def _own_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("FLYTRADER_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "module_hash", lambda _: "tests")
 
 
 @by_reference

@@ -258,3 +258,10 @@ def test_the_published_ledger_buys_no_stock_before_its_first_price():
     assert fills(result) == [("A", 10_000)]
     assert result.summary["total_return"] == approx(0.05)
     assert any("stayed in cash: B" in limit for limit in result.limits)
+
+
+def test_a_journal_that_is_enlarged_loses_nothing():
+    close = 10 * np.exp(np.random.default_rng(0).normal(0, 0.01, (200, 3)).cumsum(axis=0))
+    weights = {0: {"A": -0.2, "B": -0.2, "C": -0.2}}
+    result = run(dict(zip("ABC", close.T, strict=True)), weights, costs__borrow=0.05)
+    assert result.trades["kind"].value_counts().to_dict() == {"borrow": 3 * 199, "trade": 3}
