@@ -30,7 +30,7 @@ def test_a_rate_counts_from_the_close_of_its_date():
 
 
 def test_the_ratios_take_returns_beyond_the_rate():
-    closes = {"A": 10 * np.exp(np.random.default_rng(0).normal(0, 0.01, 40).cumsum())}
+    closes = {"A": 10 * np.exp(np.random.default_rng(0).normal(0, 0.01, 300).cumsum())}
     result = run(closes, {0: {"A": 0.6}}, ledger__cash_rate=0.2)
     days = result.days.set_index("date")["equity"]
     beyond = (days.pct_change() - 0.2 * days.index.to_series().diff().dt.days / 365).dropna()
