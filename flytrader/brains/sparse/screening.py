@@ -85,14 +85,13 @@ def project(
     """Fill `keys`, and `leaders` with each row's best four keys of every sixteen.
 
     Those are nearly all the winners of a sparse code. Main memory is idle meanwhile, so each
-    group of cells fetches a little of both `upcoming` arrays.
+    cell fetches a little of both `upcoming` arrays.
     """
     centre, shift = window[0], window[1]
     for group in range((cells + GROUP - 1) // GROUP):
-        for line in range(8):
-            prefetch(upcoming[0], 128 * group + 16 * line)
-            prefetch(upcoming[1], 128 * group + 32 * (line // 2))
         for cell in range(np.uint32(group * GROUP), np.uint32((group + 1) * GROUP)):
+            prefetch(upcoming[0], 8 * cell)
+            prefetch(upcoming[1], 8 * cell)
             drive, at = bundle_drive(bundles, cell, levels), bundles[cell].more
             while at:
                 drive, at = add(drive, bundle_drive(bundles, at, levels)), bundles[at].more
@@ -117,8 +116,7 @@ def find_cuts(keys: Array, active: int) -> Any:
             counts = full(np.int8(0), _FOUR_CELLS)
             for cell in range(start, min(start + 128, len(keys)), 4):
                 above = greater(load(keys, cell * HALF, _FOUR_CELLS), limits)
-                # A plain addition would lose its mask and cost one more instruction.
-                counts = where(above, add_saturating(counts, -1), counts)
+                counts = where(above, add(counts, -1), counts)
             missing = add(missing, convert(add(*halves(add(*halves(counts)))), np.int32))
         cut = where(greater(missing, 0), cut, add(below, 1))
     return cut

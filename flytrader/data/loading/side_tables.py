@@ -15,6 +15,7 @@ from flytrader.data.loading.currencies import currency_code, shown_currency
 from flytrader.data.loading.duplicates import distinct_rows
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.loading.price_columns import CURRENCY, EXTRAS, FIELDS
+from flytrader.data.loading.vendor.actions import against_adj_close
 from flytrader.data.parts import (
     ALWAYS,
     FOREVER,
@@ -159,6 +160,13 @@ def _rates_table(rates: Any) -> Any:
     return rates.to_frame(rates.name if str(rates.name).upper() in _FRED_RATES else "rate")
 
 
+def leap_by_points(rates: Series) -> bool:
+    """As percentages with two decimals do, if they are read as fractions."""
+    dates, values = rates
+    leaps = (np.diff(values) != 0) & (np.diff(dates) <= np.timedelta64(31, "D"))
+    return bool(np.count_nonzero(leaps) >= 5 and np.allclose(values, values.round(2), 0, 1e-9))
+
+
 def _quoted(text: str, table: Table) -> tuple[str, bool]:
     """The currency of JPY, JPY=X, USDJPY or EUR/USD, and whether its rates are USD per unit."""
     if table.wide and (pair := _PAIR.fullmatch(text)):
@@ -187,11 +195,19 @@ def _upside_down(origin: str, currency: str, rate: float) -> Iterator[Finding]:
 class SideTables:
     """Reads each table against the market's tickers, and gathers what it finds."""
 
-    def __init__(self, tickers: Sequence[str], zone: str | None = None, **reading: Any) -> None:
+    def __init__(
+        self,
+        tickers: Sequence[str],
+        zone: str | None = None,
+        prices: Mapping[str, Any] | None = None,
+        **reading: Any,
+    ) -> None:
+        self._prices = prices or {}  # the market's dates and price fields
         self.tickers, self._matcher = tickers, Matcher(tickers)
         self._dating = partial(days_in, zone) if zone else None
         self._reading = reading  # options of `read_table`
         self.findings: list[Finding] = []
+        self.unstated: Actions | None = None  # dividends of which nothing says if they are applied
 
     def read(self, sources: Mapping[str, Any]) -> dict[str, Any]:
         """The fields of a `Market`, from sources under the names of `SCHEMAS`."""
@@ -333,7 +349,9 @@ class SideTables:
         columns, dates = self._columns(table), _dates_or_always(table)
         self._require_a_match(table, columns)
         spelling: dict[str, str] = {}  # "ENERGY" is "Energy", whichever came first
-        names = np.array([spelling.setdefault(n.casefold(), n) for n in table["group"]], object)
+        names = np.array(
+            [spelling.setdefault(" ".join(n.casefold().split()), n) for n in table["group"]], object
+        )
         rows = self._distinct(table, columns >= 0, dates, columns, names)
         return Groups(dates[rows], columns[rows], names[rows].astype(str))
 
@@ -348,10 +366,8 @@ class SideTables:
         _require(table, "rate", rates, (rates < _LOWEST_RATE) | (rates > highest), rule)
         rows = self._distinct(table, ~np.isnan(rates), dates, 0, rates)
         dates, rates = dates[rows], rates[rows]
-        leaps = (np.diff(rates) != 0) & (np.diff(dates) <= np.timedelta64(31, "D"))
-        rounded = np.allclose(rates, rates.round(2), 0, 1e-9) and highest <= _HIGHEST_RATE
-        unit_stated = in_percent or any("%" in header for header in table.headers)
-        if np.count_nonzero(leaps) >= 5 and rounded and not unit_stated:
+        unit_stated = in_percent or table.percents or any("%" in h for h in table.headers)
+        if not unit_stated and highest <= _HIGHEST_RATE and leap_by_points(Series(dates, rates)):
             raise DataError(
                 f"The rates in {table.origin} leap by whole points within weeks, so they look like "
                 'percentages. Head the column "rate (%)", and write five percent as 5.'
@@ -406,7 +422,20 @@ class SideTables:
         rows = distinct_rows(
             table, rows, np.unique(keys, axis=0, return_inverse=True)[1], (), self.findings
         )
-        return joined_actions(Actions._make(values[rows] for values in listed))
+        listed = Actions._make(values[rows] for values in listed)
+        unstated = np.isnan(table.get("applied", np.full(table.size, np.nan)))[rows]
+        return self._settled(listed, unstated & (listed.dividends > 0))
+
+    def _settled(self, listed: Actions, unstated: Bools) -> Actions | None:
+        """Where a dividend's row does not say whether adj_close includes it, adj_close does."""
+        if unstated.any():
+            paid = Actions._make(own[unstated] for own in listed)
+            self.unstated = paid if self._prices.get("adj_close") is None else None
+            paid = against_adj_close(paid, self._prices)
+            if paid.applied.any():
+                others = listed._replace(dividends=np.where(unstated, 0, listed.dividends))
+                return joined_actions(others, paid)
+        return joined_actions(listed)
 
     def _features(self, table: Table) -> dict[str, Facts]:
         if not table.numbers:

@@ -33,7 +33,7 @@ from flytrader.engine.ledger.arrays import (
     Terms,
 )
 from flytrader.engine.ledger.dividends import listed_actions, tick_of
-from flytrader.engine.ledger.follow import follow, place
+from flytrader.engine.ledger.follow import follower, place
 
 _UNUSED = frozen(np.zeros((1, 1)))
 _SLOT_BYTES = SLOT.itemsize
@@ -138,7 +138,7 @@ def _records(fields: State, dtype: np.dtype[np.void]) -> Array:
 class Ledger(Portable):
     """Accounts that start from cash and follow a plan: one for each row of `plan.stocks`."""
 
-    _left_behind = ("account", "_follow")
+    _left_behind = ("account",)
     make_tape: Callable[[], Tape] | None = None  # after a pickle, from the ledger's record
 
     def __init__(self, tape: Tape, plan: Plan, capital: float, recorded: bool = True) -> None:
@@ -157,7 +157,7 @@ class Ledger(Portable):
         self._rebuild()
         self.journal = Journal(
             entries=np.zeros(
-                min(len(plan.weights) * 3 // 2, 2**16) + 512 if recorded else 0, ENTRY
+                min(len(plan.weights) * 3 // 2, 2**15) + 512 if recorded else 0, ENTRY
             ),
             used=np.zeros(1, np.int64),
             equity=np.full(days if recorded else 0, np.nan),
@@ -166,13 +166,16 @@ class Ledger(Portable):
 
     def _rebuild(self) -> None:
         self.account: np.void = self.accounts.totals[0]  # a view, of which a pickle makes a copy
-        self._follow = repeatedly(follow)
 
     @cached_property
     def tape(self) -> Tape:
         """Most of it is the panel's tables, which no pickle holds."""
         assert self.make_tape is not None
         return self.make_tape()
+
+    @cached_property
+    def _follow(self) -> Callable[..., bool]:
+        return repeatedly(follower(self.tape.terms))
 
     def reserve(self, entries: int) -> None:
         """Make room for so many in the plan of its one account."""
@@ -198,9 +201,15 @@ class Ledger(Portable):
         """Advance through the decisions before `stop`; by default, through all."""
         stop = len(self.plan.rows) if stop is None else stop
         while not self._follow(self.tape, self.plan, self.accounts, self.journal, stop):
-            entries = np.zeros(2 * len(self.journal.entries), ENTRY)
-            entries[: self.journal.used[0]] = self.entries
-            self.journal = self.journal._replace(entries=entries)
+            self._enlarge_journal()
+
+    def _enlarge_journal(self) -> None:
+        """Enough for the whole plan at the pace so far, so that a long one is copied only once."""
+        used, done = self.entries, max(self.account["placed"], 1) / len(self.plan.rows)
+        size = max(int(1.1 * len(used) / done), 3 * len(self.journal.entries) // 2)
+        entries = np.zeros(size, ENTRY)
+        entries.view(np.uint8)[: used.nbytes] = used.view(np.uint8)  # not field by field
+        self.journal = self.journal._replace(entries=entries)
 
     @property
     def entries(self) -> Array:

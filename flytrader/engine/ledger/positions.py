@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
-from flytrader.core.compiled.compile import inlined
+from flytrader.core.compiled.compile import inlined, kernel
 from flytrader.engine.ledger.arrays import (
     AFTER_FILL,
     AS_KNOWN,
@@ -14,11 +14,14 @@ from flytrader.engine.ledger.arrays import (
     UNSIZED,
     WORKING,
     Journal,
+    Part,
     Tape,
     can_fill,
+    cell,
     fx_rate,
     note,
     note_move,
+    nth,
     open_slot,
     receive,
     recording,
@@ -29,7 +32,7 @@ from flytrader.engine.ledger.fills import DUST, on_target, tidy, trade
 from flytrader.engine.ledger.write_offs import settle_claims, write_off
 
 
-@inlined
+@kernel
 def _expire(tape: Tape, journal: Journal, account: Any, slot: Any, row: int) -> None:
     """Record an order that the next decision found still open."""
     unit_value = slot.price * fx_rate(tape, row, slot.stock)
@@ -55,10 +58,10 @@ def place_orders(
         slot = slots[index]
         if slot.status != IDLE and recording(journal):
             _expire(tape, journal, account, slot, account.day)
-        slot_of[slot.stock] = index
+        slot_of[np.uint64(slot.stock)] = index
         slot.weight = 0.0
     for entry in range(len(stocks)):
-        index = slot_of[stocks[entry]]
+        index = nth(slot_of, stocks[entry])
         slot = slots[index] if index >= 0 else open_slot(account, slots, stocks[entry])
         slot.weight = weights[entry] if abs(weights[entry]) > DUST else 0.0
         slot.drift = drifts[entry]
@@ -66,7 +69,7 @@ def place_orders(
     account.asked = longs - 1 if longs > 1 + DUST else 0.0
     for index in range(account.count):
         slot = slots[index]
-        slot_of[slot.stock] = -1
+        slot_of[np.uint64(slot.stock)] = -1
         slot.status, slot.obstacle, slot.order = UNSIZED, NO_PRICE, 0.0
     account.pending = account.rolling = True
 
@@ -81,8 +84,8 @@ def _survey(tape: Tape, journal: Journal, account: Any, slots: Array, day: int) 
     for index in range(account.count):
         slot = slots[index]
         stock = slot.stock
-        currency = tape.currency_of[stock]
-        before, after = slot.units * slot.price, slot.units * closes[stock]
+        currency = np.uint64(nth(tape.currency_of, stock))
+        before, after = slot.units * slot.price, slot.units * nth(closes, stock)
         if tape.terms.hedged:  # cash has its settlement, at a rate that may not be known yet
             known += before * (rates[currency] - known_rates[currency])
         else:
@@ -107,7 +110,7 @@ def _close(
             continue
         priced = False
         for row in range(day, since - 1, -1):
-            price = tape.close[row, slot.stock]
+            price = cell(tape.close, row, slot.stock)
             if not priced and not np.isnan(price):
                 slot.price, priced = price, True
             if can_fill(tape, row, slot.stock):
@@ -144,6 +147,7 @@ def advance_positions(
     queue: Ints,
     until: int,
     decides_again: bool,
+    dividends: Part,
 ) -> None:
     """Go through one day, or straight to `until` when nothing can happen or is recorded before.
 
@@ -157,7 +161,7 @@ def advance_positions(
             carry(tape, journal, account, slots, day)
         if recording(journal):
             _survey(tape, journal, account, slots, day)
-        if tape.terms.whole_shares:
+        if dividends is not None:
             pay_dividends(tape, journal, account, slots, day)
         if account.claim_count:
             settle_claims(tape, journal, account, claims, day)
