@@ -34,10 +34,10 @@ _UPDATES_ALONE = ("orders",)
 def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     stored = StoredRun(folder)
     if (kind := stored.document["kind"]) not in KINDS:
-        what = kind if kind == "orders" else f"a {kind}"
+        what = {"orders": "orders", "audit": "an audit", "explain": "an explanation"}.get(kind)
         raise SettingsError(
-            f"{folder} holds {what}. Replay takes the folder of a backtest, of an update, "
-            "of a training run or of a school."
+            f"{folder} holds {what or f'a {kind}'}. Replay takes the folder of a backtest, of an "
+            "update, of a training run or of a school."
         )
     request.refuse("a run folder has its own dates", "start", "end", *PUBLISHED_DATES)
     request.refuse("that belongs to `replay published`", "seeds")
