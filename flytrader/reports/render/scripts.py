@@ -12,6 +12,7 @@ from flytrader.core.errors import FlytraderError
 from flytrader.core.files import cache_folder, read_cached, write_cached
 
 _OWN = ("unpack.js", "charts.js", "listings.js", "page.js")
+_LEVEL = 4  # the default takes twice as long, to save 4%
 _POLICY = (
     "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'; "
     "img-src data:"
@@ -56,7 +57,7 @@ def plotly_script() -> Script:
     digest = hashlib.sha256(source).digest()
     kept = cache_folder() / "plotly" / digest.hex()[:32]
     if (compressed := read_cached(kept)) is None:
-        write_cached(kept, compressed := zlib.compress(source))
+        write_cached(kept, compressed := zlib.compress(source, _LEVEL))
     return Script(data_element("plotly", compressed), digest)
 
 
