@@ -69,7 +69,9 @@ def measure(name, result):
         print(f"  The page in a new process, imports included (median of 3): {first:.3f} s")
         print(f"  Each later page (best of 3): {later:.3f} s")
         if shutil.which("chromium"):
-            print(f"  Opening it and drawing every chart (median of 3): {opening_seconds(page):.2f} s")
+            print(
+                f"  Opening it and drawing every chart (median of 3): {opening_seconds(page):.2f} s"
+            )
 
 
 if __name__ == "__main__":

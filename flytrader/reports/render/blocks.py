@@ -104,6 +104,10 @@ class Chart:
     stacked: bool = False  # it shares a column with its stacked neighbours
     wide: bool = False
 
+    def __bool__(self) -> bool:
+        """A page leaves out a chart without any point."""
+        return len(self.x) > 0
+
     @property
     def dated(self) -> bool:
         return bool(self.x.dtype.kind == "M")

@@ -30,7 +30,7 @@ from flytrader.reports.run_folder import (
 )
 
 COMPARISON = "comparison.html"
-# No line of a note breaks within a command, an option, a date, a p-value or an estimate.
+# No line of prose breaks within a command, an option, a date, a p-value or an estimate.
 _UNBROKEN = re.compile(
     r"(`flytrader \w+`|--[a-z-]{3,20}|\d{4}-\d\d-\d\d|p [=<] [\d.]+|[\d.+-]+ ± [\d.]+)"
 )
@@ -130,7 +130,7 @@ def figure(run: Run) -> Any:
     """The report's first chart, as a Plotly figure."""
     for section in page_of(run).sections:
         for block in section.blocks:
-            if isinstance(block, Chart):
+            if block and isinstance(block, Chart):
                 return plotly_figure.plotly_figure(block)
     raise DataError(f"This {run.document['kind']} has nothing to plot. Print it to see why.")
 

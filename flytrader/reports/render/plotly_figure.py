@@ -15,7 +15,8 @@ _MODES = {"dots": "markers", "joined": "lines+markers"}
 _TINT = 0.16
 _MOST_NAMES, _LETTERS_OF_A_NAME = 12, 14
 _MOST_LOG_TICKS = 8
-_LABEL_PIXELS = 17
+_LABEL_PIXELS, _NEAR_PIXELS = 17, 20
+_DENSE = 100  # from this many points on, the pointer is always near one
 
 
 def _text(text: str) -> str:
@@ -69,7 +70,9 @@ def _is_banded(chart: Chart, series: Series) -> bool:
 def _trace(chart: Chart, number: int, series: Series) -> dict[str, Any]:
     values, colour = _numbers(series.values), _colour(series.colour)
     trace: dict[str, Any] = {"x": chart.x, "y": values, "name": _text(series.name)}
-    trace |= {"hovertext": readings(chart, series), "hovertemplate": "%{hovertext}"}
+    # In a gap the pointer finds the nearest value, which must not pass for that of the gap.
+    where = "" if np.isfinite(values).all() else " on %{x}" if chart.dated else " at %{x}"
+    trace |= {"hovertext": readings(chart, series), "hovertemplate": "%{hovertext}" + where}
     trace |= {"legendgroup": str(number), "marker": {"color": colour}}
     if series.interval is not None and not _is_banded(chart, series):
         low, high = map(_numbers, series.interval)
@@ -130,15 +133,17 @@ def _named_axis(names: list[str]) -> dict[str, Any]:
     }
 
 
-def _axis(axis: Axis, values: list[Any]) -> dict[str, Any]:
+def _axis(axis: Axis, values: list[Any], marked: list[Any]) -> dict[str, Any]:
     layout: dict[str, Any] = {"type": "linear", "title": {"text": _text(axis.label)}}
     if axis.names:
         return layout | _named_axis([*axis.names])
-    numbers = np.concatenate([*map(_numbers, (*values, axis.includes))])
+    numbers = np.concatenate([*map(_numbers, (*values, marked, axis.includes))])
     numbers = numbers[np.isfinite(numbers)]
     low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 0.0)
-    if len(axis.includes):
-        layout["autorangeoptions"] = {"include": [*map(float, axis.includes)]}
+    # Plotly would leave a marker on the very edge.
+    room = 0 if axis.log else (high - low) / 20
+    if reached := [*axis.includes, *(at + side * room for at in marked for side in (-1, 1))]:
+        layout["autorangeoptions"] = {"include": [*map(float, reached)]}
     sign, _, percent = axis.unit.tick(1).partition("1")
     if percent or (sign and low < 0):  # Plotly would put a prefix before the minus
         layout["tickformat"] = axis.unit.plotly_format
@@ -212,12 +217,12 @@ def description(chart: Chart) -> dict[str, Any]:
     }
     layout = {
         "title": {"text": _text(chart.title), "subtitle": {"text": _text(chart.caption)}},
-        "xaxis": across if chart.dated else _axis(chart.x_axis, [chart.x, marked["x"]]),
-        "yaxis": _axis(chart.y_axis, [*heights, marked["y"], [0] * grounded]),
+        "xaxis": across if chart.dated else _axis(chart.x_axis, [chart.x], marked["x"]),
+        "yaxis": _axis(chart.y_axis, [*heights, [0] * grounded], marked["y"]),
         "shapes": _shapes(chart),
         "annotations": _labels(chart),
         "hovermode": "x unified",
-        "hoverdistance": -1,
+        "hoverdistance": -1 if len(chart.x) < _DENSE else _NEAR_PIXELS,
         "hoverlabel": {"namelength": -1},
         "barmode": "overlay",
         "bargap": 0.14,

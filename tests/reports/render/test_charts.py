@@ -117,7 +117,7 @@ def test_charts_with_and_without_dates_are_read_by_keyboard(opened, tmp_path):
     page = opened(page_of_blocks(tmp_path, *blocks))
     page.get_by_label("Show all days").focus()
     said = []
-    for keys in (("Home", "ArrowRight", "End"), ("ArrowUp", "ArrowDown"), ("ArrowLeft",)):
+    for keys in (("Home", "ArrowRight", "End"), ("ArrowUp", "ArrowDown"), ("ArrowRight",)):
         page.keyboard.press("Tab")
         while not page.locator(".plot:focus").count():
             page.keyboard.press("Tab")
@@ -126,7 +126,7 @@ def test_charts_with_and_without_dates_are_read_by_keyboard(opened, tmp_path):
             said.append(page.get_attribute(":focus", "aria-valuetext"))
     assert said == [
         *("2024-01-01, A $0", "2024-01-02, A n/a", "2024-01-05, A $2,000,000"),
-        *("Twin: y, B 5 (4 to 7)", "Twin: x, B 1 (0 to 2)", "1.0%, C 7"),
+        *("Twin: y, B 5 (4 to 7)", "Twin: x, B 1 (0 to 2)", "2.0%, C 8"),
     ]
     assert ticks(chart(page, "Dated"), "y")[-1] == "$2M"
 
@@ -141,6 +141,28 @@ def test_a_tap_on_a_phone_reads_the_day_under_it(opened, tmp_path):
         for part in (".cursor", ".xtick text >> nth=1")
     )
     assert cursor["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=2)
+
+
+def test_the_pointer_dates_a_value_that_is_not_of_its_day(opened, tmp_path):
+    series = [Series("Whole", [4, 5, 6]), Series("Late", [np.nan, 2, 3])]
+    page = opened(page_of_blocks(tmp_path, Chart("Gap", "", DAYS, series, Axis())))
+    page.locator(".plot").hover(position={"x": 70, "y": 100})
+    page.wait_for_selector(".hoverlayer .legendtext")
+    shown = page.locator(".hoverlayer text").all_text_contents()
+    assert shown == ["2024-01-01", "Whole : 4", "Late : 2 on 2024-01-02"]
+
+
+def test_a_zoom_leaves_charts_of_other_days_whole(opened, tmp_path):
+    days = np.arange("2024-01-01", "2024-02-10", dtype="datetime64[D]")
+    spans = (days, days[:5], days[30:35], days[:0])
+    blocks = [Chart("", "", some, [Series("A", np.arange(len(some)))], Axis()) for some in spans]
+    page = opened(page_of_blocks(tmp_path, *blocks))
+    page.get_by_label("Zoom in").click()
+    assert drawn(page).evaluate(RANGES) == [
+        ["2024-01-20", "2024-02-09"],
+        ["2024-01-01", "2024-01-05"],
+        ["2024-01-31", "2024-02-04"],
+    ]
 
 
 def test_a_series_can_be_hidden_with_its_band(opened, tmp_path):

@@ -145,7 +145,7 @@ def test_a_large_equity_stays_on_one_line_within_its_tile(opened, tmp_path):
 def test_text_tables_and_last_readings_show_without_scripts(saved, opened):
     result, folder = saved("backtest")
     live, plain = (opened(folder / "report.html", java_script_enabled=on) for on in (True, False))
-    for part in ("header", "table", ".status", ".key button", ".place", "figcaption"):
+    for part in ("header", "table", ".status", ".key:not(.unread)>:is(b, button)", "figcaption"):
         assert plain.locator(part).all_inner_texts() == live.locator(part).all_inner_texts() != []
     assert f"Strategy ${result.summary['final_equity']:,.0f}" in plain.inner_text(".key")
     assert "need scripts" in text_of(plain) and "need scripts" not in text_of(live)

@@ -16,7 +16,7 @@ function recoloured(part, swaps) {
 /** One figure, with the reading above it. Charts over dates share the day and zoom of `dates`. */
 class Chart {
   constructor(element, { data, layout, names }, dates) {
-    Object.assign(this, { data, layout, names, dates: names ? null : dates, x: data[0].x });
+    Object.assign(this, { data, layout, names, dates: names ? null : dates, x: data[0].x, at: 0 });
     this.plot = element.querySelector(".plot");
     [this.canvas, this.cursor] = this.plot.children;
     this.place = element.querySelector(".place");
@@ -33,7 +33,8 @@ class Chart {
     if (names) this.makeRoom(this.place, names);
     for (const button of element.querySelectorAll("[data-press]")) button.onclick = () => this.press(button.dataset.press);
     this.listen();
-    this.read(this.x.length - 1, false);
+    if (this.dates) this.read(this.x.length - 1, false);
+    else this.plot.onfocus = () => this.read(this.at);
   }
 
   makeRoom(element, texts) {
@@ -115,6 +116,7 @@ class Chart {
 
   read(at, marked = true) {
     Object.assign(this, { at, marked });
+    this.place.parentNode.classList.remove("unread");
     this.place.textContent = this.names?.[at] ?? dateOf(this.x[at]);
     this.switches.forEach((button, number) => (button.querySelector("b").textContent = this.data[number].hovertext[at]));
     this.plot.setAttribute("aria-valuenow", at);
@@ -128,10 +130,10 @@ class Chart {
     this.cursor.style.left = `${this.frame.pixel(this.x[this.at])}px`;
   }
 
-  /** The shared zoom, unless none of this chart lies within it. */
+  /** The shared zoom, unless it would leave this chart blank, or only add blank days to it. */
   get zoom() {
-    const zoom = this.dates?.zoom;
-    return zoom && zoom[0] < this.x.at(-1) && this.x[0] < zoom[1] ? zoom : null;
+    const [[from, to], first, last] = [this.dates?.zoom ?? [], this.x[0], this.x.at(-1)];
+    return from < last && first < to && (first < from || to < last) ? [from, to] : null;
   }
 
   /** Plotly would keep the height of all the data, which flattens a short span. */
