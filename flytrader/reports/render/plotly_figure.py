@@ -137,8 +137,9 @@ def _axis(axis: Axis, values: list[Any], marked: list[Any]) -> dict[str, Any]:
     layout: dict[str, Any] = {"type": "linear", "title": {"text": _text(axis.label)}}
     if axis.names:
         return layout | _named_axis([*axis.names])
-    numbers = np.concatenate([*map(_numbers, (*values, marked, axis.includes))])
-    numbers = numbers[np.isfinite(numbers)]
+    drawn = np.concatenate([*map(_numbers, values)])
+    drawn = drawn[np.isfinite(drawn)]
+    numbers = np.concatenate((drawn, marked, axis.includes))
     low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 0.0)
     # Plotly would leave a marker on the very edge.
     room = 0 if axis.log else (high - low) / 20
@@ -153,8 +154,8 @@ def _axis(axis: Axis, values: list[Any], marked: list[Any]) -> dict[str, Any]:
     if axis.log and 0 < 2 * low < high:
         ticks = _log_ticks(low, high)
         layout |= {"type": "log", "tickvals": ticks, "ticktext": [*map(axis.unit.tick, ticks)]}
-    elif high == low:  # Plotly would reach 1 each way, which is 100%
-        reach = abs(high) / 10 or (0.01 if percent else 1)
+    elif (drawn == drawn[:1]).all():  # Plotly would reach 1 each way, which is 100%
+        reach = (high - low) / 20 or abs(high) / 10 or (0.01 if percent else 1)
         layout["range"] = [low - reach, high + reach]
     elif not percent and 1 < high - low < 6 and (numbers % 1 == 0).all():
         layout["dtick"] = 1

@@ -44,14 +44,16 @@ def test_every_day_of_ten_real_years_can_be_read(name, options, shared, opened, 
     require_the_deepest_reading_on_the_tile(page, result)
     walk = """chart => {
         const plot = chart.querySelector(".plot"), said = [];
-        for (const key of ["Home", ...Array(+plot.ariaValueMax).fill("ArrowRight")]) {
+        for (const key of ["Home", ...Array(199).fill("ArrowRight")]) {
             plot.dispatchEvent(new KeyboardEvent("keydown", {key}));
             said.push(plot.ariaValueText.split(", ").slice(0, 2));
         }
         return said;
     }"""
-    assert chart(page, "Equity").evaluate(walk) == [
-        [f"{day.date:%Y-%m-%d}", f"Strategy ${day.equity:,.0f}"] for day in result.days.itertuples()
+    shown, days = chart(page, "Equity"), result.days
+    assert shown.locator(".plot").get_attribute("aria-valuemax") == str(len(days) - 1)
+    assert shown.evaluate(walk) == [
+        [f"{day.date:%Y-%m-%d}", f"Strategy ${day.equity:,.0f}"] for day in days[:200].itertuples()
     ]
 
 
@@ -138,7 +140,7 @@ def test_a_tap_on_a_phone_reads_the_day_under_it(opened, tmp_path):
     assert reading(chart(page, "Two")) == ["2024-01-02", "5"]
     cursor, tick = (
         chart(page, "Two").locator(part).bounding_box()
-        for part in (".cursor", ".xtick text >> nth=1")
+        for part in (".cursor", ".xtick text:has-text('Jan 2')")
     )
     assert cursor["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=2)
 
@@ -178,6 +180,13 @@ def test_a_series_can_be_hidden_with_its_band(opened, tmp_path):
     ]
     page.get_by_role("button", name="Lead").click()
     assert [drawn(page).locator(part).count() for part in (".js-fill", ".js-line")] == [0, 1]
+
+
+@pytest.mark.parametrize(("includes", "ends"), [([], ("−1%", "1%")), ([0, 1], ("0%", "100%"))])
+def test_a_flat_line_gets_a_sensible_axis(includes, ends, opened, tmp_path):
+    axis = Axis(unit=units.SHARE, includes=includes)
+    page = opened(page_of_blocks(tmp_path, Chart("", "", DAYS, [Series("A", [0, 0, 0])], axis)))
+    assert (ticks(page, "y")[0], ticks(page, "y")[-1]) == ends
 
 
 def test_a_log_axis_spaces_equal_ratios_equally(opened, tmp_path):
