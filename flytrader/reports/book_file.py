@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # What ten years may take of a page. A longer run gets more in proportion.
-MOST_VALUES, MOST_BYTES, _TEN_YEARS = 1_600_000, 1_900_000, 2520
+MOST_VALUES, MOST_BYTES, _TEN_YEARS = 1_600_000, 1_700_000, 2520
 _SAMPLED = 20_000
 _CENTS = -2
 
