@@ -29,7 +29,8 @@ with open(sys.argv[2], "w", encoding="utf-8") as file:
 print(time.perf_counter() - started)
 """
 DRAWN = """() => new Promise(done => {
-    const look = () => document.body.ariaBusy === "false" ? done(performance.now()) : setTimeout(look, 5);
+    const drawn = () => document.body.ariaBusy === "false";
+    const look = () => drawn() ? done(performance.now()) : setTimeout(look, 5);
     look();
 })"""
 

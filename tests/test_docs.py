@@ -100,7 +100,7 @@ def test_links_and_settings_exist(page):
     known = ft.Settings.described()
     sections = "|".join({key.partition(".")[0] for key in known if "." in key})
     for key in re.findall(rf"(?<![\w./-])((?:{sections})\.\w+)(?=[`=\"])", text_of(page)):
-        assert key in known or key.endswith((".csv", ".py", ".toml", ".md")), key
+        assert key in known or key.endswith((".csv", ".py", ".toml", ".md", ".bin")), key
 
 
 def test_every_page_is_listed_in_the_readme_or_the_reference():
