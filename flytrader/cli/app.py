@@ -3,7 +3,9 @@
 import atexit
 import gc
 import io
+import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Annotated
@@ -37,7 +39,8 @@ def _root(
     """
 
 
-def build() -> typer.Typer:
+def build(only: str | None = None) -> typer.Typer:
+    """With all commands, unless `only` names one."""
     app = typer.Typer(
         callback=_root,
         add_completion=False,
@@ -45,13 +48,25 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for module in iter_modules(commands.__path__):
-        command = import_module(f"{commands.__name__}.{module.name}").command
+    names = [module.name for module in iter_modules(commands.__path__)]
+    for name in [only] if only in names else names:
+        command = import_module(f"{commands.__name__}.{name}").command
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=module.name)
+            app.add_typer(command, name=name)
         else:
-            app.command(module.name)(command)
+            app.command(name)(command)
     return app
+
+
+def _leave_at_once() -> None:
+    """Skip taking the modules apart, unless a user's code may count on it to close a file."""
+    from flytrader.core.user_code import has_loaded_code
+
+    if not has_loaded_code():
+        with suppress(OSError, ValueError, AttributeError):  # Python will report a broken stream
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
 
 
 def main() -> None:
@@ -59,7 +74,13 @@ def main() -> None:
     # on the way and again at exit, would be a third of a short command's time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
-    run(sys.argv[1:])
+    atexit.register(_leave_at_once)  # the first to be registered is the last to run
+    try:
+        run(sys.argv[1:])
+    except BaseException as stop:
+        if not isinstance(stop, SystemExit) or stop.code:
+            atexit.unregister(_leave_at_once)
+        raise
 
 
 def _escape_what_cannot_be_encoded() -> None:
@@ -73,7 +94,7 @@ def run(arguments: list[str]) -> None:
     _escape_what_cannot_be_encoded()
     try:
         with showing_progress():
-            build()(arguments, prog_name="flytrader")
+            build(*arguments[:1])(arguments, prog_name="flytrader")
     except (FlytraderError, OSError, MemoryError, ImportError) as error:
         if isinstance(error, ImportError) and not is_out_of_memory(error):
             raise

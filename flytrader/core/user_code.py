@@ -59,6 +59,10 @@ def is_loaded(code: Any) -> bool:
     return str(getattr(code, "__module__", "")).startswith(_LOADED)
 
 
+def has_loaded_code() -> bool:
+    return any(name.startswith(_LOADED) for name in list(sys.modules))
+
+
 def load_code(reference: str) -> Any:
     """Run the file afresh and return what it calls NAME. It can import the files beside it."""
     if reference.lower().endswith(".py"):

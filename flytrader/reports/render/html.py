@@ -19,6 +19,7 @@ from flytrader.reports.pages.index import page_of
 from flytrader.reports.pages.parts import flattened, title_of
 from flytrader.reports.render import plotly_figure, scripts
 from flytrader.reports.render.blocks import PALETTE, Chart, Listing, Page, Section
+from flytrader.reports.render.template_cache import TemplateCache
 from flytrader.reports.run_folder import (
     GENERATOR,
     REPORT,
@@ -56,6 +57,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=TemplateCache(),
     )
     templates.globals |= {"figures": plotly_figure, "palette": PALETTE, "signature": GENERATOR}
     templates.globals |= {"unbroken": _UNBROKEN, "last": slice(-1, None)}
