@@ -94,3 +94,13 @@ def test_ctrl_c_stops_a_long_run_and_writes_nothing(tmp_path):
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130 and not any(tmp_path.iterdir())
+
+
+def test_a_file_that_a_users_code_leaves_open_is_written_at_the_end(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "f = open('log.txt', 'w')\nf.write('kept')\ndef rate(week):\n    return week.close[-1]\n"
+    )
+    command = [sys.executable, "-m", "flytrader", "backtest", "--brain", "own.py:rate", "--json"]
+    command += ["--start", "2026-01-01", "--set", "luck.draws=0", "--no-report"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert (tmp_path / "log.txt").read_text() == "kept"

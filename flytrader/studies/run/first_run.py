@@ -38,7 +38,7 @@ def _start(kind: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "flytrader.studies.run.rehearsal", kind],
         env=os.environ
-        | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "FLYTRADER_THREADS": "1"},
+        | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "FLYTRADER_THREADS": "2"},
         stdin=subprocess.PIPE,  # which closes if this process is killed
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

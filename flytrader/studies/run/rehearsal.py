@@ -6,6 +6,7 @@ They have closes alone and no costs, so they soon get ahead of the real one.
 import os
 import sys
 import threading
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ import pandas as pd
 from flytrader.brains.protocol import Outcome, Week
 from flytrader.core.arrays import Floats
 from flytrader.data.market import Market
-from flytrader.studies.run.backtest import backtest
+from flytrader.reports.measures.sources import positions_table
+from flytrader.studies.run.backtest import run_backtest
 from flytrader.studies.run.driver import drive
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import one_stage
@@ -34,19 +36,23 @@ def _long_and_short(week: Week) -> int:
 
 
 def rehearse(kind: str) -> None:
-    """For a backtest of given "weights" or of a "brain", in the order that it needs them."""
+    """For a backtest of given "weights" or of a "brain"."""
     steps = np.random.default_rng(0).normal(0, 0.01, (_DAYS, _STOCKS))
     days, tickers = pd.bdate_range("2020-01-01", periods=_DAYS), [f"S{n}" for n in range(_STOCKS)]
     close = pd.DataFrame(100 * np.exp(steps.cumsum(axis=0)), days, tickers, copy=False)
     market = Market.from_frames(close=close)
+
+    def job(**choices: Any) -> Job:
+        return Job.of(market, one_stage({}), {"costs": "none", **choices})
+
     if kind == "weights":
-        # A listener brings the ledger first, and without luck tests it goes on to what is last.
-        weights, settings = close.div(close.sum(axis=1), axis=0).iloc[::5], {"luck.draws": 0}
-        backtest(market, weights=weights, costs="none", settings=settings, listener=id)
+        weights = close.div(close.sum(axis=1), axis=0).iloc[::5]
+        chosen = job(weights=weights, settings={"luck.draws": 0})
     else:
-        as_in_school = {"brain": _Learner, "rules": "published", "costs": "none"}
-        drive(Job.of(market, one_stage({}), as_in_school | {"market_brain": _long_and_short}))
-        backtest(market, brain=_Learner, market_brain=_long_and_short, costs="none")
+        drive(job(brain=_Learner, market_brain=_long_and_short, rules="published"))  # as in school
+        chosen = job(brain=_Learner, market_brain=_long_and_short)
+    positions_table(drive(chosen).records)  # the real one comes to this last, and so never waits
+    run_backtest(chosen)
 
 
 def _end_with_parent() -> None:

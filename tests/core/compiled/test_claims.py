@@ -10,9 +10,9 @@ from flytrader.core.compiled.claims import claimed
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows goes without claims")
 
 HOLDING = """
-import sys, pathlib
+import sys, pathlib, threading
 from flytrader.core.compiled.claims import claimed
-with claimed(pathlib.Path(sys.argv[1])):
+with claimed(pathlib.Path(sys.argv[1]), threading.Lock()):
     print(flush=True)
     sys.stdin.read()
 """
@@ -28,13 +28,16 @@ def holder(tmp_path):
 
 @pytest.mark.parametrize("end", [lambda process: process.stdin.close(), subprocess.Popen.kill])
 def test_it_waits_until_the_other_is_done_or_dead_and_leaves_no_file(holder, tmp_path, end):
+    turn = threading.Lock()
+
     def claim():
-        with claimed(tmp_path / "kernel"):
+        with claimed(tmp_path / "kernel", turn):
             pass
 
     (waiting := threading.Thread(target=claim)).start()
     waiting.join(0.2)
-    assert waiting.is_alive()
+    with turn:  # another thread can work meanwhile
+        assert waiting.is_alive()
     end(holder)
     waiting.join()
     assert list(tmp_path.iterdir()) == []
@@ -42,5 +45,5 @@ def test_it_waits_until_the_other_is_done_or_dead_and_leaves_no_file(holder, tmp
 
 def test_it_gives_up_on_a_process_that_does_not_go_on(holder, tmp_path, monkeypatch):
     monkeypatch.setattr(claims, "_PATIENCE", 0.05)
-    with claimed(tmp_path / "kernel"):
+    with claimed(tmp_path / "kernel", threading.Lock()):
         assert holder.poll() is None

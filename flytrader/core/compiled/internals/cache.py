@@ -18,6 +18,7 @@ import numpy as np
 from llvmlite.binding import add_symbol
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import _nrt_python
 from numba.core.serialize import dumps
 
@@ -46,7 +47,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         return cache_folder() / "kernels" / self._sources / f"{self._name}-{variant}"
 
     def claimed(self, signature: Any, context: Any) -> AbstractContextManager[None]:
-        return claimed(self._path(signature, context.codegen()))
+        return claimed(self._path(signature, context.codegen()), global_compiler_lock)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         _name_runtime()
