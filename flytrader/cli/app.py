@@ -71,9 +71,8 @@ def _leave_at_once() -> None:
 
 def main() -> None:
     # Imports make some 300,000 objects that all live to the end. Looking for garbage among them,
-    # on the way and again at exit, would be a third of a short command's time.
+    # again and again, would be much of a short command's time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    atexit.register(gc.freeze)
     atexit.register(_leave_at_once)  # the first to be registered is the last to run
     try:
         run(sys.argv[1:])

@@ -40,7 +40,8 @@ def rehearse(kind: str) -> None:
     steps = np.random.default_rng(0).normal(0, 0.01, (_DAYS, _STOCKS))
     days, tickers = pd.bdate_range("2020-01-01", periods=_DAYS), [f"S{n}" for n in range(_STOCKS)]
     close = pd.DataFrame(100 * np.exp(steps.cumsum(axis=0)), days, tickers, copy=False)
-    market = Market.from_frames(close=close)
+    # A brain's rehearsal has enough to do without the kernel that makes a benchmark.
+    market = Market.from_frames(close=close, benchmark=None if kind == "weights" else close["S0"])
 
     def job(**choices: Any) -> Job:
         return Job.of(market, one_stage({}), {"costs": "none", **choices})
