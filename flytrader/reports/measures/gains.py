@@ -111,7 +111,7 @@ class _OfPositions(Gains):
     def __init__(self, record: Record, weeks: slice, rows: Ints, equity: Floats) -> None:
         super().__init__(record, weeks, rows, equity)
         self._step_of = self._steps_on(self.entries["row"])
-        values, entries = stock_values(record, rows), record.ledger.entries
+        (values,), entries = stock_values(record, [rows]), record.ledger.entries
         inside = (rows[0] < entries["row"]) & (entries["row"] <= rows[-1])
         inside &= (entries["stock"] != BASKET) & np.isin(entries["kind"], BOOKED)
         steps, stocks = self._steps_on(entries["row"][inside]), entries["stock"][inside]

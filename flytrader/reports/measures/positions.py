@@ -1,5 +1,7 @@
 """The money that an account had in each stock, and in the short basket, at given closes."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats, Ints
@@ -21,18 +23,20 @@ def last_holdings(record: Record) -> tuple[Array, Floats, float]:
     return slots, slots["units"] * slots["price"] * rates, account["basket"]
 
 
-def stock_values(record: Record, rows: Ints) -> Floats:
-    """Ascending rows by stocks, after each day's fills. Ruin is ignored."""
-    spells, table = spells_of(record), np.zeros((len(rows), record.panel.close.shape[1]))
+def stock_values(record: Record, parts: Iterable[Ints]) -> Iterator[Floats]:
+    """For each part, its ascending rows by stocks, after each day's fills. Ruin is ignored."""
+    spells = spells_of(record)
     stops = spells.stops(len(record.panel.dates))
-    begins, ends = rows.searchsorted(spells.firsts), rows.searchsorted(stops)
-    placed = spells.stocks, begins, ends, spells.units, spells.values
-    value_spells(record.ledger.tape, placed, rows, table)
-    if rows[-1] == record.ledger.account["day"]:
-        slots, values, _ = last_holdings(record)
-        table[-1] = 0
-        table[-1, slots["stock"]] = values
-    return table
+    for rows in parts:
+        table = np.zeros((len(rows), record.panel.close.shape[1]))
+        begins, ends = rows.searchsorted(spells.firsts), rows.searchsorted(stops)
+        placed = spells.stocks, begins, ends, spells.units, spells.values
+        value_spells(record.ledger.tape, placed, rows, table)
+        if rows[-1] == record.ledger.account["day"]:
+            slots, values, _ = last_holdings(record)
+            table[-1] = 0
+            table[-1, slots["stock"]] = values
+        yield table
 
 
 def basket_sizes(record: Record) -> Floats:

@@ -51,12 +51,14 @@ def positions_in_parts(records: Sequence[Record], cells: int = 2**21) -> Iterato
     for record in records:
         curve, names = curve_of(record), record.panel.market.tickers
         tickers = pd.Index(text_column(names + (BASKET_NAME,) * with_basket), name="ticker")
-        for first, stop in chunks(len(curve.rows), cells // len(names)):
-            rows = curve.rows[first:stop]
-            values = stock_values(record, rows)
+        parts = [slice(*ends) for ends in chunks(len(curve.rows), cells // len(names))]
+        tables = stock_values(record, (curve.rows[part] for part in parts))
+        basket = 0.0 - basket_sizes(record)
+        for part, values in zip(parts, tables, strict=True):
+            rows = curve.rows[part]
             if with_basket:
-                values = np.column_stack((values, 0.0 - basket_sizes(record)[rows]))
-            values[curve.equity[first:stop] == 0] = 0
+                values = np.column_stack((values, basket[rows]))
+            values[curve.equity[part] == 0] = 0
             yield pd.DataFrame(values, date_index(record.panel.dates[rows]), tickers, copy=False)
 
 

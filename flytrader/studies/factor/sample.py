@@ -156,8 +156,8 @@ class Sample(Portable):
     def trades(self) -> Floats:
         """Shaped like the gross returns, with what `add_up_trades` gives on one more axis."""
         charges, capital = charges_of(self.panel, self.settings)[0], self.settings.ledger.capital
-        if self.panel.close.size > LARGE_MARKET:
-            self.panel.forget_returns()  # the costs were the last to need them
+        if self.panel.close.size > LARGE_MARKET and self.settings.rules.positions_ledger:
+            self.panel.forget_returns()  # after the costs, only a tape for weights needs them
 
         def traded(factor: Ranked, days: int) -> Floats:
             replaced, width = self._replaced(factor, days), self.quantiles + 1
