@@ -10,6 +10,19 @@ from flytrader.core.forks import LockOwner
 T = TypeVar("T")
 
 
+class Identity:
+    """Stands in a key for a thing without a hash. It keeps the thing, and so its id, alive."""
+
+    def __init__(self, thing: object) -> None:
+        self.thing = thing
+
+    def __hash__(self) -> int:
+        return id(self.thing)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Identity) and other.thing is self.thing
+
+
 class Memo(LockOwner):
     """Builds each value once, even when threads ask together. Keeps the `most` last used."""
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from flytrader.core.arrays import Floats, frozen
 from flytrader.core.errors import BrainError, DataError, FlytraderError, SettingsError, some
+from flytrader.core.memo import Identity
 from flytrader.core.settings.charge import OTHER_TICKERS, Charge
 from flytrader.core.settings.general import Costs
 from flytrader.core.user_code import user_failure
@@ -24,22 +25,9 @@ class Given(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class _Identity:
-    """A key for a model that may not be hashable. It keeps the model, and so its id, alive."""
-
-    def __init__(self, model: object) -> None:
-        self.model = model
-
-    def __hash__(self) -> int:
-        return id(self.model)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.model is self.model
-
-
 def key_of(charge: Charge | None) -> Hashable:
     if callable(charge):
-        return _Identity(charge)
+        return Identity(charge)
     return frozenset(charge.items()) if isinstance(charge, Mapping) else charge
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from flytrader.brains.inputs.ranks import order_of, ranks_of
 from flytrader.core.arrays import Array, Bools, Floats, Ints
+from flytrader.core.memo import Identity
 from flytrader.core.pool import in_chunks
 from flytrader.costs.charges import Charges, write_impacts
 from flytrader.data.panel.rolling import rows_per_chunk
@@ -53,19 +54,6 @@ def _usual_order(record: Record, plan: Plan) -> float:
     return record.ledger.capital * float(np.abs(plan.weights).mean())
 
 
-class _Itself:
-    """Stands for a large table in a key. Holding it keeps its id from passing to another."""
-
-    def __init__(self, table: Floats) -> None:
-        self.table = table
-
-    def __hash__(self) -> int:
-        return id(self.table)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Itself) and other.table is self.table
-
-
 def grouping_key(record: Record, plan: Plan) -> Hashable:
     """All that `peer_groups` takes from a run, besides its rows and its pool."""
     charges = record.ledger.tape.charges
@@ -75,7 +63,7 @@ def grouping_key(record: Record, plan: Plan) -> Hashable:
     return (
         _usual_order(record, plan),
         *(each for each in charges if not isinstance(each, np.ndarray)),
-        *(table.tobytes() if len(table) == 1 else _Itself(table) for table in tables),
+        *(table.tobytes() if len(table) == 1 else Identity(table) for table in tables),
     )
 
 
