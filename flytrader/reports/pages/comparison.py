@@ -95,7 +95,7 @@ class _Race:
         if len(growth) < FEWEST_TESTED_PERIODS:
             return (
                 f"That is too short to tell a gap from luck, which takes {FEWEST_TESTED_PERIODS} "
-                "shared weeks."
+                "weeks in which all the runs were valued."
             )
         self.p = pd.Series(pair_p_values(growth)[0], self.returns.index)
         return None
@@ -103,6 +103,17 @@ class _Race:
     @property
     def alike(self) -> bool:
         return self.overlap and bool(np.ptp(self.shared.to_numpy(), axis=1).max() < _SAME)
+
+
+def _unmatched(race: _Race) -> str:
+    """Why there are no shared days. The published rules value an account only once a week."""
+    spans = [_days(curve.dropna().to_frame())[[0, -1]] for _, curve in race.equity.items()]
+    if max(first for first, _ in spans) >= min(last for _, last in spans):
+        return "They share no period, so none can be judged the better."
+    return (
+        "Their dates overlap, but they were valued on different days, so none can be judged the "
+        "better. Give them the same start and schedule."
+    )
 
 
 def _returned(race: _Race) -> str:
@@ -272,7 +283,7 @@ def comparison_page(runs: Runs) -> Page:
             f"{name} in {run.document['summary']['currency']}": run for name, run in runs.items()
         }
     race, summaries = _Race(runs), {name: run.document["summary"] for name, run in runs.items()}
-    answer, benchmarks = ["They share no period, so none can be judged the better."], list[str]()
+    answer, benchmarks = [_unmatched(race)], list[str]()
     if race.overlap:
         answer, benchmarks = (
             [_returned(race), _verdict(race)],

@@ -157,6 +157,15 @@ def test_runs_without_a_shared_period_get_no_winner():
     assert len(blocks(page)["Growth"].series) == 4
 
 
+def test_runs_that_overlap_but_were_valued_on_other_days_are_told_so():
+    one, other = (
+        fly(brain="momentum", rules="published", **FAST | {"start": f"2024-09-0{day}"})
+        for day in (3, 4)
+    )
+    assert one.summary["start"] < other.summary["start"] < one.summary["end"]
+    assert compared(one, other).answer[0].startswith("Their dates overlap, but they were valued")
+
+
 def test_the_verdict_finds_a_steady_gap_and_not_a_noisy_one():
     cheap, dear = (
         fly(brain="reversal", settings=QUICK | {"costs.commission": rate}) for rate in (0, 0.002)
