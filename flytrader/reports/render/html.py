@@ -19,6 +19,7 @@ from flytrader.reports.pages.index import page_of
 from flytrader.reports.pages.parts import flattened, title_of
 from flytrader.reports.render import plotly_figure, scripts
 from flytrader.reports.render.blocks import PALETTE, Chart, Listing, Page, Section
+from flytrader.reports.render.template_cache import TemplateCache
 from flytrader.reports.run_folder import (
     GENERATOR,
     REPORT,
@@ -30,7 +31,7 @@ from flytrader.reports.run_folder import (
 )
 
 COMPARISON = "comparison.html"
-# No line of a note breaks within a command, an option, a date, a p-value or an estimate.
+# No line of prose breaks within a command, an option, a date, a p-value or an estimate.
 _UNBROKEN = re.compile(
     r"(`flytrader \w+`|--[a-z-]{3,20}|\d{4}-\d\d-\d\d|p [=<] [\d.]+|[\d.+-]+ ± [\d.]+)"
 )
@@ -56,6 +57,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=TemplateCache(),
     )
     templates.globals |= {"figures": plotly_figure, "palette": PALETTE, "signature": GENERATOR}
     templates.globals |= {"unbroken": _UNBROKEN, "last": slice(-1, None)}
@@ -130,7 +132,7 @@ def figure(run: Run) -> Any:
     """The report's first chart, as a Plotly figure."""
     for section in page_of(run).sections:
         for block in section.blocks:
-            if isinstance(block, Chart):
+            if block and isinstance(block, Chart):
                 return plotly_figure.plotly_figure(block)
     raise DataError(f"This {run.document['kind']} has nothing to plot. Print it to see why.")
 
