@@ -148,7 +148,9 @@ class Trader(Portable):
         self._shows_account = own_code or self.portfolio.sees_account or listener is not None
         self.shortfalls: Shortfalls = {}
         plan = empty_plan(len(timeline) - first, self.portfolio.most_entries)
-        ledger = Ledger(self._tape, plan, settings.ledger.capital, recorded)
+        # Only a ledger that records values the account at rates that lag, as decisions need.
+        journalled = recorded or self._tape.terms.lagged_rates
+        ledger = Ledger(self._tape, plan, settings.ledger.capital, journalled)
         self._keeper = Bookkeeper(ledger)
         self.record = Record(timeline.panel, settings, ledger, self._cost_notes)
         self.record.timeline, self.record.portfolio = timeline, self.portfolio

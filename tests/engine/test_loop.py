@@ -22,6 +22,7 @@ from flytrader.engine.trader import Trader
 from flytrader.reports.measures.performance import performance
 from flytrader.studies.configure import configure
 from flytrader.studies.luck.luck import luck_of
+from tests.hand_made import rough_market
 
 NO_LUCK = {"luck.draws": 0}
 
@@ -129,6 +130,27 @@ def test_a_learner_is_told_what_the_method_says(prices):
     assert outcome.position.tolist() == [ticker in books[1] for ticker in prices.tickers]
     joined = np.array([ticker in books[1] - books[0] for ticker in prices.tickers])
     assert joined.any() and outcome.cost == approx(joined * 0.003 / unit)
+
+
+@pytest.mark.parametrize("sides", ["long", "both"])
+def test_paper_trading_in_a_foreign_market_has_the_account_of_a_real_run(sides):
+    market = ft.Market.from_frames(**rough_market(0, 12, 500, yen=True))
+
+    class Recorder:
+        def __init__(self):
+            self.seen = []
+
+        def __call__(self, week):
+            return week.close[-1]
+
+        def learn(self, outcome):
+            self.seen.append((outcome.week.equity, outcome.love, *outcome.week.weights))
+
+    choices = {"settings": NO_LUCK | {"book.sides": sides, "costs.min_turnover": 0}}
+    ft.backtest(market, brain=(real := Recorder()), **choices)
+    ft.backtest(market, brain=(paper := Recorder()), start=str(market.dates[480]), **choices)
+    assert len({equity for equity, *_ in real.seen[:40]}) == 40
+    assert paper.seen[:40] == real.seen[:40]
 
 
 def test_caution_makes_the_fly_trade_less(prices):
