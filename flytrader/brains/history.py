@@ -51,7 +51,7 @@ class History:
             if type(days) is slice:
                 if (wanted := -(days.start or 0)) > (there := len(self._past)):
                     self._shortfalls[there] = max(wanted, self._shortfalls.get(there, 0))
-            elif days is None or np.ndim(days) > 1:
+            elif days is None or days is ... or np.ndim(days) > 1:
                 whole: Floats = self[:][index]
                 return whole
         try:
@@ -63,7 +63,11 @@ class History:
                 f"This looks {wanted} days back, and there are only {len(self)}. "
                 f"{more_history(wanted)}"
             ) from None
-        return values[..., stocks[0]] if stocks else values
+        if not stocks:
+            return values
+        if values.ndim > 1:  # listed days pair up with listed stocks
+            stocks.insert(0, slice(None) if type(days) is slice else np.arange(len(values)))
+        return values[tuple(stocks)]
 
     def _rows(self, days: Any) -> Floats:
         values: Floats = self._past[days]

@@ -12,6 +12,11 @@ FORMULAS = [
     lambda a, b: a / a[-1] * b[:],
     lambda a, b: np.log(a * b),
 ]
+INDICES = [
+    *np.s_[-1, -4:, [0, -2]],
+    *(np.s_[:2, 1], np.s_[..., 0], np.s_[-1, ...], np.s_[np.int64(-2), [2, 0]], np.s_[[0, -2], 1:]),
+    *(np.s_[-1, :, None], np.s_[-3:, None], np.s_[[-1, -5, -2], np.arange(3)]),
+]
 
 
 @pytest.mark.parametrize("formula", FORMULAS)
@@ -19,8 +24,8 @@ def test_arithmetic_is_numpys(formula):
     tables, columns = np.random.default_rng(0).lognormal(size=(2, 9, 6)), np.array([0, 2, 5])
     lazy = formula(*(History(table, columns, {}) for table in tables))
     plain = formula(*tables[:, :, columns])
-    for index in (-1, slice(-4, None), (slice(2), 1), [0, -2], plain > 0, (..., 0)):
-        np.testing.assert_array_equal(lazy[index], plain[index])
+    for index in (*INDICES, plain > 0):
+        np.testing.assert_array_equal(lazy[index], plain[index], strict=True)
     np.testing.assert_array_equal(lazy.mean(axis=0), plain.mean(axis=0))
     before, in_order = lazy + 0, lazy + 0
     in_order.sort(axis=0)
