@@ -37,6 +37,7 @@ class Trader(Portable):
 
     record: Record
     portfolio: Portfolio
+    keeps_scores = True  # or else its record has NaN for them, which takes no memory
     _left_behind = ("_tape", "_announcer")  # a copy tells its state, but trades no more
 
     def __init__(
@@ -62,6 +63,7 @@ class Trader(Portable):
         self._teacher = self._new_teacher()
         self._announcer: Announcer | None = None
         self._basket_priced = False
+        self._unknown = frozen(np.full(timeline.panel.close.shape[1], np.nan))
         self._unread_before = 0  # no step reads the ledger in earlier weeks
         self.first_week = self.next_week = 0  # of the account, and of the next decision
 
@@ -205,7 +207,7 @@ class Trader(Portable):
         record.stages.append(stage)
         record.taken_directions.append(direction)
         if self._recorded:
-            record.scores.append(scores)
+            record.scores.append(scores if self.keeps_scores else self._unknown[: len(scores)])
             record.feelings.append(self.picker.feelings())
         if week.number >= self._unread_before:
             self._keeper.catch_up()
@@ -248,8 +250,7 @@ class Trader(Portable):
         record.stages += stages
         record.taken_directions += state["directions"].tolist()
         record.feelings += from_array(state["feelings"])
-        unknown = frozen(np.full(len(where.columns), np.nan))
-        record.scores += [unknown[: timeline.count(week)] for week in record.weeks[:-1]]
+        record.scores += [self._unknown[: timeline.count(week)] for week in record.weeks[:-1]]
         record.scores.append(state["last_scores"])
         self.portfolio.restore(state, where)
         positions = None

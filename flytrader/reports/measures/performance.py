@@ -140,8 +140,8 @@ def _held_weeks(record: Record) -> tuple[Floats, Floats]:
     return own[1:] / own[:-1] - 1, other[1:] / other[:-1] - 1
 
 
-def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
-    """Returns and risk after costs."""
+def performance(record: Record, weeks: slice = slice(None), with_p: bool = True) -> dict[str, Any]:
+    """Returns and risk after costs. The test of the lead needs SciPy, which is large."""
     settings, dates, marks = record.settings, record.panel.dates, record.ledger.accounts.marks[0]
     start, stop, _ = weeks.indices(record.periods)
     weeks = slice(start, stop)
@@ -157,7 +157,7 @@ def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
         years = metrics.calendar_years(dates[first], dates[last])
         figures = _calendar_metrics(net, benchmark, equity, riskless, years)
     tested, compared = _held_weeks(record) if _is_held(record) else (net, benchmark)
-    t, p = lead_test(tested - compared, settings.rules)
+    t, p = lead_test(tested - compared, settings.rules) if with_p else (np.nan, np.nan)
     low = high = np.nan
     if settings.luck.draws and len(tested) >= FEWEST_TESTED_PERIODS:
         low, high = bootstrap_interval(tested, years, settings.luck.draws, settings.seed)

@@ -121,6 +121,7 @@ def drive(
     brains = past.brains(job) if past else strategy.untrained(settings)
     layout = past.lay_out(job, brains) if past else lay_out(job, panel, brains)
     trader = Trader(layout.timeline, layout.untils, brains.picker, brains.timer, settings)
+    trader.keeps_scores = job.keeps_scores
     if not past:
         watch(UNTRAINED, brains)
         watch(SCHOOL, brains := strategy.educate(brains, settings, job.schools))

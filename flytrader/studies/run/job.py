@@ -33,6 +33,7 @@ class Job:
     chosen: frozenset[str] = frozenset()
     schools: Memo | None = None
     leaves_last_day: bool = False
+    keeps_scores: bool = True  # a run that is only asked for its return needs none
 
     @staticmethod
     def of(market: Any, stages: Stages, choices: Mapping[str, Any]) -> "Job":
