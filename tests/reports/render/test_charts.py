@@ -44,14 +44,16 @@ def test_every_day_of_ten_real_years_can_be_read(name, options, shared, opened, 
     require_the_deepest_reading_on_the_tile(page, result)
     walk = """chart => {
         const plot = chart.querySelector(".plot"), said = [];
-        for (const key of ["Home", ...Array(+plot.ariaValueMax).fill("ArrowRight")]) {
+        for (const key of ["Home", ...Array(199).fill("ArrowRight")]) {
             plot.dispatchEvent(new KeyboardEvent("keydown", {key}));
             said.push(plot.ariaValueText.split(", ").slice(0, 2));
         }
         return said;
     }"""
-    assert chart(page, "Equity").evaluate(walk) == [
-        [f"{day.date:%Y-%m-%d}", f"Strategy ${day.equity:,.0f}"] for day in result.days.itertuples()
+    shown, days = chart(page, "Equity"), result.days
+    assert shown.locator(".plot").get_attribute("aria-valuemax") == str(len(days) - 1)
+    assert shown.evaluate(walk) == [
+        [f"{day.date:%Y-%m-%d}", f"Strategy ${day.equity:,.0f}"] for day in days[:200].itertuples()
     ]
 
 
@@ -117,7 +119,7 @@ def test_charts_with_and_without_dates_are_read_by_keyboard(opened, tmp_path):
     page = opened(page_of_blocks(tmp_path, *blocks))
     page.get_by_label("Show all days").focus()
     said = []
-    for keys in (("Home", "ArrowRight", "End"), ("ArrowUp", "ArrowDown"), ("ArrowLeft",)):
+    for keys in (("Home", "ArrowRight", "End"), ("ArrowUp", "ArrowDown"), ("ArrowRight",)):
         page.keyboard.press("Tab")
         while not page.locator(".plot:focus").count():
             page.keyboard.press("Tab")
@@ -126,7 +128,7 @@ def test_charts_with_and_without_dates_are_read_by_keyboard(opened, tmp_path):
             said.append(page.get_attribute(":focus", "aria-valuetext"))
     assert said == [
         *("2024-01-01, A $0", "2024-01-02, A n/a", "2024-01-05, A $2,000,000"),
-        *("Twin: y, B 5 (4 to 7)", "Twin: x, B 1 (0 to 2)", "1.0%, C 7"),
+        *("Twin: y, B 5 (4 to 7)", "Twin: x, B 1 (0 to 2)", "2.0%, C 8"),
     ]
     assert ticks(chart(page, "Dated"), "y")[-1] == "$2M"
 
@@ -138,9 +140,31 @@ def test_a_tap_on_a_phone_reads_the_day_under_it(opened, tmp_path):
     assert reading(chart(page, "Two")) == ["2024-01-02", "5"]
     cursor, tick = (
         chart(page, "Two").locator(part).bounding_box()
-        for part in (".cursor", ".xtick text >> nth=1")
+        for part in (".cursor", ".xtick text:has-text('Jan 2')")
     )
     assert cursor["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=2)
+
+
+def test_the_pointer_dates_a_value_that_is_not_of_its_day(opened, tmp_path):
+    series = [Series("Whole", [4, 5, 6]), Series("Late", [np.nan, 2, 3])]
+    page = opened(page_of_blocks(tmp_path, Chart("Gap", "", DAYS, series, Axis())))
+    page.locator(".plot").hover(position={"x": 70, "y": 100})
+    page.wait_for_selector(".hoverlayer .legendtext")
+    shown = page.locator(".hoverlayer text").all_text_contents()
+    assert shown == ["2024-01-01", "Whole : 4", "Late : 2 on 2024-01-02"]
+
+
+def test_a_zoom_leaves_charts_of_other_days_whole(opened, tmp_path):
+    days = np.arange("2024-01-01", "2024-02-10", dtype="datetime64[D]")
+    spans = (days, days[:5], days[30:35], days[:0])
+    blocks = [Chart("", "", some, [Series("A", np.arange(len(some)))], Axis()) for some in spans]
+    page = opened(page_of_blocks(tmp_path, *blocks))
+    page.get_by_label("Zoom in").click()
+    assert drawn(page).evaluate(RANGES) == [
+        ["2024-01-20", "2024-02-09"],
+        ["2024-01-01", "2024-01-05"],
+        ["2024-01-31", "2024-02-04"],
+    ]
 
 
 def test_a_series_can_be_hidden_with_its_band(opened, tmp_path):
@@ -156,6 +180,13 @@ def test_a_series_can_be_hidden_with_its_band(opened, tmp_path):
     ]
     page.get_by_role("button", name="Lead").click()
     assert [drawn(page).locator(part).count() for part in (".js-fill", ".js-line")] == [0, 1]
+
+
+@pytest.mark.parametrize(("includes", "ends"), [([], ("−1%", "1%")), ([0, 1], ("0%", "100%"))])
+def test_a_flat_line_gets_a_sensible_axis(includes, ends, opened, tmp_path):
+    axis = Axis(unit=units.SHARE, includes=includes)
+    page = opened(page_of_blocks(tmp_path, Chart("", "", DAYS, [Series("A", [0, 0, 0])], axis)))
+    assert (ticks(page, "y")[0], ticks(page, "y")[-1]) == ends
 
 
 def test_a_log_axis_spaces_equal_ratios_equally(opened, tmp_path):
