@@ -5,8 +5,9 @@ import numpy as np
 from flytrader.brains.protocol import Brain, Week, timeline_behind
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Floats
+from flytrader.core.days import TRADING_DAYS_PER_YEAR
 
-YEAR, MONTH, WEEK = 252, 21, 5
+MONTH, WEEK = 21, 5
 
 
 class Baseline(Brain):
@@ -25,7 +26,7 @@ class Momentum(Baseline):
     """The return over twelve months, less the latest one."""
 
     def __call__(self, week: Week) -> Floats:
-        return _growth(week, YEAR, MONTH)
+        return _growth(week, TRADING_DAYS_PER_YEAR, MONTH)
 
 
 class Reversal(Baseline):

@@ -149,7 +149,7 @@ class Trader(Portable):
         own_code = any(isinstance(brain, OwnBrain) for brain in (self.picker, self.timer))
         self._shows_account = own_code or self.portfolio.sees_account or listener is not None
         self.shortfalls: Shortfalls = {}
-        plan = empty_plan(len(timeline) - first, self.portfolio.most_entries)
+        plan = empty_plan(len(timeline) - first, self.portfolio.expected_entries)
         # Only a ledger that records values the account at rates that lag, as decisions need.
         journalled = recorded or self._tape.terms.lagged_rates
         ledger = Ledger(self._tape, plan, settings.ledger.capital, journalled)
@@ -201,8 +201,6 @@ class Trader(Portable):
         record, decision = self.record, len(self.record.weeks)
         if direction != LONG and not self._basket_priced:
             self.price_basket()
-        if self.portfolio.unbounded:
-            record.ledger.reserve(record.ledger.plan.starts[decision] + target.terms[0]["count"])
         row, until = self._periods[week.number]
         record.ledger.place(decision, row, until, target)
         record.weeks.append(week.number)

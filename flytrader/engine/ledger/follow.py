@@ -33,15 +33,18 @@ def _prefetch_prices(tape: Tape, plan: Plan, week: int) -> None:
 
 
 @kernel
-def place(plan: Plan, week: int, row: int, until: int, target: Target) -> None:
-    """Make the target decision `week` of the plan, after those before it."""
+def place(plan: Plan, week: int, row: int, until: int, target: Target) -> bool:
+    """Make the target decision `week` of the plan, after those before it; false if it is full."""
     terms, first = target.terms[0], plan.starts[week]
+    if first + terms.count > len(plan.weights):
+        return False
     for entry in range(terms.count):
         plan.stocks[0, first + entry] = target.stocks[entry]
         plan.weights[first + entry] = target.weights[entry]
         plan.drifts[first + entry] = target.drifts[entry]
     plan.rows[week], plan.untils[week], plan.starts[week + 1] = row, until, first + terms.count
     plan.basket[week], plan.leaver_weight[week] = terms.basket, terms.leaver_weight
+    return True
 
 
 @inlined

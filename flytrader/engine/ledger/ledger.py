@@ -177,7 +177,7 @@ class Ledger(Portable):
     def _follow(self) -> Callable[..., bool]:
         return repeatedly(follower(self.tape.terms))
 
-    def reserve(self, entries: int) -> None:
+    def _reserve(self, entries: int) -> None:
         """Make room for so many in the plan of its one account."""
         plan = self.plan
         if entries > len(plan.weights):
@@ -190,7 +190,8 @@ class Ledger(Portable):
 
     def place(self, number: int, row: int, until: int, target: Target) -> None:
         """Add decision `number` to the plan. `follow` turns it into orders."""
-        _place(self.plan, number, row, until, target)
+        while not _place(self.plan, number, row, until, target):
+            self._reserve(self.plan.starts[number] + target.terms[0]["count"])
 
     def extend(self, number: int, until: int) -> None:
         """Hold the last decision's target, `number`, until a later row, and advance to there."""
@@ -350,7 +351,7 @@ class Ledger(Portable):
 
     def restore_plan(self, plan: State, where: Placement) -> None:
         """Take up the stored decisions, where they were not known in advance."""
-        self.reserve(len(plan["weights"]))
+        self._reserve(len(plan["weights"]))
         for name, values in plan.items():
             if name in ("rows", "untils"):
                 values = values + where.first

@@ -207,8 +207,8 @@ def choose(
     direction: int,
     keep_factor: float,
     target: Target,
-) -> int:
-    """Update both books at decision `week`, and fill the target. Returns the scores' scale."""
+) -> None:
+    """Update both books at decision `week`, and fill the target."""
     scored = zeros = ones = 0
     for place in range(len(scores)):
         score = scores[place]
@@ -216,8 +216,7 @@ def choose(
         zeros += score == 0
         ones += score == 1
     earlier_scale = books.scales[week - 1] if week else UNSURE
-    scale = _scale(stated_scale, earlier_scale, len(scores), scored, zeros, ones)
-    books.scales[week] = scale
+    books.scales[week] = _scale(stated_scale, earlier_scale, len(scores), scored, zeros, ones)
     size = scored if rules.holds_all else min(rules.size, scored // rules.parts)
     if books.scales[week] == TRUE_FALSE:
         size = min(rules.size, scored) if rules.size_is_set else scored
@@ -250,4 +249,3 @@ def choose(
         exclusive = side == 1 and direction == BOTH
         _update_book(books, rules, week, day, side, exclusive, scores, columns, keep, takes_all)
     _write_target(books, rules, week, direction, target)
-    return scale

@@ -35,13 +35,13 @@ class Portfolio:
     """
 
     sees_account = False  # it reads the account in the week
-    unbounded = False  # `most_entries` is not known, and the plan grows as it goes
+    expected_entries = 0  # of all its targets; the plan grows if there are more
     optimises = False  # the `optimal` settings are its own
 
     def __init__(
         self, timeline: Timeline, first: int, brain: Brain, settings: Settings, charges: Charges
     ) -> None:
-        self.most_entries = int(timeline.starts[-1] - timeline.starts[first])  # of all its targets
+        pass
 
     def __call__(self, week: Week, scores: Floats, direction: int) -> Target:
         raise NotImplementedError

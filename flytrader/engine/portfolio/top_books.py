@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flytrader.brains.protocol import GRADED, TRUE_FALSE, UNSURE, Brain, Week
+from flytrader.brains.protocol import GRADED, UNSURE, Brain, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State
@@ -28,7 +28,6 @@ class TopBooks(Portfolio, Portable):
     def __init__(
         self, timeline: Timeline, first: int, picker: Brain, settings: Settings, charges: Charges
     ) -> None:
-        super().__init__(timeline, first, picker, settings, charges)
         book, panel = settings.book, timeline.panel
         self._timeline, self._picker, self._decided = timeline, picker, 0
         self._days: list[int] = panel.dates[timeline.rows].astype(np.int64).tolist()
@@ -47,11 +46,12 @@ class TopBooks(Portfolio, Portable):
             lots=lots
             ^ np.random.SeedSequence([settings.seed, *b"ties"]).generate_state(1, np.uint64),
         )
-        decisions, stocks, entries = len(timeline) - first, panel.close.shape[1], self.most_entries
+        decisions, stocks = len(timeline) - first, panel.close.shape[1]
+        entries = int(timeline.starts[-1] - timeline.starts[first])
         if not picker.holds_all and (book.size is not None or picker.scale == GRADED):
             entries = min(entries, decisions * book.usual_size)
         ranked = entries if picker.holds_all else min(entries, decisions * book.usual_size)
-        self.most_entries = ranked * (1 + self._rules.shorts_names)
+        self.expected_entries = ranked * (1 + self._rules.shorts_names)
         self._lot = settings.ledger.lot if settings.rules.whole_lots else 0
         self.sees_account = self._lot > 0
         self.books = Books(
@@ -80,7 +80,7 @@ class TopBooks(Portfolio, Portable):
         scale = picker.scale if settled else self._earlier_scale
         if self._lot:
             self._price_lots(week)
-        found = _choose(
+        _choose(
             self.books,
             self._rules,
             number,
@@ -94,8 +94,6 @@ class TopBooks(Portfolio, Portable):
         )
         if self._lot:
             self.books.ceilings[number] *= week.equity / self._lot
-        if found == TRUE_FALSE:
-            self.unbounded = True  # it may hold every true stock
         self._decided += 1
         return self._target
 
@@ -155,4 +153,4 @@ class TopBooks(Portfolio, Portable):
         books.passed[:decisions] = state.get("passed", 0)
         books.ceilings[:decisions] = state.get("ceilings", np.inf)
         books.member_at[:, where.columns[:-1]] = state["member_at"]
-        self._decided, self.unbounded = decisions, True
+        self._decided = decisions

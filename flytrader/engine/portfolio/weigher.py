@@ -18,14 +18,13 @@ from flytrader.engine.portfolio.portfolio import CASH, SHORT, Portfolio, exceeds
 class Weigher(Portfolio, Portable):
     """Add `weights`. A call for cash, or for the short basket, overrules it."""
 
-    sees_account = unbounded = True
+    sees_account = True
 
     def __init__(
         self, timeline: Timeline, first: int, brain: Brain, settings: Settings, charges: Charges
     ) -> None:
         self.timeline, self.brain, self.settings = timeline, brain, settings
         self._target = empty_target(timeline.panel.close.shape[1])
-        self.most_entries = 0
 
     def weights(self, week: Week, scores: Floats, direction: int) -> Floats:
         """By the market's column, so that an ineligible holding can stay. NaN trades nothing."""

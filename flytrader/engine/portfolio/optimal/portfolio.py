@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flytrader.brains.protocol import GRADED, Brain, Week, positions_in
+from flytrader.brains.protocol import GRADED, Brain, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Bools, Floats, Ints
@@ -55,7 +55,7 @@ class Optimal(Weigher):
         if self.settings.book.neutral or self.settings.book.max_group_weight:
             groups = self.timeline.group_codes(week.number)[places]
         limits = self._limits(may_buy[places], may_short[places], groups, direction)
-        problem = self._problem(week, columns, scores[places], groups, limits, direction)
+        problem = self._problem(week, places, scores[places], groups, limits, direction)
         if self.settings.book.target_volatility:
             best = at_volatility(problem, self._recent(week).of(columns), self.settings)
         else:
@@ -87,10 +87,11 @@ class Optimal(Weigher):
         return Limits(lowest, highest, groups + 1, group_caps, optimal.gross, least, most)
 
     def _problem(
-        self, week: Week, columns: Ints, scores: Floats, groups: Ints, limits: Limits, side: int
+        self, week: Week, places: Ints, scores: Floats, groups: Ints, limits: Limits, side: int
     ) -> Problem:
         optimal, panel = self.settings.optimal, self.timeline.panel
         row, days = int(self.timeline.rows[week.number]), optimal.holding_days
+        columns, held = self.timeline.eligible(week.number)[places], week.weights[places]
         past = panel.returns[max(row + 1 - optimal.risk_days, 1) : row + 1]
         risk, aversion = risk_of(past, columns, optimal.factors), optimal.risk_aversion * days
         loadings, specific = risk.loadings * np.sqrt(aversion), risk.specific * aversion
@@ -102,10 +103,7 @@ class Optimal(Weigher):
             forecast = forecast_from_ranks(ranked, risk.volatility * np.sqrt(days), optimal.ic)
             equal = np.full(len(columns), side * optimal.gross / len(columns))
             forecast += implied_returns(loadings, specific, equal)
-        positions, present = positions_in(week), np.zeros(panel.close.shape[1])
-        present[positions.stocks] = positions.weights
-        held = present[columns]
-        costs = self._costs(row, columns, held, float(positions.equity[0]))
+        costs = self._costs(row, columns, held, week.equity)
         return Problem(forecast, loadings, specific, held, costs, self._margin, limits)
 
     @staticmethod
