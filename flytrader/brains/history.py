@@ -67,7 +67,8 @@ class History:
             return values
         if values.ndim > 1:  # listed days pair up with listed stocks
             stocks.insert(0, slice(None) if type(days) is slice else np.arange(len(values)))
-        return values[tuple(stocks)]
+        chosen: Floats = values[tuple(stocks)]
+        return chosen
 
     def _rows(self, days: Any) -> Floats:
         values: Floats = self._past[days]

@@ -84,14 +84,19 @@ class Trader(Portable):
         learns = hasattr(self.picker, "learn") or hasattr(self.timer, "learn")
         return learns or self._announcer is not None
 
+    @property
+    def _own_brains(self) -> list[OwnBrain]:
+        return [brain for brain in (self.picker, self.timer) if isinstance(brain, OwnBrain)]
+
     @contextmanager
     def up_to(self, stop: int) -> Iterator[None]:
         """For the weeks before `stop`, the ledger may fall behind while nothing reads it.
 
         Ruin then shows late, and the decisions after it are taken back. A brain may remember
-        them, so no stage that another follows does this.
+        them, so no stage that another follows does this, nor a brain that a checkpoint holds.
         """
-        if stop == len(self.timeline) and not (self._has_outcomes or self.portfolio.sees_account):
+        remembers = self._has_outcomes or any(brain.keeps_state for brain in self._own_brains)
+        if stop == len(self.timeline) and not (remembers or self.portfolio.sees_account):
             self._unread_before = stop - 1  # a saved state holds what the last one cost
         try:
             yield
@@ -146,8 +151,8 @@ class Trader(Portable):
         self.portfolio = kind(
             timeline, first, allocator or self.picker, settings, self._tape.charges
         )
-        own_code = any(isinstance(brain, OwnBrain) for brain in (self.picker, self.timer))
-        self._shows_account = own_code or self.portfolio.sees_account or listener is not None
+        listens = listener is not None
+        self._shows_account = bool(self._own_brains) or self.portfolio.sees_account or listens
         self.shortfalls: Shortfalls = {}
         plan = empty_plan(len(timeline) - first, self.portfolio.expected_entries)
         # Only a ledger that records values the account at rates that lag, as decisions need.
@@ -157,7 +162,7 @@ class Trader(Portable):
         self.record = Record(timeline.panel, settings, ledger, self._cost_notes)
         self.record.timeline, self.record.portfolio = timeline, self.portfolio
         self.first_week, self._recorded = first, recorded
-        self._announcer = Announcer(listener, timeline.panel, ledger) if listener else None
+        self._announcer = None if listener is None else Announcer(listener, timeline.panel, ledger)
         if not settings.rules.continuous_stages:
             self._teacher = self._new_teacher()
         return self.record

@@ -46,16 +46,43 @@ def test_a_kept_week_shows_its_own_account_whenever_it_is_asked(rules, first_loo
     np.testing.assert_equal([(w.equity, w.weights, w.days_held) for w in kept], at_once[::3])
 
 
-@pytest.mark.parametrize("fails_later", [False, True])
-def test_decisions_after_ruin_are_taken_back(fails_later):
+def soaring_market():
     soaring = np.where(np.arange(500) > 350, 1.3 ** np.arange(-350.0, 150).clip(0, 9), 1)[:, None]
     prices = {name: getattr(MARKET, name) * soaring for name in ("open", "high", "low", "close")}
+    return replace(MARKET, **prices)
 
+
+@pytest.mark.parametrize("role", ["brain", "market_brain"])
+def test_a_ruined_runs_checkpoint_holds_nothing_from_after_its_date(role):
+    choices = {"brain": gain, "market_brain": lambda week: -1, "settings": SETTINGS}
+    answer = choices[role]
+
+    class Remembering:
+        def __call__(self, week):
+            self.day = week.date.toordinal()
+            return answer(week)
+
+        def state(self):
+            return {"day": self.day}
+
+        def restore(self, state):
+            self.day = state["day"]
+
+    result = ft.backtest(soaring_market(), **choices | {role: Remembering})
+    left = result.checkpoint
+    assert result.summary["ruined"]
+    assert left.stock_state | left.market_state == {
+        "day": pd.Timestamp(left.learned_until).toordinal()
+    }
+
+
+@pytest.mark.parametrize("fails_later", [False, True])
+def test_decisions_after_ruin_are_taken_back(fails_later):
     def brain(week):
         return gain(week) if len(week.close) < 450 or not fails_later else 1 / 0
 
     choices = {"brain": brain, "market_brain": lambda week: -1, "settings": SETTINGS}
-    market = replace(MARKET, **prices)
+    market = soaring_market()
     result = ft.backtest(market, **choices)
     expected = ft.backtest(market, listener=lambda event: None, **choices)
     assert result.summary["ruined"] and len(result.weeks) < 22
