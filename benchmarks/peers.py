@@ -6,6 +6,7 @@ none; the row after it checks the answer, with the peers' costs and fills and no
 """
 
 import argparse
+import compileall
 import json
 import os
 import shutil
@@ -16,9 +17,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import brain_step
+import other_seeds
 import pandas as pd
 import pyarrow as pa
 import shared_job as job
+from first_run import first_runs
 from pyarrow import csv
 from timing import best_of
 
@@ -197,6 +201,18 @@ def whole_process(peer, first):
     compare("  their costs, no report", seconds, answer, 2, summary["final_equity"])
 
 
+def first_backtest(peer):
+    report("The first backtest of the fly, against the first release", *first_runs(), 2)
+
+
+def fly(peer):
+    steps = brain_step.measure_apart(*brain_step.TARGETS)
+    for (stocks, target), (plain, ours) in zip(brain_step.TARGETS.items(), steps, strict=True):
+        report(f"The fly's step, {stocks:,} stocks, against NumPy", ours, plain, target)
+    one, further = other_seeds.measure()
+    report("Four further seeds, against one run", further, one, 1 / other_seeds.MOST_RATIO)
+
+
 JOBS = {
     "500": partial(given_weights, stocks=500),
     "5000": partial(given_weights, stocks=5000),
@@ -206,6 +222,8 @@ JOBS = {
     "bt": python_brain,
     "second": partial(whole_process, first=False),
     "first": partial(whole_process, first=True),
+    "release": first_backtest,
+    "fly": fly,
 }
 
 if __name__ == "__main__":
@@ -213,6 +231,7 @@ if __name__ == "__main__":
     parser.add_argument("--peer-python", required=True, help="a Python that has the peers")
     parser.add_argument("jobs", nargs="*", help=f"some of: {' '.join(JOBS)}")
     options = parser.parse_args()
+    compileall.compile_dir(Path(ft.__file__).parent, quiet=1)  # as pip has for the peers
     print(f"{'Job':<58}{'ours, s':>10}{'peer, s':>10}{'ratio':>9}  {'target':<14}{'gap':>6}")
     for chosen in options.jobs or JOBS:
         JOBS[chosen]([options.peer_python, Path(__file__).with_name("peer_side.py")])
