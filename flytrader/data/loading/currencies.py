@@ -20,6 +20,7 @@ _EAST_ASIAN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 _SPELLINGS = {code: code for code in MINOR_UNITS} | {"GBX": "GBp", "ZAC": "ZAc"}
 _DOLLARS = frozenset({"$", "U$", "US$", "USD"})
 _SIGNS = {"£": "GBP", "p": "GBp", "GBX": "GBp", "€": "EUR", "円": "JPY", "₹": "INR", "₩": "KRW"}
+_LONGEST_PLAIN = len("HK00700") - 1
 _REMEDY = 'Give --currency CODE, or write currency = "CODE" in market.toml.'
 
 
@@ -33,7 +34,7 @@ def currency_code(text: Any, place: str = "The currency") -> str:
 
 def foreign_tickers(tickers: Iterable[str]) -> list[str]:
     """Those whose suffix or prefix names an exchange outside the US."""
-    long_or_marked = (t for t in tickers if not t.isalnum() or len(t) >= len("HK00700"))
+    long_or_marked = [t for t in tickers if not t.isalnum() or len(t) > _LONGEST_PLAIN]
     return [*filter(_FOREIGN.search, long_or_marked)]
 
 
@@ -98,7 +99,7 @@ def settle_currencies(
             f"{origin} states no currency, and headers such as {asian[0]} suggest that it is not "
             f"USD. {_REMEDY}"
         )
-    if not (unstated := [ticker for ticker in unstated if not _AMERICAN.search(ticker)]):
+    if not (unstated := [t for t in unstated if t.isalnum() or not _AMERICAN.search(t)]):
         return currencies, []
     whose = "" if len(unstated) == len(tickers) else f" for {some(unstated)}"
     detail = f"No currency is stated{whose}, so USD was assumed. {_REMEDY}"
