@@ -24,7 +24,10 @@ def command(
     Example: flytrader report runs/cheap runs/dear --out comparison.html
     """
     from flytrader.core.text import printable, to_json
-    from flytrader.reports.render.html import report
+    from flytrader.reports.render.html import written_report
+    from flytrader.reports.render.text import text_of
 
-    written = report(*runs, out=out)
+    written, page = written_report(runs, out)
+    if len(runs) > 1 and not as_json:
+        print(text_of(page), end="\n\n")
     print(to_json({"report": written}) if as_json else printable(f"Wrote {written}"))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flytrader.reports.pages.earnings import ANNUAL, earnings_over, shown_growth
 from flytrader.reports.pages.parts import FINDINGS, SCHOOL, dates_of, outcome, study_page
 from flytrader.reports.pages.sections.returns import growth_axis
 from flytrader.reports.pages.sections.skill import histogram
@@ -120,15 +121,19 @@ def _compared_charts(compared: pd.DataFrame) -> list[Chart]:
     return [growth, difference] if (found - expected).abs().max() > _ROUND_OFF else [growth]
 
 
-def _replications_chart(replications: pd.DataFrame, published: float | None) -> Chart:
-    label = f"Published, {units.RETURN(published)}"
+def _replications_chart(replications: pd.DataFrame, document: Mapping[str, Any]) -> Chart:
+    years = document["summary"].get("replication_years", 1.0)  # older replays did not store it
+    earnings, markers = earnings_over([years]), []
+    if (rate := document.get("published_annual_return")) is not None:
+        his, at = "Published" if earnings == ANNUAL else "At his rate", shown_growth(rate, years)
+        markers = [Marker("x", at, f"{his}, {units.RETURN(at)}", "main")]
     return histogram(
-        {"Seeds": replications["annual_return"]},
+        {"Seeds": [shown_growth(one, years) for one in replications["annual_return"]]},
         title="Other seeds",
         caption="The same method on the same prices, with other wiring and other draws.",
-        x_axis=Axis("Annual return after costs", units.RETURN),
+        x_axis=Axis(f"{earnings.title} after costs", units.RETURN),
         counted="Seeds",
-        markers=[] if published is None else [Marker("x", published, label, "main")],
+        markers=markers,
     )
 
 
@@ -138,8 +143,7 @@ def _sections(run: Run, checks: list[Table | None]) -> Iterator[Section]:
     if len(tables.get("compared", ())):
         yield Section("Week by week", _compared_charts(tables["compared"]))
     if len(tables.get("replications", ())):
-        published = document.get("published_annual_return")
-        yield Section("Replications", [_replications_chart(tables["replications"], published)])
+        yield Section("Replications", [_replications_chart(tables["replications"], document)])
 
 
 def _tiles(checks: Rows) -> list[Tile]:

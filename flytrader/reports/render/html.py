@@ -1,7 +1,7 @@
 """A run as one offline page, as a notebook's summary, or as a Plotly figure."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
@@ -178,6 +178,11 @@ def report(*runs: Any, out: str | Path | None = None) -> Path:
     A run is a result or a run folder. `out` is an HTML file or a folder. Without it, a folder's
     own report is rebuilt, and any other page goes to a new folder under `runs/`.
     """
+    return written_report(runs, out)[0]
+
+
+def written_report(runs: Sequence[Any], out: str | Path | None) -> tuple[Path, Page]:
+    """As `report`, with the page that was written."""
     from flytrader.reports.pages.comparison import comparison_page
 
     if not runs:
@@ -188,7 +193,9 @@ def report(*runs: Any, out: str | Path | None = None) -> Path:
         target = _target(name, Path(runs[0], name))
     try:
         named = _named(runs)
-        content = render(*named.values()) if len(runs) == 1 else page_html(comparison_page(named))
+        run, *others = named.values()
+        page = comparison_page(named) if others else page_of(run)
+        content = page_html(page, None if others else run.document)
     except FlytraderError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -197,4 +204,4 @@ def report(*runs: Any, out: str | Path | None = None) -> Path:
         ) from error
     with nullcontext(target.parent) if target else new_run_folder(Path(name).stem) as folder:
         write_atomically(target := target or folder / name, content)
-    return target
+    return target, page

@@ -8,8 +8,9 @@ from flytrader.core.memo import Memo
 from flytrader.core.progress import task
 from flytrader.data.market import Market
 from flytrader.reports.measures.limits import limits_of
+from flytrader.reports.pages.earnings import ANNUAL, earnings_over, shown_growth
 from flytrader.reports.pages.replay import NEEDS_HIS_DATA
-from flytrader.reports.render.units import percent
+from flytrader.reports.render.units import counted, percent
 from flytrader.studies.configure import changed, configure, dotted
 from flytrader.studies.published import figures
 from flytrader.studies.published.comparison import Weeks, outcome_of, where_they_part
@@ -45,6 +46,7 @@ def replay_published(request: ReplayRequest) -> Replay:
         job = Job(market, fly, settings, request.stages, schools=schools)
         course, found = blind_test_of(job)
         returns.append(found["annual_return"])
+        years = found["years"]
         test = course.stages[TEST]
         limits = limits_of(test.record)
         if given and covers_the_record(market):
@@ -52,8 +54,8 @@ def replay_published(request: ReplayRequest) -> Replay:
     if blind_test is not None:
         tables["compared"] = side_by_side(record, blind_test)
         details.append(
-            f"The blind test returned {percent(returns[0])} a year, and the published one "
-            f"{percent(published)}. {where_they_part(record, blind_test)}"
+            f"The blind test returned {_earned(returns[0], years)}, and the published one "
+            f"{percent(published)} a year. {where_they_part(record, blind_test)}"
         )
     else:
         details.append(_why_no_blind_test(market if given else None))
@@ -69,7 +71,8 @@ def replay_published(request: ReplayRequest) -> Replay:
         every = np.append(returns, _replications(job, seeds[1:]))
         tables["replications"] = pd.DataFrame({"seed": seeds, "annual_return": every})
         findings["replications_below_published"] = int(np.count_nonzero(every < published))
-        details.append(_place_among(every, published, market))
+        findings["replication_years"] = years
+        details.append(_place_among(every, published, years, market))
     parts = _parts(evidence)
     subject = f"the published {_listed([part for part in parts if parts[part] is not None])}"
     return Replay(
@@ -94,13 +97,20 @@ def _replications(job: Job, seeds: range) -> list[float]:
     return returns
 
 
-def _place_among(returns: Floats, published: float, market: Market) -> str:
+def _earned(annual_return: float, years: float) -> str:
+    return f"{percent(shown_growth(annual_return, years))} {earnings_over([years]).period}"
+
+
+def _place_among(returns: Floats, published: float, years: float, market: Market) -> str:
     prices = "simulated prices" if market.simulated else market.name
+    his = f"The published {percent(published)} a year"
+    if earnings_over([years]) != ANNUAL:
+        his += f", or {_earned(published, years)} over a test as short as this,"
+    shown = [shown_growth(rate, years) for rate in returns]
     return (
-        f"The published {percent(published)} a year is above {(returns < published).sum()} of "
-        f"{len(returns)} replications on {prices}, which range from {percent(returns.min())} to "
-        f"{percent(returns.max())} with a median of {percent(float(np.median(returns)))}. They "
-        "differ only in their seed."
+        f"{his} is above {(returns < published).sum()} of {counted(len(returns), 'replication')} "
+        f"on {prices}, which range from {percent(min(shown))} to {percent(max(shown))} with a "
+        f"median of {percent(float(np.median(shown)))}. They differ only in their seed."
     )
 
 

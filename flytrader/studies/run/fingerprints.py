@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from flytrader.brains.registry import code_of
 from flytrader.brains.settings import Settings
 from flytrader.core.user_code import is_users
 from flytrader.studies.content import content_hash
@@ -18,10 +19,13 @@ def _as_written(code: Any, given: Any) -> Any:
 
 
 def code_hashes(strategy: Strategy, brains: Brains | None, settings: Settings) -> dict[str, str]:
-    """Of the code that ran, not of its file, which may have been edited; its globals as now."""
+    """Of the code that ran, not of its file, which may have been edited; its globals as now.
+
+    Without `brains`, a file is loaded as it now is, so ask before the run.
+    """
     codes = {}
     for role, given in strategy.own_code.items():
-        code = getattr(brains.by_role[role], "code", given) if brains else given
+        code = getattr(brains.by_role[role], "code", given) if brains else code_of(given)
         if not isinstance(code, str):
             codes[role] = _as_written(code, given)
     codes |= {f"input {name}": code for name, code in strategy.inputs.items()}

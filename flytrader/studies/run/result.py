@@ -240,8 +240,10 @@ class Result(Study):
 
     def _fingerprints(self) -> dict[str, Any]:
         unstored = {} if self.kind == Result.kind else self._given_files()
-        code = code_hashes(self.strategy, self.course.brains, self.settings)
-        return {"code_hashes": code, "given_hashes": hashes_of(unstored)}
+        return {"code_hashes": self._code_hashes(), "given_hashes": hashes_of(unstored)}
+
+    def _code_hashes(self) -> dict[str, str]:
+        return code_hashes(self.strategy, self.course.brains, self.settings)
 
     def _given_files(self) -> dict[str, bytes]:
         strategy, files = self.strategy, {}

@@ -53,11 +53,12 @@ class Tuned(Result):
         choices: Choices,
         plan: SweepPlan,
         follower: Follower,
+        code_hashes: dict[str, str],
     ) -> None:
         outcomes = follower.outcomes
         traded = Traded(record, slice(None), float(record.ledger.account["currency_gain"]))
         super().__init__(job, Course([record], {BACKTEST: traded}), {})
-        self.walk, self.varied = walk, list(plan.labels)
+        self.walk, self.varied, self._code = walk, list(plan.labels), code_hashes
         self._cell_rows = rows_of(plan, outcomes)
         reached = choices.rows <= record.ledger.account["day"]  # a ruined account chooses no more
         choices = Choices(*(each[reached] for each in choices))
@@ -155,6 +156,9 @@ class Tuned(Result):
             "walk": self.walk._asdict(),
             "hindsight": {key: best[key] for key in self.varied},
         }
+
+    def _code_hashes(self) -> dict[str, str]:
+        return self._code
 
     def _rows(self) -> dict[str, Rows]:
         return super()._rows() | {"choices": self._choice_rows}

@@ -7,6 +7,7 @@ import numpy as np
 
 from flytrader.core.errors import FlytraderError, SettingsError
 from flytrader.core.keywords import spelled_out
+from flytrader.core.seals import digest
 from flytrader.costs.model import charges_of
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.engine.ledger.ledger import tape_of
@@ -15,6 +16,7 @@ from flytrader.reports.pages.sweep_verdict import described, resumed_limits
 from flytrader.studies.configure import changed
 from flytrader.studies.run.choices import BacktestChoices
 from flytrader.studies.run.date_range import first_row, last_row
+from flytrader.studies.run.fingerprints import code_hashes
 from flytrader.studies.run.job import Job
 from flytrader.studies.run.stages import one_stage
 from flytrader.studies.run.strategy import ranks_stocks
@@ -60,10 +62,10 @@ def tune(
     panel = panel_of(plan.work.subjects[0].market, shared.rules, shared.money)
     _require_walkable(plan, panel, walk)
     work = _scripted(plan.work)
-    journal = FinishedCells(identity_of(work))
+    journal, code = FinishedCells(identity_of(work)), _code_hashes(work)
     outcomes, resumed = venue.finish(work, journal, fresh)
     _require_finished(plan, outcomes)
-    tuned = _walked(plan, panel, outcomes, walk, resumed)
+    tuned = _walked(plan, panel, outcomes, walk, resumed, code)
     journal.discard()
     return tuned
 
@@ -116,6 +118,18 @@ def _scripted(work: Work) -> Work:
     return Work(work.subjects, cells, [changed(own, {"luck.draws": 0}) for own in work.settings])
 
 
+def _code_hashes(work: Work) -> dict[str, str]:
+    """Of every cell's code, since one that was never chosen also shaped the choices."""
+    found: dict[str, list[str]] = {}
+    for _, strategy in work.subjects:
+        for name, hashed in code_hashes(strategy, None, work.settings[0]).items():
+            found.setdefault(name, []).append(hashed)
+    return {
+        name: digest("".join(hashes).encode()) if len(set(hashes)) > 1 else hashes[0]
+        for name, hashes in found.items()
+    }
+
+
 def _require_finished(plan: SweepPlan, outcomes: list[CellResult]) -> None:
     require_any_finished(outcomes)
     if failed := [outcome for outcome in outcomes if outcome.error]:
@@ -129,7 +143,7 @@ def _require_finished(plan: SweepPlan, outcomes: list[CellResult]) -> None:
 
 
 def _walked(
-    plan: SweepPlan, panel: Panel, outcomes: list[CellResult], walk: Walk, resumed: int
+    plan: SweepPlan, panel: Panel, outcomes: list[CellResult], walk: Walk, resumed: int, code: dict[str, str]
 ) -> Tuned:
     work, terms = plan.work, plan.work.settings[0]
     charges, notes = charges_of(panel, terms)
@@ -150,4 +164,4 @@ def _walked(
     record = follower.account(refits, cells)
     of_cells = (note for cell in used for note in outcomes[cell].limits)
     record.notes = (*notes, *of_cells, *resumed_limits(resumed, len(outcomes)))
-    return Tuned(job, record, walk, Choices(refits, cells, figures.max(axis=1)), plan, follower)
+    return Tuned(job, record, walk, Choices(refits, cells, figures.max(axis=1)), plan, follower, code)

@@ -94,6 +94,13 @@ def orders_table(
     )
 
 
+def _cost_in_all(said: str, orders: Rows, currency: str) -> list[str]:
+    """Older runs stored no cost with their orders."""
+    if None in (costs := [order.get("cost") for order in orders]):
+        return []
+    return [f"{said} {units.money(sum(filter(None, costs)), currency)} in all to trade."]
+
+
 def orders_tables(
     orders: Rows, coming: Mapping[str, Any], currency: str, held: bool
 ) -> list[Table]:
@@ -105,6 +112,7 @@ def orders_tables(
     )
     when = "open" if coming["fills_at"] == "next_open" else "close"
     said = [f"Orders to place for the next {when}, at the last prices."]
+    said += _cost_in_all("They should cost", still_open, currency)
     if not still_open:
         said = ["No order is open."]
     if coming["last_day"] == coming["updated_from"]:
@@ -119,7 +127,8 @@ def orders_tables(
         said.append(f"The next decision falls on {coming['next_decision']}, holidays aside.")
     side = "long and short" if coming["direction"] == "both" else coming["direction"]
     title = f"Coming week: {side}, as decided on {coming['decided']}"
+    paid = "".join(_cost_in_all("They cost", filled, currency))
     done = orders_table(
-        "Orders of that decision which the run has already filled", "", filled, currency
+        "Orders of that decision which the run has already filled", paid, filled, currency
     )
     return [orders_table(title, " ".join(said), still_open, currency), *[done] * bool(filled)]
