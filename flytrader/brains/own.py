@@ -15,6 +15,7 @@ from flytrader.brains.protocol import TRUE_FALSE, UNSURE, Brain, Outcome, Week
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, State
 from flytrader.core.errors import BrainError, SettingsError, some
+from flytrader.core.text import counted
 from flytrader.core.user_code import user_failure
 
 _DIRECTIONS = {"long": 1.0, "short": -1.0, "cash": np.nan, True: 1.0, False: -1.0}
@@ -179,7 +180,7 @@ class OwnPicker(OwnBrain):
             what = f"shape {scores.shape}" if scores.ndim else f"{answer!r:.60}"
             raise BrainError(
                 f"{self._who(week)} returned {what}. It must return one number for each of the "
-                f"{len(week)} stocks in week.tickers."
+                f"{counted(len(week), 'stock')} in week.tickers."
             )
         return scores
 

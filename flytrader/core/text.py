@@ -17,6 +17,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match.group())[1:-1], text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def guarded(text: str) -> str:
     """A CSV cell that no spreadsheet runs as a formula: an apostrophe goes before = + - or @."""
     return f"'{text}" if _FORMULA.match(text) else text

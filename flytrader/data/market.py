@@ -13,6 +13,7 @@ from flytrader.core.arrays import Array, Dates, Floats, frozen
 from flytrader.core.errors import DataError
 from flytrader.core.memo import Memo
 from flytrader.core.pool import ahead
+from flytrader.core.text import counted
 from flytrader.data.parts import (
     FOREVER,
     PRICE_FIELDS,
@@ -80,7 +81,7 @@ class Market:
 
     def __repr__(self) -> str:
         span = f"{self.dates[0]} to {self.dates[-1]}"
-        return f"<Market {self.name!r}: {len(self.tickers):,} stocks, {span}>"
+        return f"<Market {self.name!r}: {counted(len(self.tickers), 'stock')}, {span}>"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

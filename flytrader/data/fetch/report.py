@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flytrader.core.errors import some
+from flytrader.core.text import counted
 from flytrader.data.fetch.folder import FILES, Folder
 from flytrader.data.fetch.journal import Downloads
 from flytrader.data.market import Market
@@ -32,7 +33,7 @@ class Fetched:
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        yield f"{self.folder}: {self.stocks:,} stocks, {self.first} to {self.last}"
+        yield f"{self.folder}: {counted(self.stocks, 'stock')}, {self.first} to {self.last}"
         yield f"Written: {', '.join(self.written) or 'nothing'}"
         if self.news_days or self.news_companies:
             yield f"News: {self.news_days:,} days for the market; {self.news_companies:,} companies"

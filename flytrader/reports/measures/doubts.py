@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from flytrader.core.errors import some
+from flytrader.core.text import counted
 from flytrader.data.panel.suspects import Suspect, suspect_moves
 from flytrader.data.parts import Finding
 from flytrader.engine.ledger.arrays import BIG_MOVE, BIG_MOVE_RATIO
 from flytrader.engine.record import Record
 from flytrader.reports.measures import metrics
 from flytrader.reports.measures.performance import curve_of
-from flytrader.reports.render.units import counted, money
+from flytrader.reports.render.units import money
 
 REPAIRS = {
     "split_inferred": "unlisted split",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flytrader.core.settings.general import NEVER
+from flytrader.core.text import counted
 from flytrader.reports.pages import verdict
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
 from flytrader.reports.pages.parts import (
@@ -107,7 +108,7 @@ def backtest_page(run: Run) -> Page:
     coming, currency = document.get("coming"), summary["currency"]
     held = document["settings"]["schedule"]["every"] == NEVER and summary["weeks"] == 1
     orders = trading.orders_tables(run.rows("orders"), coming, currency, held) if coming else []
-    span = f"{summary['start']} to {summary['end']}, {units.counted(summary['weeks'], 'decision')}"
+    span = f"{summary['start']} to {summary['end']}, {counted(summary['weeks'], 'decision')}"
     carried = verdict.carried_over(summary, starting_capital(document))
     return Page(
         kind="Update" if coming else "Backtest",

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flytrader.core.text import guarded
+from flytrader.core.text import counted, guarded
 from flytrader.data.panel.faults import HOLE_DAYS, STALE_DAYS, Fault
 from flytrader.reports.measures.market_facts import DayRange, MarketFacts
 from flytrader.reports.render.text import bullets, hanging, page
@@ -83,7 +83,7 @@ def _overview(check: MarketFacts) -> Iterator[str]:
     late, early = len(check.late_starts), len(check.early_ends)
     for label, text in {
         "Stocks": f"{check.stocks:,}, of which {late:,} start late and {early:,} end early",
-        "Prices": f"{_dates(check.dates)}, {check.trading_days:,} trading days",
+        "Prices": f"{_dates(check.dates)}, {counted(check.trading_days, 'trading day')}",
         "Coverage": f"{check.coverage:.2%} of the days between each stock's first and last price",
         "Columns": f"{', '.join(check.columns)}; in {', '.join(check.currencies)}",
         "Benchmark": check.benchmark or "none",

@@ -9,6 +9,7 @@ import pandas as pd
 
 from flytrader.core.arrays import Dates
 from flytrader.core.errors import DataError, some
+from flytrader.core.text import counted
 from flytrader.reports.measures.metrics import annual_return, calendar_years, drawdowns
 from flytrader.reports.measures.rivals import pair_p_values, weekly_growth
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
@@ -26,7 +27,7 @@ from flytrader.reports.render.blocks import (
     Series,
     Table,
 )
-from flytrader.reports.render.units import PROBABILITY, RETURN, counted, p_value, percent
+from flytrader.reports.render.units import PROBABILITY, RETURN, p_value, percent
 from flytrader.reports.run_folder import Run
 
 Runs = Mapping[str, Run]

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from flytrader.core.seals import digest, hashes_of
-from flytrader.core.text import to_json
+from flytrader.core.text import counted, to_json
 from flytrader.reports.pages.parts import flattened
 from flytrader.reports.render.blocks import Table
-from flytrader.reports.render.units import as_text, counted
+from flytrader.reports.render.units import as_text
 from flytrader.reports.run_folder import Run
 
 _GIVEN = {"weights": "given_weights", "scores": "given_scores", "checkpoint": "checkpoints/start/"}

@@ -121,8 +121,11 @@ def _parts_table(parts: _Parts) -> Table:
         rows.append([_name(part), *cells, bar])
     whole = parts.summary.cell(parts.earnings.key, RETURN)._replace(tone="total")
     gained = Cell(parts.money(summary["final_equity"] - summary["capital"]), tone="total")
+    stocks = f"some {summary['pool']:,.0f} stocks in their own currencies"
+    if round(summary["pool"]) == 1:
+        stocks = "one stock in its own currency"
     caption = (
-        f"The market is the mean of some {summary['pool']:,.0f} stocks in their own currencies, "
+        f"The market is the mean of {stocks}, "
         f"of which the run held {units.SHARE(summary['net_exposure'])} of equity, net. Luck "
         "often gives a t of -2 to 2."
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from flytrader.core.text import counted
 from flytrader.reports.measures.foresight_limits import days_text
 from flytrader.reports.measures.metrics import WEEKS_PER_YEAR, calendar_years
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over, shown_sum
@@ -30,7 +31,6 @@ from flytrader.reports.render.units import (
     SHARE,
     SMALL_RETURN,
     Unit,
-    counted,
 )
 from flytrader.reports.run_folder import Run
 

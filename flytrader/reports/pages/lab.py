@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from flytrader.core.text import counted
 from flytrader.reports.render.text import bullets, page, table
-from flytrader.reports.render.units import counted
 
 _FORECAST_COLUMNS = {
     "mse": ("MSE", ".6f"),

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from flytrader.core.text import counted
 from flytrader.reports.pages.parts import title_of
 from flytrader.reports.pages.sections.trading import basket_in_words, orders_table, shares_text
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Figures, Page, Section, Table, Tile
-from flytrader.reports.render.units import SHARE, Unit, counted
+from flytrader.reports.render.units import SHARE, Unit
 from flytrader.reports.run_folder import Rows, Run
 
 _NOTABLE_CASH = 0.1  # of the account

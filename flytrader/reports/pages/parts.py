@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from flytrader.core.arrays import Array
+from flytrader.core.text import counted
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over, has_yearly_risk
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Figures, Page, Row, Section, Table, Tile
@@ -164,7 +165,7 @@ def title_of(document: Mapping[str, Any]) -> str:
 def facts_of(document: Mapping[str, Any]) -> list[str]:
     facts = [f"{document['rules']} rules"]
     if market := document.get("market"):
-        facts.append(units.counted(market["stocks"], "simulated " * market["simulated"] + "stock"))
+        facts.append(counted(market["stocks"], "simulated " * market["simulated"] + "stock"))
     return facts
 
 

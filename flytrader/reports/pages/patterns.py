@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from flytrader.core.days import TRADING_DAYS_PER_YEAR
+from flytrader.core.text import counted
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over
 from flytrader.reports.pages.parts import LIMITS, dates_of, facts_of, title_of
 from flytrader.reports.render.blocks import Axis, Chart, Figures, Page, Section, Series, Table
-from flytrader.reports.render.units import COUNT, RATIO, counted
+from flytrader.reports.render.units import COUNT, RATIO
 from flytrader.reports.run_folder import Run
 
 # The queue is the user's to edit, and a run's tables, which may not change, lie at its top.

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flytrader.core.text import counted
 from flytrader.reports.measures.break_even import break_even_points
 from flytrader.reports.pages import best_cell
 from flytrader.reports.pages.earnings import ANNUAL, Earnings, has_yearly_risk
@@ -347,8 +348,8 @@ def sweep_page(run: Run) -> Page:
     # The document names only the central cell's.
     if {"brain", "portfolio", "weights", "market", "rules"} & set(varied):
         where = "" if "market" in varied else f" on {document['market']['name']}"
-        page = replace(page, title=f"{len(cells):,} backtests{where}", facts=[])
-    facts = [*page.facts, f"{len(cells):,} cells", f"varying {', '.join(varied) or 'nothing'}"]
+        page = replace(page, title=counted(len(cells), "backtest") + where, facts=[])
+    facts = [*page.facts, counted(len(cells), "cell"), f"varying {', '.join(varied) or 'nothing'}"]
     if not {"start", "end"} & set(varied):
         first, last = min(cell["start"] for cell in finished), max(cell["end"] for cell in finished)
         facts.insert(0, f"{first} to {last}")

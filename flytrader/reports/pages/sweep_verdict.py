@@ -6,6 +6,7 @@ from functools import partial
 from statistics import median
 from typing import Any
 
+from flytrader.core.text import counted
 from flytrader.reports.pages.earnings import Earnings, earnings_over
 from flytrader.reports.pages.verdict import MIXED_CURRENCIES, SIGNIFICANT, leak_warning
 from flytrader.reports.render.units import money, number, percent
@@ -177,7 +178,7 @@ def _spread(what: str, returns: Sequence[float], period: str) -> str:
 
 
 def _corrections(rows: Sequence[Row], varied: Sequence[str]) -> list[str]:
-    trials, counts, sentences = f"{len(rows):,} trial{'s' * (len(rows) > 1)}", [], []
+    trials, counts, sentences = counted(len(rows), "trial"), [], []
     for tests, rival in _TESTS.items():
         if known := [row for row in rows if all(row[test] is not None for test in tests)]:
             raw, corrected = (

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from flytrader.core.text import counted
 from flytrader.reports.pages import best_cell
 from flytrader.reports.pages.backtest import backtest_page
 from flytrader.reports.pages.earnings import earnings_over
@@ -15,7 +16,7 @@ from flytrader.reports.pages.sections.returns import growth_axis
 from flytrader.reports.pages.sweep_verdict import described
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Chart, Figures, Page, Section, Series, Table, Tile
-from flytrader.reports.render.units import RETURN, as_text, counted, percent
+from flytrader.reports.render.units import RETURN, as_text, percent
 from flytrader.reports.run_folder import Rows, Run
 
 MOST_SPELLS = 20

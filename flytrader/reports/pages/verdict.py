@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from flytrader.core.text import counted
 from flytrader.reports.measures.foresight_limits import HONEST_LIMITS, days_text, summary_key
 from flytrader.reports.measures.statistics import FEWEST_BLOCKS, FEWEST_TESTED_PERIODS
 from flytrader.reports.pages.earnings import earnings_over, shown_growth, shown_sum
-from flytrader.reports.render.units import counted, money, number, p_value, percent
+from flytrader.reports.render.units import money, number, p_value, percent
 
 SIGNIFICANT = 0.05
 MIXED_CURRENCIES = (

@@ -34,10 +34,6 @@ def money(value: float, currency: str, signed: bool = False, digits: int = 0) ->
     return f"{sign}{_symbol(currency)}{abs(value):,.{digits}f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if round(p, 3) < 0.1 else 2}f}"
 

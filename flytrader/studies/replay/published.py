@@ -6,11 +6,12 @@ import pandas as pd
 from flytrader.core.arrays import Floats
 from flytrader.core.memo import Memo
 from flytrader.core.progress import task
+from flytrader.core.text import counted
 from flytrader.data.market import Market
 from flytrader.reports.measures.limits import limits_of
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over, shown_growth
 from flytrader.reports.pages.replay import NEEDS_HIS_DATA
-from flytrader.reports.render.units import counted, percent
+from flytrader.reports.render.units import percent
 from flytrader.studies.configure import changed, configure, dotted
 from flytrader.studies.published import figures
 from flytrader.studies.published.comparison import Weeks, outcome_of, where_they_part

@@ -143,7 +143,12 @@ def _require_finished(plan: SweepPlan, outcomes: list[CellResult]) -> None:
 
 
 def _walked(
-    plan: SweepPlan, panel: Panel, outcomes: list[CellResult], walk: Walk, resumed: int, code: dict[str, str]
+    plan: SweepPlan,
+    panel: Panel,
+    outcomes: list[CellResult],
+    walk: Walk,
+    resumed: int,
+    code: dict[str, str],
 ) -> Tuned:
     work, terms = plan.work, plan.work.settings[0]
     charges, notes = charges_of(panel, terms)
@@ -164,4 +169,6 @@ def _walked(
     record = follower.account(refits, cells)
     of_cells = (note for cell in used for note in outcomes[cell].limits)
     record.notes = (*notes, *of_cells, *resumed_limits(resumed, len(outcomes)))
-    return Tuned(job, record, walk, Choices(refits, cells, figures.max(axis=1)), plan, follower, code)
+    return Tuned(
+        job, record, walk, Choices(refits, cells, figures.max(axis=1)), plan, follower, code
+    )

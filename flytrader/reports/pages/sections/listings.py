@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats
-from flytrader.core.text import printable
+from flytrader.core.text import counted, printable
 from flytrader.reports.book_file import packed_book
 from flytrader.reports.packing import packed
 from flytrader.reports.pages.parts import dates_of
 from flytrader.reports.render import units
 from flytrader.reports.render.blocks import Cell, Listing, Row, Table
-from flytrader.reports.render.units import Unit, counted, number
+from flytrader.reports.render.units import Unit, number
 from flytrader.reports.run_folder import BOOK, Run
 
 if TYPE_CHECKING:
