@@ -11,6 +11,7 @@ from datetime import date
 import numpy as np
 
 from flytrader.brains.protocol import Outcome
+from flytrader.core.labels import BASKET_NAME
 from flytrader.data.panel.panel import Panel
 from flytrader.engine.ledger.arrays import (
     BASKET,
@@ -22,8 +23,6 @@ from flytrader.engine.ledger.arrays import (
     WRITE_OFF,
 )
 from flytrader.engine.ledger.ledger import Ledger
-
-BASKET_NAME, CASH_NAME = "(basket)", "(cash)"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats
+from flytrader.core.labels import BASKET_NAME
 from flytrader.core.text import printable
 from flytrader.reports.packing import packed
 
@@ -47,17 +48,21 @@ def _by_stock(cells: Array, values: Floats, width: int, kept: slice) -> tuple[Ar
 
 
 def packed_book(
-    dates: Array, tickers: Sequence[str], parts: Iterable[Floats], **by_day: Floats
+    dates: Array, tickers: Sequence[str], parts: Iterable[Floats], equity: Floats | None = None
 ) -> bytes:
     """`parts`, one below the other, are days by tickers.
 
-    Each holding is a run of days, and of changes in its value.
+    Each holding is a run of days, and of changes in its value. Cash is the `equity` that is not
+    in stocks: under the published rules, that of `days` is from before the day's trades.
     """
-    cells, values, before = [], [], 0
+    cells, values, invested, before = [], [], [], 0
+    is_stock = np.array([ticker != BASKET_NAME for ticker in tickers])
     for part in parts:
         places = np.flatnonzero(part != 0)
         cells.append((before + places).astype(np.uint32))
         values.append(part.take(places))
+        rows, columns = np.divmod(places, len(tickers))
+        invested.append(np.bincount(rows, values[-1] * is_stock[columns], len(part)))
         before += part.size
     decades = max(len(dates) / _TEN_YEARS, 1)
     every = math.ceil(sum(map(len, values)) / (MOST_VALUES * decades)) or 1
@@ -79,7 +84,9 @@ def packed_book(
         "lengths": np.diff(begins, append=len(days)),
         "changes": np.diff(_whole(amounts, power), prepend=0),
     }
-    return packed(content | {name: each[kept] for name, each in by_day.items()})
+    if equity is not None:
+        content |= {"equity": equity[kept], "cash": (equity - np.concatenate(invested))[kept]}
+    return packed(content)
 
 
 def account_book(days: "pd.DataFrame", positions: Iterator["pd.DataFrame"]) -> bytes:
@@ -89,6 +96,5 @@ def account_book(days: "pd.DataFrame", positions: Iterator["pd.DataFrame"]) -> b
         days["date"].to_numpy(),
         first.columns.tolist(),
         (part.to_numpy() for part in chain([first], positions)),
-        equity=days["equity"].to_numpy(),
-        cash=(days["cash"] - days["owed"]).to_numpy(),
+        days["equity"].to_numpy(),
     )

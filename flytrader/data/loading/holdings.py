@@ -10,6 +10,7 @@ import pandas as pd
 
 from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
 from flytrader.core.errors import DataError, some
+from flytrader.core.labels import BASKET_NAME
 from flytrader.data.loading.matching import Matcher
 from flytrader.data.loading.price_columns import PRICES, TARGET_NAMES
 from flytrader.data.loading.target_table import CASH_WORDS, signed_by_side
@@ -17,7 +18,6 @@ from flytrader.data.market import Market
 from flytrader.data.tables import TICKER, Column, Schema, Table, read_table
 from flytrader.data.tables.schema import folded, words
 
-BASKET_ROW = "(basket)"
 _TICKER = words(
     "symbol/cusip financial_instrument kürzel 銘柄コード・ティッカー 銘柄（コード） wkn"
 )
@@ -184,7 +184,7 @@ def read_holdings(source: Any, market: Market, **reading: Any) -> Holdings:
     shares = signed_by_side(table, "shares") if "side" in table else table["shares"]
     texts = (names, table["description"]) if "description" in table else (names,)
     columns = Matcher(market.tickers).spelled_loosely(table.origin, list(names))
-    counted, is_basket = ~np.isnan(shares), names == BASKET_ROW
+    counted, is_basket = ~np.isnan(shares), names == BASKET_NAME
     is_cash, is_total = _saying(_CASH, *texts), _saying(_TOTAL, names)
     is_total |= (names == "") & _saying(_TOTAL, *texts)
     # CASH and USD are tickers too, but only beside a number of shares.

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from flytrader.core.arrays import Array
-from flytrader.engine.events import BASKET_NAME
+from flytrader.core.labels import BASKET_NAME
 from flytrader.engine.ledger.arrays import COST_NAMES, TRADE
 from flytrader.engine.orders import open_orders
 from flytrader.engine.record import Record

@@ -7,10 +7,10 @@ import pandas as pd
 
 from flytrader.brains.inputs.own import known_groups
 from flytrader.core.arrays import Dates, Floats
+from flytrader.core.labels import BASKET_NAME
 from flytrader.core.limits import MOST_CELLS
 from flytrader.core.pool import chunks
 from flytrader.data.panel.benchmark import benchmark_levels
-from flytrader.engine.events import BASKET_NAME
 from flytrader.engine.ledger.arrays import BASKET, BOOKED, COST_NAMES, INTEREST
 from flytrader.engine.record import Record
 from flytrader.reports.measures import metrics

@@ -5,9 +5,9 @@ import pandas as pd
 
 from flytrader.brains.inputs.ranks import rank_correlations
 from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.labels import BASKET_NAME, CASH_NAME
 from flytrader.core.pool import chunks
 from flytrader.data.panel.benchmark import benchmark_levels
-from flytrader.engine.events import BASKET_NAME, CASH_NAME
 from flytrader.engine.feedback.outcomes import Stretches
 from flytrader.engine.ledger.arrays import (
     BASKET,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,12 @@ import pandas as pd
 from flytrader.core.arrays import Dates
 from flytrader.core.errors import DataError, some
 from flytrader.core.text import counted
-from flytrader.reports.measures.metrics import annual_return, calendar_years, drawdowns
+from flytrader.reports.measures.metrics import (
+    WEEKS_PER_YEAR,
+    annual_return,
+    calendar_years,
+    drawdowns,
+)
 from flytrader.reports.measures.rivals import pair_p_values, weekly_growth
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
 from flytrader.reports.pages import verdict
@@ -156,6 +162,10 @@ def _verdict(race: _Race) -> str:
     return said + f" It can explain its lead over {some(close)}." * bool(len(close))
 
 
+def _counts_weeks(summary: Mapping[str, Any]) -> bool:
+    return bool(abs(summary["years"] * WEEKS_PER_YEAR - summary["weeks"]) < _SAME)
+
+
 def _shared_table(race: _Race) -> Table | None:
     if not race.overlap:
         return None
@@ -174,6 +184,12 @@ def _shared_table(race: _Race) -> Table | None:
         " p is how often luck alone would open such a gap, judged by their differences week by "
         "week, and allowing for every pair of these runs."
     ) * (race.p is not None)
+    if race.earnings == ANNUAL and race.years == calendar_years(*race.dates[[0, -1]]):
+        caption += "".join(
+            f" A year is the calendar's here, but 52 decisions in the figures of {name} alone."
+            for name, run in race.runs.items()
+            if _counts_weeks(run.document["summary"])
+        )
     head = ("Run", race.earnings.title, "Its benchmark", "p, against the best")[:columns]
     return Table("On the same days", caption, head, rows, wide=True)
 

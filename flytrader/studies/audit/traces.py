@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
+from flytrader.core.labels import BASKET_NAME
 from flytrader.data.market import Market
-from flytrader.engine.events import BASKET_NAME
 from flytrader.engine.ledger.arrays import BASKET, BOOKED, COST_NAMES
 from flytrader.engine.record import Record
 

@@ -80,6 +80,24 @@ def test_a_file_of_code_counts_as_it_was_when_it_ran(tmp_path):
     assert list(differing(*runs)) == ["code of brain"]
 
 
+def test_a_tuning_records_the_code_of_every_cell_as_it_was_when_it_ran(tmp_path):
+    runs, file = [], tmp_path / "mine.py"
+    for sign in "+-+":
+        file.write_text(f"def brain(week):\n    return {sign}week.inputs[:, 0]\n")
+        grid = {"brain": ["momentum", f"{file}:brain", "reversal"]}
+        runs.append(ft.tune(market(), grid, start="2024-01-01", first_window="6m"))
+    assert "code of brain" in differing(*runs[:2])
+    assert not differing(runs[0], runs[2])
+    assert "code of brain" not in differing(runs[2], fly(brain=f"{file}:brain", **FAST))
+
+
+def test_two_ways_to_count_a_year_are_told_apart():
+    real, his = (fly(brain="momentum", rules=rules) for rules in ("realistic", "published"))
+    said = blocks(compared(real, his))["On the same days"].caption
+    assert "52 decisions in the figures of b alone" in said and "of a alone" not in said
+    assert "52" not in blocks(compared(his, his))["On the same days"].caption
+
+
 def test_what_a_brain_learned_is_not_its_code():
     class Learner:
         total = 0.0

@@ -102,6 +102,36 @@ def test_a_replay_does_not_pass_the_authors_return_for_its_own():
     assert "A true" not in str(page_of(Run(document | {"summary": older})).notes)
 
 
+def test_replications_of_a_short_test_are_not_annualised():
+    stages = {"test": "2024-01-01:2024-03-01", "rules": "published"}
+    replayed = ft.replay("published", market(), seeds=2, settings=QUICK, **stages)
+    fixed = QUICK | {"brain.short_threshold": replayed.settings.brain.short_threshold}
+    alone = ft.train(market(), settings=fixed, **stages).summary
+    assert f" {alone['total_return']:+.1%} " in replayed.details[-1]
+    chart = blocks(page_of(replayed.run))["Other seeds"]
+    assert chart.x_axis.label == "Total return after costs"
+    assert chart.markers[0].at == pytest.approx(1.0297586 ** alone["years"] - 1, abs=1e-6)
+
+
+def test_an_update_totals_the_cost_of_its_open_orders():
+    first = fly(brain="reversal", end="2024-06-30")
+    updated = ft.update(first, end=str(fly(brain="reversal").weeks["date"].iloc[-3].date()))
+    cost = updated.orders.query("status == 'open'")["cost"].sum()
+    assert cost > 1 and f"They should cost ${cost:,.0f} in all" in terminal(updated)
+
+
+def test_a_ruined_account_awaits_no_recovery():
+    falls = blocks(page_of(STUDIES["ruin"]().run))["Worst drawdowns"]
+    assert texts(falls) == [["2024-01-01", "2024-01-03", "never", "-100.0%", "2"]]
+
+
+def test_one_stock_is_not_many():
+    alone = ft.simulated_market(0, 1, "2024-01-01", "2024-06-30")
+    result = ft.backtest(alone, weights=f"{alone.tickers[0]}=1")
+    said = f"{result.market!r} {all_words(result)} {all_words(ft.explain(result))}"
+    assert "1 stock," in said and "1 stocks" not in said
+
+
 @pytest.mark.parametrize("name", ["backtest", "train", "school"])
 def test_a_page_that_speaks_of_school_says_what_it_is(name):
     said = all_words(STUDIES[name]())

@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from flytrader.reports.pages.sections import listings
 from tests import hand_made
 from tests.hand_made import NAN
 from tests.reports.render.reading import all_rows_of, listing, rows_of
+from tests.reports.render.studies import fly
 
 STORED = Path(__file__).parents[2] / "stored"
 
@@ -84,6 +86,22 @@ def test_every_account_has_its_book_and_all_its_trades(name, saved, opened):
     assert shown == pytest.approx(held[held != 0].to_dict(), abs=0.51) != {}
     assert status(page, "trades").startswith(f"{(result.trades['kind'] == 'trade').sum():,} trades")
     assert rows_of(page, "trades")[0][1] <= f"{day:%Y-%m-%d}"
+
+
+@pytest.mark.parametrize("rules", ["realistic", "published"])
+def test_stocks_and_cash_add_up_to_equity_as_the_account_turns(rules, opened, tmp_path):
+    def turning(week):
+        return 1 if len(week.close) % 10 < 5 else -1
+
+    result = fly(brain="momentum", market_brain=turning, rules=rules, start="2024-12-01")
+    page, held = opened(ft.report(result, out=tmp_path)), set()
+    assert "(basket) is a future" in page.inner_text("main")
+    for day in result.days["date"]:
+        book = {ticker: amount(cells[0]) for ticker, cells in book_on(page, day).items()}
+        held.add(book.pop("(basket)", 0) < 0)
+        cash, equity = map(amount, re.findall(r"-?\$[\d,]+", status(page, "book")))
+        assert sum(book.values()) + cash == pytest.approx(equity, abs=len(book) + 1)
+    assert held == {True, False}
 
 
 @pytest.mark.parametrize("stored", sorted(STORED.iterdir()), ids=lambda path: path.name)

@@ -221,6 +221,8 @@ def test_the_command_rebuilds_one_report_and_compares_two(saved, cli, tmp_path):
     page = (tmp_path / json.loads(out)["report"]).read_text(encoding="utf-8")
     assert status == 0
     assert "from -100.0% (ruin) to +0.0% (no_trades) in all" in page
+    printed = cli("report", "ruin", "no_trades", "--out", "both.html")[1]
+    assert "Equity reached zero in ruin, so" in printed and printed.endswith("Wrote both.html\n")
 
 
 def test_only_a_report_is_ever_replaced(saved, tmp_path):

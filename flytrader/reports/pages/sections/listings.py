@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from flytrader.core.arrays import Array, Floats
+from flytrader.core.labels import BASKET_NAME
 from flytrader.core.text import counted, printable
 from flytrader.reports.book_file import packed_book
 from flytrader.reports.packing import packed
@@ -86,6 +87,11 @@ def book_tables(run: Run) -> list[Table | None]:
         _largest_rows(holdings, value=money, weight=_WEIGHT),
     )
     caption = "Valued at the last prices; a negative value is a short."
+    if (run.tables["trades"]["ticker"] == BASKET_NAME).any():
+        caption += (
+            f" {BASKET_NAME} is a future on all eligible stocks: selling it brings no cash, so its "
+            "value is no part of equity."
+        )
     if BOOK not in run.files:
         caption += f" The {len(rows)} largest of {len(holdings):,}; holdings.csv has all." * (
             len(holdings) > len(rows)
@@ -97,9 +103,10 @@ def book_tables(run: Run) -> list[Table | None]:
     dates, last = dates_of(days), days.iloc[-1]
     if (priced := run.document["market"]["first_day"]) > str(dates[0]):
         caption += f" Prices begin on {priced}; until then, values are those of the last trade."
+    cash = last["equity"] - holdings["value"][holdings["ticker"] != BASKET_NAME].sum()
     status = (
         f"At the close of {dates[-1]}: {counted(len(holdings), 'holding')} and "
-        f"{money(last['cash'] - last['owed'])} in cash; equity {money(last['equity'])}."
+        f"{money(cash)} in cash; equity {money(last['equity'])}."
     )
     return [
         Listing(

@@ -112,6 +112,7 @@ def falls_table(run: Run) -> Table | None:
 
     def row(peak: str, trough: str, recovery: str | None, depth: float) -> Row:
         days = np.datetime64(recovery or run.document["summary"]["end"]) - np.datetime64(peak)
+        recovery = recovery or ("never" if depth <= -1 else None)
         lasted = units.COUNT(days.astype(int)) + " so far" * (not recovery)
         return peak, trough, recovery or "not yet", units.SHARE(depth), lasted
 
