@@ -7,6 +7,7 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 from typing import Annotated
 
@@ -69,11 +70,19 @@ def _leave_at_once() -> None:
             os._exit(0)
 
 
+def _has_the_process_to_itself() -> bool:
+    """Not if a script or a tool runs the command: its files, status and exit handlers matter."""
+    launcher = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
+    names = [Path(word).name.removesuffix(".exe") for word in launcher]
+    return names in (["flytrader"], ["-m", "flytrader"]) and not atexit._ncallbacks()
+
+
 def main() -> None:
     # Imports make some 300,000 objects that all live to the end. Looking for garbage among them,
     # again and again, would be much of a short command's time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    atexit.register(_leave_at_once)  # the first to be registered is the last to run
+    if _has_the_process_to_itself():
+        atexit.register(_leave_at_once)  # the first to be registered is the last to run
     try:
         run(sys.argv[1:])
     except BaseException as stop:

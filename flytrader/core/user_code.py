@@ -43,15 +43,19 @@ def _libraries() -> tuple[Path, ...]:
     return Path(sysconfig.get_path("stdlib")), _PACKAGE
 
 
+def is_installed(path: Path) -> bool:
+    """Whether a file or folder belongs to Python, to a library or to this package."""
+    among_packages = {"site-packages", "dist-packages"} & set(path.parts)
+    return bool(among_packages) or any(map(path.is_relative_to, _libraries()))
+
+
 def is_users(module: ModuleType | None) -> bool:
     """Whether a module is a script, a notebook or a file of the user's, and not installed."""
     if module is None or module.__name__ == "__main__":
         return True
     if not isinstance(file := vars(module).get("__file__"), str):
         return False
-    path = Path(file)
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return path.suffix == ".py" and not (installed or any(map(path.is_relative_to, _libraries())))
+    return Path(file).suffix == ".py" and not is_installed(Path(file))
 
 
 def is_loaded(code: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Floats
+from flytrader.core.arrays import Array, Floats, by_radix
 from flytrader.core.text import printable
 from flytrader.reports.packing import packed
 
@@ -42,7 +42,7 @@ def _by_stock(cells: Array, values: Floats, width: int, kept: slice) -> tuple[Ar
     if kept.step > 1:
         is_kept = days % kept.step == kept.start
         days, stocks, values = days[is_kept] // kept.step, stocks[is_kept], values[is_kept]
-    order = stocks.astype(np.uint16).argsort(kind="stable")
+    order = by_radix(stocks)
     return stocks[order], days[order], values[order]
 
 

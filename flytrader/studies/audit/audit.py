@@ -31,6 +31,7 @@ from flytrader.studies.audit.look_ahead import (
     look_ahead_test,
 )
 from flytrader.studies.audit.twins import Recipe, twins_of
+from flytrader.studies.market_code import cost_models
 from flytrader.studies.run.backtest import run_backtest
 from flytrader.studies.run.choices import BacktestChoices, InputChoices
 from flytrader.studies.run.job import Job
@@ -70,7 +71,9 @@ def audit(
         # Each rerun makes all the tables again, so the first run's go, and it is repeated last.
         del result
         market.memo.clear()
-        found = look_ahead_test(market, subjects, days)
+        # A user's code may read any later day, and merely fail where that day is cut off.
+        own_code = job.strategy.own_code or job.strategy.inputs or cost_models(job.settings)
+        found = look_ahead_test(market, subjects, days, near_only=not own_code)
         result = unpinned.run(market, Recipe({}, {}))
     else:
         found = look_ahead_test(market, subjects, days)

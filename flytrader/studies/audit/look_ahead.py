@@ -148,8 +148,13 @@ def cut_days(record: Record, count: int) -> Dates:
     return usable[np.unique(places)] if len(usable) else usable
 
 
-def look_ahead_test(market: Market, subjects: list[Rerunnable], days: Dates) -> Findings:
-    """Compare each subject with its original, by both methods at each day."""
+def look_ahead_test(
+    market: Market, subjects: list[Rerunnable], days: Dates, near_only: bool = False
+) -> Findings:
+    """Compare each subject with its original, by both methods at each day.
+
+    With `near_only`, just 100 days are replaced and the rest cut, which saves memory.
+    """
     found = Findings()
     with task("Look-ahead test", len(subjects) * (1 + len(METHODS) * len(days))) as advance:
         for subject in subjects:
@@ -159,22 +164,12 @@ def look_ahead_test(market: Market, subjects: list[Rerunnable], days: Dates) -> 
             advance(1)
         for day in days if subjects else ():
             for method, alter in METHODS.items():
-                altered = alter(_near_future(market, day, subjects), day)
+                altered = alter(market.until(day + 100 * ONE_DAY) if near_only else market, day)
                 for subject in subjects:
                     found.cuts.append(_judge(subject, altered, day, method, found))
                     advance(1)
                 del altered  # before the next one is built
     return found
-
-
-def _near_future(market: Market, day: np.datetime64, subjects: list[Rerunnable]) -> Market:
-    """Of a large market, only 100 days are replaced and the rest cut, which saves memory.
-
-    Not for an input, which is handed the whole market and may count on its shape.
-    """
-    if not is_large(market) or any(isinstance(s, InputSubject) for s in subjects):
-        return market
-    return market.until(day + 100 * ONE_DAY)
 
 
 def _judge(

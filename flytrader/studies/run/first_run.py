@@ -17,14 +17,16 @@ from pathlib import Path
 from flytrader.core.compiled.sources import module_hash
 from flytrader.core.files import cache_folder
 from flytrader.core.pool import usable_threads
+from flytrader.core.user_code import is_installed
 
 _begun: set[str] = set()  # spares later backtests the look at the disk
 
 
 def _can_start_python() -> bool:
-    """Not from a worker, whose fellows fill the cores, nor from a program that embeds Python."""
+    """Not from a worker, whose fellows fill the cores, nor where Python is embedded or frozen."""
     has_spare_core = usable_threads() > 1 and multiprocessing.parent_process() is None
-    return has_spare_core and Path(sys.executable or "").name.lower().startswith("python")
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    return has_spare_core and is_python and not getattr(sys, "frozen", False)
 
 
 def _marker(kind: str) -> Path:
@@ -34,11 +36,16 @@ def _marker(kind: str) -> Path:
     return cache_folder() / "kernels" / module_hash("engine.ledger.follow") / f"begun-{name}"
 
 
+def _import_path() -> str:
+    """Without the user's folders, where a `signal.py` or a `sitecustomize.py` would be run."""
+    libraries = [str(folder) for folder in sys.path if is_installed(Path(str(folder)))]
+    return os.pathsep.join([*libraries, str(Path(__file__).parents[3])])
+
+
 def _start(kind: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "flytrader.studies.run.rehearsal", kind],
-        env=os.environ
-        | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "FLYTRADER_THREADS": "2"},
+        env=os.environ | {"PYTHONPATH": _import_path(), "FLYTRADER_THREADS": "2"},
         stdin=subprocess.PIPE,  # which closes if this process is killed
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -76,5 +76,18 @@ def test_a_users_own_numba_code_compiles_as_usual_and_can_share_a_kernels_parts(
     assert type(own.overloads[own.signatures[0]].library).__name__ == "JITCodeLibrary"
 
 
+def test_a_users_fast_math_does_not_reach_a_later_kernel():
+    def least(a, b):
+        return min(a, b)
+
+    def least_again(a, b):
+        return min(b, a)
+
+    before, users, after = kernel(least), numba.njit(least, fastmath=True), kernel(least_again)
+    for compiled, is_fast in ((before, False), (users, True), (after, False)):
+        assert compiled(2.0, 1.0) == 1.0
+        assert ("fcmp fast" in compiled.inspect_llvm(compiled.signatures[0])) == is_fast
+
+
 def test_a_kernel_is_pickled_by_name():
     assert pickle.loads(pickle.dumps(write_impacts)) is write_impacts

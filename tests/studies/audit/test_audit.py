@@ -99,6 +99,35 @@ def test_a_brain_that_reaches_past_its_week_is_caught(market):
     assert ft.audit(market, start=START, brain=peeks, cuts=1).summary["leaks"] == ["brain"]
 
 
+def far_ahead(week):
+    panel = week._timeline.panel
+    return panel.close[np.searchsorted(panel.dates, week.date) + 126, week._columns]
+
+
+def equal_among_far_winners(week):
+    return (far_ahead(week) > week.close[-1]) / len(week)
+
+
+def spread_of_december(market):
+    return market.frame() * 0 + 1e-5 * market.frame().loc["2021-12-01"].clip(0, 500)
+
+
+@pytest.mark.parametrize(
+    ("choices", "leak"),
+    [
+        ({"brain": far_ahead}, "brain"),
+        ({"weights": equal_among_far_winners}, "brain"),
+        ({"brain": "momentum", "settings": {"costs.half_spread": spread_of_december}}, "brain"),
+        ({"brain": "momentum", "rules": "published"}, "rules"),
+    ],
+    ids=["brain", "weights", "cost model", "rules"],
+)
+def test_a_large_market_hides_no_leak_from_the_far_future(market, monkeypatch, choices, leak):
+    monkeypatch.setattr("flytrader.studies.audit.look_ahead.LARGE_MARKET", 0)
+    found = ft.audit(market, start=START, end="2021-05-31", cuts=1, **choices)
+    assert found.summary["leaks"] == [leak]
+
+
 @pytest.mark.parametrize("kind", ["weights", "scores", "brain"])
 def test_what_cannot_be_rerun_is_caught_by_foresight(market, kind):
     close = market.frame()

@@ -69,8 +69,9 @@ def test_a_backtest_that_fails_leaves_the_help_for_the_next(cold):
         lambda patch, _: patch.setattr("multiprocessing.parent_process", object),
         lambda patch, file: patch.setattr(sys, "executable", str(file)),
         lambda patch, file: patch.setattr(sys, "executable", str(file / "python")),
+        lambda patch, _: patch.setattr(sys, "frozen", True, raising=False),
     ],
-    ids=["one thread", "no cache", "a worker", "embedded", "no such program"],
+    ids=["one thread", "no cache", "a worker", "embedded", "no such program", "frozen"],
 )
 def test_the_backtest_goes_on_alone(cold, monkeypatch, tmp_path, spoil):
     (tmp_path / "file").touch()
@@ -92,6 +93,18 @@ def test_it_ends_silently_with_a_script_that_has_no_main_guard(cold, tmp_path, s
     while child.is_running() and child.status() != psutil.STATUS_ZOMBIE:
         psutil.wait_procs([child], timeout=0.1)
     assert not list((tmp_path / "cache").rglob("flytrader.engine.ledger.*"))  # it did not get far
+
+
+def test_it_runs_no_file_of_the_users_that_is_named_like_a_library(cold, monkeypatch, tmp_path):
+    for name in ("sitecustomize", "signal", "numpy"):
+        (tmp_path / f"{name}.py").write_text("open('ran', 'w')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", ".")
+    monkeypatch.setattr(sys, "path", ["", str(tmp_path), *sys.path])
+    with compiling_ahead(True):
+        cold[0].stdin.close()  # it looks at this once its imports are done
+        assert cold[0].wait() == 0
+    assert not (tmp_path / "ran").exists()
 
 
 def versions_after(code):

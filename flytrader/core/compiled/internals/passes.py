@@ -48,8 +48,12 @@ def _call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> An
     if keywords or not all(isinstance(each, types.Number | types.Boolean) for each in arguments):
         return _work_out_call(function, context, arguments, keywords)
     if (call := (function, *arguments)) not in _scalar_calls:
-        _scalar_calls[call] = _work_out_call(function, context, arguments, keywords)
-    return _scalar_calls[call]
+        signature = _work_out_call(function, context, arguments, keywords)
+        _scalar_calls[call] = signature, function.get_impl_key(signature)
+    signature, implementation = _scalar_calls[call]
+    # Numba uses the last one chosen, which may be that of a user's function with fast-math.
+    function._impl_keys[signature.args] = implementation
+    return signature
 
 
 @contextmanager
