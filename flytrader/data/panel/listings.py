@@ -11,6 +11,7 @@ from flytrader.data.panel.panel import Panel
 
 _YEAR = np.timedelta64(365, "D")
 _LEAST_LEAVING = 0.005  # a year
+_TELLING_STOCK_YEARS = 50  # a few funds, or a short history, may well have no leaver
 
 
 class Listings(NamedTuple):
@@ -40,14 +41,29 @@ def survivorship_signs(panel: Panel, listings: Listings) -> Iterator[str]:
     for found in panel.market.findings:
         if found.kind == "unmatched_ticker" and not found.ticker and "membership" in found.detail:
             yield "Some past members have no prices, so no run can pick them."
+    if found_few := _few_leavers(panel, listings, 0):
+        yield found_few
+
+
+def undeclared_survivorship(panel: Panel) -> str | None:
+    """The sign of it in a market that states nothing, and is too large to have no leaver."""
+    if panel.market.survivors_only is not None or panel.market.simulated:
+        return None
+    return panel.memo.keep(
+        "few leavers", lambda: _few_leavers(panel, listings_of(panel), _TELLING_STOCK_YEARS)
+    )
+
+
+def _few_leavers(panel: Panel, listings: Listings, fewest_stock_years: float) -> str | None:
     # A list of today's stocks is often some months old, so the last year proves nothing.
     stop = int(np.searchsorted(panel.dates, panel.dates[-1] - _YEAR))
-    years = (panel.dates[stop] - panel.dates[0]) / _YEAR
-    if years >= 1:
-        stocks = listings.priced[:stop].mean()
-        leavers = int((listings.left & (listings.last < stop)).sum())
-        if leavers < _LEAST_LEAVING * stocks * years:
-            yield (
-                f"In the {years:.1f} years before the last, {leavers or 'none'} of the stocks "
-                "stopped trading. A whole market loses a few percent a year."
-            )
+    if (years := (panel.dates[stop] - panel.dates[0]) / _YEAR) < 1:
+        return None
+    stock_years = listings.priced[:stop].mean() * years
+    leavers = int((listings.left & (listings.last < stop)).sum())
+    if stock_years < fewest_stock_years or leavers >= _LEAST_LEAVING * stock_years:
+        return None
+    return (
+        f"In the {years:.1f} years before the last, {leavers or 'none'} of the stocks stopped "
+        "trading. A whole market loses a few percent a year."
+    )

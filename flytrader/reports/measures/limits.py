@@ -8,6 +8,7 @@ from flytrader.brains.settings import Settings
 from flytrader.core.errors import some
 from flytrader.data.loading.targets import Targets
 from flytrader.data.market import Market
+from flytrader.data.panel.listings import undeclared_survivorship
 from flytrader.data.panel.panel import Panel
 from flytrader.engine.ledger.arrays import (
     CORRECTION,
@@ -80,6 +81,10 @@ def setup_limits(market: Market, settings: Settings) -> list[str]:
 def data_limits(panel: Panel) -> list[str]:
     findings = (*panel.market.findings, *panel.findings)
     limits = [finding.detail for finding in findings if finding.kind in _GRAVE][:_MOST_NAMED]
+    if sign := undeclared_survivorship(panel):
+        limits.append(
+            f"The market seems to hold survivors only, which flatters any strategy. {sign}"
+        )
     kinds = Counter(finding.kind for finding in findings if finding.kind not in (*_GRAVE, *REPAIRS))
     if kinds:
         listed = some(f"{kind.replace('_', ' ')} ({count:,})" for kind, count in kinds.items())

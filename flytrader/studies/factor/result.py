@@ -132,7 +132,7 @@ class FactorStudy(Study):
 
     @cached_property
     def by_liquidity(self) -> pd.DataFrame:
-        """Likewise in each third of the stocks by turnover. It is empty without volume."""
+        """Likewise in each third of the stocks by value traded. It is empty without volume."""
         return self._of_samples("liquidity", self._sample.by_liquidity())
 
     @cached_property

@@ -258,7 +258,7 @@ class Sample(Portable):
             yield from self._classes(names, in_blocks(block, *self.chosen.shape))
 
     def by_liquidity(self) -> Iterator[tuple[str, "Sample"]]:
-        """Thirds of each decision's stocks, by their median turnover."""
+        """Thirds of each decision's stocks, by their median value traded."""
         if self.panel.market.volume is not None:
             turnover = self.panel.median_turnover
 

@@ -125,3 +125,17 @@ def test_a_suspected_split_inside_the_short_basket_is_named(day, named):
     )
     assert result.summary["final_equity"] == approx(200_000 + 25_000 * named, rel=1e-3)
     assert says(result, "+$25,000). If it was a split") == named
+
+
+@pytest.mark.parametrize(
+    ("stocks", "leavers", "declared", "named"),
+    [(40, 0, None, True), (40, 3, None, False), (40, 0, False, False), (5, 0, None, False)],
+)
+def test_a_market_from_which_no_stock_leaves_is_named(stocks, leavers, declared, named):
+    moves = np.random.default_rng(0).normal(0, 0.01, (1000, stocks))
+    close = pd.DataFrame(50 * np.exp(moves.cumsum(0)), pd.bdate_range("2020", periods=1000))
+    close.iloc[400:, :leavers] = np.nan
+    market = ft.Market.from_frames(close.add_prefix("S"), survivors_only=declared)
+    for study in (ft.backtest, ft.factor):
+        limits = study(market, brain="reversal", costs="none").limits
+        assert any("seems to hold survivors only" in line for line in limits) == named
