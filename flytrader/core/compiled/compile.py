@@ -124,5 +124,6 @@ def compiles_for(context: Any, feature: str) -> bool:
 def only_version(compiled: F) -> F:
     """A kernel's machine code, which checks no types; or the kernel, if it has several versions."""
     with global_compiler_lock:  # a version that another thread adds can run before it is listed
-        versions = list(getattr(compiled, "overloads", {}).values())
+        # An ordered dictionary's own view would hash each signature, which is slow.
+        versions: list[Any] = list(dict.values(getattr(compiled, "overloads", {})))
     return cast(F, versions[0].entry_point) if len(versions) == 1 else compiled
