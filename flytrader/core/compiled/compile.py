@@ -23,7 +23,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 RANDOM_TABLES: Any = _constants  # those of NumPy's ziggurat, which NumPy does not export
 
-_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": False,  # if left out, it is taken from the first caller, which may be a user's
+    "no_cfunc_wrapper": True,
+}
 
 held_over_forks(global_compiler_lock.acquire, global_compiler_lock.release)
 
@@ -101,7 +107,8 @@ def kernel(function: F) -> F:
     """Compile a function that releases the GIL, divides as NumPy does and uses no fast-math.
 
     It fills arrays that it is given and makes none, so it needs no reference counting. Where
-    another kernel calls it, it stays a function apart.
+    another kernel calls it, it stays a function apart, unless its first caller is `inlined`:
+    Numba hands that option on.
     """
     return _compiled(_Kernel, function, _nrt=False)
 

@@ -76,6 +76,10 @@ def test_a_users_own_numba_code_compiles_as_usual_and_can_share_a_kernels_parts(
     assert type(own.overloads[own.signatures[0]].library).__name__ == "JITCodeLibrary"
 
 
+def has_fast_math(compiled):
+    return " fast " in compiled.inspect_llvm(compiled.signatures[0])
+
+
 def test_a_users_fast_math_does_not_reach_a_later_kernel():
     def least(a, b):
         return min(a, b)
@@ -86,7 +90,27 @@ def test_a_users_fast_math_does_not_reach_a_later_kernel():
     before, users, after = kernel(least), numba.njit(least, fastmath=True), kernel(least_again)
     for compiled, is_fast in ((before, False), (users, True), (after, False)):
         assert compiled(2.0, 1.0) == 1.0
-        assert ("fcmp fast" in compiled.inspect_llvm(compiled.signatures[0])) == is_fast
+        assert has_fast_math(compiled) == is_fast
+
+
+def test_a_part_that_a_users_fast_math_called_first_still_sees_nan():
+    @inlined
+    def is_known(value):
+        return value == value
+
+    users = numba.njit(lambda value: is_known(value), fastmath=True)
+    users(1.0)
+    assert not kernel(lambda value: is_known(value))(np.nan)
+
+
+def test_numbas_own_routines_are_not_shared_with_a_users_fast_math():
+    def rounded(value, places):
+        return round(value, places)
+
+    users, ours = numba.njit(rounded, fastmath=True, error_model="numpy"), kernel(rounded)
+    for compiled in (users, ours):
+        assert compiled(0.26, np.int32(1)) == pytest.approx(0.3)
+    assert has_fast_math(users) and not has_fast_math(ours)
 
 
 def test_a_kernel_is_pickled_by_name():

@@ -13,6 +13,9 @@ from numba.core.codegen import JITCodeLibrary
 
 _OURS, _INLINE = "_ZN9flytrader", "alwaysinline"
 
+# Numba's routines, such as `round`, as kernels call them. Its own store ignores fast-math.
+_routines: dict[Any, Any] = {}
+
 
 class _NoMachineCode:
     """Stands for the code generator where there is no address to give an environment."""
@@ -104,8 +107,9 @@ def optimising_once(context: Any) -> Iterator[None]:
     """Applies to all that is compiled meanwhile, so the caller must hold the compiler's lock."""
     context.refresh()  # first: Numba's runtime and its extensions need machine code of their own
     codegen = context.codegen()
-    before, codegen._library_class = codegen._library_class, _Library
+    before = codegen._library_class, context.cached_internal_func
+    codegen._library_class, context.cached_internal_func = _Library, _routines
     try:
         yield
     finally:
-        codegen._library_class = before
+        codegen._library_class, context.cached_internal_func = before
