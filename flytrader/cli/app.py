@@ -81,6 +81,8 @@ def main() -> None:
     # Imports make some 300,000 objects that all live to the end. Looking for garbage among them,
     # again and again, would be much of a short command's time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    if sys.stderr is None:  # it was closed, and `print` would send its lines to stdout
+        sys.stderr = io.StringIO()
     if _has_the_process_to_itself():
         atexit.register(_leave_at_once)  # the first to be registered is the last to run
     try:

@@ -43,3 +43,10 @@ def test_an_earlier_exit_handler_runs(tmp_path):
 def test_a_command_keeps_its_status_and_its_output(tmp_path, word, status):
     done = python(tmp_path, "-m", "flytrader", word)
     assert done.returncode == status and "flytrader" in done.stdout + done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_a_closed_stderr_leaves_the_output_clean():
+    command = ["sh", "-c", '"$0" -m flytrader check absent 2>&-', sys.executable]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
