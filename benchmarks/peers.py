@@ -3,6 +3,10 @@
 `make bench` installs the peers in an environment of their own and runs this. A row "by default"
 has our estimated costs, fills at the open, luck tests and the leak check, of which the peers run
 none; the row after it checks the answer, with the peers' costs and fills and no luck tests.
+
+Unless its name says otherwise, a row is a later run on a loaded market. That has kept its price
+checks, benchmark and cost tables, and what the leak check and the luck tests need for these
+decision days. The weights are read, traded and tested each time.
 """
 
 import argparse
@@ -202,7 +206,7 @@ def whole_process(peer, first):
 
 
 def first_backtest(peer):
-    report("The first backtest of the fly, against the first release", *first_runs(), 2)
+    report("The fly's first backtest, one seed, against the release", *first_runs(), 2)
 
 
 def fly(peer):
