@@ -1,5 +1,6 @@
 """Our own CSV files: floats exact to the last bit, and text that no spreadsheet will run."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -23,6 +24,7 @@ TEXT_COLUMNS: tuple[str, ...] = (
 )
 TEXT_COLUMNS += ("factor", "other", "group", "liquidity")
 _ROWS_PER_PART = 1 << 15
+_NEEDS_QUOTES = re.compile('[,";\t\r\n]')
 
 
 def _each_text(column: pa.ChunkedArray, change: Callable[[str], str]) -> pa.ChunkedArray:
@@ -46,15 +48,16 @@ def csv_parts(frame: pd.DataFrame) -> Iterator[memoryview]:
             column = column.cast(pa.date32())
         elif column.type in (pa.string(), pa.large_string()):
             column = _each_text(column, guarded)
-            if pc.any(pc.match_substring_regex(pc.unique(column), '[,";\t\r\n]')).as_py():
+            if pc.any(pc.match_substring_regex(pc.unique(column), _NEEDS_QUOTES.pattern)).as_py():
                 quoting = "needed"
         columns[guarded(str(name))] = column
     table = pa.table(columns)
+    of_header = "needed" if any(map(_NEEDS_QUOTES.search, columns)) else quoting
 
     def spelled_from(first: int) -> memoryview:
         sink = pa.BufferOutputStream()
         options = csv.WriteOptions(
-            include_header=not first, quoting_style=quoting, quoting_header=quoting
+            include_header=not first, quoting_style=quoting, quoting_header=of_header
         )
         csv.write_csv(table.slice(first, _ROWS_PER_PART), sink, options)
         return memoryview(sink.getvalue())

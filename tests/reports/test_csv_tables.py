@@ -25,3 +25,10 @@ def test_a_long_table_has_one_header_and_its_rows_in_order():
     table = pd.DataFrame({"n": range(100_000)})
     assert csv_bytes(table).decode().split() == ["n", *map(str, range(100_000))]
     assert csv_bytes(table[:0]) == b"n\n"
+
+
+@pytest.mark.parametrize("name", ["a,b", 'a"b', "a;b", "a\nb"])
+def test_a_name_is_quoted_though_no_cell_needs_it(name, tmp_path):
+    table = pd.DataFrame({"ticker": ["A"], name: [1]})
+    assert csv_bytes(table).startswith(b'"ticker","a') and csv_bytes(table).endswith(b"\nA,1\n")
+    assert table_from(csv_bytes(table), tmp_path / "table.csv").equals(table)
