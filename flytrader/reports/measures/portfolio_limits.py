@@ -3,8 +3,9 @@
 import numpy as np
 
 from flytrader.brains.protocol import TRUE_FALSE
-from flytrader.core.arrays import sums_between
+from flytrader.core.arrays import Bools, sums_between
 from flytrader.core.errors import some
+from flytrader.core.text import counted
 from flytrader.costs.interest import are_for_the_account, offered_rates
 from flytrader.engine.portfolio.weigher import FromScores
 from flytrader.engine.record import Record
@@ -28,15 +29,22 @@ def portfolio_limits(record: Record, given_weights: bool, dated: bool) -> list[s
     return limits
 
 
+def _when(record: Record, happened: Bools) -> str:
+    """By decision. One on the last day has no period, so a run's count leaves it out."""
+    if not (count := np.count_nonzero(happened[: record.periods])):
+        return "on the last day"
+    return f"at {count:,} of {counted(record.periods, 'decision')}"
+
+
 def _borrowing(record: Record) -> list[str]:
     plan = record.plan
     longs = sums_between(np.maximum(plan.weights, 0), plan.starts)
     if not (levered := longs > 1 + _NOTABLE).any():
         return []
     return [
-        f"The account borrowed at {levered.sum():,} of {len(longs):,} decisions, for longs of up "
-        f"to {longs.max():.0%} of equity, at {record.settings.costs.margin:.1%} above the "
-        "cash rate. No broker's margin call is modelled."
+        f"The account borrowed {_when(record, levered)}, for longs of up to {longs.max():.0%} "
+        f"of equity, at {record.settings.costs.margin:.1%} above the cash rate. No broker's "
+        "margin call is modelled."
     ]
 
 
@@ -140,8 +148,8 @@ def _small_universe(record: Record) -> list[str]:
     sizes, wanted = books.sizes[: record.decisions], book.usual_size
     limits = []
     held = np.diff(books.starts[0, : record.decisions + 1])
-    if empty := np.count_nonzero(held == 0):
-        limits.append(f"No stock could be chosen at {empty} of {len(sizes)} decisions.")
+    if not held.all():
+        limits.append(f"No stock could be chosen {_when(record, held == 0)}.")
     ranked = books.scales[: record.decisions] != TRUE_FALSE
     if ranked[-1] and not ranked.all():
         limits.append(
@@ -159,7 +167,7 @@ def _small_universe(record: Record) -> list[str]:
                 "Too few stocks had a score" if book.size else f"{cause}, unless book.size is set"
             )
         limits.append(
-            f"{cause}, so at {small.sum()} of {len(sizes)} decisions it had fewer than {wanted} "
+            f"{cause}, so {_when(record, small)} it had fewer than {wanted} "
             f"(as few as {sizes[small].min()})."
         )
     return limits
@@ -208,8 +216,8 @@ def _binding_caps(record: Record, budget: float, remedy: str) -> list[str]:
     if not bound.any():
         return []
     return [
-        f"The caps left room for only part of the money at {bound.sum():,} of {len(idle):,} "
-        f"decisions; on average {idle[bound].mean():.0%} of equity then stayed in cash.{remedy}"
+        f"The caps left room for only part of the money {_when(record, bound)}; "
+        f"on average {idle[bound].mean():.0%} of equity then stayed in cash.{remedy}"
     ]
 
 

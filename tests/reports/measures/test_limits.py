@@ -42,6 +42,12 @@ def test_a_book_that_the_size_cap_holds_back_is_past_its_capacity():
     assert not says(run(prices, {0: {"A": 0.4}}, **cap), "capacity")
 
 
+@pytest.mark.parametrize(("first", "when"), [(1.5, "at 1 of 2 decisions"), (1, "on the last day")])
+def test_limits_count_decisions_as_the_heading_does(first, when):
+    result = run({"A": [10] * 3}, {0: {"A": first}, 1: {"A": 1}, 2: {"A": 1.5}})
+    assert ", 2 decisions," in repr(result) and says(result, f"borrowed {when},")
+
+
 def test_a_decision_on_the_last_day_is_no_open_order():
     closes = {"A": [10, 10, 10], "B": [5, 5, 5]}
     assert not says(run(closes, {0: {"A": 1}, 2: {"B": 1}}, at="next_close"), "still open")
