@@ -208,6 +208,7 @@ class Market:
             ),
         )
         labels += repr(meanings).encode() if any(meanings) else b""
+        labels += b"vouched" * self.vouched  # the same prices then go unrepaired
         return hashlib.sha256(labels + b"".join(ahead(digest, self._parts()))).hexdigest()[:32]
 
     def _parts(self) -> Iterator[tuple[str, Any]]:

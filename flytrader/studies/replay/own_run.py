@@ -48,8 +48,8 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
         market = stored.market(request.market, request.reading)
         if stored.document["format_version"] < 3:
             market = replace(market, groups=None, rates=None)
-        if stored.document["format_version"] == 1:  # it read no dividend or split column
-            market = replace(market, actions=None)
+        if stored.document["format_version"] == 1:  # it read no dividend, split or return column
+            market = replace(market, actions=None, vouched=False)
         if str(market.dates[0]) <= (last := stored.entry("market.last_day", str)) < _end(market):
             notes.append(f"The market now reaches {_end(market)}; it was cut at the run's {last}.")
             market = market.until(last)
@@ -63,7 +63,7 @@ def replay_run(folder: Path, request: ReplayRequest) -> Replay:
     checks += [figure_check(recorded, fresh), *checkpoint_checks(stored, fresh)]
     if not all(check.held for check in checks):
         stored.require_whole()
-    changes = _changes(stored, fresh.document)
+    changes = _changes(stored, fresh.document, market)
     findings: dict[str, Any] = {"changed": {name: bool(why) for name, why in changes.items()}}
     details, compared = [why for why in changes.values() if why], {}
     if "weeks" in fresh.tables:
@@ -111,7 +111,9 @@ def _run_again(
     return run_training(job, stored.entry("request.ablations", bool)).run
 
 
-def _changes(stored: StoredRun, now: Mapping[str, Any]) -> dict[str, str | None]:
+def _changes(
+    stored: StoredRun, now: Mapping[str, Any], market: Market | None
+) -> dict[str, str | None]:
     """For data, settings and version: a sentence if it changed."""
 
     def moved(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
@@ -123,6 +125,10 @@ def _changes(stored: StoredRun, now: Mapping[str, Any]) -> dict[str, str | None]
     if then.get("data_hash") != now.get("data_hash"):
         shape = {name: now["market"][name] for name in ("stocks", "first_day", "last_day")}
         how = moved(then["market"], shape) or "the same stocks and days hold other values"
+        if market and replace(market, vouched=not market.vouched).fingerprint == then.get(
+            "data_hash"
+        ):
+            how = f"vouched is now {str(market.vouched).lower()}"
         changes["data"] = f"The data changed: {how}."
     if keys := moved(dotted(then["settings"]), dotted(now["settings"])):
         changes["settings"] = f"The settings changed: {keys}."

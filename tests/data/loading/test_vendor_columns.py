@@ -303,7 +303,9 @@ def test_frames_take_dividends_and_keep_what_they_know():
     assert listed(market) == [(4, 1, 1, False)]
     renamed = market.replace(name="Other")
     assert listed(renamed) == listed(market) and renamed.vouched and renamed.zone == "Asia/Tokyo"
-    assert market.replace(dividends=None).fingerprint == Market.from_frames(close).fingerprint
+    bare = market.replace(dividends=None)
+    assert bare.fingerprint == Market.from_frames(close, vouched=True).fingerprint
+    assert bare.fingerprint != Market.from_frames(close).fingerprint
     total = market.replace(adj_close=close.assign(A=TOTAL))
     assert listed(total) == [(4, 1, 1, True)] and not total.vouched
     long = pd.DataFrame({"ex_date": ["2024-01-02"], "ticker": "a", "amount": 3})

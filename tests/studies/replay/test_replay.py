@@ -76,6 +76,11 @@ def test_one_edited_price_is_found_and_blamed_on_the_data(cli, backtest, tmp_pat
     assert "Unchanged: settings" in output
 
 
+def test_a_market_that_is_now_vouched_for_is_other_data(backtest, prices):
+    replay = ft.replay(backtest[1], ft.load_market(prices).replace(vouched=True))
+    assert "The data changed: vouched is now true." in repr(replay)
+
+
 def test_changed_settings_and_versions_are_named(copied):
     replay = ft.replay(copied, settings={"costs.commission": 0.002})
     assert not replay and "costs.commission from 0.001 to 0.002" in repr(replay)
