@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from flytrader.core.seals import digest, hashes_of
+from flytrader.core.settings.rules import RULE_SETS
 from flytrader.core.text import counted, to_json
 from flytrader.reports.pages.parts import flattened
 from flytrader.reports.render.blocks import Table
@@ -84,6 +85,14 @@ def inputs_of(run: Run) -> dict[str, str]:
     }
 
 
+def _implied_switches(run: Run) -> set[str]:
+    """Those that the name of its rules already tells."""
+    if (named := RULE_SETS.get(run.document["rules"])) is None:
+        return set()
+    switches = run.document["settings"]["rules"]
+    return {f"rules.{name}" for name, on in vars(named).items() if switches.get(name) == on}
+
+
 def differences_table(runs: Mapping[str, Run], benchmarks: list[str], alike: bool) -> Table:
     """`benchmarks` are their returns on shared days, and `alike` is whether the results are."""
     inputs = [inputs_of(run) for run in runs.values()]
@@ -93,6 +102,7 @@ def differences_table(runs: Mapping[str, Run], benchmarks: list[str], alike: boo
     def absent(run: Run, key: str) -> str:
         return _UNKNOWN if key.startswith(_CODE) and "code_hashes" not in run.document else "none"
 
+    implied = set.intersection(*map(_implied_switches, runs.values()))
     rows = [
         (
             key,
@@ -102,6 +112,7 @@ def differences_table(runs: Mapping[str, Run], benchmarks: list[str], alike: boo
             ),
         )
         for key in dict.fromkeys(key for chosen in inputs for key in chosen)
+        if key not in implied
     ]
     rows = [row for row in rows if len(set(row[1:])) > 1 or row[1] == _UNKNOWN]
     caption = "Every other recorded input is the same."

@@ -222,3 +222,10 @@ def test_false_alarms_are_rare_among_stocks_that_move_together(runs, weeks):
         growth = wildness * (0.02 * common + 0.005 * rng.standard_t(4, (weeks, runs)))
         alarms += pair_p_values(growth)[growth.sum(axis=0).argmax()].min() < 0.05
     assert 0.01 < alarms / trials < 0.07
+
+
+def test_named_rules_stand_for_their_switches():
+    real, his = (fly(brain="momentum", rules=rules) for rules in ("realistic", "published"))
+    assert [key for key in differing(real, his) if key.startswith("rules")] == ["rules"]
+    mixed = fly(brain="momentum", **FAST | {"settings": QUICK | {"rules.fair_ties": False}})
+    assert [key for key in differing(real, mixed) if "rules." in key] == ["rules.fair_ties"]
