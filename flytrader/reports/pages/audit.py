@@ -101,7 +101,7 @@ def _twins_chart(twins: Rows) -> Chart:
         "each way.",
         np.arange(len(twins)),
         [_estimates("Rank correlation", twins, "rank_ic", "rank_ic_error", TWIN_ERRORS)],
-        Axis("Rank correlation with next week's returns", CORRELATION, includes=[0]),
+        Axis("Rank correlation with the next period's returns", CORRELATION, includes=[0]),
         Axis(names=[in_words(twin["twin"]) for twin in twins]),
     )
 

@@ -56,7 +56,7 @@ def twin_sentences(twins: Sequence[Twin]) -> list[str]:
     else:
         verdict = "The brain chose: it ranks better than chance, before costs."
     sentences = [
-        f"{verdict} Its rank correlation with the next week's returns is {skill} (one standard "
+        f"{verdict} Its rank correlation with the next period's returns is {skill} (one standard "
         "error)."
     ]
     for name, gain in (("untrained", "Learning"), ("frozen", "Learning during the run")):
