@@ -56,6 +56,8 @@ def summary_of(placebos, planted=()):
         (5, 100, "fits"),
         (0, 100, "is less than"),
         (1, 9, "more placebos"),
+        (1, 2, "more placebos"),
+        (2, 2, "is more than"),
     ],
 )
 def test_false_alarms_are_counted_and_judged(hits, count, words):

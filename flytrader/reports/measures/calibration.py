@@ -7,7 +7,7 @@ import pandas as pd
 
 from flytrader.data.market import Market
 from flytrader.data.parts import whole_currency
-from flytrader.reports.measures.statistics import binomial_interval
+from flytrader.reports.measures.statistics import binomial_interval, binomial_tail
 from flytrader.reports.pages.verdict import SIGNIFICANT
 from flytrader.reports.render.units import percent
 
@@ -57,8 +57,10 @@ def summary_of(markets: pd.DataFrame, power: pd.DataFrame, signal: str) -> dict[
 
 def _alarms(summary: Mapping[str, Any], prefix: str) -> str:
     rate, low, high = (summary[f"{prefix}false_alarm_{name}"] for name in ("rate", "low", "high"))
+    alarms, placebos = summary[f"{prefix}false_alarms"], summary[f"{prefix}placebos"]
     promised = f"the {SIGNIFICANT:.0%} that the test promises"
-    if low > SIGNIFICANT:
+    # After a few tries, Wilson's interval alone would accuse an honest test too often.
+    if low > SIGNIFICANT and binomial_tail(alarms, placebos, SIGNIFICANT) < SIGNIFICANT:
         meaning = f"That is more than {promised}, so ask for a smaller p before you believe it."
     elif high < SIGNIFICANT:
         meaning = f"That is less than {promised}: it is cautious here."
@@ -67,7 +69,7 @@ def _alarms(summary: Mapping[str, Any], prefix: str) -> str:
     else:
         meaning = f"That fits {promised}."
     return (
-        f"{summary[f'{prefix}false_alarms']:,} of {summary[f'{prefix}placebos']:,} placebo markets "
+        f"{alarms:,} of {placebos:,} placebo markets "
         f"({percent(rate, False)}; 95% interval {percent(low, False)} to {percent(high, False)}). "
         + meaning
     )

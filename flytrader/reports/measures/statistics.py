@@ -183,3 +183,10 @@ def binomial_interval(hits: int, n: int, level: float = 0.95) -> tuple[float, fl
     reach = z * math.sqrt(hits * (n - hits) / n + z * z / 4)
     low, high = ((hits + z * z / 2 + side * reach) / (n + z * z) for side in (-1, 1))
     return (low if hits else 0.0), (high if hits < n else 1.0)
+
+
+def binomial_tail(hits: int, n: int, rate: float) -> float:
+    """The chance of so many hits or more in n tries."""
+    counts = np.arange(n)
+    steps = np.log((n - counts) / (counts + 1) * rate / (1 - rate))
+    return float(np.exp(n * math.log1p(-rate) + np.append(0, steps.cumsum()))[hits:].sum())

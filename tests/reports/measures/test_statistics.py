@@ -13,6 +13,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from flytrader.reports.measures.statistics import (
     binomial_interval,
+    binomial_tail,
     bootstrap_interval,
     deflated_sharpe,
     holm,
@@ -145,6 +146,11 @@ def test_the_best_of_many_skill_free_trials_is_not_significant():
 @pytest.mark.parametrize(("hits", "n"), [(0, 10), (2, 40), (20, 400), (7, 7)])
 def test_the_binomial_interval_agrees_with_statsmodels(hits, n):
     assert binomial_interval(hits, n) == approx(proportion_confint(hits, n, method="wilson"))
+
+
+@pytest.mark.parametrize(("hits", "n"), [(0, 0), (1, 2), (10, 100), (7, 7), (5100, 100_000)])
+def test_the_binomial_tail_agrees_with_scipy(hits, n):
+    assert binomial_tail(hits, n, 0.05) == approx(stats.binom.sf(hits - 1, n, 0.05))
 
 
 def test_no_tries_tell_nothing():

@@ -101,7 +101,7 @@ def test_a_brain_that_reaches_past_its_week_is_caught(market):
 
 def far_ahead(week):
     panel = week._timeline.panel
-    return panel.close[np.searchsorted(panel.dates, week.date) + 126, week._columns]
+    return panel.close[np.searchsorted(panel.dates, week.date.to_datetime64()) + 126, week._columns]
 
 
 def equal_among_far_winners(week):
