@@ -206,8 +206,10 @@ class Ledger(Portable):
 
     def _enlarge_journal(self) -> None:
         """Enough for the whole plan at the pace so far, so that a long one is copied only once."""
-        used, done = self.entries, max(self.account["placed"], 1) / len(self.plan.rows)
-        size = max(int(1.1 * len(used) / done), 3 * len(self.journal.entries) // 2)
+        used, room = self.entries, len(self.journal.entries)
+        size, done = 3 * room // 2, max(self.account["placed"], 1) / len(self.plan.rows)
+        if 2 * len(used) > room:  # else a wide book has only just been bought, which sets no pace
+            size = max(size, int(1.1 * len(used) / done))
         entries = np.zeros(size, ENTRY)
         entries.view(np.uint8)[: used.nbytes] = used.view(np.uint8)  # not field by field
         self.journal = self.journal._replace(entries=entries)

@@ -265,3 +265,11 @@ def test_a_journal_that_is_enlarged_loses_nothing():
     weights = {0: {"A": -0.2, "B": -0.2, "C": -0.2}}
     result = run(dict(zip("ABC", close.T, strict=True)), weights, costs__borrow=0.05)
     assert result.trades["kind"].value_counts().to_dict() == {"borrow": 3 * 199, "trade": 3}
+
+
+@pytest.mark.parametrize("stocks", range(380, 600, 30))  # so that some fill it in the first week
+def test_buying_a_wide_book_reserves_no_journal_for_doing_so_every_day(stocks):
+    tickers = [f"S{number}" for number in range(stocks)]
+    weights = {0: dict.fromkeys(tickers, 0.001)} | {day: {"S0": 0.5} for day in range(1, 100)}
+    ledger = run(dict.fromkeys(tickers, [10] * 101), weights).record.ledger
+    assert len(ledger.entries) == 2 * stocks and len(ledger.journal.entries) < 25 * stocks
