@@ -54,6 +54,8 @@ class History:
             elif days is None or days is ... or np.ndim(days) > 1:
                 whole: Floats = self[:][index]
                 return whole
+            elif isinstance(days, tuple):
+                days = list(days)
         try:
             values = self._rows(days)
         except IndexError:
