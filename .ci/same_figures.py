@@ -9,7 +9,7 @@ from typing import Any
 
 def agree(name: str, one: Any, other: Any) -> bool:
     if name.startswith("p_") and isinstance(one, float) and isinstance(other, float):
-        return math.isclose(one, other, rel_tol=1e-12)  # SciPy's distributions differ by release
+        return math.isclose(one, other, rel_tol=1e-12)  # builds of Python may round lgamma apart
     return bool(one == other)
 
 

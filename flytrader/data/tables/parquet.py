@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,10 @@ class ParquetSheet(Sheet):
             return FrameSheet(self.origin, pd.read_parquet(self.origin))
 
     def sample(self, first: int) -> list[list[str]]:
+        return self._top
+
+    @cached_property
+    def _top(self) -> list[list[str]]:
         with self._opened() as file:
             for batch in file.iter_batches(5, use_threads=False):
                 columns = (

@@ -3,6 +3,7 @@
 import numpy as np
 
 from flytrader.core.arrays import Floats
+from flytrader.reports.measures.student import student_bar
 
 
 def luck_band(leads: Floats, level: float) -> Floats:
@@ -10,8 +11,6 @@ def luck_band(leads: Floats, level: float) -> Floats:
 
     The whole sum is above the last value exactly if `mean_p` is under `level`.
     """
-    from scipy.special import stdtrit
-
-    reach = -stdtrit(len(leads) - 1, level) * leads.std(ddof=1)
+    reach = student_bar(level, len(leads) - 1) * leads.std(ddof=1)
     band: Floats = reach * np.sqrt(np.arange(len(leads) + 1))
     return band

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flytrader.core.arrays import Floats, Ints
+from flytrader.core.pool import in_chunks
 from flytrader.core.settings.general import NEVER
 from flytrader.core.settings.rules import Rules
 from flytrader.costs.interest import DAYS_PER_YEAR
@@ -20,6 +21,8 @@ from flytrader.reports.measures.statistics import (
     bootstrap_interval,
     newey_west,
 )
+
+_ENTRIES_PER_CHUNK = 1 << 17
 
 
 class Curve(NamedTuple):
@@ -96,7 +99,13 @@ def weekly_totals(record: Record) -> Floats:
     """A row per week: the value of stocks traded, then each of `COST_NAMES`."""
     totals = np.zeros((record.periods, 1 + len(COST_NAMES)))
     entries = record.ledger.entries
-    add_up_weeks(entries, entries[:, np.newaxis].view(np.float64), totals)
+
+    def some(first: int, stop: int) -> None:
+        start, end = entries["week"].searchsorted((first, stop))
+        part = entries[start if first else 0 : end if stop < len(totals) else None]
+        add_up_weeks(part, part[:, np.newaxis].view(np.float64), totals)
+
+    in_chunks(some, len(totals), max(_ENTRIES_PER_CHUNK * len(totals) // (len(entries) + 1), 1))
     return totals
 
 
@@ -140,8 +149,8 @@ def _held_weeks(record: Record) -> tuple[Floats, Floats]:
     return own[1:] / own[:-1] - 1, other[1:] / other[:-1] - 1
 
 
-def performance(record: Record, weeks: slice = slice(None), with_p: bool = True) -> dict[str, Any]:
-    """Returns and risk after costs. The test of the lead needs SciPy, which is large."""
+def performance(record: Record, weeks: slice = slice(None)) -> dict[str, Any]:
+    """Returns and risk after costs."""
     settings, dates, marks = record.settings, record.panel.dates, record.ledger.accounts.marks[0]
     start, stop, _ = weeks.indices(record.periods)
     weeks = slice(start, stop)
@@ -157,7 +166,7 @@ def performance(record: Record, weeks: slice = slice(None), with_p: bool = True)
         years = metrics.calendar_years(dates[first], dates[last])
         figures = _calendar_metrics(net, benchmark, equity, riskless, years)
     tested, compared = _held_weeks(record) if _is_held(record) else (net, benchmark)
-    t, p = lead_test(tested - compared, settings.rules) if with_p else (np.nan, np.nan)
+    t, p = lead_test(tested - compared, settings.rules)
     low = high = np.nan
     if settings.luck.draws and len(tested) >= FEWEST_TESTED_PERIODS:
         low, high = bootstrap_interval(tested, years, settings.luck.draws, settings.seed)

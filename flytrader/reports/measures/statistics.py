@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from flytrader.core.arrays import Floats, Ints
 from flytrader.core.pool import chunks
 from flytrader.reports.measures.metrics import ROUND_OFF, as_series, sharpe
+from flytrader.reports.measures.student import student_tail
 
 FEWEST_BLOCKS = 10  # with a position, for a paired test
 FEWEST_TESTED_PERIODS = 20  # on fewer, Newey-West and the bootstrap are far too confident
@@ -17,19 +18,13 @@ _NORMAL = NormalDist()
 _DRAWS_PER_CALL = 4096
 
 
-def _student_tail(t: float, freedom: float) -> float:
-    from scipy.special import stdtr  # too slow to import for commands that test nothing
-
-    return float(stdtr(freedom, -t))
-
-
 def mean_p(values: ArrayLike) -> float:
     """p for a positive mean, by Student's t with n − 1 degrees of freedom; NaN for one value."""
     series = as_series(values)
     if len(series) < 2:
         return math.nan
     error = max(float(series.std(ddof=1)), ROUND_OFF) / math.sqrt(len(series))
-    return _student_tail(float(series.mean()) / error, len(series) - 1)
+    return student_tail(float(series.mean()) / error, len(series) - 1)
 
 
 def newey_west(excess: ArrayLike, small_sample: bool = False) -> tuple[float, float]:
@@ -54,7 +49,7 @@ def newey_west(excess: ArrayLike, small_sample: bool = False) -> tuple[float, fl
     t = 0.0 if variance <= ROUND_OFF**2 else mean / math.sqrt(variance / periods)
     if small_sample:
         reach = min((lags + 1) / periods, 1)
-        return t, _student_tail(t * math.sqrt(1 - reach + reach**2 / 3), 1.5 / reach)
+        return t, student_tail(t * math.sqrt(1 - reach + reach**2 / 3), 1.5 / reach)
     return t, math.erfc(t / math.sqrt(2)) / 2
 
 
@@ -82,7 +77,7 @@ def overlapping_t(values: Floats, rows: Ints, days: int) -> tuple[float, float]:
     damping = np.sinc(waves / (2 * windows)) / np.sinc(waves / (2 * len(series)))
     variance = float(np.mean((dct(series, norm="ortho")[waves] / damping) ** 2))
     t = float(series.mean()) / math.sqrt(max(variance, ROUND_OFF**2) / len(series))
-    return t, _student_tail(t, freedom)
+    return t, student_tail(t, freedom)
 
 
 def holm(p_values: ArrayLike) -> Floats:

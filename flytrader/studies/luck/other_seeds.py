@@ -36,7 +36,7 @@ class OtherSeeds:
             with task(f"Other seeds: {step} of {self._count}"):
                 course = rerun(self._job.unused().with_settings({"seed": seed, "luck.draws": 0}))
             stage = course.stages.get(list(own.stages)[-1], course.last)
-            returns.append(performance(stage.record, stage.weeks, with_p=False)["annual_return"])
+            returns.append(performance(stage.record, stage.weeks)["annual_return"])
             course.release()
             del course, stage  # before the next run makes as much again
         if self._count and own.trader is not None:
