@@ -17,7 +17,6 @@ def digest(content: bytes) -> str:
 def write_hashed(path: Path, parts: Iterable[bytes | memoryview]) -> str:
     """Write a file of a draft folder as its parts come, and return its `digest`."""
     hashed = hashlib.sha256()
-    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         for part in parts:
             hashed.update(part)

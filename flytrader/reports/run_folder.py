@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any, cast
@@ -13,6 +14,7 @@ from flytrader.core.errors import DataError, SavedElsewhere, SettingsError
 from flytrader.core.folders import atomic_folder, new_folder, recover, replaceable, require_writable
 from flytrader.core.seals import (
     digest,
+    hashes_of,
     is_unchanged,
     read_stored,
     require_sealed,
@@ -44,6 +46,10 @@ class Run:
     tables: dict[str, "pd.DataFrame"] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     listed: dict[str, Rows] = field(default_factory=dict)
+
+    @cached_property
+    def file_hashes(self) -> dict[str, str]:
+        return hashes_of(self.files)
 
     def rows(self, name: str) -> Rows:
         """A small table, in JSON's own types."""
@@ -111,7 +117,10 @@ def write_run(
     from flytrader.reports.csv_tables import csv_parts
 
     def fill(draft: Path) -> None:
-        hashes = {name: write_hashed(draft / name, [part]) for name, part in run.files.items()}
+        hashes = dict(run.file_hashes)
+        for name, content in run.files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
         for name, table in run.tables.items():
             hashes[f"{name}.csv"] = write_hashed(draft / f"{name}.csv", csv_parts(table))
         document = {"format_version": FORMAT_VERSION, **run.document, "files": sorted(hashes)}

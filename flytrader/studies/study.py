@@ -10,7 +10,6 @@ from flytrader.brains.settings import Settings
 from flytrader.core.compiled.sources import package_hash
 from flytrader.core.errors import SavedElsewhere, SettingsError
 from flytrader.core.pickling import Portable
-from flytrader.core.seals import digest
 from flytrader.core.version import VERSION
 from flytrader.data import ecb
 from flytrader.data.market import Market
@@ -25,9 +24,9 @@ if TYPE_CHECKING:
 STATE_FILE = "state.safetensors"
 
 
-def state_hash(content: bytes) -> str:
+def state_hash(its_digest: str) -> str:
     """Kernels check no bounds, so a state is used only if it is the one that its run wrote."""
-    return digest(content)[:32]
+    return its_digest[:32]
 
 
 class Study(Portable):
@@ -55,14 +54,12 @@ class Study(Portable):
     @cached_property
     def run(self) -> Run:
         """The study as it is stored and reported."""
-        document, (tables, files) = (
-            self.document | stamps(self.market, self.settings),
-            self._contents(),
-        )
-        document |= self._fingerprints()
+        document = self.document | stamps(self.market, self.settings)
+        tables, files = self._contents()
+        run = Run(document | self._fingerprints(), tables, files)
         if STATE_FILE in files:
-            document["state_hash"] = state_hash(files[STATE_FILE])
-        return Run(document, tables, files)
+            run.document["state_hash"] = state_hash(run.file_hashes[STATE_FILE])
+        return run
 
     def __repr__(self) -> str:
         return text_of(page_of(Run(self.document, listed=self._rows())))

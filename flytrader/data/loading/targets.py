@@ -37,14 +37,14 @@ class Targets(NamedTuple):
 
 
 class _Entries(NamedTuple):
-    """Values that count, each with its index among `dates` and among `tickers`."""
+    """Values that count, in the order of `dates` and then of `tickers`."""
 
     origin: str
     dates: Dates
     decided: Bools  # for each date: whether it has any value, zero included
     tickers: tuple[str, ...]
-    days: Ints
-    stocks: Ints
+    sizes: Ints  # for each date: how many values it has
+    stocks: Ints  # places among `tickers`
     values: Floats
 
 
@@ -70,24 +70,24 @@ def _grid_entries(origin: str, grid: Grid, kind: Kind) -> _Entries:
         cells = np.flatnonzero(counted)
         if (gaps := np.isnan(values := block.take(cells))).any():
             cells, values = cells[~gaps], values[~gaps]
-        line = cells // width
-        return line + first, cells - line * width, values, has_zero
+        edges = np.arange(len(block) + 1) * width
+        sizes = np.diff(cells.searchsorted(edges))
+        cells -= edges[:-1].repeat(sizes)
+        return sizes, cells, values, has_zero
 
     size = max(1, (_CHUNK_CELLS if few else _TURNED_CELLS) // width)
     *found, zeros = zip(*in_chunks(scan, len(lines), size), strict=True)
-    days, stocks, values = map(np.concatenate, found)
+    sizes, stocks, values = map(np.concatenate, found)
     if by_column:
-        by_day = by_radix(stocks)
-        days, stocks, values = stocks[by_day], days[by_day], values[by_day]
+        days, by_day = stocks, by_radix(stocks)
+        stocks, values = np.arange(len(sizes)).repeat(sizes)[by_day], values[by_day]
+        sizes = np.bincount(days, minlength=width)
     if (infinite := np.isposinf(values) if kind == "score" else np.isinf(values)).any():
         at = infinite.argmax()
-        raise DataError(
-            f"The {kind} of {grid.tickers[stocks[at]]} on {grid.dates[days[at]]} is infinite. "
-            "Correct it, or make it NaN."
-        )
-    decided = np.any(zeros, axis=0) if by_column else np.concatenate(zeros)
-    decided[days] = True
-    return _Entries(origin, grid.dates, decided, grid.tickers, days, stocks, values)
+        ticker, day = grid.tickers[stocks[at]], grid.dates.repeat(sizes)[at]
+        raise DataError(f"The {kind} of {ticker} on {day} is infinite. Correct it, or make it NaN.")
+    decided = (np.any(zeros, axis=0) if by_column else np.concatenate(zeros)) | (sizes > 0)
+    return _Entries(origin, grid.dates, decided, grid.tickers, sizes, stocks, values)
 
 
 def _table_entries(source: Any, kind: Kind, findings: list[Finding], **options: Any) -> _Entries:
@@ -107,15 +107,12 @@ def _table_entries(source: Any, kind: Kind, findings: list[Finding], **options: 
     rows = distinct_rows(table, rows, keys, [values[rows]], findings)
     if kind == "weight":
         rows = rows[values[rows] != 0]
-    return _Entries(
-        table.origin, dates, decided, tuple(tickers), days[rows], stocks[rows], values[rows]
-    )
+    sizes = np.bincount(days[rows], minlength=len(dates))
+    return _Entries(table.origin, dates, decided, tuple(tickers), sizes, stocks[rows], values[rows])
 
 
 def _market_columns(entries: _Entries, kind: Kind, market: Market, findings: list[Finding]) -> Ints:
     """Each entry's column in the market, or -1."""
-    if entries.tickers == market.tickers:
-        return entries.stocks.astype(np.int64, copy=False)
     matcher = Matcher(market.tickers)
     columns: Ints = matcher.columns(entries.tickers)[entries.stocks]
     if unknown := [entries.tickers[stock] for stock in np.unique(entries.stocks[columns < 0])]:
@@ -123,6 +120,29 @@ def _market_columns(entries: _Entries, kind: Kind, market: Market, findings: lis
             raise matcher.refusal(entries.origin, f"{kind}s", unknown, market.name)
         findings += matcher.unmatched(entries.origin, unknown)
     return columns
+
+
+def _in_market_order(
+    entries: _Entries, kind: Kind, market: Market, findings: list[Finding]
+) -> _Entries:
+    """By ascending date and with the market's tickers, less any that it lacks."""
+    if entries.tickers == market.tickers and (entries.dates[1:] > entries.dates[:-1]).all():
+        return entries
+    by_date, width = np.argsort(entries.dates), len(market.tickers)
+    dates, columns = entries.dates[by_date], _market_columns(entries, kind, market, findings)
+    keys = (np.argsort(by_date).repeat(entries.sizes) * width + columns)[columns >= 0]
+    order = np.argsort(keys, kind="stable")  # which is quick where they are in order
+    keys, values = keys[order], entries.values[columns >= 0][order]
+    rows, columns = np.divmod(keys, width)
+    if (twice := keys[1:] == keys[:-1]).any():
+        at = twice.argmax()
+        raise DataError(
+            f"{entries.origin} gives {market.tickers[columns[at]]} twice on {dates[rows[at]]}, in "
+            "different letter case. Keep one."
+        )
+    sizes = np.bincount(rows, minlength=len(dates))
+    decided = entries.decided[by_date]
+    return _Entries(entries.origin, dates, decided, market.tickers, sizes, columns, values)
 
 
 def wide_grid(source: Any, kind: Kind, market: Market, findings: list[Finding]) -> Grid | None:
@@ -161,20 +181,6 @@ def read_targets(source: Any, kind: Kind, market: Market, **reading: Any) -> Tar
         )
         findings.append(Finding("blank_dates", detail))
 
-    decisions = np.sort(entries.dates[entries.decided])
-    rows = np.searchsorted(decisions, entries.dates)[entries.days]
-    columns, values = _market_columns(entries, kind, market, findings), entries.values
-    if (known := columns >= 0).size > np.count_nonzero(known):
-        rows, columns, values = rows[known], columns[known], values[known]
-    keys = rows * len(market.tickers) + columns
-    if (keys[1:] <= keys[:-1]).any():
-        order = np.argsort(keys)
-        keys, rows, columns, values = keys[order], rows[order], columns[order], values[order]
-        if (twice := keys[1:] == keys[:-1]).any():
-            at = twice.argmax()
-            raise DataError(
-                f"{entries.origin} gives {market.tickers[columns[at]]} twice on "
-                f"{decisions[rows[at]]}, in different letter case. Keep one."
-            )
-    starts = np.searchsorted(rows, np.arange(len(decisions) + 1))
-    return Targets(decisions, starts, columns, values, tuple(dict.fromkeys(findings)))
+    _, dates, decided, _, sizes, columns, values = _in_market_order(entries, kind, market, findings)
+    starts, columns = np.append(0, sizes[decided].cumsum()), columns.astype(np.int64, copy=False)
+    return Targets(dates[decided], starts, columns, values, tuple(dict.fromkeys(findings)))

@@ -217,10 +217,10 @@ class Result(Study):
             self.trader.timeline.shed()
         files, brain = self._files(), None if self.trader is None else self._brain
         alongside(
-            lambda: files.update({STATE_FILE: self._state(brain)}),
+            lambda: files.update({STATE_FILE: self._state(brain)} | self._book()),
             lambda: tables.update(self._tables()),
         )
-        return tables, files | self._book()
+        return tables, files
 
     def _book(self) -> dict[str, bytes]:
         from flytrader.reports.book_file import account_book

@@ -13,6 +13,7 @@ from flytrader.brains.settings import Settings
 from flytrader.brains.state_files import state_from
 from flytrader.core.arrays import State
 from flytrader.core.errors import BrainError, DataError, SettingsError, some
+from flytrader.core.seals import digest
 from flytrader.data.loading.mix import spelled_mix
 from flytrader.data.market import Market
 from flytrader.engine.state import FORMAT_VERSION, AccountState
@@ -58,7 +59,7 @@ class EarlierRun(StoredRun):
             raise DataError(f"The settings in {self.folder / DOCUMENT} were edited. Copy it again.")
         path, content = self.folder / STATE_FILE, self.content(STATE_FILE)
         state = state_from(content, path)
-        if state_hash(content) != document["state_hash"]:
+        if state_hash(digest(content)) != document["state_hash"]:
             raise DataError(f"{path} is damaged, or belongs to another run. Copy it again.")
         if (version := int(state["format_version"][0])) > FORMAT_VERSION:
             raise DataError(
