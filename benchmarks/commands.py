@@ -3,7 +3,8 @@
 python benchmarks/commands.py [tiny] [large]
 
 Each job runs twice and the quicker run counts, so kernels are compiled and schools are cached. A
-Python call starts from a loaded market that has computed nothing yet, and writes nothing.
+Python call starts from a loaded market that has computed nothing yet, reads the result's summary,
+and writes nothing.
 """
 
 import subprocess
@@ -59,6 +60,10 @@ def jobs(run, weights):
     }
 
 
+def summary_of(call, market):
+    return getattr(call(market), "summary", None)
+
+
 def main(size):
     stocks, start = SIZES[size]
     with tempfile.TemporaryDirectory() as scratch:
@@ -75,7 +80,8 @@ def main(size):
             typed, _ = best_of(
                 2, lambda c=command: subprocess.run(c, cwd=scratch, check=True, capture_output=True)
             )
-            called = f"{best_of(2, call, lambda: (replace(market),))[0]:.2f}" if call else ""
+            twin = partial(summary_of, call)
+            called = f"{best_of(2, twin, lambda: (replace(market),))[0]:.2f}" if call else ""
             print(f"{name:<22}{typed:>11.2f}{called:>11}", flush=True)
 
 
