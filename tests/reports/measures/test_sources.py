@@ -7,7 +7,8 @@ import pytest
 from pytest import approx
 
 import flytrader as ft
-from flytrader.engine.ledger.arrays import COST_NAMES
+from flytrader.engine.ledger.arrays import BASKET, COST_NAMES, TRADE
+from flytrader.reports.measures import performance
 from flytrader.reports.run_folder import read_run
 from tests import hand_made, rough_runs
 from tests.hand_made import NAN
@@ -215,3 +216,15 @@ def test_they_are_stored_and_shown(tmp_path):
     assert tables["drawdowns"]["depth"].equals(result.drawdowns["depth"])
     assert f"${result.contributions['net'].max():,.0f}" in page
     assert f"{result.drawdowns['trough'][0]:%Y-%m-%d}" in page.partition("Worst drawdowns")[2]
+
+
+@pytest.mark.parametrize("size", [1, 100])
+def test_weeks_add_up_in_chunks(size, monkeypatch):
+    monkeypatch.setattr(performance, "_ENTRIES_PER_CHUNK", size)
+    for record in (rough(seed).record for seed in SEEDS):
+        entries = record.ledger.entries
+        weeks = np.minimum(entries["week"], record.periods - 1)
+        traded = abs(entries["value"]) * (entries["kind"] == TRADE) * (entries["stock"] != BASKET)
+        columns = (traded, *(entries[name] for name in COST_NAMES))
+        expected = [np.bincount(weeks, column, record.periods) for column in columns]
+        assert np.array_equal(performance.weekly_totals(record).T, expected)
