@@ -100,10 +100,10 @@ def published_state(reproduces: bool | None) -> str:
 
 def _compared_charts(compared: pd.DataFrame) -> list[Chart]:
     dates, found, expected = dates_of(compared), compared["net"], compared["expected_net"]
-    own, other = ((1 + net).cumprod().to_numpy() for net in (found, expected))
+    own, other = ((1 + net.shift(fill_value=0)).cumprod().to_numpy() for net in (found, expected))
     growth = Chart(
         "The replay beside the record",
-        "Net returns, compounded. Where the two agree, one line hides the other.",
+        "Net returns, compounded up to each decision. Where they agree, one line hides the other.",
         dates,
         [Series("Replay", own), Series("Record", other, colour="second")],
         growth_axis(np.concatenate(([1], own, other))),

@@ -121,7 +121,7 @@ def details(
         for key, each in curves["spreads"].items()
     ]
     if sentences and len(varied) > 1:
-        sentences.append(f"Each of these changes one setting of {described(centre, varied)}.")
+        sentences.append(f"That varies one setting at a time, from {described(centre, varied)}.")
     return sentences + _corrections(rows, varied)
 
 

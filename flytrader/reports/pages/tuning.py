@@ -100,9 +100,10 @@ def tuning_page(run: Run) -> Page:
     summary, varied = document["summary"], document["varied"]
     key, _, period = earnings_over([summary["years"]])
     table, figures = _choices_table(choices, document), Figures(document).within("summary")
+    measure, _ = _MEASURES[document["walk"]["measure"]]
     hindsight = (
         f"{best_cell.CELL} Over the same days the best cell in hindsight "
-        f"({described(document['hindsight'], varied)}) returned "
+        f"({described(document['hindsight'], varied)}), by {measure}, returned "
         f"{percent(summary[f'hindsight_{key}'])} {period}, and the median cell "
         f"{percent(summary[f'median_{key}'])}."
     )

@@ -102,6 +102,19 @@ def test_a_replay_does_not_pass_the_authors_return_for_its_own():
     assert "A true" not in str(page_of(Run(document | {"summary": older})).notes)
 
 
+def test_a_replay_reads_on_each_date_what_the_account_had_then(tmp_path):
+    result = fly(brain="reversal")
+    replayed = ft.replay(result.save(tmp_path / "run", report=False), market())
+    chart = blocks(page_of(replayed.run))["The replay beside the record"]
+    equity = result.days.set_index("date")["equity"].loc[chart.x] / result.summary["capital"]
+    for series in chart.series:
+        assert series.values == pytest.approx(equity.to_numpy())
+
+
+def test_a_tuning_says_by_what_its_best_cell_is_best():
+    assert "), by Sharpe ratio, returned " in terminal(STUDIES["tuning"]()).replace("\n", " ")
+
+
 def test_replications_of_a_short_test_are_not_annualised():
     stages = {"test": "2024-01-01:2024-03-01", "rules": "published"}
     replayed = ft.replay("published", market(), seeds=2, settings=QUICK, **stages)
