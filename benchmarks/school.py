@@ -41,7 +41,9 @@ WAYS = {
         fill_news=fill_news,
     ),
     "On the shared thread pool": lambda: patch.object(
-        import_module("flytrader.studies.school.school"), "taking_turns", ahead
+        import_module("flytrader.studies.school.school"),
+        "taking_turns",
+        lambda work, items, depth: ahead(work, items),
     ),
 }
 
