@@ -67,6 +67,33 @@ def test_many_stocks_gaps_settle_what_decimals_do_not(header):
     )
 
 
+def levels_of(frame):
+    """Back from the last day or on from the first, by the close before the ex-day or by its own."""
+    for level in (frame["level"], (1 + frame["cash"] / frame["close"]).cumprod()):
+        yield from (level / level.iloc[-1], level / level.iloc[0])
+
+
+@pytest.mark.parametrize("unit", [0.01, 1])
+def test_rounding_leaves_a_trace_where_the_gaps_say_little(unit):
+    raw = []
+    for seed in range(6):
+        frame, by = traded(seed, payments=24, own_noise=0.03), unit / 0.01
+        frame = scaled(frame, by).assign(cash=frame["cash"] * by)
+        decimals = dict.fromkeys(BARS, 0 if unit == 1 else 2)
+        raw.append(reading(frame.round(decimals), "dividend"))
+        for level in levels_of(frame):
+            rounded = scaled(frame, level).round(decimals).assign(level=level)
+            assert reading(rounded, "dividend") == reading(rounded, "factor") == "adjusted"
+    assert "adjusted" not in raw and raw.count("raw") >= 5
+
+
+def test_coarse_ticks_are_no_trace_of_rounding():
+    # Scaled by 100 / 101, the ticks that turn up twice are those that end in 50.
+    frame = traded(0, payments=1, share=0.01, own_noise=0.05)
+    frame[BARS] = (frame[BARS] * 100 / frame["close"][39]).round() * 50
+    assert reading(frame.assign(cash=np.where(frame["cash"] > 0, 50, 0)), "dividend") == "raw"
+
+
 def test_stocks_that_move_together_are_one_witness():
     frame = traded(0, stocks=30, payments=3, own_noise=0.001, shared_noise=0.01)
     assert reading(scaled(frame, 0.731), "dividend") == "refused"
