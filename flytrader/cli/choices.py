@@ -43,6 +43,11 @@ def grid_of(typed: list[str] | None) -> dict[str, list[Any]]:
         values = split_values(text, ";")
         if len(values) == 1:
             values = split_values(text)
+            if key == "weights" and sum("=" in value for value in values) > 1:
+                raise SettingsError(
+                    f"--grid {assignment} may be one mix or several. Give one with --weights, or "
+                    'put ; between them: --grid "weights=SPY=1;SPY=0.6,GLD=0.4".'
+                )
         if not all(value.strip() for value in values):
             raise SettingsError(f"--grid {assignment} has an empty value. Write KEY=A,B,C.")
         axes[key] = [setting_value(key, value) for value in values]

@@ -150,6 +150,13 @@ def test_none_in_a_settings_file_does_not_become_text(line):
         configure(config="a.toml")
 
 
+def test_a_grid_does_not_cut_a_mix_in_two():
+    with pytest.raises(ft.SettingsError, match="one mix or several"):
+        grid_of(["weights=A=0.6,B=0.4"])
+    assert grid_of(["weights=A=1;A=0.6,B=0.4"]) == {"weights": ["A=1", "A=0.6,B=0.4"]}
+    assert grid_of(["weights=a.csv,b.csv,A=1"]) == {"weights": ["a.csv", "b.csv", "A=1"]}
+
+
 def test_a_grid_keeps_the_commas_of_lists_and_quoted_text():
     grid = grid_of(["params.x=[[1,2],[3,4]],[5,6],7", "params.y='a,b', \"c\",it's"])
     assert grid == {"params.x": [[[1, 2], [3, 4]], [5, 6], 7], "params.y": ["a,b", "c", "it's"]}
