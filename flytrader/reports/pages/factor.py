@@ -177,7 +177,11 @@ def _split_table(run: Run, key: str, name: str, days: int, quantiles: int) -> Ta
     own = table[table["factor"] == name]
     ics = own.pivot(index=key, columns="horizon", values="ic")
     at_horizon = own[own["horizon"] == days].set_index(key).reindex(own[key].unique())
-    columns = {key: column for key, column in _COLUMNS.items() if key not in ("ic", "p_signal")}
+    columns = {
+        figure: column
+        for figure, column in _COLUMNS.items()
+        if figure not in ("ic", "p_signal") and at_horizon[figure].notna().any()
+    }
     years = _years(run)
     rates = "a year, even for part of one" if key == "year" else "a year"
     if earnings_over([years]) != ANNUAL:
@@ -189,7 +193,7 @@ def _split_table(run: Run, key: str, name: str, days: int, quantiles: int) -> Ta
     ]
     return Table(
         f"By {key}",
-        f"{_SPLITS[key]} From t on, the figures are for {days_text(days)}, and returns are "
+        f"{_SPLITS[key]} After the ICs, the figures are for {days_text(days)}, and returns are "
         f"{rates}. They allow for no search; by_{key}.csv has every horizon, the decay and all "
         f"{quantiles} quantiles.",
         (

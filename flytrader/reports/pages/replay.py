@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flytrader.core.arrays import Floats
 from flytrader.reports.pages.earnings import ANNUAL, earnings_over, shown_growth
 from flytrader.reports.pages.parts import FINDINGS, SCHOOL, dates_of, outcome, study_page
 from flytrader.reports.pages.sections.returns import growth_axis
@@ -98,9 +99,15 @@ def published_state(reproduces: bool | None) -> str:
     return f"The published result is {said[reproduces]} ({flag})."
 
 
+def _compounded(net: pd.Series) -> Floats:
+    """Up to each of its own decisions; NaN at those that only the other side made."""
+    growth = (1 + net.dropna()).cumprod().shift(fill_value=1)
+    return growth.reindex(net.index).to_numpy()
+
+
 def _compared_charts(compared: pd.DataFrame) -> list[Chart]:
     dates, found, expected = dates_of(compared), compared["net"], compared["expected_net"]
-    own, other = ((1 + net.shift(fill_value=0)).cumprod().to_numpy() for net in (found, expected))
+    own, other = map(_compounded, (found, expected))
     growth = Chart(
         "The replay beside the record",
         "Net returns, compounded up to each decision. Where they agree, one line hides the other.",

@@ -4,6 +4,7 @@ import ast
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import flytrader as ft
@@ -109,6 +110,25 @@ def test_a_replay_reads_on_each_date_what_the_account_had_then(tmp_path):
     equity = result.days.set_index("date")["equity"].loc[chart.x] / result.summary["capital"]
     for series in chart.series:
         assert series.values == pytest.approx(equity.to_numpy())
+
+
+def test_a_record_with_other_dates_is_compounded_on_its_own(tmp_path):
+    result = fly(brain="reversal", settings=QUICK | {"schedule.every": 10})
+    record = result.save(tmp_path / "run", report=False) / "weeks.csv"
+    replayed = ft.replay(record, market(), brain="reversal", settings=QUICK)
+    chart = blocks(page_of(replayed.run))["The replay beside the record"]
+    shown = pd.Series(chart.series[1].values, chart.x).dropna()
+    equity = result.days.set_index("date")["equity"] / result.summary["capital"]
+    assert len(chart.x) > len(shown) == len(result.weeks)
+    assert shown.to_numpy() == pytest.approx(equity.loc[shown.index].to_numpy())
+
+
+def test_a_factors_table_by_year_has_no_empty_column():
+    study = ft.factor(market(), brain="reversal", horizons=[1])
+    table = blocks(page_of(study.run))["By year"]
+    assert "Net spread" in table.head and "Turnover" not in table.head
+    study = ft.factor(market(), brain="reversal", horizons=[5])
+    assert "Turnover" in blocks(page_of(study.run))["By year"].head
 
 
 def test_a_tuning_says_by_what_its_best_cell_is_best():
