@@ -21,13 +21,14 @@ RELEASE = "17adb74"
 def _first_backtest(tree, *options):
     compileall.compile_dir(tree / "flytrader", quiet=1)  # as pip does when it installs
     command = [sys.executable, "-m", "flytrader", "backtest", "--out", "run", *options]
-    environment = os.environ | {"FLYTRADER_CACHE": str(tree / "cache"), "PYTHONPATH": str(tree)}
-    seconds, done = best_of(
-        1, lambda: subprocess.run(command, cwd=tree, env=environment, capture_output=True)
-    )
-    if done.returncode:
-        raise SystemExit(done.stderr.decode(errors="replace"))
-    return seconds
+
+    def run(empty):
+        environment = os.environ | {"FLYTRADER_CACHE": f"{empty}/cache", "PYTHONPATH": str(tree)}
+        done = subprocess.run(command, cwd=empty, env=environment, capture_output=True)
+        if done.returncode:
+            raise SystemExit(done.stderr.decode(errors="replace"))
+
+    return best_of(3, run, lambda: (tempfile.mkdtemp(dir=tree),))[0]
 
 
 def first_runs():

@@ -59,7 +59,7 @@ def vectorbt_daily_equity(close, weights, fees=job.COMMISSION, slippage=job.HALF
 
 
 def polars_backtest_job(close, trimmed):
-    """Its long frame is made beforehand. `trimmed` first drops the rows that no holding needs."""
+    """Its long frame is made beforehand. If `trimmed`, it has only the rows that holdings need."""
     import polars as pl
     import polars_backtest
 
@@ -74,9 +74,9 @@ def polars_backtest_job(close, trimmed):
         }
     )
     needed = (pl.col("weight") != 0) | (pl.col("weight").shift(2 * stocks) != 0)
+    rows = frame.filter(needed).rechunk() if trimmed else frame
 
     def equity(rate=job.COMMISSION + job.HALF_SPREAD):
-        rows = frame.filter(needed) if trimmed else frame
         growth = polars_backtest.backtest(rows, resample="W-THU", fee_ratio=rate, tax_ratio=0.0)
         return pd.Series(growth["creturn"].to_numpy() * job.CAPITAL)
 

@@ -154,6 +154,12 @@ def as_brain(market):
     return {"brain": momentum, "start": market.dates[job.FIRST_FILL - 1]}
 
 
+def swept_equity(market, choices):
+    swept = ft.sweep(market, costs="none", **choices)
+    assert not swept.summary["failed"]
+    return swept.equity
+
+
 def sweeps(peer):
     close = job.closes(500)
     market, values = ft.Market.from_frames(close=close), [*job.LOOK_BACKS]
@@ -163,8 +169,8 @@ def sweeps(peer):
         ("200 values of a Python brain's parameter", "look-backs", 6, brain | as_brain(market)),
         ("100 cost settings", "costs", 2, costs | {"weights": job.weights(close, 1)}),
     ):
-        seconds, swept = best_of(3, partial(ft.sweep, market, costs="none", **choices), seconds=2)
-        compare(name, seconds, output_of([*peer, task]), target, swept.equity.iloc[-1, -1])
+        seconds, equity = best_of(3, partial(swept_equity, market, choices), seconds=2)
+        compare(name, seconds, output_of([*peer, task]), target, equity.iloc[-1, -1])
 
 
 def python_brain(peer):
@@ -191,10 +197,11 @@ def whole_process(peer, first):
         rival = [*peer, "process", "numba" if first else "rust", closes, theirs, f"{scratch}/e.csv"]
 
         def timed(process):
-            cold = dict.fromkeys(
-                ("FLYTRADER_CACHE", "NUMBA_CACHE_DIR"), tempfile.mkdtemp(dir=scratch)
-            )
-            return best_of(1 if first else 5, lambda: output_of(process, **(cold if first else {})))
+            def caches():
+                names = ("FLYTRADER_CACHE", "NUMBA_CACHE_DIR") if first else ()
+                return (dict.fromkeys(names, tempfile.mkdtemp(dir=scratch)),)
+
+            return best_of(3 if first else 5, lambda cold: output_of(process, **cold), caches)
 
         name = "The first process ever, against Numba" if first else "The whole command"
         peer_seconds, answer = timed(rival)
