@@ -2,7 +2,8 @@
 
 python benchmarks/scale.py [STOCKS ...]      (Linux and macOS)
 
-The market has open, high, low, close, volume and adj_close, with a dividend every quarter.
+The market has open, high, low, close, volume and adj_close, with a dividend every quarter. One
+price is zero, since a real market has faults, and the mended closes take a table of their own.
 """
 
 import os
@@ -24,7 +25,9 @@ from flytrader.data.synthetic.simulated import exchangeable_market
 stocks, days = map(int, sys.argv[1:3])
 market = exchangeable_market(0, stocks, days)
 paid = (np.arange(days)[:, None] + np.arange(stocks)) // 63
-market = replace(market, adj_close=market.close * 0.995 ** (paid[-1] - paid))
+close = market.close.copy()
+close[days // 2, 0] = 0
+market = replace(market, close=close, adj_close=close * 0.995 ** (paid[-1] - paid))
 save_market(market, Path(sys.argv[3]))
 """
 

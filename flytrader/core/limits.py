@@ -3,7 +3,7 @@
 from flytrader.core.errors import DataError
 from flytrader.core.memory import hand_back, least_room
 
-MOST_STOCKS = 30_000  # rank codes fit 16 bits
+MOST_STOCKS = 30_000  # rank codes and columns fit 16 bits
 MOST_DAYS = 30_000
 MOST_CELLS = 200_000_000  # five tables of this size are 8 GB
 MOST_TEXT_BYTES = 2_000_000_000  # of a CSV or xlsx file, unpacked

@@ -12,10 +12,7 @@ from flytrader.core.days import ONE_DAY
 from flytrader.core.errors import FlytraderError
 from flytrader.core.limits import LARGE_MARKET
 from flytrader.core.progress import task
-from flytrader.core.settings.money import Money
-from flytrader.core.settings.rules import Rules
 from flytrader.data.market import Market
-from flytrader.data.panel.panel import panel_of
 from flytrader.engine.record import Record
 from flytrader.studies.audit.other_futures import replaced_after
 from flytrader.studies.audit.traces import (
@@ -88,10 +85,9 @@ class RunSubject(Rerunnable):
     def __init__(
         self, name: str, rerun: Callable[[Market, np.datetime64 | None], Record], original: Record
     ) -> None:
-        self.name, self._rerun, self._rules = name, rerun, original.settings.rules
-        self._money = original.settings.money
+        self.name, self._rerun = name, rerun
         self._ends = original.panel.dates[original.plan.untils]
-        self._spikes = _spikes(original.panel.market, self._rules, self._money)
+        self._spikes = _spikes(original)
         self.original = self._values(original)
         self.excused: set[str] = set()
 
@@ -106,7 +102,7 @@ class RunSubject(Rerunnable):
     def _values(self, record: Record) -> Any:
         assert record.timeline is not None
         scheduled = record.panel.dates[record.timeline.rows]
-        return trace_of(record), scheduled, _spikes(record.panel.market, self._rules, self._money)
+        return trace_of(record), scheduled, _spikes(record)
 
     def compare(self, left: Any, right: Any, until: np.datetime64) -> Difference | None:
         return first_difference(left[0], right[0], until)
@@ -125,9 +121,8 @@ class RunSubject(Rerunnable):
         return day
 
 
-def _spikes(market: Market, rules: Rules, money: Money) -> set[tuple[str, str]]:
-    findings = panel_of(market, rules, money).findings
-    return {(str(f.date), str(f.ticker)) for f in findings if f.kind in _HINDSIGHT}
+def _spikes(record: Record) -> set[tuple[str, str]]:
+    return {(str(f.date), str(f.ticker)) for f in record.panel.findings if f.kind in _HINDSIGHT}
 
 
 @dataclass

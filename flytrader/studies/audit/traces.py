@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
+from flytrader.core.arrays import Array, Bools, Dates, Floats
 from flytrader.core.labels import BASKET_NAME
 from flytrader.data.market import Market
 from flytrader.engine.ledger.arrays import BASKET, BOOKED, COST_NAMES
@@ -26,7 +26,7 @@ class Items(NamedTuple):
     """Things of one kind, in the order in which they happened."""
 
     days: Dates
-    stocks: Ints | None
+    stocks: Array | None
     values: tuple[Array, ...]
 
 
@@ -44,7 +44,7 @@ def trace_of(record: Record) -> Trace:
     if (timeline := record.timeline) is not None:
         items["the score"] = Items(
             np.repeat(dates[plan.rows], [len(scores) for scores in record.scores]),
-            np.concatenate([timeline.eligible(week) for week in record.weeks]),
+            np.concatenate([timeline.eligible(week) for week in record.weeks], dtype=np.int16),
             (np.concatenate(record.scores),),
         )
     targets = np.repeat(dates[plan.rows], np.diff(plan.starts))
