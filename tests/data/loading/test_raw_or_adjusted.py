@@ -94,6 +94,23 @@ def test_coarse_ticks_are_no_trace_of_rounding():
     assert reading(frame.assign(cash=np.where(frame["cash"] > 0, 50, 0)), "dividend") == "raw"
 
 
+def test_nor_are_whole_yen_that_were_divided_by_a_split():
+    # Scaled by 200 / 203, the cents that turn up twice are every other third of a yen.
+    frame = traded(0, payments=1, share=0.01, own_noise=0.05)
+    frame[BARS] = ((frame[BARS] * 600 / frame["close"][39]).round() / 3).round(2)
+    assert reading(frame.assign(cash=np.where(frame["cash"] > 0, 3, 0)), "dividend") != "adjusted"
+
+
+def test_a_rise_on_the_ex_days_is_no_proof_of_adjustment():
+    frame = traded(0, share=-0.004, own_noise=0.002)
+    assert reading(frame.assign(cash=-frame["cash"]), "dividend") == "refused"
+
+
+def test_raw_prices_seldom_show_a_trace_by_chance():
+    readings = [reading(traded(seed, own_noise=0.03), "dividend") for seed in range(40)]
+    assert "adjusted" not in readings and readings.count("refused") <= 4
+
+
 def test_stocks_that_move_together_are_one_witness():
     frame = traded(0, stocks=30, payments=3, own_noise=0.001, shared_noise=0.01)
     assert reading(scaled(frame, 0.731), "dividend") == "refused"
