@@ -1,5 +1,6 @@
 """From what was typed on the command line to what the Python interface takes."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from flytrader.core.settings.params import param_name, spelled_key, split_values
 from flytrader.core.user_code import load_code, names_code
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+_PART_OF_A_MIX = re.compile(r"=[-+.\d\s%]+$")
 
 
 def setting_value(key: str, text: str) -> Any:
@@ -43,7 +45,7 @@ def grid_of(typed: list[str] | None) -> dict[str, list[Any]]:
         values = split_values(text, ";")
         if len(values) == 1:
             values = split_values(text)
-            if key == "weights" and sum("=" in value for value in values) > 1:
+            if key == "weights" and sum(bool(_PART_OF_A_MIX.search(v)) for v in values) > 1:
                 raise SettingsError(
                     f"--grid {assignment} may be one mix or several. Give one with --weights, or "
                     'put ; between them: --grid "weights=SPY=1;SPY=0.6,GLD=0.4".'

@@ -155,6 +155,8 @@ def test_a_grid_does_not_cut_a_mix_in_two():
         grid_of(["weights=A=0.6,B=0.4"])
     assert grid_of(["weights=A=1;A=0.6,B=0.4"]) == {"weights": ["A=1", "A=0.6,B=0.4"]}
     assert grid_of(["weights=a.csv,b.csv,A=1"]) == {"weights": ["a.csv", "b.csv", "A=1"]}
+    assert grid_of(["weights='A=0.6,B=0.4','A=1'"]) == {"weights": ["A=0.6,B=0.4", "A=1"]}
+    assert grid_of(["weights=n=1/w.csv,n=2/w.csv"]) == {"weights": ["n=1/w.csv", "n=2/w.csv"]}
 
 
 def test_a_grid_keeps_the_commas_of_lists_and_quoted_text():
