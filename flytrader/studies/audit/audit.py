@@ -158,7 +158,7 @@ def _limits(result: Result, subjects: list[Rerunnable], found: Findings) -> list
     if spikes:
         limits.append(
             "A spike is set aside only once it has reversed, and a split that is listed a day late "
-            f"counts only then. So a comparison stopped the day before {some(sorted(spikes))}."
+            f"counts only then. So a comparison stopped the day before: {some(sorted(spikes))}."
         )
     return limits
 

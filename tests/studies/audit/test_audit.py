@@ -175,7 +175,16 @@ def test_a_reversing_spike_on_the_cut_is_excused(market):
     close[market.dates == day, market.column_of[ticker]] *= 100
     found = ft.audit(replace(market, close=close), **choices)
     assert not found.looks_ahead
-    assert f"the day before {ticker} on {day:%Y-%m-%d}" in str(found.limits)
+    assert f"the day before: {ticker} on {day:%Y-%m-%d}" in str(found.limits)
+
+
+def test_so_is_a_spike_in_an_exchange_rate(market):
+    choices = {"start": START, "brain": "reversal", "cuts": 1}
+    day = ft.audit(market, **choices).cuts["date"][0]
+    yen = market.fx["JPY"]
+    spiked = yen._replace(values=np.where(yen.dates == day, 100, 1) * yen.values)
+    found = ft.audit(replace(market, fx={"JPY": spiked}), **choices)
+    assert not found.looks_ahead and f"JPY on {day:%Y-%m-%d}" in str(found.limits)
 
 
 def test_a_month_that_ends_on_a_holiday_is_no_look_ahead(market):
