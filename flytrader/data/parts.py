@@ -6,7 +6,8 @@ import numpy as np
 
 from flytrader.core.arrays import Array, Bools, Dates, Floats, Ints
 
-PRICE_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
+BAR_FIELDS = ("open", "high", "low", "close")
+PRICE_FIELDS = (*BAR_FIELDS, "adj_close", "volume")
 ALWAYS = np.datetime64("0001-01-01", "D")
 FOREVER = np.datetime64("9999-12-31", "D")
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from flytrader.data.fetch.actions import stored_events, with_actions
 from flytrader.data.market import Market
-from flytrader.data.parts import PRICE_FIELDS
+from flytrader.data.parts import BAR_FIELDS, PRICE_FIELDS
 
 TOLERANCE = 1e-4  # Yahoo's adjusted closes differ in the sixth digit from one reply to the next
 NEIGHBOURS = 5  # a median over these, so that one corrected tick does not set the scale
@@ -42,10 +42,7 @@ def spliced(old: pd.DataFrame, new: pd.DataFrame, same_currency: bool) -> pd.Dat
         .fillna(1.0)
     )
     lost = lost.assign(
-        **{
-            name: lost[name] * scale["close"]
-            for name in ("open", "high", "low", "close", "dividends")
-        },
+        **{name: lost[name] * scale["close"] for name in (*BAR_FIELDS, "dividends")},
         adj_close=lost["adj_close"] * scale["adj_close"],
         # A change from pence to pounds rescales prices too, but not the number of shares.
         volume=lost["volume"] / scale["close"] if same_currency else lost["volume"],

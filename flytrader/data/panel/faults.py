@@ -10,7 +10,7 @@ from flytrader.core.pool import chunks
 from flytrader.core.progress import task
 from flytrader.data.panel.panel import Panel
 from flytrader.data.panel.suspects import Suspect, suspect_moves
-from flytrader.data.parts import Finding
+from flytrader.data.parts import BAR_FIELDS, Finding
 
 HOLE_DAYS = 5  # trading days; shorter absences are only counted
 STALE_DAYS = 10
@@ -87,9 +87,7 @@ def _calendar(panel: Panel) -> Iterator[Fault]:
 
 def _stocks(panel: Panel) -> Iterator[_Stock]:
     market = panel.market
-    names = [
-        n for n in ("open", "high", "low", "close", "volume") if getattr(market, n) is not None
-    ]
+    names = [n for n in (*BAR_FIELDS, "volume") if getattr(market, n) is not None]
     for left, right in chunks(len(market.tickers), _COLUMNS_PER_COPY):
         block = {name: getattr(market, name)[panel.market_rows, left:right].T for name in names}
         for j, priced in enumerate(np.isfinite(panel.close[:, left:right]).T):

@@ -9,7 +9,7 @@ from flytrader.core.arrays import Array, Floats, Ints
 from flytrader.data.market import Market
 from flytrader.data.panel.moves import Moves
 from flytrader.data.panel.price_kernels import Bars
-from flytrader.data.parts import MINOR_UNITS, Finding
+from flytrader.data.parts import BAR_FIELDS, MINOR_UNITS, Finding
 
 
 class Mending:
@@ -61,9 +61,7 @@ class Mending:
     def in_pence(self) -> Market:
         """The market, with prices in pounds among pence made pence, so that shares count truly."""
         market, changes = self.market, dict[str, Any]()
-        quoted = [
-            name for name in ("open", "high", "low", "close") if getattr(market, name) is not None
-        ]
+        quoted = [name for name in BAR_FIELDS if getattr(market, name) is not None]
         for column in {column for _, column, _ in self.unit_changes}:
             if market.currencies[column] not in MINOR_UNITS:
                 continue
