@@ -1,15 +1,15 @@
 """Checkpoints: a folder with both brains' states in safetensors, and `config.json`."""
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from flytrader.brains.fly.checkpoint import read_card
-from flytrader.brains.gated.settings import EARLIER_SETTINGS
 from flytrader.brains.protocol import Brain
-from flytrader.brains.settings import BRAIN_SECTIONS, Settings
+from flytrader.brains.settings import BRAIN_SECTIONS, EARLIER_BRAIN_SETTINGS, Settings
 from flytrader.brains.state_files import (
     CONFIG,
     FORMAT_VERSION,
@@ -20,7 +20,7 @@ from flytrader.brains.state_files import (
     state_bytes,
 )
 from flytrader.core.arrays import State
-from flytrader.core.errors import DataError
+from flytrader.core.errors import DataError, SettingsError
 from flytrader.core.seals import hashes_of, sealed
 from flytrader.core.text import to_json
 
@@ -73,6 +73,14 @@ class Checkpoint:
         day = None if learned_until is None else str(learned_until)
         return cls(picker.state(), timer.state(), *labels, day, shaping, details)
 
+    def require_unchanged(self, keys: tuple[str, ...], settings: Settings) -> None:
+        for key in keys:
+            if (given := attrgetter(key)(settings)) != self.settings.get(key, given):
+                raise SettingsError(
+                    f"The checkpoint learned with {key}={self.settings[key]}, which is now part "
+                    "of what it knows. Leave that setting out, or train again with it."
+                )
+
     def files(self, folder: str) -> dict[str, bytes]:
         """The checkpoint's files, by their paths under `folder`."""
         config = {
@@ -107,7 +115,7 @@ class Checkpoint:
                 date and str(np.datetime64(date, "D"))
                 for date in (config["learned_until"], config.get("scaled_until"))
             )
-            settings = EARLIER_SETTINGS | dict(config["settings"])
+            settings = EARLIER_BRAIN_SETTINGS | dict(config["settings"])
         except (KeyError, TypeError, ValueError) as error:
             raise DataError(f"{folder / CONFIG} is damaged ({error!r}).") from None
         stock, market = (read_brain(folder, name) for name in _FILES)

@@ -9,8 +9,11 @@ from flytrader.brains.companions.forager.settings import ForagerSettings
 from flytrader.brains.companions.network.settings import NetworkSettings
 from flytrader.brains.companions.patterns.settings import PatternSettings
 from flytrader.brains.fly.settings import FlySettings, SchoolSettings
-from flytrader.brains.gated.settings import GatedSettings
+from flytrader.brains.gated.settings import EARLIER_SETTINGS, GatedSettings
 from flytrader.core.settings.general import GeneralSettings
+
+# What the brains of a run or a checkpoint that was stored without these settings ran with.
+EARLIER_BRAIN_SETTINGS = EARLIER_SETTINGS | {"network.first_fit_weeks": 0}
 
 
 class Settings(GeneralSettings):

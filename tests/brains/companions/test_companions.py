@@ -21,11 +21,13 @@ SMALL = {
     "costs.min_turnover": 0,
     "network.train_weeks": 12,
     "network.validation_weeks": 4,
+    "network.first_fit_weeks": 7,
     "network.refit_weeks": 7,
     "network.stocks_per_week": 30,
     "network.epochs": 3,
     "forager.units": 64,
 }
+UNFITTED_RANKS = {"network.first_fit_weeks": 0}
 every_brain = pytest.mark.parametrize("kind", [FlyHash, Forager, Microstate, Classical])
 
 
@@ -75,7 +77,7 @@ def same(left, right):
 @every_brain
 def test_untrained_scores_are_finite_and_distinct_and_learning_moves_them(kind, market):
     weeks = timeline(market)
-    brain, last = built(kind, weeks), Week(weeks, len(weeks) - 1)
+    brain, last = built(kind, weeks, **UNFITTED_RANKS), Week(weeks, len(weeks) - 1)
     untrained = brain(last)
     assert np.isfinite(untrained).all()
     assert len(set(untrained)) >= len(last) - 1 > 40  # a newcomer may tie with the median
@@ -108,7 +110,7 @@ def test_a_default_state_is_under_two_megabytes(kind, market):
 @pytest.mark.parametrize("change", [{"seed": 1}, {"brain.wiring_seed": 0}])
 def test_other_wiring_scores_differently_and_refuses_the_state(kind, change, market):
     weeks = timeline(market)
-    brain, twin = built(kind, weeks), built(kind, weeks, **change)
+    brain, twin = (built(kind, weeks, **UNFITTED_RANKS, **keys) for keys in ({}, change))
     assert not np.array_equal(brain(Week(weeks, 0)), twin(Week(weeks, 0)))
     with pytest.raises(DataError, match="other wiring"):
         twin.restore(brain.state())
@@ -149,7 +151,8 @@ def test_the_thread_count_changes_nothing(kind, monkeypatch):
 def test_empty_weeks_and_unknown_outcomes_are_harmless(kind, market):
     weeks = timeline_of(timeline(market).universe, np.arange(0, 400, 10))
     assert weeks.count(0) == 0
-    brain = built(kind, weeks, **{"forager.sample": True, "flyhash.min_coverage": 0.1})
+    keys = UNFITTED_RANKS | {"forager.sample": True, "flyhash.min_coverage": 0.1}
+    brain = built(kind, weeks, **keys)
     scores = taught(brain, weeks, excess=lambda week: np.full(len(week), np.nan))
     assert [len(week) for week in scores] == np.diff(weeks.starts).tolist()
     assert np.isfinite(np.concatenate(scores)).all()
@@ -178,6 +181,22 @@ def test_a_planted_signal_is_learned_with_either_sign(kind, settings, signal, ma
         assert np.mean([np.corrcoef(scores[n], excess(Week(weeks, n)))[0, 1] for n in late]) > 0.4
 
 
+@pytest.mark.parametrize(
+    ("first", "unknown", "fits"),
+    [(3, 0, [3, 6, 12, 20, 40]), (3, 6, [10, 12, 20, 40]), (25, 0, [25, 40]), (0, 0, [20, 40])],
+)
+def test_a_network_fits_once_it_can_and_scores_nothing_before(first, unknown, fits, market):
+    weeks, changes = timeline(market), []
+    brain = built(Classical, weeks, **{"network.first_fit_weeks": first, "network.refit_weeks": 20})
+    for number in range(50):
+        week, before = Week(weeks, number), brain.state()["weights"]
+        assert (np.isnan(brain(week)) == bool(first and number < fits[0])).all()
+        brain.learn(outcome(week, noise(week) + (np.nan if number < unknown else 0)))
+        if not np.array_equal(before, brain.state()["weights"]):
+            changes.append(number + 1)
+    assert changes == fits
+
+
 def test_a_network_forgets_outcomes_older_than_its_window(market):
     weeks = timeline(market)
 
@@ -193,7 +212,7 @@ def test_a_network_forgets_outcomes_older_than_its_window(market):
 
 
 def test_a_network_says_which_inputs_the_prices_cannot_give(market):
-    assert built(Classical, timeline(market)).notes == ()
+    assert "have no" not in " ".join(built(Classical, timeline(market)).notes)
     weeks = timeline(Market.from_frames(market.frame("close"), volume=market.frame("volume")))
     brain = built(Classical, weeks)
     assert "no open or high or low" in brain.notes[0]

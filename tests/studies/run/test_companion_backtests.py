@@ -1,8 +1,10 @@
 """The companion brains in the engine."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import flytrader as ft
@@ -17,7 +19,8 @@ SMALL = {
     "forager.units": 64,
 }
 START, CUT = "2020-06-01", np.datetime64("2021-03-10")
-every_brain = pytest.mark.parametrize("brain", ["flyhash", "forager", "microstate", "classical"])
+NETWORKS = ("microstate", "classical")
+every_brain = pytest.mark.parametrize("brain", ["flyhash", "forager", *NETWORKS])
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +51,7 @@ def test_nothing_after_a_day_changes_anything_up_to_it(market, brain):
 
 
 @every_brain
-def test_the_untrained_frozen_and_rewired_twins_all_trade_and_differ(market, brain):
+def test_the_untrained_frozen_and_rewired_twins_all_differ(market, brain):
     twins = [
         {},
         {"learning.online": False},
@@ -57,10 +60,35 @@ def test_the_untrained_frozen_and_rewired_twins_all_trade_and_differ(market, bra
     ]
     rate = {"forager.learning_rate": 0.2}
     results = [run(market, brain, **rate, **twin) for twin in twins]
-    assert all(len(result.trades) > 20 for result in results)
+    idle = [False, False, brain in NETWORKS, False]  # a network that is never fitted picks nothing
+    assert [result.trades.empty for result in results] == idle
     assert len({result.summary["final_equity"] for result in results}) == len(twins)
 
 
 @pytest.mark.parametrize("brain", ["flyhash", "forager"])
 def test_the_summary_says_that_the_wiring_is_random(market, brain):
     assert "seeded random wiring" in " ".join(str(run(market, brain)).split())
+
+
+@pytest.mark.parametrize("brain", NETWORKS)
+def test_a_network_holds_cash_until_its_first_fit_however_the_run_is_split(market, brain, tmp_path):
+    keys = SMALL | {"network.refit_weeks": 50, "schedule.every": "month"}
+    whole = ft.backtest(market, brain=brain, settings=keys)
+    decisions = whole.weeks["date"]
+    assert whole.trades["date"].min() == decisions[13] + pd.offsets.BDay()
+    early = ft.backtest(market, brain=brain, settings=keys, end=decisions[9])
+    assert (early.trades.empty, early.summary["total_return"]) == (True, 0)
+    assert "needs 13 outcomes" in " ".join(str(early).split())
+    updated = ft.update(early.save(tmp_path / "run"), market)
+    assert updated.days.equals(whole.days)
+    assert updated.trades.equals(whole.trades)
+
+
+def test_a_checkpoint_without_the_first_fit_setting_keeps_its_old_way(market, tmp_path):
+    early = ft.backtest(market, brain="classical", settings=SMALL, end="2020-02-03")
+    config = early.save(tmp_path / "run", report=False) / "checkpoints/end/config.json"
+    stored = json.loads(config.read_text())
+    del stored["settings"]["network.first_fit_weeks"], stored["hashes"], stored["seal"]
+    config.write_text(json.dumps(stored))
+    dates = {"start": "2020-02-03", "end": "2020-02-20"}
+    assert len(ft.backtest(market, checkpoint=config.parent, settings=SMALL, **dates).trades)

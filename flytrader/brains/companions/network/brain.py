@@ -23,13 +23,14 @@ from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.settings import Settings
 from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, State
+from flytrader.core.text import counted
 
 
 class _Forecaster(WiredBrain):
     """Ranks stocks by their forecast excess return.
 
-    It keeps a sample of each outcome, and fits afresh every `network.refit_weeks` outcomes.
-    Before the first fit it ranks by the initial weights.
+    It keeps a sample of each outcome, and fits afresh whenever that `_is_due`. Before the first
+    fit it scores no stock, since its initial weights are random.
     """
 
     section = "network"
@@ -51,12 +52,19 @@ class _Forecaster(WiredBrain):
 
     def prepare(self, timeline: Timeline) -> None:
         self._fields = bar_fields(timeline.panel.market)
-        if self._settings.inputs == "bars":
-            self.notes = bar_notes(timeline.panel.market)
+        own = self._settings
+        self.notes = bar_notes(timeline.panel.market) if own.inputs == "bars" else ()
+        if own.first_fit_weeks:
+            self.notes += (
+                "The network picks no stock until its first fit, which needs "
+                f"{counted(own.first_fit_weeks, 'outcome')} (network.first_fit_weeks).",
+            )
 
     def __call__(self, week: Week) -> Floats:
+        if self._settings.first_fit_weeks and not self._is_fitted:
+            return np.full(len(week), np.nan)
         inputs = self._inputs(week)
-        scaling = self._scaling if self._scaling.gains.any() else Scaling.of(inputs)
+        scaling = self._scaling if self._is_fitted else Scaling.of(inputs)
         return outputs(self.layers, scaling(inputs))[:, 0]
 
     def learn(self, outcome: Outcome) -> None:
@@ -70,8 +78,22 @@ class _Forecaster(WiredBrain):
         self._known[slot] = np.isfinite(rows)
         self._kept[slot] = np.where(self._known[slot], rows, 0)
         self._seen += 1
-        if (seen + 1) % own.refit_weeks == 0:
+        if self._is_due(seen + 1):
             self._refit(seen + 1)
+
+    @property
+    def _is_fitted(self) -> bool:
+        return bool(self._scaling.gains.any())
+
+    def _is_due(self, seen: int) -> bool:
+        first, every = self._settings.first_fit_weeks, self._settings.refit_weeks
+        if seen < first:
+            return False
+        if first and not self._is_fitted:  # thin weeks may have left the last try nothing to fit
+            return True
+        # A fit on little history is soon outgrown, so early ones come whenever that has doubled.
+        doubled = first > 0 and seen % first == 0 and (seen // first).bit_count() == 1
+        return seen % every == 0 or (doubled and seen < every)
 
     def _arrays(self) -> State:
         return {

@@ -34,6 +34,13 @@ class NetworkSettings(Section):
     train_weeks: int = setting(252, "outcomes that a brain trains on", ge=1, le=2600)
     validation_weeks: int = setting(25, "outcomes that it validates on", ge=1, le=520)
     gap_weeks: int = setting(1, "outcomes left out between the two", ge=0, le=52)
+    first_fit_weeks: int = setting(
+        13,
+        "outcomes before the first fit, with no scores until then; 0 ranks by the initial weights "
+        "until refit_weeks",
+        ge=0,
+        le=2600,
+    )
     refit_weeks: int = setting(50, "outcomes from one fit to the next", ge=1, le=2600)
     stocks_per_week: int = setting(
         100, "stocks that a brain draws from each outcome to keep", ge=1, le=5000
