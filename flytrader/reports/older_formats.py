@@ -3,7 +3,7 @@
 from typing import Any
 
 from flytrader.brains.companions.patterns.settings import PatternSettings
-from flytrader.brains.gated.settings import EARLIER_SETTINGS
+from flytrader.brains.settings import EARLIER_BRAIN_SETTINGS
 from flytrader.core.settings.general import BookSettings, Costs
 from flytrader.core.settings.optimal import OptimalSettings
 from flytrader.reports.measures.statistics import FEWEST_TESTED_PERIODS
@@ -46,6 +46,10 @@ def upgrade(document: dict[str, Any]) -> None:
         _from_format_1(document)
     if document["format_version"] < 3:
         _from_format_2(document)
+    if document["format_version"] <= 3 and (settings := document.get("settings")):
+        for key, value in EARLIER_BRAIN_SETTINGS.items():
+            section, _, name = key.partition(".")
+            settings[section].setdefault(name, value)
 
 
 def _from_format_2(document: dict[str, Any]) -> None:
@@ -63,9 +67,6 @@ def _from_format_2(document: dict[str, Any]) -> None:
         if request.get("brain") == "weights":  # longs of 1 beside shorts of up to 10
             settings["ledger"]["max_leverage"] = 11.0
         settings["book"] = BookSettings().model_dump() | settings["book"]
-        for key, value in EARLIER_SETTINGS.items():
-            section, _, name = key.partition(".")
-            settings[section][name] = value
         settings["optimal"] = OptimalSettings().model_dump()
         settings["params"] = {}
     if document["kind"] == "sweep":
