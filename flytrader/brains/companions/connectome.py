@@ -97,7 +97,7 @@ def _read(
     except OSError as error:
         raise DataError(
             f"Cannot read the connectome {path}: {error.strerror}. Name an edge list, or the "
-            "folder of the MaleCNS files."
+            "folder of the MaleCNS files. If a run's has moved, give its new place with --set."
         ) from None
     least = min_synapses or (_MALECNS_MIN_SYNAPSES if official else 1)
     name = "MaleCNS" + (f" ({side})" if side else "") if official else path.name

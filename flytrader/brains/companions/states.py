@@ -48,8 +48,8 @@ class WiredBrain(Brain):
     def restore(self, state: State) -> None:
         own = self._arrays()
         remedy = (
-            f"Use the brain, the seed, brain.wiring_seed and the {self.section}.* settings "
-            "that made it."
+            f"Use the brain, the seed, brain.wiring_seed, the {self.section}.* settings and any "
+            "connectome that made it."
         )
         if missing := sorted(set(own) - set(state)):
             raise DataError(f"This state is another brain's: it lacks {some(missing)}. {remedy}")

@@ -16,7 +16,11 @@ class _Options(options.GivenOptions, options.MarketOptions, options.SavingOption
     inputs: options.OwnInputs
     settings: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="A cost model of yours again, or luck.draws."),
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Your cost model again, a moved connectome, or luck.draws.",
+        ),
     ]
 
 

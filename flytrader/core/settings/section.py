@@ -1,5 +1,6 @@
 """The base of every part of the settings tree."""
 
+import os
 from pathlib import PurePath
 from typing import Annotated, Any
 
@@ -7,7 +8,15 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from flytrader.core.errors import SettingsError, nearest
 
-PathText = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, PurePath) else v)]
+
+def _absolute(path: Any) -> Any:
+    """A stored run may be read from any folder. Links keep their names; a blank is no path."""
+    if not isinstance(path, str | PurePath) or not str(path).strip():
+        return path
+    return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
+
+
+PathText = Annotated[str, BeforeValidator(_absolute)]
 
 
 def setting(default: Any, meaning: str, **bounds: Any) -> Any:

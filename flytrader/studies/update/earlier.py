@@ -35,6 +35,7 @@ _KEPT = {
     *("rules.invariant_spreads", "costs.square_root", "costs.max_volume_share"),
     *("ledger.resume_days", "rules.own_calendars", "rules.monthly_benchmark"),
 }
+_MOVABLE = ("flyhash.connectome", "forager.connectome")  # a brain's state refuses other wiring
 
 
 class EarlierRun(StoredRun):
@@ -79,7 +80,7 @@ class EarlierRun(StoredRun):
         return {name: stored_table(self.folder, self.document, name) for name in stored}
 
     def settings(self, keys: dict[str, Any]) -> Settings:
-        """The run's settings. `keys` may give its cost models again, or change the luck tests."""
+        """The run's settings. `keys` may give its cost models and files again, or luck.draws."""
         stored = dotted(self.entry("settings", dict))
         if self.document["format_version"] == 1 and any(
             self.entry("settings.rules", dict).values()
@@ -90,7 +91,8 @@ class EarlierRun(StoredRun):
         settings = configure(stored | keys)
         now = dotted(settings.model_dump(mode="json"))
         models = {key for key in keys if callable(keys[key]) and isinstance(stored.get(key), str)}
-        fixed = keys.keys() - models - {"luck.draws"}
+        moved = {key for key in _MOVABLE if now[key] and stored.get(key)}
+        fixed = keys.keys() - models - moved - {"luck.draws"}
         if changed := sorted(key for key in fixed if now[key] != stored.get(key, ...)):
             raise SettingsError(
                 f"A run keeps its settings, so {some(changed)} cannot change. "

@@ -92,3 +92,35 @@ def test_a_checkpoint_without_the_first_fit_setting_keeps_its_old_way(market, tm
     config.write_text(json.dumps(stored))
     dates = {"start": "2020-02-03", "end": "2020-02-20"}
     assert len(ft.backtest(market, checkpoint=config.parent, settings=SMALL, **dates).trades)
+
+
+@pytest.mark.parametrize("brain", ["flyhash", "forager"])
+def test_a_run_finds_its_connectome_from_any_folder_and_after_a_move(
+    market, brain, tmp_path, monkeypatch
+):
+    edges = pd.DataFrame(np.random.default_rng(0).integers([0, 20], [20, 120], (600, 2)))
+    edges.to_csv(tmp_path / "edges.csv", header=["pre", "post"], index=False)
+    monkeypatch.chdir(tmp_path)
+    key, folder = f"{brain}.connectome", tmp_path / "run"
+    choices = {"brain": brain, "settings": SMALL | {key: "edges.csv"}}
+    whole = ft.backtest(market, **choices)
+    ft.backtest(market, end=CUT, **choices).save(folder, report=False)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+
+    def go_on(keys):
+        assert ft.update(folder, market, settings=keys).days.equals(whole.days)
+        assert ft.replay(folder, market, settings=keys)
+        start = {"checkpoint": folder / "checkpoints/end", "start": "2021-06-01"}
+        assert len(ft.backtest(market, settings=SMALL | keys, **start).trades)
+
+    go_on({})
+    (tmp_path / "edges.csv").rename("moved.csv")
+    with pytest.raises(ft.DataError, match="has moved"):
+        ft.update(folder, market)
+    go_on({key: "moved.csv"})
+    edges[::2].to_csv("other.csv", header=["pre", "post"], index=False)
+    with pytest.raises(ft.DataError, match="connectome that made it"):
+        ft.update(folder, market, settings={key: "other.csv"})
+    with pytest.raises(ft.SettingsError, match="cannot change"):
+        ft.update(folder, market, settings={key: None})
