@@ -22,8 +22,9 @@ class BrainError(FlytraderError):
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """The known word that is most like `word`."""
-    return get_close_matches(word, list(known), n=1, cutoff=0.0)[0]
+    """The known word that is most like `word`, in any letter case."""
+    spellings = {name.casefold(): name for name in known}
+    return spellings[get_close_matches(word.casefold(), spellings, n=1, cutoff=0.0)[0]]
 
 
 def some(names: Iterable[object], most: int = 5) -> str:

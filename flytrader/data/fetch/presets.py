@@ -59,7 +59,7 @@ PRESETS = {
 def known_preset(name: str) -> str:
     if name.lower() not in PRESETS:
         raise SettingsError(
-            f"There is no preset {name}. Did you mean {nearest(name.lower(), PRESETS)}? "
+            f"There is no preset {name}. Did you mean {nearest(name, PRESETS)}? "
             f"The presets are {', '.join(PRESETS)}; for stocks of your own use --tickers."
         )
     return name.lower()
