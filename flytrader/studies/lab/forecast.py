@@ -1,6 +1,6 @@
 """The walk-forward comparison of the two networks, beside two forecasts that need no network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
@@ -27,11 +27,13 @@ from flytrader.brains.companions.network.settings import NetworkSettings
 from flytrader.brains.companions.states import generator, wiring_generator
 from flytrader.brains.settings import Settings
 from flytrader.core.arrays import Dates, Floats
-from flytrader.core.errors import DataError, nearest, some
+from flytrader.core.errors import DataError, SettingsError, nearest, some
 from flytrader.core.keywords import spelled_out
 from flytrader.core.pool import ahead
 from flytrader.core.progress import tracked
 from flytrader.data.loading.load import load_market
+from flytrader.data.loading.matching import Matcher
+from flytrader.data.market import Market
 from flytrader.data.panel.panel import Panel, panel_of
 from flytrader.reports.pages.lab import forecast_text
 from flytrader.studies.configure import Overrides, configure
@@ -168,11 +170,27 @@ def _walk(panel: Panel, ticker: str, settings: Settings) -> tuple[pd.DataFrame, 
     return pd.concat(days), pd.DataFrame(rows)
 
 
+def _chosen(market: Market, tickers: Any) -> list[str]:
+    """Each of the user's tickers once, as the market spells it."""
+    if tickers is None:
+        return list(market.tickers)
+    several = np.iterable(tickers) and not isinstance(tickers, str)
+    if not (names := [str(name) for name in (tickers if several else [tickers])]):
+        raise SettingsError("tickers is empty. Name some, or leave it out to use every asset.")
+    matcher = Matcher(market.tickers)
+    columns = matcher.columns(names)
+    if (columns < 0).any():
+        name = names[columns.argmin()]
+        guess = matcher.near(name) or nearest(name, market.tickers)
+        raise DataError(f"{market.name} has no ticker {name!r}. Did you mean {guess}?")
+    return [market.tickers[column] for column in dict.fromkeys(columns.tolist())]
+
+
 @spelled_out
 def lab_forecast(
     prices: Any = None,
     *,
-    tickers: str | Sequence[str] | None = None,
+    tickers: str | Iterable[str] | None = None,
     settings: Overrides = None,
     config: str | Path | None = None,
     seed: int | None = None,
@@ -186,15 +204,7 @@ def lab_forecast(
     chosen = configure(settings, config=config, seed=seed)
     own, market = chosen.network, load_market(prices, **reader_options)
     panel = panel_of(market, chosen.rules, chosen.money)
-    names = (
-        [tickers] if isinstance(tickers, str) else list(dict.fromkeys(tickers or market.tickers))
-    )
-    for name in names:
-        if name not in market.column_of:
-            raise DataError(
-                f"{market.name} has no ticker {name!r}. "
-                f"Did you mean {nearest(str(name), market.tickers)}?"
-            )
+    names = _chosen(market, tickers)
     needed = _window_days(own) + BAR_DAYS - 1 + own.horizon
     counts = np.isfinite(panel.close).sum(axis=0)
     closes = {name: counts[market.column_of[name]] for name in names}

@@ -100,6 +100,15 @@ def test_bad_requests_are_refused():
         compared(prices(), **{"network.horizon": 6})
 
 
+@pytest.mark.parametrize("kind", [list, np.array, pd.Index, pd.Series])
+def test_tickers_come_in_any_collection_and_letter_case(kind):
+    market = ft.Market.from_frames(prices(446).assign(Y=5.0, Z=6.0))
+    found = ft.lab_forecast(market, tickers=kind(["Z", "x", "X"]), settings=SHORT)
+    assert found.windows["ticker"].tolist() == ["Z", "X"]
+    with pytest.raises(ft.SettingsError, match="tickers is empty"):
+        ft.lab_forecast(market, tickers=kind([]))
+
+
 def test_the_command_prints_a_table_or_json(cli, tmp_path):
     prices().rename(columns={"X": "Last"}).to_csv(tmp_path / "ACME.csv")
     command = ["lab", "forecast", "ACME.csv", "--columns", "close=Last"]
