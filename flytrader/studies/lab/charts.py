@@ -185,6 +185,7 @@ def lab_charts(
     chosen = configure(settings, config=config, seed=seed)
     own, prices = chosen.flyhash, load_market(market, **reader_options)
     panel = panel_of(prices, chosen.rules, chosen.money)
+    panel.require_daily("a chart", "leave this market out")
     given, dropped = read_chart_labels(
         labels, prices, dates=reader_options.get("dates"), encoding=reader_options.get("encoding")
     )

@@ -204,6 +204,7 @@ def lab_forecast(
     chosen = configure(settings, config=config, seed=seed)
     own, market = chosen.network, load_market(prices, **reader_options)
     panel = panel_of(market, chosen.rules, chosen.money)
+    panel.require_daily("lab forecast", "leave this market out")
     names = _chosen(market, tickers)
     needed = _window_days(own) + BAR_DAYS - 1 + own.horizon
     counts = np.isfinite(panel.close).sum(axis=0)

@@ -103,6 +103,12 @@ def test_bad_labels_are_refused(planted, tmp_path, rows, message):
         ft.lab_charts(planted[0], labels=tmp_path / "labels.csv")
 
 
+def test_weekly_bars_are_refused(planted):
+    weekly = ft.Market.from_frames(planted[0].frame()[::5])
+    with pytest.raises(ft.DataError, match="has weekly bars"):
+        ft.lab_charts(weekly, labels=planted[1], settings=QUICK)
+
+
 def test_the_command_prints_a_table_or_json(planted, cli, tmp_path):
     market, labels = planted
     market.frame().to_csv(tmp_path / "prices.csv")

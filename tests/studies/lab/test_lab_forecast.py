@@ -96,6 +96,8 @@ def test_bad_requests_are_refused():
         compared(prices(445))
     with pytest.raises(ft.DataError, match="Did you mean X"):
         ft.lab_forecast(ft.Market.from_frames(prices()), tickers="Y")
+    with pytest.raises(ft.DataError, match="has weekly bars"):
+        compared(prices(3000)[4::5])
     with pytest.raises(ft.SettingsError, match="gap_days is below"):
         compared(prices(), **{"network.horizon": 6})
 
