@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from flytrader.brains.companions.gaps import LONGEST_GAP, day_numbers, stretches
 from flytrader.brains.companions.network.bars import (
     BAR_DAYS,
     BAR_INPUTS,
@@ -26,7 +27,7 @@ from flytrader.brains.companions.network.network import (
 from flytrader.brains.companions.network.settings import NetworkSettings
 from flytrader.brains.companions.states import generator, wiring_generator
 from flytrader.brains.settings import Settings
-from flytrader.core.arrays import Dates, Floats
+from flytrader.core.arrays import Dates, Floats, Ints
 from flytrader.core.errors import DataError, SettingsError, nearest, some
 from flytrader.core.keywords import spelled_out
 from flytrader.core.pool import ahead
@@ -87,21 +88,28 @@ def walk_forward(days: int, own: NetworkSettings) -> Iterator[Window]:
         )
 
 
-def _examples(panel: Panel, column: int, horizon: int) -> tuple[Dates, Examples]:
-    """One asset's days that have all their bars behind them and their target ahead."""
-    traded = np.flatnonzero(np.isfinite(panel.close[:, column]))
+def _reach(horizon: int) -> int:
+    """The closes that one example spans, from its first input to its target."""
+    return BAR_DAYS + horizon
 
-    def recent(table: Floats) -> Floats:
-        return sliding_window_view(table[traded[:-horizon], column], BAR_DAYS).T
 
+def _stretches(panel: Panel, ticker: str, days: Ints) -> list[Ints]:
+    """One asset's rows with a close. Across a long gap, a day's return would be that of months."""
+    traded = np.flatnonzero(np.isfinite(panel.close[:, panel.market.column_of[ticker]]))
+    return stretches(traded, days, LONGEST_GAP)
+
+
+def _examples(panel: Panel, ticker: str, parts: list[Ints], horizon: int) -> tuple[Dates, Examples]:
+    """One asset's days that have all their bars behind them and their target ahead, in one part."""
+    column, reach = panel.market.column_of[ticker], _reach(horizon)
+    rows = np.concatenate([sliding_window_view(p, reach) for p in parts if len(p) >= reach]).T
+    bars, today, close = rows[:BAR_DAYS], rows[BAR_DAYS - 1], panel.close[:, column]
     others = {
-        name: recent(panel.volume if name == "volume" else panel.adjusted(name))[-2:]
+        name: (panel.volume if name == "volume" else panel.adjusted(name))[bars[-2:], column]
         for name in bar_fields(panel.market)
     }
-    days = traded[BAR_DAYS - 1 :]
-    logs = np.log(panel.close[days, column])
-    inputs = bar_inputs(recent(panel.close), others)
-    return panel.dates[days[:-horizon]], Examples(inputs, logs[horizon:] - logs[:-horizon])
+    targets = np.log(close[rows[-1]]) - np.log(close[today])
+    return panel.dates[today], Examples(bar_inputs(close[bars], others), targets)
 
 
 def _forecasts(examples: Examples, window: Window, settings: Settings) -> dict[str, Floats]:
@@ -153,9 +161,11 @@ def _scores(days: pd.DataFrame) -> Iterator[dict[str, Any]]:
         }
 
 
-def _walk(panel: Panel, ticker: str, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _walk(
+    panel: Panel, ticker: str, parts: list[Ints], settings: Settings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One asset's forecasts and windows."""
-    dates, examples = _examples(panel, panel.market.column_of[ticker], settings.network.horizon)
+    dates, examples = _examples(panel, ticker, parts, settings.network.horizon)
     windows = list(walk_forward(len(dates), settings.network))
     found = ahead(lambda window: _forecasts(examples, window, settings), windows)
     days, rows = [], []
@@ -206,21 +216,32 @@ def lab_forecast(
     panel = panel_of(market, chosen.rules, chosen.money)
     panel.require_daily("lab forecast", "leave this market out")
     names = _chosen(market, tickers)
-    needed = _window_days(own) + BAR_DAYS - 1 + own.horizon
-    counts = np.isfinite(panel.close).sum(axis=0)
-    closes = {name: counts[market.column_of[name]] for name in names}
+    day_of_row, spare = day_numbers(panel.dates), _reach(own.horizon) - 1
+    pieces = {name: _stretches(panel, name, day_of_row) for name in names}
+    # Each stretch needs `spare` more closes than it has examples, so each gap costs that many.
+    closes = {
+        name: sum(max(len(part) - spare, 0) for part in parts) + min(max(map(len, parts)), spare)
+        for name, parts in pieces.items()
+    }
+    needed = _window_days(own) + spare
     if max(closes.values()) < needed:
         raise DataError(
             f"One window needs {needed:,} closes, and {some(names)} has at most "
-            f"{max(closes.values()):,}. Give a longer history, or lower network.train_days."
+            f"{max(closes.values()):,}, not counting those lost to long gaps. Give a longer "
+            "history, or lower network.train_days."
         )
     notes = bar_notes(market)
     if short := [name for name in names if closes[name] < needed]:
-        notes += (f"Left out, with fewer than {needed:,} closes: {some(short)}.",)
+        notes += (f"Left out, with fewer than {needed:,} usable closes: {some(short)}.",)
+    long_enough = [name for name in names if closes[name] >= needed]
+    if gapped := [name for name in long_enough if len(pieces[name]) > 1]:
+        notes += (
+            f"Days whose inputs or target span over {LONGEST_GAP} missing closes in a row were "
+            f"left out, in {some(gapped)}.",
+        )
     if market.simulated:
         notes += ("These prices are simulated.",)
-    long_enough = [name for name in names if closes[name] >= needed]
-    walks = [_walk(panel, name, chosen) for name in tracked("Forecasting", long_enough)]
+    walks = [_walk(panel, n, pieces[n], chosen) for n in tracked("Forecasting", long_enough)]
     with np.errstate(divide="ignore", invalid="ignore"):  # a price that never moves
         summary = pd.DataFrame([row for days, _ in walks for row in _scores(days)])
     forecasts, windows = (pd.concat(parts, ignore_index=True) for parts in zip(*walks, strict=True))

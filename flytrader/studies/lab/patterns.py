@@ -163,4 +163,4 @@ def lab_patterns(
     chosen, prices = configure(settings, config=config), load_market(market, **reader_options)
     panel = panel_of(prices, chosen.rules, chosen.money)
     panel.require_daily("the pattern detector", "leave this market out")
-    return PatternFinds(prices, chosen, find_patterns(panel.close, chosen.patterns))
+    return PatternFinds(prices, chosen, find_patterns(panel.close, chosen.patterns, panel.dates))

@@ -62,6 +62,29 @@ def test_a_forecast_uses_no_later_price():
     assert before["classical"][61] != after["classical"][61]
 
 
+@pytest.mark.parametrize("alone", [True, False])
+@pytest.mark.parametrize("missing", [10, 11, 200])
+def test_no_example_spans_a_long_gap(alone, missing):
+    whole = prices(700 + missing)
+    closes = whole.drop(whole.index[400 : 400 + missing])
+    beside = closes if alone else closes.join(whole["X"].rename("Y"), how="right")
+    found = ft.lab_forecast(ft.Market.from_frames(beside), tickers="X", settings=SHORT)
+    parts = [closes["X"][:400], closes["X"][400:]] if missing > 10 else [closes["X"]]
+    targets = pd.concat([-np.log(part).diff(-5)[21:-5] for part in parts])
+    first = found.forecasts[:60]
+    assert first["date"].tolist() == targets.index[360:420].tolist()
+    np.testing.assert_allclose(first["target"], targets[360:420], atol=1e-15)
+    assert ("10 missing closes in a row were left out, in X" in found.notes[-1]) == (missing > 10)
+
+
+def test_closes_lost_to_a_gap_do_not_count_towards_a_window():
+    closes = prices(492)
+    closes = closes.drop(closes.index[200:220])
+    assert len(compared(closes).windows) == 1
+    with pytest.raises(ft.DataError, match="at most 445, not counting"):
+        compared(closes[1:])
+
+
 def test_persistent_returns_are_forecast():
     settings = {
         "network.scale_target": True,
@@ -86,7 +109,7 @@ def test_short_assets_are_left_out_and_a_flat_one_has_no_correlation():
     closes = prices().assign(FLAT=7.0, NEW=lambda frame: frame["X"][400:])
     found = compared(closes, **{"network.scale_target": True})
     assert set(found.summary["ticker"]) == {"FLAT", "X"}
-    assert "fewer than 446 closes: NEW" in found.notes[-1]
+    assert "fewer than 446 usable closes: NEW" in found.notes[-1]
     assert found.summary["correlation"][:4].isna().all()
 
 

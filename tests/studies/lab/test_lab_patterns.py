@@ -140,3 +140,16 @@ def test_weekly_bars_are_refused(market):
 def test_the_threads_change_nothing(market, found, monkeypatch):
     monkeypatch.setenv("FLYTRADER_THREADS", "1")
     assert_frame_equal(ft.lab_patterns(market).points, found.points, check_exact=True)
+
+
+def test_a_hole_in_the_dates_is_a_gap_too():
+    moves = np.random.default_rng(0).normal(0, 0.01, 2000)
+    closes = pd.DataFrame({"X": np.exp(moves.cumsum())}, pd.bdate_range("2010-01-01", periods=2000))
+    kept = closes[np.arange(2000) % 200 < 170]
+    alone = ft.lab_patterns(ft.Market.from_frames(kept)).finds
+    beside = ft.lab_patterns(
+        ft.Market.from_frames(kept.reindex(closes.index).assign(Y=closes["X"]))
+    )
+    columns = ["date", "pattern", "first_pivot"]
+    expected = beside.finds.query("ticker == 'X'")[columns]
+    assert alone[columns].to_numpy().tolist() == expected.to_numpy().tolist() != []

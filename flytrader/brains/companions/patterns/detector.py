@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from flytrader.brains.companions.gaps import day_numbers, stretches
 from flytrader.brains.companions.patterns.rules import SHAPES
 from flytrader.brains.companions.patterns.scan import FIND, WARM_UP, Limits, mark_news, scan
 from flytrader.brains.companions.patterns.settings import PatternSettings
-from flytrader.core.arrays import Array, Floats, Ints
+from flytrader.core.arrays import Array, Dates, Floats, Ints
 from flytrader.core.pool import in_chunks
 
 _SCALE_STEP = 1.2
@@ -27,11 +28,13 @@ def _in_stretch(close: Floats, rows: Ints, column: int, limits: Limits) -> Array
     return finds
 
 
-def find_patterns(close: Floats, settings: PatternSettings) -> Array:
+def find_patterns(close: Floats, settings: PatternSettings, dates: Dates | None = None) -> Array:
     """`FIND`s by row, then by column. Each uses only the closes up to its row.
 
     Missing closes are skipped, and after more than `max_gap` in a row the search starts afresh.
+    Without `dates`, the rows are taken to leave out no trading day.
     """
+    days = np.arange(len(close)) if dates is None else day_numbers(dates)
     swings = settings.swing * _SCALE_STEP ** np.arange(settings.scales)
     limits = Limits(swings, settings.tolerance, settings.shortest, settings.longest)
 
@@ -39,8 +42,8 @@ def find_patterns(close: Floats, settings: PatternSettings) -> Array:
         parts = [np.zeros(0, FIND)]
         for column in range(start, stop):
             priced = np.flatnonzero(close[:, column] > 0)
-            stretches = np.split(priced, 1 + np.flatnonzero(np.diff(priced) > settings.max_gap + 1))
-            parts += [_in_stretch(close, r, column, limits) for r in stretches if len(r) > WARM_UP]
+            whole = stretches(priced, days, settings.max_gap)
+            parts += [_in_stretch(close, r, column, limits) for r in whole if len(r) > WARM_UP]
         return np.concatenate(parts)
 
     finds = np.concatenate(in_chunks(search, close.shape[1], _STOCKS_PER_TASK))

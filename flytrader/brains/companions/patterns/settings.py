@@ -1,5 +1,6 @@
 """The pattern detector's settings."""
 
+from flytrader.brains.companions.gaps import LONGEST_GAP
 from flytrader.core.settings.section import Section, setting
 
 
@@ -13,6 +14,8 @@ class PatternSettings(Section):
     )
     shortest: int = setting(10, "the fewest closes from first pivot to last", ge=2, le=100)
     longest: int = setting(250, "the most closes from first pivot to last", ge=100, le=2520)
-    max_gap: int = setting(10, "the most missing closes in a row within a pattern", ge=0, le=2520)
+    max_gap: int = setting(
+        LONGEST_GAP, "the most missing closes in a row within a pattern", ge=0, le=2520
+    )
     hold_days: int = setting(20, "trading days over which a find's score fades", ge=1, le=2520)
     drawn: int = setting(4, "the latest finds of each pattern that the report draws", ge=0, le=20)
