@@ -22,6 +22,7 @@ from flytrader.brains.companions.flyhash.prototypes import (
     readout_of,
     sparse_codes,
 )
+from flytrader.brains.companions.gaps import LONGEST_GAP
 from flytrader.brains.companions.graph import Graph, redrawn
 from flytrader.brains.companions.states import generator
 from flytrader.brains.settings import Settings
@@ -159,11 +160,30 @@ def _queue(arm: Arm, labelled: pd.DataFrame, waiting: pd.DataFrame, weight: floa
 
 
 def _located(charts: pd.DataFrame, panel: Panel, settings: Settings) -> pd.DataFrame:
-    """The charts with the `row` on which each ends, and whether it is `usable`."""
+    """The charts with the `row` on which each ends, and whether it is `late` or `usable`."""
     days = charts["date"].to_numpy().astype("datetime64[D]")
     rows, columns = panel.dates.searchsorted(days, "right") - 1, charts["column"].to_numpy()
     _, usable = charts_at(panel.close, rows, columns, settings.flyhash, points=1)
-    return charts.assign(row=rows, usable=usable & (days <= panel.dates[-1]))
+    last = panel.last_priced(-1, np.arange(panel.close.shape[1]))[columns]
+    late = (last >= 0) & (days > panel.dates[last])  # such a chart would end in a flat line
+    return charts.assign(row=rows, late=late, usable=usable & ~late)
+
+
+def _latest(panel: Panel, settings: Settings) -> tuple[pd.DataFrame, list[str]]:
+    """The chart up to the last close of each stock that still trades, and a note of the others."""
+    columns = np.arange(panel.close.shape[1])
+    last = panel.last_priced(-1, columns)
+    charts = pd.DataFrame(
+        {
+            "ticker": panel.market.tickers,
+            "column": columns,
+            "date": panel.dates[last],
+            "pattern": "",
+        }
+    )
+    stopped = last < len(panel.dates) - 1 - LONGEST_GAP
+    note = f"Not ranked, since they stopped trading: {some(charts['ticker'][stopped])}."
+    return _located(charts[~stopped], panel, settings), [note] if stopped.any() else []
 
 
 @spelled_out
@@ -179,7 +199,7 @@ def lab_charts(
     """Judge how well each code of a chart separates the accepted charts from the rejected.
 
     `labels` is a file or a DataFrame of ticker, date (a chart's last day), label, and optionally
-    pattern. Rows without a label are ranked; without any, every stock's latest chart is.
+    pattern. Rows without a label are ranked, or else each trading stock's latest chart.
     `market` and `reader_options` are those of `load_market`.
     """
     chosen = configure(settings, config=config, seed=seed)
@@ -192,9 +212,13 @@ def lab_charts(
     given = _located(given, panel, chosen)
     graph, wiring, note = hash_graph(chosen)
     notes = [note, *dropped, *(["These prices are simulated."] if prices.simulated else [])]
-    if len(lost := given[~given["usable"]]):
-        named = some(lost["ticker"] + " " + lost["date"].astype(str), 3)
-        notes.append(f"Left out, with too few closes in their {own.days} days: {named}.")
+    for reason, lost in (
+        (f"with too few closes in their {own.days} days", given[~given["usable"] & ~given["late"]]),
+        ("dated after their stock's last price", given[given["late"]]),
+    ):
+        if len(lost):
+            named = some(lost["ticker"] + " " + lost["date"].astype(str), 3)
+            notes.append(f"Left out, {reason}: {named}.")
     labelled = given[given["usable"] & given["label"].notna()]
     labelled = labelled.sort_values(["pattern", "column", "row"], ignore_index=True)
     tickers = labelled.groupby(["pattern", "label"])["column"].nunique()
@@ -202,12 +226,12 @@ def lab_charts(
         raise DataError(
             "Holding one ticker out needs a pattern with accepted charts of two tickers or more, "
             f"and rejected ones of two or more. Label more charts that have {own.days} days of "
-            f"prices behind them; {len(labelled):,} have."
+            f"prices behind them, and end by their stock's last price; {len(labelled):,} do."
         )
     waiting = given[given["label"].isna()]
     if waiting.empty:
-        latest = {"ticker": prices.tickers, "column": range(len(prices.tickers)), "pattern": ""}
-        waiting = _located(pd.DataFrame(latest).assign(date=panel.dates[-1]), panel, chosen)
+        waiting, stopped = _latest(panel, chosen)
+        notes += stopped
     arms = _arms(panel, labelled, graph, chosen)
     waiting = waiting[waiting["usable"]].drop(columns="label", errors="ignore")
     if unknown := sorted(

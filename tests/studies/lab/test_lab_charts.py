@@ -68,6 +68,22 @@ def test_without_empty_labels_each_latest_chart_is_ranked_where_it_has_none(plan
     assert set(queue["date"]) == {labels["date"].max()}
 
 
+def test_a_chart_ends_at_its_stocks_last_close_and_one_that_stopped_is_not_ranked(planted):
+    market, labels = planted
+    closes = market.frame().copy()
+    labels = labels[labels["date"] < closes.index[-30]]
+    closes.loc[closes.index[-3:], "S01"] = closes.loc[closes.index[-20:], "S02"] = np.nan
+    found, then = (
+        ft.lab_charts(ft.Market.from_frames(frame), labels=labels, settings=QUICK)
+        for frame in (closes, closes[:-3])
+    )
+    paused, before = (each.queue.query("ticker == 'S01'") for each in (found, then))
+    assert set(paused["date"]) == {closes.index[-4]}
+    assert paused["score"].tolist() == before["score"].tolist()
+    assert "S02" not in set(found.queue["ticker"])
+    assert found.notes[-1].endswith("stopped trading: S02.")
+
+
 def test_the_thread_count_changes_nothing(planted, monkeypatch):
     runs = []
     for threads in "13":
@@ -82,8 +98,9 @@ def test_charts_without_prices_are_named_and_a_thin_pattern_has_no_figure(plante
     extra += [("S02", "2016-02-02", "flag", True), ("S02", "2016-02-02", "wedge", None)]
     extra = pd.DataFrame(extra, columns=labels.columns).astype({"date": labels["date"].dtype})
     found = ft.lab_charts(market, labels=pd.concat([labels, extra]), settings=QUICK)
-    assert "S01 2015-02-02, S01 2030-01-01" in found.notes[1]
-    assert "wedge" in found.notes[2]
+    assert found.notes[1].endswith("too few closes in their 128 days: S01 2015-02-02.")
+    assert found.notes[2].endswith("after their stock's last price: S01 2030-01-01.")
+    assert "wedge" in found.notes[3]
     assert found.scoreboard.set_index("pattern").loc["flag", "auc"].isna().all()
 
 
