@@ -21,10 +21,14 @@ _EDGE_LIST = Schema(
     "edges",
     (
         Column(
-            "pre", "ticker", aliases=words("body_pre bodyId_pre pre_root_id pre_id source from")
+            "pre",
+            "ticker",
+            aliases=words("body_pre bodyId_pre pre_root_id pre_pt_root_id pre_id source from"),
         ),
         Column(
-            "post", "ticker", aliases=words("body_post bodyId_post post_root_id post_id target to")
+            "post",
+            "ticker",
+            aliases=words("body_post bodyId_post post_root_id post_pt_root_id post_id target to"),
         ),
         Column("synapses", "number", False, words("weight syn_count count"), percent=False),
     ),
@@ -89,9 +93,9 @@ def _renumbered(cells: Ints) -> tuple[Ints, int]:
 def _read(
     source: str | Path, side: str | None, min_synapses: int | None
 ) -> tuple[str, Ints, Ints, Ints]:
-    path = path_of(source) or Path(source)
+    path = (path_of(source) or Path(source)).absolute()
     try:
-        official = path.is_dir() or path.suffix == ".feather"
+        official = malecns.is_release(path)
         files = malecns.files_at(path) if official else (path,)
         versions = tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in files)
     except OSError as error:
@@ -101,7 +105,7 @@ def _read(
         ) from None
     least = min_synapses or (_MALECNS_MIN_SYNAPSES if official else 1)
     name = "MaleCNS" + (f" ({side})" if side else "") if official else path.name
-    return name, *_merged(tuple(file.absolute() for file in files), versions, side, least)
+    return name, *_merged(files, versions, side, least)
 
 
 @lru_cache(maxsize=2)  # a sweep builds a brain for every cell

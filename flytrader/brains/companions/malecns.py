@@ -1,6 +1,7 @@
 """The official MaleCNS files. The table of edges is over a gigabyte, so it is streamed."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,17 @@ _DOWNLOAD = "https://male-cns.janelia.org/download/"
 _SOMA_SIDES = {"right": "R", "left": "L"}
 
 
+def is_release(path: Path) -> bool:
+    """Whether this is its folder or one of its files, perhaps renamed, and so no edge list."""
+    if path.is_dir() or path.match(_WEIGHTS) or path.match(_ANNOTATIONS):
+        return True
+    if path.suffix != ".feather" or not any(path.parent.glob(_ANNOTATIONS)):
+        return False
+    with suppress(pa.ArrowException), pa.OSFile(str(path)) as file:
+        return "body_pre" in pa.ipc.open_file(file).schema.names
+    return False
+
+
 def files_at(path: Path) -> tuple[Path, Path]:
     """The weights and the annotations, given their folder or the weights."""
 
@@ -26,7 +38,7 @@ def files_at(path: Path) -> tuple[Path, Path]:
             return max(matches, key=lambda match: "traced-only" in match.name)
         raise DataError(
             f"{folder} has no {pattern}. MaleCNS needs both {_WEIGHTS} and {_ANNOTATIONS}, from "
-            f"{_DOWNLOAD}. For an edge list, name a CSV or Parquet file."
+            f"{_DOWNLOAD}. For an edge list, name its file."
         )
 
     if path.is_dir():

@@ -44,12 +44,13 @@ def malecns(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_ids_keep_every_digit_and_repeated_pairs_add_up(tmp_path, suffix):
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "feather"])
+@pytest.mark.parametrize("kind", ["root_id", "pt_root_id"])
+def test_ids_keep_every_digit_and_repeated_pairs_add_up(tmp_path, suffix, kind):
     rows = [(BIG + 1, 9, 2), (BIG, 9, 1), (10, BIG, 4), (BIG + 1, 9, 3), (10, 10, 0)]
     path = tmp_path / f"edges.{suffix}"
-    frame = pd.DataFrame(rows, columns=["pre_root_id", "post_root_id", "syn_count"])
-    getattr(frame, f"to_{suffix}")(path, index=False)
+    frame = pd.DataFrame(rows, columns=[f"pre_{kind}", f"post_{kind}", "syn_count"])
+    getattr(frame, f"to_{suffix}")(path, **{"index": False} if suffix == "csv" else {})
     assert listed(read_whole_brain(path)) == [[2, 0, 1], [3, 0, 5], [1, 2, 4]]
     assert listed(read_whole_brain(path, min_synapses=5)) == [[1, 0, 5]]
     assert listed(read_whole_brain(path, best_connected=3)) == [[1, 0, 1], [2, 0, 5]]
@@ -106,7 +107,17 @@ def test_the_smaller_table_of_weights_is_preferred(malecns):
     assert len(read_whole_brain(malecns).pre) == 4
 
 
-def test_incomplete_malecns_files_are_refused(malecns):
+def test_renamed_weights_are_told_from_an_edge_list_beside_them(malecns):
+    assert read_whole_brain((malecns / WEIGHTS).rename(malecns / "w.feather")).name == "MaleCNS"
+    path = malecns / "own.feather"
+    pd.DataFrame({"pre": [1, 2], "post": [2, 2]}).to_feather(path)
+    assert listed(read_whole_brain(path)) == [[0, 1, 1], [1, 1, 1]]
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(DataError, match="not a readable Feather file"):
+        read_whole_brain(path)
+
+
+def test_incomplete_malecns_files_are_refused(malecns, monkeypatch):
     with pytest.raises(DataError, match="has no column body_pre"):
         read_whole_brain(malecns / ANNOTATIONS)
     (malecns / WEIGHTS).write_bytes((malecns / WEIGHTS).read_bytes()[:-40])
@@ -115,6 +126,9 @@ def test_incomplete_malecns_files_are_refused(malecns):
     (malecns / ANNOTATIONS).unlink()
     with pytest.raises(DataError, match="has no body-annotations"):
         read_whole_brain(malecns)
+    monkeypatch.chdir(malecns)
+    with pytest.raises(DataError, match=f"{malecns.name} has no body-annotations"):
+        read_whole_brain(WEIGHTS)
 
 
 def test_real_edge_lists_have_their_published_sizes(shared):
