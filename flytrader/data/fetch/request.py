@@ -93,10 +93,13 @@ def request_of(
 
 
 def company_names(companies: Mapping[str, str] | None) -> dict[str, str]:
-    named = {ticker.strip(): name.strip() for ticker, name in (companies or {}).items()}
-    if not all(ticker and name for ticker, name in named.items()):
+    if companies is None:
+        return {}
+    if not hasattr(companies, "items") or not all(
+        isinstance(text, str) and text.strip() for pair in companies.items() for text in pair
+    ):
         raise SettingsError('Name a company as TICKER=NAME, such as "7203.T=Toyota Motor".')
-    return named
+    return {ticker.strip(): name.strip() for ticker, name in companies.items()}
 
 
 def _day(given: Day | None) -> date | None:
