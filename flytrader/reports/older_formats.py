@@ -46,7 +46,7 @@ def upgrade(document: dict[str, Any]) -> None:
         _from_format_1(document)
     if document["format_version"] < 3:
         _from_format_2(document)
-    if document["format_version"] <= 3 and (settings := document.get("settings")):
+    if document["format_version"] <= 3 and isinstance(settings := document.get("settings"), dict):
         for key, value in EARLIER_BRAIN_SETTINGS.items():
             section, _, name = key.partition(".")
             settings[section].setdefault(name, value)
