@@ -149,9 +149,13 @@ def test_neutral_ranks_within_groups(whole, groups):
     assert share(False) > 0.8 and share(True) < 0.35
 
 
-@pytest.mark.parametrize(("sides", "target"), [("long", 0.08), ("long", 0.25), ("both", 0.06)])
-def test_a_volatility_target_is_met(whole, sides, target):
+@pytest.mark.parametrize(
+    ("sides", "target", "aversion"),
+    [("long", 0.08, 5), ("long", 0.25, 5), ("both", 0.06, 5), ("both", 0.06, 60)],
+)
+def test_a_volatility_target_is_met(whole, sides, target, aversion):
     settings = {"book.sides": sides, "book.target_volatility": target, "costs.commission": 0.001}
+    settings["optimal.risk_aversion"] = aversion
     weights = targets(run(whole, settings, costs="none"))
     returns, met = whole.frame().pct_change(), 0
     for row, held in weights.iterrows():
