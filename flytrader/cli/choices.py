@@ -9,7 +9,7 @@ from flytrader.core.settings.params import param_name, spelled_key, split_values
 from flytrader.core.user_code import load_code, names_code
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-_PART_OF_A_MIX = re.compile(r"=[-+.\d\s%]+$")
+_PART_OF_A_MIX = re.compile(r"=[-+.\d\s%]+([eE][-+]?\d+\s*)?$")
 
 
 def setting_value(key: str, text: str) -> Any:

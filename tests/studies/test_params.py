@@ -151,8 +151,9 @@ def test_none_in_a_settings_file_does_not_become_text(line):
 
 
 def test_a_grid_does_not_cut_a_mix_in_two():
-    with pytest.raises(ft.SettingsError, match="one mix or several"):
-        grid_of(["weights=A=0.6,B=0.4"])
+    for mix in ("A=0.6,B=0.4", "A=60%,B=40 %", "A=0.95,B=5e-2"):
+        with pytest.raises(ft.SettingsError, match="one mix or several"):
+            grid_of([f"weights={mix}"])
     assert grid_of(["weights=A=1;A=0.6,B=0.4"]) == {"weights": ["A=1", "A=0.6,B=0.4"]}
     assert grid_of(["weights=a.csv,b.csv,A=1"]) == {"weights": ["a.csv", "b.csv", "A=1"]}
     assert grid_of(["weights='A=0.6,B=0.4','A=1'"]) == {"weights": ["A=0.6,B=0.4", "A=1"]}
