@@ -49,6 +49,7 @@ def test_the_positions_of_format_1_follow_from_its_trades(tmp_path):
     whole = ft.backtest(updated.market, settings=updated.settings)
     kept = ("invariant_spreads", "own_calendars", "monthly_benchmark")
     kept += ("market_rates", "obeyed_size", "neutral_currency", "whole_lots", "checked_currencies")
+    kept += ("true_tolls",)
     assert updated.settings.rules == ft.Rules(**dict.fromkeys(kept, False))
     assert updated.lead["selection"].all()
     pd.testing.assert_frame_equal(updated.lead, whole.lead, rtol=1e-9)

@@ -168,7 +168,7 @@ class Trader(Portable):
         return self.record
 
     def learn(self, learning: bool) -> None:
-        outcome = self._teacher.teach(learning)
+        outcome = self._teacher.teach(learning, self.record.ledger)
         if outcome is not None and self._announcer:
             day = self._announcer.day(self.untils[outcome.week.number])
             self._announcer.listener(Learned(day, outcome))

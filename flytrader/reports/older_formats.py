@@ -46,7 +46,13 @@ def upgrade(document: dict[str, Any]) -> None:
         _from_format_1(document)
     if document["format_version"] < 3:
         _from_format_2(document)
-    if document["format_version"] <= 3 and isinstance(settings := document.get("settings"), dict):
+    if document["format_version"] < 4:
+        _from_format_3(document)
+
+
+def _from_format_3(document: dict[str, Any]) -> None:
+    if settings := document.get("settings"):
+        settings["rules"]["true_tolls"] = False
         for key, value in EARLIER_BRAIN_SETTINGS.items():
             section, _, name = key.partition(".")
             settings[section].setdefault(name, value)

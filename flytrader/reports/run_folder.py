@@ -27,7 +27,7 @@ from flytrader.reports.older_formats import upgrade
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DOCUMENT, REPORT, BOOK = "run.json", "report.html", "book.bin"
 RUNS = Path("runs")
 GENERATOR = '<meta name="generator" content="flytrader">'

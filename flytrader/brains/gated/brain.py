@@ -32,6 +32,7 @@ class Gated(WiredBrain):
 
     schooled = True
     section = "gated"
+    absorbed = ("gated.own_prior", "gated.shared_prior")
     _stocks: Ints  # those of the last decision, which both kinds of toll follow
     _tolls: Floats  # added to that decision's scores
     _next_tolls: Floats  # from its outcome, for the next decision alone
@@ -40,7 +41,7 @@ class Gated(WiredBrain):
         if not settings.learning.online:
             self.notes = (_FROZEN,)
         self._cost_weight = settings.gated.cost_weight
-        self._shorts_names = settings.book.short == "names"
+        self._book, self._true_tolls = settings.book, settings.rules.true_tolls
         self.gates = Gates(settings.gated)
         random = wiring_generator(settings, "gated")
         self.readouts = Readouts(len(COMPARTMENTS), len(input_names), settings.gated, random)
@@ -76,10 +77,7 @@ class Gated(WiredBrain):
         cost = outcome.trade_cost
         if not (priced := np.isfinite(cost)).all():
             cost = np.where(priced, cost, cost.max(where=priced, initial=0))
-        # A stock that is held gains its cost of sale, and any other loses its cost of purchase.
-        # With short names that loss would make the dearest stocks the best to short.
-        sides = 2 * outcome.position - (0 if self._shorts_names else 1)
-        self._next_tolls = self._cost_weight * cost * sides
+        self._next_tolls = self._cost_weight * cost * self._toll_sides(outcome)
 
     def feelings(self) -> dict[str, float]:
         openings = zip(COMPARTMENTS, self.gates.openings.tolist(), strict=True)
@@ -91,6 +89,18 @@ class Gated(WiredBrain):
             self.lasting.forget(len(self._stocks))
             state = state | prefixed("lasting", self.lasting.arrays())
         super().restore(state)
+
+    def _toll_sides(self, outcome: Outcome) -> Floats:
+        """A stock that is held gains its cost of sale, and any other loses its cost of purchase.
+
+        Where names are sold short, that loss would make the dearest stocks the best to short.
+        """
+        held, shorts = outcome.position, self._book.short == "names"
+        if self._true_tolls and outcome.on_paper:
+            held, shorts = np.zeros(len(held)), shorts or self._book.sides == "both"
+        elif self._true_tolls:  # an optimiser sells names short whatever book.short says
+            shorts = shorts or bool(held.min() < 0)
+        return 2 * held - (0 if shorts else 1)
 
     def _arrive(self, week: Week) -> Floats:
         """Move the gates and the tolls on to this week, unless they are there. Gives its inputs."""

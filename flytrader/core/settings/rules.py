@@ -61,6 +61,9 @@ class Rules(Section):
     whole_lots: bool = setting(
         True, "with lots, dividends come as cash, and a book passes over a lot that is too dear"
     )
+    true_tolls: bool = setting(
+        True, "a learner's trade_cost has the taxes, and gated's tolls follow the real account"
+    )
     checked_currencies: bool = setting(
         True, "refuse inverted exchange rates, and a local index that would be read as dollars"
     )

@@ -51,6 +51,7 @@ class Teacher(Portable):
         self._love, self._write_lesson = Love(settings), repeatedly(write_lesson)
         # A brain learns only from the side that it takes, and its short call is still that.
         self._cash_position = SHORT if settings.book.short == "cash" else 0
+        self._tax_share = 0.5 if settings.rules.true_tolls else 0.0
         self._pending: _Pending | None = None
         self._aftermath: Stretches | None = None
 
@@ -67,11 +68,16 @@ class Teacher(Portable):
             columns = self._timeline.eligible(week.number)
             lesson = np.empty((3, len(columns))) if self._aftermath else _NO_LESSON
             placed = ledger.plan, ledger.tape.charges, len(directions) - 1, target
-            switch_cost = self._write_lesson(*placed, equity, switched, columns, lesson)
+            switch_cost = self._write_lesson(
+                *placed, equity, switched, self._tax_share, columns, lesson
+            )
         self._pending = _Pending(week, directions[-1], lesson, switch_cost, equity, ledger)
 
-    def teach(self, learning: bool) -> Outcome | None:
-        """The stock brain's outcome, if there is one. The brains get theirs only if `learning`."""
+    def teach(self, learning: bool, ledger: Ledger) -> Outcome | None:
+        """The stock brain's outcome, if there is one. The brains get theirs only if `learning`.
+
+        `ledger` is that of the next decision.
+        """
         pending, self._pending = self._pending, None
         if pending is None or self._aftermath is None:
             return None
@@ -86,7 +92,10 @@ class Teacher(Portable):
         seen, love = pending.week, self._love.strength()
         lesson, per_unit = pending.lesson, stocks.per_unit[span]
         costs = lesson[1] * per_unit, lesson[2] * per_unit
-        outcome = Outcome(seen, stocks.returns[span], stocks.excess[span], lesson[0], *costs, love)
+        ending = love, pending.ledger is not ledger
+        outcome = Outcome(
+            seen, stocks.returns[span], stocks.excess[span], lesson[0], *costs, *ending
+        )
         if learning and self._teach_picker:
             self._teach_picker(outcome)
         if learning and self._teach_timer:
@@ -94,9 +103,8 @@ class Teacher(Portable):
             cost = np.array([market.per_unit[place] * pending.switch_cost])
             side = self._cash_position if pending.direction == CASH else pending.direction
             position = np.array([side], np.float64)
-            self._teach_timer(
-                Outcome(seen, market.returns[one], market.excess[one], position, cost, cost, love)
-            )
+            moves = market.returns[one], market.excess[one]
+            self._teach_timer(Outcome(seen, *moves, position, cost, cost, *ending))
         return outcome
 
     def forget(self) -> None:

@@ -45,7 +45,7 @@ def built(week, settings=None):
 def outcome(week):
     random = np.random.default_rng(week.date.toordinal())
     returns, cost = random.normal(size=len(week)), random.uniform(0.01, 0.2, len(week))
-    position = random.choice([-1.0, 0, 0, 0, 1], len(week))
+    position = random.choice([0.0, 0, 0, 0, 1], len(week))
     excess = np.where(np.arange(len(week)) % 9, returns, np.nan)
     return Outcome(week, returns, excess, position, 0 * cost, cost, 0.0)
 
@@ -120,14 +120,20 @@ def test_another_market_clears_gates_and_tolls_and_outweighs_the_last(move, mark
 
 
 @pytest.mark.parametrize(
-    ("short", "tolls"),
-    [("basket", [0.05, -0.1, -0.15, -0.15]), ("names", [0.1, 0, 0, -0.3])],
+    ("short", "last", "tolls"),
+    [
+        ("basket", 0, [0.05, -0.1, -0.15, -0.15]),
+        ("basket", -1, [0.1, 0, 0, -0.3]),
+        ("names", 0, [0.1, 0, 0, 0]),
+        ("names", -1, [0.1, 0, 0, -0.3]),
+    ],
 )
-def test_tolls_favour_what_is_held_and_an_unknown_cost_is_the_dearest(short, tolls, market):
+def test_tolls_favour_what_is_held_and_an_unknown_cost_is_the_dearest(short, last, tolls, market):
     first, second, third = weeks_of(market)[:3]
     assert first.tickers[:4] == second.tickers[:4]
     lesson = outcome(first)
-    lesson.position[:4] = 1, 0, 0, -(short == "names")
+    lesson.position[:] = 0
+    lesson.position[:4] = 1, 0, 0, last
     lesson.trade_cost[:4] = 0.1, 0.2, np.nan, 0.3
     paying, free = (built(first, {"gated.cost_weight": w, "book.short": short}) for w in (0.5, 0))
     for brain in (paying, free):

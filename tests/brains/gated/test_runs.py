@@ -60,7 +60,7 @@ def test_it_follows_a_slow_signal_that_no_single_period_would_pay_for(every):
 
 
 def test_what_was_stored_before_it_had_a_horizon_goes_on_without_one(market, tmp_path):
-    none, start = {"gated.horizon_days": 0}, "2021-01-04"
+    none, start = {"gated.horizon_days": 0, "rules.true_tolls": False}, "2021-01-04"
     part = run(market.until("2021-06-30"), none, start=start)
     folder = part.save(tmp_path / "run", report=False)
     config, document = folder / "checkpoints/end/config.json", folder / "run.json"
@@ -106,3 +106,40 @@ def test_a_frozen_brain_says_that_it_is_blind_to_costs(market):
         return any("as if trading were free" in limit for limit in limits)
 
     assert [warns(False), warns(True)] == [True, False]
+
+
+def test_its_first_real_decision_owes_nothing_to_the_paper_account(market):
+    def first_scores(size, true_tolls):
+        settings = {"costs.impact": 0, "book.size": size, "rules.true_tolls": true_tolls}
+        settings["gated.horizon_days"] = 0  # how long holdings last plays no part
+        return run(market, settings, start="2021-01-04").record.scores[0]
+
+    assert np.array_equal(first_scores(5, True), first_scores(30, True))
+    assert not np.allclose(first_scores(5, False), first_scores(30, False))
+
+
+def test_taxes_slow_it_as_a_commission_does(market):
+    def first_scores(**costs):
+        return run(market, start="2021-01-04", costs=costs | {"impact": 0}).record.scores[0]
+
+    taxed = first_scores(commission=0.001, buy_tax=0.015, sell_tax=0.005)
+    np.testing.assert_allclose(taxed, first_scores(commission=0.011), atol=1e-12)
+    assert not np.allclose(taxed, first_scores(commission=0.001), atol=1e-2)
+
+
+def test_under_the_optimiser_book_short_changes_nothing(market):
+    both = {"book.sides": "both", "learning.warm_up": False}
+    basket, names = (
+        run(market, both | {"book.short": short}, portfolio="optimal", start="2021-01-04")
+        for short in ("basket", "names")
+    )
+    pd.testing.assert_frame_equal(basket.days, names.days)
+
+
+def test_a_checkpoint_refuses_other_priors(market, tmp_path):
+    prior = {"gated.own_prior": 0.01}
+    folder = run(market.until("2021-06-30"), prior).save(tmp_path / "run", report=False)
+    later = {"checkpoint": folder / "checkpoints/end", "start": "2021-07-01"}
+    assert run(market, prior, **later).summary == run(market, **later).summary
+    with pytest.raises(ft.SettingsError, match=r"learned with gated\.own_prior=0\.01"):
+        run(market, {"gated.own_prior": 0.1}, **later)

@@ -104,7 +104,11 @@ def test_stocks_and_cash_add_up_to_equity_as_the_account_turns(rules, opened, tm
     assert held == {True, False}
 
 
-@pytest.mark.parametrize("stored", sorted(STORED.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "stored",
+    [path for path in sorted(STORED.iterdir()) if not (path / "run/book.bin").exists()],
+    ids=lambda path: path.name,
+)
 def test_a_run_without_a_book_shows_its_targets_and_gets_one_by_an_update(stored, opened, tmp_path):
     page = opened(ft.report(stored / "run", out=tmp_path))
     targets, holdings = (
