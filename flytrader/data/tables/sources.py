@@ -61,21 +61,20 @@ def _file_sheets(path: Path, known: Callable[[str], bool], encoding: str | None)
     if path.exists() and not path.is_file():
         raise DataError(f"{path} is not a file. Give a CSV, Parquet or xlsx file.")
     with path.open("rb") as file:
-        magic = file.read(8)
+        magic = file.read(4)
     if not magic:
         raise DataError(f"{path} is empty. Export it again.")
-    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+    if magic == b"\xd0\xcf\x11\xe0":
         raise DataError(f"{path} is an old or locked Excel workbook. Save it as xlsx or CSV.")
-    if magic.startswith(b"PAR1"):
+    if magic == b"ARRO" and path.suffix.lower() in (".feather", ".arrow"):
+        raise DataError(f"{path} is a Feather file. Save it as Parquet or CSV.")
+    if magic == b"PAR1":
         from flytrader.data.tables.parquet import ParquetSheet
 
         yield ParquetSheet(path).as_meant()
         return
-    if magic == b"ARROW1\0\0":
-        yield _feather_sheet(path)
-        return
     limits.require_text_size(str(path), path.stat().st_size)
-    if magic.startswith(b"PK\x03\x04"):
+    if magic == b"PK\x03\x04":
         from flytrader.data.tables.workbook import workbook_sheets
 
         yield from workbook_sheets(path, known)
@@ -88,25 +87,6 @@ def _file_sheets(path: Path, known: Callable[[str], bool], encoding: str | None)
         sheet = DelimitedSheet(str(path), content, known)
         sheet.encoding = encoding
         yield sheet
-
-
-def _feather_sheet(path: Path) -> Sheet:
-    import pyarrow as pa
-
-    from flytrader.data.tables.dataframe import FrameSheet
-
-    try:
-        with pa.OSFile(str(path)) as file:
-            table = pa.ipc.open_file(file).read_all()
-        table.validate(full=True)
-        frame = table.to_pandas(integer_object_nulls=True)  # floats would round long ids
-    except MemoryError:  # Arrow's own is an ArrowException too
-        raise
-    except (pa.ArrowException, ValueError) as error:
-        raise DataError(
-            f"{path} is not a readable Feather file ({error}). Save it again."
-        ) from None
-    return FrameSheet(str(path), frame)
 
 
 def _unpacked(path: Path) -> bytes:

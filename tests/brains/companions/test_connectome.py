@@ -44,7 +44,7 @@ def malecns(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "feather"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @pytest.mark.parametrize("kind", ["root_id", "pt_root_id"])
 def test_ids_keep_every_digit_and_repeated_pairs_add_up(tmp_path, suffix, kind):
     rows = [(BIG + 1, 9, 2), (BIG, 9, 1), (10, BIG, 4), (BIG + 1, 9, 3), (10, 10, 0)]
@@ -111,9 +111,7 @@ def test_renamed_weights_are_told_from_an_edge_list_beside_them(malecns):
     assert read_whole_brain((malecns / WEIGHTS).rename(malecns / "w.feather")).name == "MaleCNS"
     path = malecns / "own.feather"
     pd.DataFrame({"pre": [1, 2], "post": [2, 2]}).to_feather(path)
-    assert listed(read_whole_brain(path)) == [[0, 1, 1], [1, 1, 1]]
-    path.write_bytes(path.read_bytes()[:-40])
-    with pytest.raises(DataError, match="not a readable Feather file"):
+    with pytest.raises(DataError, match=r"is a Feather file\. Save it as Parquet"):
         read_whole_brain(path)
 
 
