@@ -238,7 +238,7 @@ def choose(
             books.open_scores[place] = np.nan if too_dear else scores[place]
             scored -= too_dear
         scores, size = books.open_scores[: len(scores)], min(size, scored)
-        books.passed[week] = 1 - scored / max(before, 1)
+        books.passed[week] = 1 - scored / before if before else 0.0
         books.ceilings[week] = budget / max(fits, 1)  # of equity; the caller makes it a price
     keep = min(int(rules.keep * size * keep_factor + 1e-9), scored)
     if rules.shrinks:

@@ -124,3 +124,9 @@ def test_a_run_finds_its_connectome_from_any_folder_and_after_a_move(
         ft.update(folder, market, settings={key: "other.csv"})
     with pytest.raises(ft.SettingsError, match="cannot change"):
         ft.update(folder, market, settings={key: None})
+
+
+def test_weeks_without_scores_are_no_sign_of_too_little_capital(market):
+    keys = SMALL | {"ledger.lot": 1, "ledger.capital": 1e7}
+    result = ft.backtest(market, brain="classical", settings=keys, end=START)
+    assert not result.trades.empty and "passed over" not in " ".join(result.limits)
