@@ -9,7 +9,12 @@ import numpy as np
 
 from flytrader.brains.fly.checkpoint import read_card
 from flytrader.brains.protocol import Brain
-from flytrader.brains.settings import BRAIN_SECTIONS, EARLIER_BRAIN_SETTINGS, Settings
+from flytrader.brains.settings import (
+    ABSORBED_SETTINGS,
+    BRAIN_SECTIONS,
+    EARLIER_BRAIN_SETTINGS,
+    Settings,
+)
 from flytrader.brains.state_files import (
     CONFIG,
     FORMAT_VERSION,
@@ -73,8 +78,9 @@ class Checkpoint:
         day = None if learned_until is None else str(learned_until)
         return cls(picker.state(), timer.state(), *labels, day, shaping, details)
 
-    def require_unchanged(self, keys: tuple[str, ...], settings: Settings) -> None:
-        for key in keys:
+    def require_fit(self, settings: Settings) -> None:
+        """Refuse a change that could have no effect."""
+        for key in ABSORBED_SETTINGS.get(self.brain, ()):
             if (given := attrgetter(key)(settings)) != self.settings.get(key, given):
                 raise SettingsError(
                     f"The checkpoint learned with {key}={self.settings[key]}, which is now part "

@@ -209,7 +209,6 @@ class Brain(Portable):
     explores: ClassVar[bool] = False  # its scores have unit scale, and take noise in training
     holds_all: ClassVar[bool] = False  # its book is every stock that it scores
     seeded: ClassVar[bool] = False  # another seed makes it another brain
-    absorbed: ClassVar[tuple[str, ...]] = ()  # settings that have become part of its state
     scale: int = GRADED  # what its latest scores are, if they are all 0 or 1
     keep_factor: float = 1.0  # widens the keep buffer
     notes: tuple[str, ...] = ()  # what a reader of its results should know
@@ -225,6 +224,9 @@ class Brain(Portable):
 
     def release(self, timeline: Timeline) -> None:
         """Free what `prepare` left there for this brain alone."""
+
+    def leave_account(self) -> None:
+        """It comes from a checkpoint, and the account that it traded for is gone."""
 
     def feelings(self) -> dict[str, float]:
         """Inner quantities that are worth plotting over time."""

@@ -14,6 +14,8 @@ from flytrader.core.settings.general import GeneralSettings
 
 # What the brains of a run or a checkpoint that was stored without these settings ran with.
 EARLIER_BRAIN_SETTINGS = EARLIER_SETTINGS | {"network.first_fit_weeks": 0}
+# By brain: those that become part of its state.
+ABSORBED_SETTINGS = {"gated": ("gated.own_prior", "gated.shared_prior")}
 
 
 class Settings(GeneralSettings):

@@ -32,7 +32,6 @@ class Gated(WiredBrain):
 
     schooled = True
     section = "gated"
-    absorbed = ("gated.own_prior", "gated.shared_prior")
     _stocks: Ints  # those of the last decision, which both kinds of toll follow
     _tolls: Floats  # added to that decision's scores
     _next_tolls: Floats  # from its outcome, for the next decision alone
@@ -78,6 +77,10 @@ class Gated(WiredBrain):
         if not (priced := np.isfinite(cost)).all():
             cost = np.where(priced, cost, cost.max(where=priced, initial=0))
         self._next_tolls = self._cost_weight * cost * self._toll_sides(outcome)
+
+    def leave_account(self) -> None:
+        if self._true_tolls:
+            self._tolls[:] = self._next_tolls[:] = 0
 
     def feelings(self) -> dict[str, float]:
         openings = zip(COMPARTMENTS, self.gates.openings.tolist(), strict=True)

@@ -79,4 +79,7 @@ def settings_for(strategy: Strategy, keys: Mapping[str, Any]) -> Settings:
         for key, name in stored.items():
             if not is_taken(name, takers):
                 del shaping[key]
-    return configure(shaping | dict(keys))
+    settings = configure(shaping | dict(keys))
+    if strategy.checkpoint:
+        strategy.checkpoint.require_fit(settings)
+    return settings

@@ -204,8 +204,8 @@ class Strategy(Portable):
         """Give the brains what the checkpoint holds, or else what school teaches."""
         picker, timer = brains.picker, brains.timer
         if (checkpoint := self.checkpoint) is not None:
-            checkpoint.require_unchanged(picker.absorbed, settings)
             picker.restore(checkpoint.stock_state)
+            picker.leave_account()
             if checkpoint.market_state and checkpoint.market_brain == self.labels[1]:
                 timer.restore(checkpoint.market_state)
                 return brains

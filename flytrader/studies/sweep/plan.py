@@ -114,6 +114,8 @@ class _Planner:
                 first = settings_for(checkpointed, keys) if checkpointed else configure(keys)
                 self._firsts[presets] = first
             self._settings[cell] = changed(self._firsts[presets], varied)
+            if strategy and strategy.checkpoint:
+                strategy.checkpoint.require_fit(self._settings[cell])
         return self._settings[cell]
 
     def load_markets(self) -> None:

@@ -143,3 +143,15 @@ def test_a_checkpoint_refuses_other_priors(market, tmp_path):
     assert run(market, prior, **later).summary == run(market, **later).summary
     with pytest.raises(ft.SettingsError, match=r"learned with gated\.own_prior=0\.01"):
         run(market, {"gated.own_prior": 0.1}, **later)
+    with pytest.raises(ft.SettingsError, match="learned with"):
+        ft.sweep(market, {"gated.own_prior": [0.01, 0.1]}, settings=QUICK, **later)
+
+
+def test_from_a_checkpoint_it_owes_nothing_to_the_old_account(market, tmp_path):
+    def first_scores(size):
+        settings = {"costs.impact": 0, "gated.horizon_days": 0, "book.size": size}
+        earlier = run(market, settings, start="2021-01-04", end="2021-06-28")
+        folder = earlier.save(tmp_path / str(size), report=False)
+        return run(market, checkpoint=folder / "checkpoints/end").record.scores[0]
+
+    assert np.array_equal(first_scores(5), first_scores(30))
