@@ -49,7 +49,7 @@ def test_the_positions_of_format_1_follow_from_its_trades(tmp_path):
     whole = ft.backtest(updated.market, settings=updated.settings)
     kept = ("invariant_spreads", "own_calendars", "monthly_benchmark")
     kept += ("market_rates", "obeyed_size", "neutral_currency", "whole_lots", "checked_currencies")
-    kept += ("true_tolls",)
+    kept += ("true_tolls", "valued_paper")
     assert updated.settings.rules == ft.Rules(**dict.fromkeys(kept, False))
     assert updated.lead["selection"].all()
     pd.testing.assert_frame_equal(updated.lead, whole.lead, rtol=1e-9)
@@ -91,3 +91,10 @@ def test_a_stored_account_knows_its_entries(stored):
     old, new = (each[each["units"] != 0] for each in slots)
     assert len(old) and old["entry_day"].tolist() == new["entry_day"].tolist()
     assert old["entry_price"] == pytest.approx(new["entry_price"])
+
+
+def test_a_run_that_traded_on_paper_in_yen_still_replays():
+    stored = Path(__file__).parent / "stored/format_1"
+    assert ft.replay(stored / "yen_run", stored / "yen_market")
+    valued = {"rules.valued_paper": True}
+    assert not ft.replay(stored / "yen_run", stored / "yen_market", settings=valued)

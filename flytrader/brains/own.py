@@ -42,6 +42,7 @@ def fresh_copy(code: Any) -> Any:
 class OwnBrain(Brain):
     """Calls a user's brain, and turns its failures into errors that give the date."""
 
+    sees_account = True
     role = "brain"  # in messages
     arguments = 1  # of each call, before any params
     moved_on = ""  # why its code is no longer as its run left it

@@ -193,7 +193,6 @@ class Outcome:
     cost: Floats  # what entering that position cost, in volatility units
     trade_cost: Floats  # what one side of a trade would have cost, held or not, likewise
     love: float  # 0 to 1, by how far the run leads its benchmark
-    on_paper: bool = False  # the last of paper trading: the real account holds none of this
 
 
 class Brain(Portable):
@@ -209,6 +208,7 @@ class Brain(Portable):
     explores: ClassVar[bool] = False  # its scores have unit scale, and take noise in training
     holds_all: ClassVar[bool] = False  # its book is every stock that it scores
     seeded: ClassVar[bool] = False  # another seed makes it another brain
+    sees_account: bool = False  # it may read the account in the week
     scale: int = GRADED  # what its latest scores are, if they are all 0 or 1
     keep_factor: float = 1.0  # widens the keep buffer
     notes: tuple[str, ...] = ()  # what a reader of its results should know
@@ -224,9 +224,6 @@ class Brain(Portable):
 
     def release(self, timeline: Timeline) -> None:
         """Free what `prepare` left there for this brain alone."""
-
-    def leave_account(self) -> None:
-        """It comes from a checkpoint, and the account that it traded for is gone."""
 
     def feelings(self) -> dict[str, float]:
         """Inner quantities that are worth plotting over time."""

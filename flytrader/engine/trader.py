@@ -152,11 +152,12 @@ class Trader(Portable):
             timeline, first, allocator or self.picker, settings, self._tape.charges
         )
         listens = listener is not None
-        self._shows_account = bool(self._own_brains) or self.portfolio.sees_account or listens
+        readers = self.picker, self.timer, self.portfolio
+        self._shows_account = listens or any(reader.sees_account for reader in readers)
         self.shortfalls: Shortfalls = {}
         plan = empty_plan(len(timeline) - first, self.portfolio.expected_entries)
         # Only a ledger that records values the account at rates that lag, as decisions need.
-        journalled = recorded or self._tape.terms.lagged_rates
+        journalled = recorded or (self._tape.terms.lagged_rates and settings.rules.valued_paper)
         ledger = Ledger(self._tape, plan, settings.ledger.capital, journalled)
         self._keeper = Bookkeeper(ledger)
         self.record = Record(timeline.panel, settings, ledger, self._cost_notes)
@@ -168,7 +169,7 @@ class Trader(Portable):
         return self.record
 
     def learn(self, learning: bool) -> None:
-        outcome = self._teacher.teach(learning, self.record.ledger)
+        outcome = self._teacher.teach(learning)
         if outcome is not None and self._announcer:
             day = self._announcer.day(self.untils[outcome.week.number])
             self._announcer.listener(Learned(day, outcome))

@@ -52,7 +52,7 @@ def upgrade(document: dict[str, Any]) -> None:
 
 def _from_format_3(document: dict[str, Any]) -> None:
     if settings := document.get("settings"):
-        settings["rules"]["true_tolls"] = False
+        settings["rules"] |= {"true_tolls": False, "valued_paper": False}
         for key, value in EARLIER_BRAIN_SETTINGS.items():
             section, _, name = key.partition(".")
             settings[section].setdefault(name, value)

@@ -13,7 +13,7 @@ from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State, frozen, prefixed, under
 
 _FROZEN = (
-    "The gated brain hears of its holdings and its costs with each outcome, so with "
+    "The gated brain hears of its costs with each outcome, so with "
     "learning.online=false it trades as if trading were free. A larger book.keep slows it."
 )
 
@@ -33,14 +33,14 @@ class Gated(WiredBrain):
     schooled = True
     section = "gated"
     _stocks: Ints  # those of the last decision, which both kinds of toll follow
-    _tolls: Floats  # added to that decision's scores
+    _tolls: Floats  # added to that decision's scores; the account, if it is seen, gives their signs
     _next_tolls: Floats  # from its outcome, for the next decision alone
 
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
         if not settings.learning.online:
             self.notes = (_FROZEN,)
         self._cost_weight = settings.gated.cost_weight
-        self._book, self._true_tolls = settings.book, settings.rules.true_tolls
+        self._book, self.sees_account = settings.book, settings.rules.true_tolls
         self.gates = Gates(settings.gated)
         random = wiring_generator(settings, "gated")
         self.readouts = Readouts(len(COMPARTMENTS), len(input_names), settings.gated, random)
@@ -61,6 +61,8 @@ class Gated(WiredBrain):
             return np.empty(0)
         inputs = self._arrive(week)
         scores = self._tolls.copy()
+        if self.sees_account:  # a checkpoint from other rules has signed tolls
+            scores = np.abs(scores) * self._sides(np.sign(week.weights))
         gates = self.gates.openings * self.lasting.readouts_share
         self.readouts.add_forecasts(inputs, gates, self.lasting.weights, scores)
         return scores
@@ -76,11 +78,8 @@ class Gated(WiredBrain):
         cost = outcome.trade_cost
         if not (priced := np.isfinite(cost)).all():
             cost = np.where(priced, cost, cost.max(where=priced, initial=0))
-        self._next_tolls = self._cost_weight * cost * self._toll_sides(outcome)
-
-    def leave_account(self) -> None:
-        if self._true_tolls:
-            self._tolls[:] = self._next_tolls[:] = 0
+        sides = 1 if self.sees_account else self._sides(outcome.position)
+        self._next_tolls = self._cost_weight * cost * sides
 
     def feelings(self) -> dict[str, float]:
         openings = zip(COMPARTMENTS, self.gates.openings.tolist(), strict=True)
@@ -93,16 +92,14 @@ class Gated(WiredBrain):
             state = state | prefixed("lasting", self.lasting.arrays())
         super().restore(state)
 
-    def _toll_sides(self, outcome: Outcome) -> Floats:
+    def _sides(self, held: Floats) -> Floats:
         """A stock that is held gains its cost of sale, and any other loses its cost of purchase.
 
         Where names are sold short, that loss would make the dearest stocks the best to short.
         """
-        held, shorts = outcome.position, self._book.short == "names"
-        if self._true_tolls and outcome.on_paper:
-            held, shorts = np.zeros(len(held)), shorts or self._book.sides == "both"
-        elif self._true_tolls:  # an optimiser sells names short whatever book.short says
-            shorts = shorts or bool(held.min() < 0)
+        shorts = self._book.short == "names"
+        if self.sees_account:  # an optimiser sells names short whatever book.short says
+            shorts |= bool(held.min() < 0) if held.any() else self._book.sides == "both"
         return 2 * held - (0 if shorts else 1)
 
     def _arrive(self, week: Week) -> Floats:

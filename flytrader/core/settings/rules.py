@@ -64,6 +64,9 @@ class Rules(Section):
     true_tolls: bool = setting(
         True, "a learner's trade_cost has the taxes, and gated's tolls follow the real account"
     )
+    valued_paper: bool = setting(
+        True, "paper trading in a foreign market knows its equity, not only its capital"
+    )
     checked_currencies: bool = setting(
         True, "refuse inverted exchange rates, and a local index that would be read as dollars"
     )

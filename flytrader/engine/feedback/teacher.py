@@ -73,11 +73,8 @@ class Teacher(Portable):
             )
         self._pending = _Pending(week, directions[-1], lesson, switch_cost, equity, ledger)
 
-    def teach(self, learning: bool, ledger: Ledger) -> Outcome | None:
-        """The stock brain's outcome, if there is one. The brains get theirs only if `learning`.
-
-        `ledger` is that of the next decision.
-        """
+    def teach(self, learning: bool) -> Outcome | None:
+        """The stock brain's outcome, if there is one. The brains get theirs only if `learning`."""
         pending, self._pending = self._pending, None
         if pending is None or self._aftermath is None:
             return None
@@ -92,10 +89,7 @@ class Teacher(Portable):
         seen, love = pending.week, self._love.strength()
         lesson, per_unit = pending.lesson, stocks.per_unit[span]
         costs = lesson[1] * per_unit, lesson[2] * per_unit
-        ending = love, pending.ledger is not ledger
-        outcome = Outcome(
-            seen, stocks.returns[span], stocks.excess[span], lesson[0], *costs, *ending
-        )
+        outcome = Outcome(seen, stocks.returns[span], stocks.excess[span], lesson[0], *costs, love)
         if learning and self._teach_picker:
             self._teach_picker(outcome)
         if learning and self._teach_timer:
@@ -103,8 +97,9 @@ class Teacher(Portable):
             cost = np.array([market.per_unit[place] * pending.switch_cost])
             side = self._cash_position if pending.direction == CASH else pending.direction
             position = np.array([side], np.float64)
-            moves = market.returns[one], market.excess[one]
-            self._teach_timer(Outcome(seen, *moves, position, cost, cost, *ending))
+            self._teach_timer(
+                Outcome(seen, market.returns[one], market.excess[one], position, cost, cost, love)
+            )
         return outcome
 
     def forget(self) -> None:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from flytrader.brains.own import OwnBrain
 from flytrader.brains.settings import Settings
 from flytrader.core.errors import DataError
 from flytrader.data.panel.panel import Panel
@@ -60,7 +59,7 @@ def _by_brains(job: Job, past: Past | None, row: int, valued: Valued, settings: 
     trader.prepare()
     week = trader.observe(number)
     assert week is not None
-    sees_account = any(isinstance(brain, OwnBrain) for brain in brains[:2])
+    sees_account = any(brain.sees_account for brain in brains[:2])
     if decided_already and not sees_account:
         scores, direction = simulated.scores[-1], simulated.taken_directions[-1]
     else:

@@ -205,7 +205,6 @@ class Strategy(Portable):
         picker, timer = brains.picker, brains.timer
         if (checkpoint := self.checkpoint) is not None:
             picker.restore(checkpoint.stock_state)
-            picker.leave_account()
             if checkpoint.market_state and checkpoint.market_brain == self.labels[1]:
                 timer.restore(checkpoint.market_state)
                 return brains

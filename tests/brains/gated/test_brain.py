@@ -6,6 +6,7 @@ from safetensors.numpy import load, save
 from scipy.special import softmax
 from scipy.stats import norm, rankdata
 
+from flytrader.brains.account import Account
 from flytrader.brains.gated.brain import Gated
 from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.timeline import timeline_of
@@ -30,6 +31,17 @@ def weeks_of(market, first_row=260):
     universe = universe_of(panel_of(market, settings.rules), settings.costs)
     timeline = timeline_of(universe, np.arange(first_row, len(universe.panel.dates), 5))
     return [Week(timeline, number) for number in range(len(timeline))]
+
+
+def holding(week, weights):
+    """That week, with these weights in its first stocks."""
+
+    class Held(Account):
+        def positions(self):
+            stocks = week._columns[: len(weights)]
+            return super().positions()._replace(stocks=stocks, weights=np.array(weights))
+
+    return Week(week._timeline, week.number, Held())
 
 
 def reshaped(market, change):
@@ -131,27 +143,28 @@ def test_another_market_clears_gates_and_tolls_and_outweighs_the_last(move, mark
 def test_tolls_favour_what_is_held_and_an_unknown_cost_is_the_dearest(short, last, tolls, market):
     first, second, third = weeks_of(market)[:3]
     assert first.tickers[:4] == second.tickers[:4]
-    lesson = outcome(first)
-    lesson.position[:] = 0
-    lesson.position[:4] = 1, 0, 0, last
+    lesson = outcome(first)  # of another book than the account's
+    second = holding(second, [0.5, 0, 0, 0.2 * last])
     lesson.trade_cost[:4] = 0.1, 0.2, np.nan, 0.3
     paying, free = (built(first, {"gated.cost_weight": w, "book.short": short}) for w in (0.5, 0))
     for brain in (paying, free):
         brain(first)
         brain.learn(lesson)
     np.testing.assert_allclose((paying(second) - free(second))[:4], tolls, atol=1e-15)
-    assert np.array_equal(paying(third), free(third))  # no outcome came, so the book is unknown
+    assert np.array_equal(paying(third), free(third))  # no outcome came, so the costs are unknown
 
 
-def test_tolls_follow_tickers_when_columns_move_and_a_newcomer_pays_the_median(market):
+@pytest.mark.parametrize("true_tolls", [True, False])
+def test_tolls_follow_tickers_when_columns_move_and_a_newcomer_pays_the_median(market, true_tolls):
     later = weeks_of(market)[1]
     before = weeks_of(reshaped(market, lambda frame: frame.drop(columns=later.tickers[0])))[0]
     scores = []
-    for settings in (None, FREE):
-        taught(brain := built(before, settings), [before])
+    for settings in ({}, FREE):
+        taught(brain := built(before, settings | {"rules.true_tolls": true_tolls}), [before])
         scores += taught(brain, [later])
     lesson = outcome(before)
-    tolls = dict(zip(before.tickers, lesson.trade_cost * (2 * lesson.position - 1), strict=True))
+    sides = -1 if true_tolls else 2 * lesson.position - 1  # this account holds nothing
+    tolls = dict(zip(before.tickers, lesson.trade_cost * sides, strict=True))
     expected = [tolls.get(ticker, np.median(list(tolls.values()))) for ticker in later.tickers]
     np.testing.assert_allclose(scores[0] - scores[1], expected)
 

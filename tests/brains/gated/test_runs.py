@@ -60,7 +60,8 @@ def test_it_follows_a_slow_signal_that_no_single_period_would_pay_for(every):
 
 
 def test_what_was_stored_before_it_had_a_horizon_goes_on_without_one(market, tmp_path):
-    none, start = {"gated.horizon_days": 0, "rules.true_tolls": False}, "2021-01-04"
+    none = {"gated.horizon_days": 0, "rules.true_tolls": False, "rules.valued_paper": False}
+    start = "2021-01-04"
     part = run(market.until("2021-06-30"), none, start=start)
     folder = part.save(tmp_path / "run", report=False)
     config, document = folder / "checkpoints/end/config.json", folder / "run.json"
@@ -155,3 +156,18 @@ def test_from_a_checkpoint_it_owes_nothing_to_the_old_account(market, tmp_path):
         return run(market, checkpoint=folder / "checkpoints/end").record.scores[0]
 
     assert np.array_equal(first_scores(5), first_scores(30))
+
+
+def test_its_orders_favour_what_the_user_holds_whichever_run_taught_it(market, tmp_path):
+    day, dear = "2021-06-28", {"costs.commission": 0.02, "costs.impact": 0, "book.size": 8}
+    taught = run(market, dear, start="2021-01-04", end=day)
+    checkpoint = taught.save(tmp_path / "run", report=False) / "checkpoints/end"
+    eligible = taught.record.timeline.eligible(taught.record.weeks[-1])
+    others = [market.tickers[column] for column in eligible]
+    others = [ticker for ticker in others if ticker not in set(taught.holdings["ticker"])][:8]
+    account = {"holdings": dict.fromkeys(others, 100), "cash": 0, "end": day}
+    for made in (
+        ft.orders(run=taught, **account),
+        ft.orders(market, checkpoint=checkpoint, settings=dear, **account),
+    ):
+        assert len(made.orders) and set(made.orders["ticker"]) <= set(others)
