@@ -49,6 +49,7 @@ def _below(state: Array, count: int) -> int:
     """A uniform draw from range(count)."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     high = scrambled(state[0]) >> np.uint64(32)
+    high ^= high >> np.uint64(31)  # undoes SplitMix64's last step, which stored draws did not take
     return int(np.int64((high * np.uint64(count)) >> np.uint64(32)))
 
 

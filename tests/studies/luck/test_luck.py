@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from flytrader.data.synthetic.simulated import exchangeable_market
 from flytrader.studies.luck import luck
 from flytrader.studies.luck.luck import Trial, luck_of, never_short
 from flytrader.studies.luck.pickers import RandomPickers
+from flytrader.studies.luck.stand_ins import _below
 from tests.hand_made import market as hand_market
 from tests.hand_made import rough_market, run
 
@@ -271,3 +273,8 @@ def test_nothing_applies_to_cash_or_without_draws():
     record = run({"A": [1, 2, 3]}, {0: {"A": 0.0}}).record
     assert luck_of(record, draws=10).draws == luck_of(record, draws=10).leads == {}
     assert luck_of(record).p("selection") is None
+
+
+def test_pickers_draw_the_numbers_that_release_0_1_0_drew():
+    draw, state = numba.njit(lambda state: _below(state, 2**32 - 1)), np.zeros(1, np.uint64)
+    assert [draw(state) for _ in range(4)] == [3793791031, 1853398633, 113532183, 4169906344]
