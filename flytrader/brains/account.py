@@ -32,3 +32,6 @@ class Account:
 
     def trade_costs(self, stocks: Ints) -> Floats:
         return np.zeros(len(stocks))
+
+    def taxes(self, stocks: Ints) -> Floats:
+        return np.zeros(len(stocks))

@@ -179,6 +179,11 @@ def positions_in(week: Week) -> Positions:
     return week._account.positions()
 
 
+def taxes_in(week: Week) -> Floats:
+    """For built-in brains: each stock's rates of tax on a purchase and on a sale, together."""
+    return week._account.taxes(week._columns)
+
+
 @dataclass(slots=True)
 class Outcome:
     """How the previous decision turned out. Arrays follow `week.tickers`.

@@ -58,6 +58,12 @@ class Snapshot(Account):
         write_side_costs(self._tape.charges, self._row, np.array(stocks), order, costs)
         return costs
 
+    def taxes(self, stocks: Ints) -> Floats:
+        charges, shape = self._tape.charges, self._tape.close.shape
+        buy, sell = (np.broadcast_to(own, shape) for own in (charges.buy_tax, charges.sell_tax))
+        both: Floats = (buy[self._row] + sell[self._row])[stocks]
+        return both
+
 
 class _Settled(Account):
     """A snapshot in another process, which has no tape."""

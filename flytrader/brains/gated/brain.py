@@ -6,6 +6,7 @@ from flytrader.brains.companions.states import WiredBrain, fingerprint, wiring_g
 from flytrader.brains.gated.gates import COMPARTMENTS, Gates
 from flytrader.brains.gated.lasting import Lasting
 from flytrader.brains.gated.readouts import Readouts
+from flytrader.brains.gated.tolls import account_tolls, tolls_of
 from flytrader.brains.inputs.ranks import normal_scores
 from flytrader.brains.protocol import Outcome, Week
 from flytrader.brains.settings import Settings
@@ -13,7 +14,7 @@ from flytrader.brains.timeline import Timeline
 from flytrader.core.arrays import Floats, Ints, State, frozen, prefixed, under
 
 _FROZEN = (
-    "The gated brain hears of its costs with each outcome, so with "
+    "Without rules.true_tolls the gated brain hears of its costs with each outcome, so with "
     "learning.online=false it trades as if trading were free. A larger book.keep slows it."
 )
 
@@ -33,14 +34,13 @@ class Gated(WiredBrain):
     schooled = True
     section = "gated"
     _stocks: Ints  # those of the last decision, which both kinds of toll follow
-    _tolls: Floats  # added to that decision's scores; the account, if it is seen, gives their signs
+    _tolls: Floats  # added to that decision's scores, unless the account is seen
     _next_tolls: Floats  # from its outcome, for the next decision alone
 
     def __init__(self, settings: Settings, input_names: tuple[str, ...]) -> None:
-        if not settings.learning.online:
+        self._settings, self.sees_account = settings, settings.rules.true_tolls
+        if not (settings.learning.online or self.sees_account):
             self.notes = (_FROZEN,)
-        self._cost_weight = settings.gated.cost_weight
-        self._book, self.sees_account = settings.book, settings.rules.true_tolls
         self.gates = Gates(settings.gated)
         random = wiring_generator(settings, "gated")
         self.readouts = Readouts(len(COMPARTMENTS), len(input_names), settings.gated, random)
@@ -60,9 +60,7 @@ class Gated(WiredBrain):
         if not len(week):
             return np.empty(0)
         inputs = self._arrive(week)
-        scores = self._tolls.copy()
-        if self.sees_account:  # a checkpoint from other rules has signed tolls
-            scores = np.abs(scores) * self._sides(np.sign(week.weights))
+        scores = account_tolls(week, self._settings) if self.sees_account else self._tolls.copy()
         gates = self.gates.openings * self.lasting.readouts_share
         self.readouts.add_forecasts(inputs, gates, self.lasting.weights, scores)
         return scores
@@ -75,11 +73,9 @@ class Gated(WiredBrain):
         moments = self.readouts.learn(frozen(inputs[known]), targets, self.gates.openings)
         if self._looks_further:
             self.lasting.learn(inputs, outcome.position, moments, len(targets))
-        cost = outcome.trade_cost
-        if not (priced := np.isfinite(cost)).all():
-            cost = np.where(priced, cost, cost.max(where=priced, initial=0))
-        sides = 1 if self.sees_account else self._sides(outcome.position)
-        self._next_tolls = self._cost_weight * cost * sides
+        if not self.sees_account:
+            terms = self._settings.gated.cost_weight, self._settings.book.short == "names"
+            self._next_tolls = tolls_of(outcome.trade_cost, outcome.position, *terms)
 
     def feelings(self) -> dict[str, float]:
         openings = zip(COMPARTMENTS, self.gates.openings.tolist(), strict=True)
@@ -91,16 +87,6 @@ class Gated(WiredBrain):
             self.lasting.forget(len(self._stocks))
             state = state | prefixed("lasting", self.lasting.arrays())
         super().restore(state)
-
-    def _sides(self, held: Floats) -> Floats:
-        """A stock that is held gains its cost of sale, and any other loses its cost of purchase.
-
-        Where names are sold short, that loss would make the dearest stocks the best to short.
-        """
-        shorts = self._book.short == "names"
-        if self.sees_account:  # an optimiser sells names short whatever book.short says
-            shorts |= bool(held.min() < 0) if held.any() else self._book.sides == "both"
-        return 2 * held - (0 if shorts else 1)
 
     def _arrive(self, week: Week) -> Floats:
         """Move the gates and the tolls on to this week, unless they are there. Gives its inputs."""

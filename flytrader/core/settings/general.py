@@ -153,6 +153,11 @@ class ScheduleSettings(Section):
                 return weekday
         raise ValueError("give a number of trading days from 1, a weekday, month_end, or never")
 
+    @property
+    def usual_days(self) -> int:
+        """The trading days of a period. What is bought once practises weekly."""
+        return self.every if isinstance(self.every, int) else 21 if self.every == "month_end" else 5
+
 
 class BookSettings(Section):
     size: int | None = setting(

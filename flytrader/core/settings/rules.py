@@ -62,7 +62,7 @@ class Rules(Section):
         True, "with lots, dividends come as cash, and a book passes over a lot that is too dear"
     )
     true_tolls: bool = setting(
-        True, "a learner's trade_cost has the taxes, and gated's tolls follow the real account"
+        True, "gated reads its holdings, costs and taxes from the account, not its last outcome"
     )
     valued_paper: bool = setting(
         True, "paper trading in a foreign market knows its equity, not only its capital"

@@ -35,15 +35,13 @@ def write_lesson(
     target: Target,
     equity: float,
     switched: bool,
-    tax_share: float,
     columns: Ints,
     lesson: Floats,
 ) -> float:
     """For decision `week`, which is placed. Returns the cost of its direction, if it `switched`.
 
     `lesson` gets a row each for the stocks' positions, for what entering them cost, and for what
-    any trade in them would cost with `tax_share` of both taxes, as fractions. It has no columns
-    if no brain learns.
+    any trade in them would cost, as fractions. It has no columns if no brain learns.
     """
     terms, count = target.terms[0], lesson.shape[1]
     order = equity * terms.share / terms.positions
@@ -61,8 +59,4 @@ def write_lesson(
             lesson[0, place] = np.sign(target.weights[entry])
             tax = at(charges.buy_tax, plan.rows[week], stock) if lesson[0, place] > 0 else 0.0
             lesson[1, place] = lesson[2, place] + tax if target.entering[entry] else 0.0
-    for place in range(count):
-        row, stock = plan.rows[week], columns[place]
-        taxes = at(charges.buy_tax, row, stock) + at(charges.sell_tax, row, stock)
-        lesson[2, place] += tax_share * taxes
     return _switch_cost(plan, charges, week, order) if switched else 0.0

@@ -51,7 +51,6 @@ class Teacher(Portable):
         self._love, self._write_lesson = Love(settings), repeatedly(write_lesson)
         # A brain learns only from the side that it takes, and its short call is still that.
         self._cash_position = SHORT if settings.book.short == "cash" else 0
-        self._tax_share = 0.5 if settings.rules.true_tolls else 0.0
         self._pending: _Pending | None = None
         self._aftermath: Stretches | None = None
 
@@ -68,9 +67,7 @@ class Teacher(Portable):
             columns = self._timeline.eligible(week.number)
             lesson = np.empty((3, len(columns))) if self._aftermath else _NO_LESSON
             placed = ledger.plan, ledger.tape.charges, len(directions) - 1, target
-            switch_cost = self._write_lesson(
-                *placed, equity, switched, self._tax_share, columns, lesson
-            )
+            switch_cost = self._write_lesson(*placed, equity, switched, columns, lesson)
         self._pending = _Pending(week, directions[-1], lesson, switch_cost, equity, ledger)
 
     def teach(self, learning: bool) -> Outcome | None:

@@ -18,6 +18,7 @@ from flytrader.data.synthetic.simulated import simulated_market
 from flytrader.studies.configure import configure
 
 FREE = {"gated.cost_weight": 0}
+BY_OUTCOME = {"rules.true_tolls": False}
 READOUTS_ALONE = {"gated.horizon_days": 0}
 
 
@@ -34,12 +35,18 @@ def weeks_of(market, first_row=260):
 
 
 def holding(week, weights):
-    """That week, with these weights in its first stocks."""
+    """That week, with these weights in its first stocks. A trade costs 0.3%, and taxes 0.4%."""
 
     class Held(Account):
         def positions(self):
             stocks = week._columns[: len(weights)]
             return super().positions()._replace(stocks=stocks, weights=np.array(weights))
+
+        def trade_costs(self, stocks):
+            return np.full(len(stocks), 0.003)
+
+        def taxes(self, stocks):
+            return np.full(len(stocks), 0.004)
 
     return Week(week._timeline, week.number, Held())
 
@@ -57,7 +64,7 @@ def built(week, settings=None):
 def outcome(week):
     random = np.random.default_rng(week.date.toordinal())
     returns, cost = random.normal(size=len(week)), random.uniform(0.01, 0.2, len(week))
-    position = random.choice([0.0, 0, 0, 0, 1], len(week))
+    position = random.choice([-1.0, 0, 0, 0, 1], len(week))
     excess = np.where(np.arange(len(week)) % 9, returns, np.nan)
     return Outcome(week, returns, excess, position, 0 * cost, cost, 0.0)
 
@@ -122,7 +129,7 @@ def test_another_market_clears_gates_and_tolls_and_outweighs_the_last(move, mark
     else:
         second = weeks_of(reshaped(market, lambda frame: frame.add_prefix("X")))[15:23]
     (gram, moment), (new_gram, new_moment) = plain_evidence(first), plain_evidence(second[:-1])
-    paying, free = built(first[0]), built(first[0], FREE | READOUTS_ALONE)
+    paying, free = built(first[0], BY_OUTCOME), built(first[0], FREE | READOUTS_ALONE)
     for brain in (paying, free):
         taught(brain, first)
     on_arrival = plain_forecast(gram + PRIOR, moment, second[:1])
@@ -131,40 +138,52 @@ def test_another_market_clears_gates_and_tolls_and_outweighs_the_last(move, mark
     np.testing.assert_allclose(taught(free, second)[-1], later, atol=1e-10)
 
 
+@pytest.mark.parametrize(("every", "days"), [(5, 5), (1, 1), ("friday", 5), ("month_end", 21)])
 @pytest.mark.parametrize(
-    ("short", "last", "tolls"),
-    [
-        ("basket", 0, [0.05, -0.1, -0.15, -0.15]),
-        ("basket", -1, [0.1, 0, 0, -0.3]),
-        ("names", 0, [0.1, 0, 0, 0]),
-        ("names", -1, [0.1, 0, 0, -0.3]),
-    ],
+    ("short", "last", "sides"),
+    [("basket", 0, [1, -1, -1]), ("basket", -0.2, [2, 0, -2]), ("names", 0, [2, 0, 0])],
 )
-def test_tolls_favour_what_is_held_and_an_unknown_cost_is_the_dearest(short, last, tolls, market):
+def test_tolls_are_the_accounts_costs_over_a_periods_volatility(
+    short, last, sides, every, days, market
+):
+    week = holding(weeks_of(market)[1], [0.5, 0, last])
+    paying, free = (
+        built(week, {"gated.cost_weight": weight, "book.short": short, "schedule.every": every})
+        for weight in (0.5, 0)
+    )
+    unit = np.nanstd(week.returns[-60:][:, :3], axis=0, ddof=1) * np.sqrt(days)
+    expected = 0.5 * (0.003 + 0.004 / 2) / unit * sides
+    np.testing.assert_allclose((paying(week) - free(week))[:3], expected, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("short", "tolls"),
+    [("basket", [0.05, -0.1, -0.15, -0.15]), ("names", [0.1, 0, 0, -0.3])],
+)
+def test_an_outcomes_tolls_favour_its_book_and_an_unknown_cost_is_the_dearest(short, tolls, market):
     first, second, third = weeks_of(market)[:3]
     assert first.tickers[:4] == second.tickers[:4]
-    lesson = outcome(first)  # of another book than the account's
-    second = holding(second, [0.5, 0, 0, 0.2 * last])
+    lesson = outcome(first)
+    lesson.position[:4] = 1, 0, 0, -(short == "names")
     lesson.trade_cost[:4] = 0.1, 0.2, np.nan, 0.3
-    paying, free = (built(first, {"gated.cost_weight": w, "book.short": short}) for w in (0.5, 0))
+    settings = BY_OUTCOME | {"book.short": short}
+    paying, free = (built(first, settings | {"gated.cost_weight": w}) for w in (0.5, 0))
     for brain in (paying, free):
         brain(first)
         brain.learn(lesson)
     np.testing.assert_allclose((paying(second) - free(second))[:4], tolls, atol=1e-15)
-    assert np.array_equal(paying(third), free(third))  # no outcome came, so the costs are unknown
+    assert np.array_equal(paying(third), free(third))  # no outcome came, so the book is unknown
 
 
-@pytest.mark.parametrize("true_tolls", [True, False])
-def test_tolls_follow_tickers_when_columns_move_and_a_newcomer_pays_the_median(market, true_tolls):
+def test_tolls_follow_tickers_when_columns_move_and_a_newcomer_pays_the_median(market):
     later = weeks_of(market)[1]
     before = weeks_of(reshaped(market, lambda frame: frame.drop(columns=later.tickers[0])))[0]
     scores = []
-    for settings in ({}, FREE):
-        taught(brain := built(before, settings | {"rules.true_tolls": true_tolls}), [before])
+    for settings in (BY_OUTCOME, FREE):
+        taught(brain := built(before, settings), [before])
         scores += taught(brain, [later])
     lesson = outcome(before)
-    sides = -1 if true_tolls else 2 * lesson.position - 1  # this account holds nothing
-    tolls = dict(zip(before.tickers, lesson.trade_cost * sides, strict=True))
+    tolls = dict(zip(before.tickers, lesson.trade_cost * (2 * lesson.position - 1), strict=True))
     expected = [tolls.get(ticker, np.median(list(tolls.values()))) for ticker in later.tickers]
     np.testing.assert_allclose(scores[0] - scores[1], expected)
 
@@ -172,8 +191,8 @@ def test_tolls_follow_tickers_when_columns_move_and_a_newcomer_pays_the_median(m
 @pytest.mark.parametrize("decided", [False, True])
 def test_a_restored_brain_continues_bit_for_bit_on_another_timeline(decided, market):
     weeks, rest = weeks_of(market), weeks_of(market, 260 + 5 * 9)
-    whole = taught(built(weeks[0]), weeks)
-    first, second = built(weeks[0]), built(rest[0], {"seed": 1})
+    whole = taught(built(weeks[0], BY_OUTCOME), weeks)
+    first, second = built(weeks[0], BY_OUTCOME), built(rest[0], BY_OUTCOME | {"seed": 1})
     taught(first, weeks[:9])
     if decided:
         first(weeks[9])

@@ -101,12 +101,12 @@ def test_it_learns_a_users_input_that_school_never_showed(sign, market):
     assert result.run.tables["brain"]["rank_ic"].mean() > 0.8
 
 
-def test_a_frozen_brain_says_that_it_is_blind_to_costs(market):
-    def warns(online):
-        limits = run(market, {"learning.online": online}).limits
+def test_a_frozen_brain_says_so_where_it_is_blind_to_costs(market):
+    def warns(online, true_tolls=False):
+        limits = run(market, {"learning.online": online, "rules.true_tolls": true_tolls}).limits
         return any("as if trading were free" in limit for limit in limits)
 
-    assert [warns(False), warns(True)] == [True, False]
+    assert [warns(False), warns(True), warns(False, True)] == [True, False, False]
 
 
 def test_its_first_real_decision_owes_nothing_to_the_paper_account(market):
@@ -149,13 +149,13 @@ def test_a_checkpoint_refuses_other_priors(market, tmp_path):
 
 
 def test_from_a_checkpoint_it_owes_nothing_to_the_old_account(market, tmp_path):
-    def first_scores(size):
-        settings = {"costs.impact": 0, "gated.horizon_days": 0, "book.size": size}
+    def first_scores(size, capital):
+        settings = {"ledger.capital": capital, "gated.horizon_days": 0, "book.size": size}
         earlier = run(market, settings, start="2021-01-04", end="2021-06-28")
         folder = earlier.save(tmp_path / str(size), report=False)
         return run(market, checkpoint=folder / "checkpoints/end").record.scores[0]
 
-    assert np.array_equal(first_scores(5), first_scores(30))
+    assert np.array_equal(first_scores(5, 5e7), first_scores(30, 1e4))
 
 
 def test_its_orders_favour_what_the_user_holds_whichever_run_taught_it(market, tmp_path):
