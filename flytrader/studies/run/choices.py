@@ -1,10 +1,11 @@
 """The groups of keyword arguments that the studies share. `backtest` explains them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 from flytrader.brains.registry import BrainChoice
+from flytrader.core.errors import SettingsError
 from flytrader.core.settings.rules import Rules
 from flytrader.studies.configure import CostsChoice, Overrides, chosen_keys
 
@@ -65,8 +66,25 @@ def only(group: type, choices: Mapping[str, Any]) -> dict[str, Any]:
     return {name: choices.get(name) for name in group.__annotations__}
 
 
+def _require_code(inputs: Any) -> None:
+    if inputs is None or isinstance(inputs, Iterator):  # looking would use it up
+        return
+    if isinstance(inputs, Mapping):
+        inputs = list(inputs.values())
+    if hasattr(inputs, "shape") or not isinstance(inputs, Collection):
+        inputs = [inputs]
+    for each in inputs:
+        if not (isinstance(each, str) or callable(each)):
+            raise SettingsError(
+                "inputs takes a list or dict of functions of the market, and was given something "
+                f"of type {type(each).__name__}. A ready table goes into the market instead: "
+                "market.replace(features={'name': table}), with the setting inputs.features=name."
+            )
+
+
 def keys_of(choices: Mapping[str, Any]) -> dict[str, Any]:
-    """The dotted settings that the choices set."""
+    """The dotted settings that the choices set. Every study asks first, before it reads a file."""
+    _require_code(choices.get("inputs"))
     return chosen_keys(**only(SettingChoices, choices))
 
 

@@ -188,6 +188,15 @@ def test_own_inputs_and_features_reach_a_brain(run):
         run(gain, inputs={"beta": cheap})
 
 
+@pytest.mark.parametrize("study", [ft.backtest, ft.factor, ft.audit])
+@pytest.mark.parametrize(
+    "inputs", [VALUE, [VALUE], {"cheap": VALUE}, np.array([abs, len]), 5, [1, 2]]
+)
+def test_inputs_that_are_not_functions_are_refused_before_a_file_is_read(study, inputs):
+    with pytest.raises(ft.SettingsError, match="list or dict of functions"):
+        study("absent.csv", inputs=inputs)
+
+
 def test_the_fly_learns_to_use_an_input_that_pays(run):
     settings = {"learning.school": False, "inputs.features": "value", "schedule.every": 1}
     result = run("fly", settings, inputs={"tip": lambda _: CLOSE.shift(-1) / CLOSE})
