@@ -140,7 +140,7 @@ class Week:
 
     @property
     def trade_cost(self) -> Floats:
-        """What buying equity / `book.size` of each stock would cost, as a fraction of that."""
+        """What buying one position of the book would cost in each stock, as a fraction of it."""
         return self._account.trade_costs(self._columns)
 
     @property

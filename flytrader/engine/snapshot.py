@@ -16,17 +16,17 @@ from flytrader.engine.ledger.ledger import Ledger
 class Snapshot(Account):
     """A copy of a few bytes, since most brains never ask. A week may be kept for long."""
 
-    __slots__ = ("__weakref__", "_book_size", "_copied", "_keeper", "_positions", "_row")
+    __slots__ = ("__weakref__", "_copied", "_keeper", "_orders", "_positions", "_row")
 
     def __init__(
         self,
         keeper: Bookkeeper,
         row: int,
-        book_size: int,
+        orders: int,
         shortfalls: Shortfalls,
         positions: Positions | None = None,
     ) -> None:
-        self._keeper, self._row, self._book_size = keeper, row, book_size
+        self._keeper, self._row, self._orders = keeper, row, orders
         self.shortfalls, self._positions = shortfalls, positions
         keeper.show(self)
 
@@ -42,7 +42,7 @@ class Snapshot(Account):
 
     def __reduce__(self) -> tuple[Any, ...]:
         stocks = np.arange(self._tape.close.shape[1])
-        return _Settled, (self.positions(), self.trade_costs(stocks))
+        return _Settled, (self.positions(), self.trade_costs(stocks), self.taxes(stocks))
 
     def positions(self) -> Positions:
         if self._positions is None:
@@ -54,7 +54,7 @@ class Snapshot(Account):
         return self._positions
 
     def trade_costs(self, stocks: Ints) -> Floats:
-        order, costs = float(self.positions().equity[0]) / self._book_size, np.empty(len(stocks))
+        order, costs = float(self.positions().equity[0]) / self._orders, np.empty(len(stocks))
         write_side_costs(self._tape.charges, self._row, np.array(stocks), order, costs)
         return costs
 
@@ -68,11 +68,11 @@ class Snapshot(Account):
 class _Settled(Account):
     """A snapshot in another process, which has no tape."""
 
-    __slots__ = ("_costs", "_positions")
+    __slots__ = ("_costs", "_positions", "_taxes")
 
-    def __init__(self, positions: Positions, costs: Floats) -> None:
+    def __init__(self, positions: Positions, costs: Floats, taxes: Floats) -> None:
         super().__init__()
-        self._positions, self._costs = positions, costs
+        self._positions, self._costs, self._taxes = positions, costs, taxes
 
     def positions(self) -> Positions:
         return self._positions
@@ -80,6 +80,10 @@ class _Settled(Account):
     def trade_costs(self, stocks: Ints) -> Floats:
         costs: Floats = self._costs[stocks]
         return costs
+
+    def taxes(self, stocks: Ints) -> Floats:
+        taxes: Floats = self._taxes[stocks]
+        return taxes
 
 
 def _positions(tape: Tape, row: int, totals: Any, slots: Any) -> Positions:

@@ -58,7 +58,7 @@ class Trader(Portable):
         drops_thin_weeks = ranks and not (rules.strict_eligibility or rules.book_gaps)
         self._fewest = PUBLISHED_FEWEST_STOCKS if drops_thin_weeks else 0
         self._timed, self._usual_direction = sides == "timed", BOTH if sides == "both" else LONG
-        self._book_size = settings.book.usual_size
+        self._orders = settings.book.usual_size * (2 if sides == "both" else 1)  # to invest equity
         self._short = CASH if settings.book.short == "cash" else SHORT
         self._teacher = self._new_teacher()
         self._announcer: Announcer | None = None
@@ -181,7 +181,7 @@ class Trader(Portable):
 
     def _account(self, number: int, positions: Positions | None = None) -> Account:
         row = self._periods[number][0]
-        return Snapshot(self._keeper, row, self._book_size, self.shortfalls, positions)
+        return Snapshot(self._keeper, row, self._orders, self.shortfalls, positions)
 
     def hold(self, number: int) -> None:
         """Keep the last target until week `number` ends. A ledger of weights drops such weeks."""

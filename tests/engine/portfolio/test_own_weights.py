@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 import flytrader as ft
+from flytrader.brains.protocol import taxes_in
 from flytrader.data.synthetic.simulated import exchangeable_market
 from tests.hand_made import NAN, fills, rough_market
 
@@ -147,6 +148,23 @@ def test_the_trade_cost_is_what_such_an_order_pays(prices):
 
     trade = ft.backtest(prices, weights=first, settings={"fills.at": "close"}).trades.iloc[0]
     assert trade[["spread", "impact", "commission"]].sum() / trade["value"] == approx(quoted[0])
+
+
+@pytest.mark.parametrize(("sides", "order"), [("long", 2000), ("both", 1000)])
+def test_a_brain_is_quoted_a_fee_as_a_share_of_the_books_orders(prices, sides, order):
+    weeks = []
+
+    def last_close(week):
+        weeks.append((week, week.trade_cost))
+        return week.close[-1]
+
+    book = {"book.sides": sides, "book.short": "names", "book.size": 5, "ledger.capital": 10_000}
+    costs = {"costs.fixed_fee": 10, "costs.buy_tax": 0.01}
+    ft.backtest(prices, brain=last_close, costs="none", settings=NO_LUCK | book | costs)
+    week, quoted = weeks[0]
+    sent = pickle.loads(pickle.dumps(week))
+    assert quoted == approx(10 / order)
+    assert (sent.trade_cost, taxes_in(sent)) == (approx(10 / order), approx(0.01))
 
 
 @pytest.mark.parametrize(("answer", "sold"), [([0.1], True), ([NAN], False), ({"A": NAN}, False)])
