@@ -72,6 +72,8 @@ def load_code(reference: str) -> Any:
     if reference.lower().endswith(".py"):
         raise BrainError(f"Say which function or class of {reference} to use: {reference}:NAME.")
     file, _, name = reference.rpartition(":")
+    if not file:
+        raise BrainError(f"{reference} does not name a function or class. Write FILE.py:NAME.")
     path = Path(file).resolve()
     if not path.is_file():
         raise BrainError(f"There is no file {file}. Give the path of a Python file: FILE.py:NAME.")

@@ -1,6 +1,6 @@
 """The groups of keyword arguments that the studies share. `backtest` explains them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -67,7 +67,7 @@ def only(group: type, choices: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _require_code(inputs: Any) -> None:
-    if inputs is None or isinstance(inputs, Iterator):  # looking would use it up
+    if inputs is None:
         return
     if isinstance(inputs, Mapping):
         inputs = list(inputs.values())
@@ -77,7 +77,7 @@ def _require_code(inputs: Any) -> None:
         if not (isinstance(each, str) or callable(each)):
             raise SettingsError(
                 "inputs takes a list or dict of functions of the market, and was given something "
-                f"of type {type(each).__name__}. A ready table goes into the market instead: "
+                f"of type {type(each).__name__}. A DataFrame goes into the market instead: "
                 "market.replace(features={'name': table}), with the setting inputs.features=name."
             )
 

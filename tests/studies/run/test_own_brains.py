@@ -186,11 +186,13 @@ def test_own_inputs_and_features_reach_a_brain(run):
     assert_ranks_by(run(lambda week: week.input("value"), {"inputs.features": "value"}), VALUE)
     with pytest.raises(ft.SettingsError, match="already an input called beta"):
         run(gain, inputs={"beta": cheap})
+    with pytest.raises(ft.BrainError, match="value does not name a function"):
+        run(gain, inputs=["value"])
 
 
 @pytest.mark.parametrize("study", [ft.backtest, ft.factor, ft.audit])
 @pytest.mark.parametrize(
-    "inputs", [VALUE, [VALUE], {"cheap": VALUE}, np.array([abs, len]), 5, [1, 2]]
+    "inputs", [VALUE, [VALUE], {"cheap": VALUE}, np.array([abs, len]), 5, [1, 2], iter([abs])]
 )
 def test_inputs_that_are_not_functions_are_refused_before_a_file_is_read(study, inputs):
     with pytest.raises(ft.SettingsError, match="list or dict of functions"):
