@@ -1,5 +1,4 @@
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from flytrader.reports.measures import performance
 from flytrader.reports.run_folder import read_run
 from tests import hand_made, rough_runs
 from tests.hand_made import NAN
+from tests.stored_runs import for_each_stored_run
 from tests.studies.small_study import SMALL, scaled
 from tests.studies.update.test_corrections import CORRECTED, first
 
@@ -198,13 +198,9 @@ def test_a_stock_that_the_newer_prices_lack_keeps_its_gain():
     assert updated.positions["A"].tolist() == approx([500, 500, 0, 0, 0])
 
 
-@pytest.mark.parametrize(
-    "run",
-    sorted(Path(__file__).parents[2].glob("stored/*/*run")),
-    ids=lambda run: f"{run.parent.name}-{run.name}",
-)
-def test_updates_of_older_formats_add_up(run):
-    assert_adds_up(ft.update(run, run.parent / "market"))
+@for_each_stored_run
+def test_updates_of_older_formats_add_up(run, market):
+    assert_adds_up(ft.update(run, market))
 
 
 def test_they_are_stored_and_shown(tmp_path):

@@ -14,6 +14,7 @@ from flytrader.data.loading.save import save_market
 from flytrader.reports.measures.attribution import factor_returns
 from flytrader.reports.measures.exposures import Known
 from tests import hand_made, rough_runs
+from tests.stored_runs import for_each_stored_run
 from tests.studies.small_study import SMALL
 from tests.studies.update.test_corrections import CORRECTED, first
 
@@ -179,13 +180,9 @@ def test_a_corrected_past_is_restated():
     assert any("`restated`" in limit for limit in explanation.limits)
 
 
-@pytest.mark.parametrize(
-    "run",
-    sorted(Path(__file__).parents[2].glob("stored/*/*run")),
-    ids=lambda run: f"{run.parent.name}-{run.name}",
-)
-def test_folders_of_older_formats(run):
-    explanation = ft.explain(run, run.parent / "market")
+@for_each_stored_run
+def test_folders_of_older_formats(run, market):
+    explanation = ft.explain(run, market)
     summary = json.loads((run / "run.json").read_bytes())["summary"]
     assert explanation.parts["total"].sum() == approx(summary["total_return"], abs=1e-9)
     assert "restated" not in explanation.parts.index and "Where the return" in repr(explanation)
