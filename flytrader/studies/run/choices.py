@@ -66,25 +66,27 @@ def only(group: type, choices: Mapping[str, Any]) -> dict[str, Any]:
     return {name: choices.get(name) for name in group.__annotations__}
 
 
-def _require_code(inputs: Any) -> None:
+def listed_inputs(inputs: Any) -> list[InputChoice]:
+    """From one, a list or a dict of them. Refuses what is neither code nor its name."""
     if inputs is None:
-        return
+        return []
     if isinstance(inputs, Mapping):
-        inputs = list(inputs.values())
-    if hasattr(inputs, "shape") or not isinstance(inputs, Collection):
-        inputs = [inputs]
-    for each in inputs:
+        inputs = inputs.values()
+    is_one = isinstance(inputs, str) or callable(inputs) or hasattr(inputs, "shape")
+    listed = [inputs] if is_one or not isinstance(inputs, Collection) else list(inputs)
+    for each in listed:
         if not (isinstance(each, str) or callable(each)):
             raise SettingsError(
                 "inputs takes a list or dict of functions of the market, and was given something "
                 f"of type {type(each).__name__}. A DataFrame goes into the market instead: "
                 "market.replace(features={'name': table}), with the setting inputs.features=name."
             )
+    return listed
 
 
 def keys_of(choices: Mapping[str, Any]) -> dict[str, Any]:
     """The dotted settings that the choices set. Every study asks first, before it reads a file."""
-    _require_code(choices.get("inputs"))
+    listed_inputs(choices.get("inputs"))
     return chosen_keys(**only(SettingChoices, choices))
 
 

@@ -33,7 +33,7 @@ from flytrader.data.loading.mix import EXAMPLE, is_mix, lacks_weights, read_mix
 from flytrader.data.loading.targets import Targets, read_targets
 from flytrader.data.market import Market
 from flytrader.engine.portfolio.registry import BOOK, PORTFOLIOS, checked_portfolio
-from flytrader.studies.run.choices import InputChoices
+from flytrader.studies.run.choices import InputChoices, listed_inputs
 from flytrader.studies.school.graduates import graduate
 from flytrader.studies.school.school import Exam
 
@@ -255,10 +255,10 @@ def given_targets(source: Any, kind: Any, market: Market, reading: dict[str, Any
 
 
 def named_inputs(inputs: InputChoices) -> dict[str, Callable[..., Any]]:
+    functions = [code_of(choice) for choice in listed_inputs(inputs)]
     if isinstance(inputs, Mapping):
-        return {str(name): code_of(choice) for name, choice in inputs.items()}
-    listed = [inputs] if isinstance(inputs, str) or callable(inputs) else list(inputs or ())
-    named = {name_of(function): function for function in map(code_of, listed)}
-    if len(named) < len(listed):
+        return dict(zip(map(str, inputs), functions, strict=True))
+    named = {name_of(function): function for function in functions}
+    if len(named) < len(functions):
         raise SettingsError("Two inputs have the same name. Give a dict of names and functions.")
     return named
